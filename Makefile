@@ -1,0 +1,30 @@
+UV := $(or $(shell command -v uv),.tools/uv)
+RUN := $(UV) run --frozen
+NATIVE = $(shell find src examples tests benchmarks -name '*.h' -o -name '*.cpp' -o -name '*.cu*')
+
+.PHONY: demo test lint format schema
+
+demo: | $(UV)
+	$(RUN) --no-dev gpuci test --config examples/gpuci.yml --fail-on-skip
+
+test: | $(UV)
+	$(RUN) pytest --numprocesses auto $(ARGS)
+
+lint: | $(UV)
+	$(UV) lock --check
+	$(RUN) --group lint ruff check
+	$(RUN) --group lint ruff format --check
+	@$(RUN) --group lint clang-format --dry-run --Werror $(NATIVE)
+	$(RUN) --group lint mypy
+	$(RUN) --group lint lint-imports
+
+format: | $(UV)
+	$(RUN) --group lint ruff check --fix-only
+	$(RUN) --group lint ruff format
+	@$(RUN) --group lint clang-format -i $(NATIVE)
+
+schema: | $(UV)
+	$(RUN) gpuci schema > docs/gpuci.schema.json
+
+.tools/uv:
+	python3 scripts/fetch_uv.py $@

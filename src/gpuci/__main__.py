@@ -1,0 +1,3 @@
+from gpuci.cli import main
+
+main()

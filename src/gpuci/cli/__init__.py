@@ -1,0 +1,49 @@
+"""The command line. Each command imports what is heavy only when it runs."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import gpuci
+from gpuci.cli import check, include, init, schema, targets, test
+from gpuci.errors import GpuciError
+from gpuci.text import printable
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (test.test, check.check, targets.targets, init.init, schema.schema, include.include):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"gpuci {gpuci.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Build, run, check and time CUDA kernels: on a local GPU, over SSH, or with no GPU."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # A program's output may hold characters that this terminal's encoding lacks.
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="gpuci")
+    except (GpuciError, OSError) as error:
+        sys.exit("\n".join(f"error: {line}" for line in printable(str(error)).splitlines()))

@@ -1,0 +1,1 @@
+"""gpuci.yml: its models, and errors that name the line."""

@@ -1,0 +1,164 @@
+"""The kinds of value in a config, each taking the spellings that people use."""
+
+import re
+import shlex
+from typing import Annotated, Any, TypeVar
+
+import regex
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetJsonSchemaHandler,
+    WithJsonSchema,
+    model_validator,
+)
+from pydantic_core import CoreSchema, PydanticCustomError
+
+from gpuci.errors import did_you_mean
+
+T = TypeVar("T")
+
+_DURATION_PART = r"(\d+(?:\.\d+)?)\s*(ms|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)?\s*"
+_LONGEST_SECONDS = 7 * 24 * 3600
+
+
+def problem_at(*path: str | int, message: str) -> PydanticCustomError:
+    """An error from a whole model's validator, about one place inside that model."""
+    return PydanticCustomError("inner", "{message}", {"path": path, "message": message})
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        for key in data:
+            if key not in cls.model_fields:
+                raise problem_at(key, message=f"unknown key. {cls.suggest_key(key)}")
+        # A key left blank is a key left out.
+        return {key: value for key, value in data.items() if value is not None}
+
+    @classmethod
+    def suggest_key(cls, key: str) -> str:
+        return did_you_mean(key, cls.model_fields)
+
+
+class AlsoAccepts:
+    """Widens a type's JSON Schema by a spelling that its validator takes."""
+
+    def __init__(self, schema: dict[str, Any] | None = None) -> None:
+        self._schema = schema
+
+    def __get_pydantic_json_schema__(
+        self, core: CoreSchema, handler: GetJsonSchemaHandler
+    ) -> dict[str, Any]:
+        usual = handler(core)
+        return {"anyOf": [usual, self._schema or usual["items"]]}
+
+
+def any_case(word: str) -> WithJsonSchema:
+    pattern = "".join(f"[{letter}{letter.upper()}]" for letter in word)
+    return WithJsonSchema(
+        {"anyOf": [{"const": word}, {"type": "string", "pattern": f"^{pattern}$"}]}
+    )
+
+
+def lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def parse_seconds(value: object) -> float:
+    text = str(value).strip().lower()
+    if len(text) > 40 or not regex.fullmatch(f"(?>{_DURATION_PART}(?![a-z]))+", text):
+        raise ValueError(f"`{value}` is not a length of time. Write 120, 90s, 2m or 1h30m.")
+    seconds = sum(
+        float(number) * (0.001 if unit == "ms" else {"m": 60, "h": 3600}.get(unit[:1], 1))
+        for number, unit in re.findall(_DURATION_PART + "(?![a-z])", text)
+    )
+    if not 0.001 <= seconds <= _LONGEST_SECONDS:
+        raise ValueError(f"`{value}` is out of range. Give more than 0 and at most 7 days.")
+    return seconds
+
+
+def parse_runs(value: object) -> int | str:
+    text = str(value).strip().lower()
+    if text == "auto":
+        return text
+    if not re.fullmatch(r"[0-9]{1,6}", text) or not 1 <= int(text) <= 100_000:
+        raise ValueError(f"`{value}` is not a number of runs. Give 1 to 100000, or auto.")
+    return int(text)
+
+
+def _check_text(text: str) -> str:
+    if re.search("[\0\ud800-\udfff]", text):
+        raise ValueError("this holds a character that no command can take. Remove it.")
+    return text
+
+
+def _check_name(text: str) -> str:
+    if not text.strip() or not text.isprintable():
+        raise ValueError("this must be one line, and not empty.")
+    return text.strip()
+
+
+def _split_words(items: list[str]) -> list[str]:
+    try:
+        return [word for item in items for word in shlex.split(item)]
+    except ValueError:
+        raise ValueError(
+            "a quote is never closed. Close it, or put a backslash before it."
+        ) from None
+
+
+def _check_pattern(pattern: str) -> str:
+    try:
+        regex.compile(pattern)
+    except (regex.error, RecursionError) as error:
+        message = f"`{pattern}` is not a regular expression: {error}. Put \\ before ( [ * + or ?."
+        raise ValueError(message) from None
+    return pattern
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+def _as_arguments(value: object) -> object:
+    return _split_words([value]) if isinstance(value, str) else value
+
+
+OneOrMore = Annotated[list[T], BeforeValidator(_as_list), AlsoAccepts()]
+Text = Annotated[
+    str, AfterValidator(_check_text), WithJsonSchema({"type": ["string", "number", "boolean"]})
+]
+Name = Annotated[Text, AfterValidator(_check_name)]
+Pattern = Annotated[Text, AfterValidator(_check_pattern)]
+# One item may hold several words, as in "-Xcompiler -Wall".
+Flags = Annotated[OneOrMore[Text], AfterValidator(_split_words)]
+# A list's items are kept whole; a single string is split as a shell would.
+Arguments = Annotated[list[Text], BeforeValidator(_as_arguments), AlsoAccepts()]
+_QUOTED_NUMBER = AlsoAccepts({"type": "string", "pattern": r"^[0-9.]+$"})
+Count = Annotated[int, Field(ge=0, le=100_000), _QUOTED_NUMBER]
+Port = Annotated[int, Field(ge=1, le=65535), _QUOTED_NUMBER]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False), _QUOTED_NUMBER]
+Seconds = Annotated[
+    float, BeforeValidator(parse_seconds), WithJsonSchema({"type": ["number", "string"]})
+]
+Runs = Annotated[
+    int | str,
+    BeforeValidator(parse_runs),
+    WithJsonSchema(
+        {
+            "anyOf": [
+                {"type": "integer", "minimum": 1},
+                {"type": "string", "pattern": "^(auto|[0-9]+)$"},
+            ]
+        }
+    ),
+]

@@ -1,0 +1,1 @@
+"""Pure: reads what vendors' tools print, and works out which GPUs may be used."""

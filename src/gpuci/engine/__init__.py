@@ -1,0 +1,1 @@
+"""Runs jobs on targets: connections, builds, runs, timeouts and cancellation."""

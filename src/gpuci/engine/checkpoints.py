@@ -1,0 +1,41 @@
+"""Saves the result again whenever jobs have finished."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from gpuci.errors import GpuciError
+from gpuci.results.model import RunResult
+from gpuci.results.saving import is_stream, save
+
+
+class Checkpoints:
+    def __init__(self, result: RunResult, paths: Sequence[Path]) -> None:
+        """Saves at once, so that a bad path costs no run and no stale result stays in place."""
+        self._result = result
+        self._paths = [path for path in paths if not is_stream(path)]
+        self._not_before = 0.0
+        self._scheduled = False
+        self._save()
+
+    def job_finished(self) -> None:
+        delay = self._not_before - time.monotonic()
+        if delay <= 0:
+            self._save_quietly()
+        elif not self._scheduled:
+            self._scheduled = True
+            asyncio.get_running_loop().call_later(delay, self._save_quietly)
+
+    def _save_quietly(self) -> None:
+        self._scheduled = False
+        with contextlib.suppress(GpuciError):  # the final save reports it
+            self._save()
+
+    def _save(self) -> None:
+        started = time.monotonic()
+        for path in self._paths:
+            save(self._result, path)
+        # With thousands of jobs, saving after each would take longer than running them.
+        self._not_before = started + 20 * (time.monotonic() - started)

@@ -1,0 +1,88 @@
+"""Each job's full output, kept on disk so that its size costs no memory."""
+
+import contextlib
+import os
+import re
+import shlex
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+from gpuci.toolchains.base import Command
+
+_KEPT_RUNS = 20
+# A younger folder may belong to a run that is still going.
+_KEPT_SECONDS = 3600
+_TAIL_LINES = 20
+_TAIL_BYTES = 4 << 10
+_BLOCK_BYTES = 1 << 20
+
+
+def new_log_folder(chosen: Path | None = None) -> Path:
+    """The folder that the user chose, or a new one in the cache, where old ones are removed."""
+    if chosen:
+        chosen.mkdir(parents=True, exist_ok=True)
+        return chosen.resolve()
+    parent = Path(os.environ.get("GPUCI_CACHE_DIR") or platformdirs.user_cache_dir("gpuci"), "logs")
+    parent.mkdir(parents=True, exist_ok=True)
+    for old in sorted(parent.glob("run-*"))[:-_KEPT_RUNS]:
+        with contextlib.suppress(OSError):
+            if time.time() - old.stat().st_mtime > _KEPT_SECONDS:
+                shutil.rmtree(old)
+    return Path(tempfile.mkdtemp(prefix=time.strftime("run-%Y%m%d-%H%M%S-"), dir=parent))
+
+
+@dataclass(frozen=True)
+class Output:
+    """The part of a log that one step printed."""
+
+    path: Path
+    start: int
+    end: int
+
+    def blocks(self) -> Iterator[str]:
+        """Pieces that end at a line's end, unless the line is very long."""
+        with self.path.open("rb") as file:
+            file.seek(self.start)
+            while (left := self.end - file.tell()) > 0 and (
+                block := file.read(min(left, _BLOCK_BYTES))
+            ):
+                block += file.readline(min(left - len(block), _BLOCK_BYTES))
+                yield block.decode(errors="replace").replace("\r\n", "\n")
+
+    def head(self) -> str:
+        return next(self.blocks(), "")
+
+    def tail(self) -> str:
+        last = Output(self.path, max(self.start, self.end - _TAIL_BYTES), self.end).head()
+        return "\n".join(last.rstrip().split("\n")[-_TAIL_LINES:])
+
+
+class JobLog:
+    def __init__(self, folder: Path, number: int, file: str, target: str) -> None:
+        name = re.sub(r"[^A-Za-z0-9._@-]", "_", f"{Path(file).name}@{target}")[:100]
+        self.path = folder / f"{number}-{name}.log"
+        self.path.write_bytes(b"")
+        self._size = self._step_start = self._output_start = 0
+
+    def begin(self, commands: Sequence[Command]) -> None:
+        self._step_start = self._size
+        self.write(b"".join(os.fsencode(f"$ {shlex.join(command)}\n") for command in commands))
+        self._output_start = self._size
+
+    def write(self, chunk: bytes) -> None:
+        # Opened each time, since many jobs at once would otherwise use up the descriptors.
+        with self.path.open("ab") as file:
+            self._size += file.write(chunk)
+
+    def last_output(self) -> Output:
+        return Output(self.path, self._output_start, self._size)
+
+    def forget_last_step(self) -> None:
+        os.truncate(self.path, self._step_start)
+        self._size = self._output_start = self._step_start

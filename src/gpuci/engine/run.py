@@ -1,0 +1,95 @@
+"""The one loop: every target at once, and on each as many jobs as it has room for."""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+import gpuci
+from gpuci.config.load import Project
+from gpuci.engine.kernel_job import test_file
+from gpuci.engine.logs import JobLog
+from gpuci.engine.machine import Machine, open_machine
+from gpuci.engine.tasks import gather
+from gpuci.engine.verdict import JobEnded, Verdict
+from gpuci.engine.workspace import Workspace
+from gpuci.errors import TargetError
+from gpuci.plan.jobs import Job
+from gpuci.project import git
+from gpuci.results.model import JobResult, RunResult, Status, TargetResult
+
+# Told what a job is doing now, or None once it has its verdict.
+Observer = Callable[[JobResult, str | None], None]
+
+# More than the cores, so that the worker's queue hides the link's delay.
+_JOBS_PER_CORE = 4
+
+
+class Run:
+    """`result` is whole at every moment: a job is `cancelled` until it ends otherwise."""
+
+    def __init__(self, project: Project, jobs: Sequence[Job], log_folder: Path) -> None:
+        self._project, self._log_folder = project, log_folder
+        self._by_target: dict[str, list[tuple[int, Job]]] = defaultdict(list)
+        for number, job in enumerate(jobs):
+            self._by_target[job.target.name].append((number, job))
+        targets = [numbered[0][1].target for numbered in self._by_target.values()]
+        self.result = RunResult(
+            gpuci=gpuci.__version__,
+            started=datetime.now(UTC).isoformat(timespec="seconds"),
+            commit=git.commit(project.folder),
+            repository=git.repository(project.folder),
+            ref=git.ref(project.folder),
+            targets=[
+                TargetResult(name=each.name, provider=each.provider, device=each.device)
+                for each in targets
+            ],
+            jobs=[JobResult(id=job.id, name=job.file, target=job.target.name) for job in jobs],
+        )
+
+    async def execute(self, observe: Observer) -> None:
+        await gather(
+            self._run_target(numbered, info, observe)
+            for numbered, info in zip(self._by_target.values(), self.result.targets, strict=True)
+        )
+
+    async def _run_target(
+        self, numbered: list[tuple[int, Job]], info: TargetResult, observe: Observer
+    ) -> None:
+        jobs, waiting = [job for _, job in numbered], iter(numbered)
+
+        async def take_jobs(machine: Machine) -> None:
+            for number, job in waiting:
+                await self._run_job(machine, number, job, observe)
+
+        try:
+            async with open_machine(self._project, jobs[0].target, jobs, info) as machine:
+                # Ahead of the jobs, since each of them waits for these.
+                machine.support_objects(machine.toolchain.runtime_sources, jobs[0])
+                room = min(len(jobs), _JOBS_PER_CORE * machine.remote.facts.cores)
+                await gather(take_jobs(machine) for _ in range(room))
+        except (TargetError, OSError) as error:
+            info.error = str(error)
+            for result in (self.result.jobs[number] for number, _ in numbered):
+                if result.status == Status.CANCELLED:
+                    result.status, result.message = Status.ERROR, str(error)
+                    observe(result, None)
+
+    async def _run_job(self, machine: Machine, number: int, job: Job, observe: Observer) -> None:
+        result = self.result.jobs[number]
+        log = JobLog(self._log_folder, number + 1, job.file, job.target.name)
+        result.arch, result.log = machine.info.arch, str(log.path)
+        space = Workspace(machine, job, result, log, lambda doing: observe(result, doing))
+        try:
+            verdict = await test_file(space)
+        except JobEnded as ended:
+            verdict = ended.verdict
+        except TargetError as error:
+            verdict = Verdict(Status.ERROR, str(error))
+        finally:
+            result.output = result.output or log.last_output().tail()
+        result.status, result.message = verdict.status, verdict.message
+        observe(result, None)
+        with contextlib.suppress(TargetError):  # the worker removes everything when it ends
+            await machine.remote.remove(space.folder)

@@ -1,0 +1,149 @@
+"""Judges a program that has run."""
+
+import signal
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import regex
+
+from gpuci import limits
+from gpuci.engine.remote import Ending
+from gpuci.plan.jobs import Job
+from gpuci.results.harness import GpuError, Report
+from gpuci.results.model import Status, TargetResult
+from gpuci.text import one_line
+
+# CUDA errors that no program's code can cause: of the driver, the device, or the two not fitting.
+_TARGET_ERRORS = frozenset(
+    {3, 34, 35, 36, 46, 100, 102, 209, 214, 221, 222, 802, 803, 804, 805, 806, 807, 808, 809}
+)
+_VERSION_ERRORS = frozenset({35, 36, 222, 803, 804})
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Status
+    message: str = ""
+
+
+class JobEnded(Exception):
+    """The job has its verdict before it has run its course."""
+
+    def __init__(self, status: Status, message: str) -> None:
+        self.verdict = Verdict(status, message)
+
+
+def is_target_error(report: Report) -> bool:
+    return report.gpu_error is not None and report.gpu_error.code in _TARGET_ERRORS
+
+
+def judge_step(ending: Ending, what: str, timeout: float) -> Verdict | None:
+    """For a step that did not end by itself."""
+    match ending.outcome:
+        case "timeout":
+            return Verdict(
+                Status.TIMEOUT, f"{what} ran past its limit of {timeout:g} s, and was killed"
+            )
+        case "too_much_output":
+            limit = limits.describe_bytes(limits.OUTPUT_BYTES)
+            return Verdict(
+                Status.FAIL, f"{what} printed more than {limit}, the limit, and was killed"
+            )
+        case "gpu_busy":
+            return Verdict(
+                Status.ERROR,
+                f"another gpuci run held the GPU for {ending.seconds:.0f} s. Raise `gpu_wait` on the target to wait longer",
+            )
+        case "not_started":
+            return Verdict(Status.ERROR, f"{what} could not start: {ending.reason}")
+        case "terminated":
+            return Verdict(Status.ERROR, f"something on the target stopped {what}")
+    return None
+
+
+def judge_run(
+    ending: Ending, report: Report, job: Job, target: TargetResult, allow_gpu_errors: bool
+) -> Verdict:
+    if report.gpu_error and is_target_error(report):
+        return Verdict(Status.ERROR, _explain_target_error(report.gpu_error, target))
+    if verdict := judge_step(ending, "the program", job.timeout):
+        return verdict
+    if (report.gpu_error or report.fault) and not allow_gpu_errors:
+        message = _explain_gpu_error(report)
+        if ending.code == 0:
+            message += ". The program exited 0 all the same; if it provokes errors on purpose, set `allow_gpu_errors`"
+        return Verdict(Status.FAIL, message)
+    if gap := report.unsupported:
+        place = f"{gap.file.removeprefix('./')}:{gap.line}"
+        return Verdict(Status.SKIPPED, f"{place}: the cpu target does not support {gap.feature}")
+    if ending.code:
+        return Verdict(Status.FAIL, f"the program {describe_exit(ending.code)}")
+    if report.damaged:
+        limit = limits.describe_bytes(limits.REPORT_BYTES)
+        return Verdict(
+            Status.FAIL, f"the program's report to gpuci is damaged, or larger than {limit}"
+        )
+    if not report.finished:
+        return Verdict(
+            Status.FAIL,
+            "the program ended before gpuci could check for GPU errors. Return from main(), or call exit() on the main thread",
+        )
+    return Verdict(Status.PASS)
+
+
+def judge_output(blocks: Iterable[str], job: Job) -> Verdict:
+    unmet = list(job.settings.expect)
+    deadline = time.monotonic() + job.timeout
+
+    def search(pattern: str, block: str) -> "regex.Match[str] | None":
+        patience = max(deadline - time.monotonic(), 0.001)
+        return regex.search(pattern, block, regex.MULTILINE, timeout=patience, concurrent=True)
+
+    try:
+        for block in blocks if unmet or job.settings.reject else ():
+            for pattern in job.settings.reject:
+                if found := search(pattern, block):
+                    line = block[block.rfind("\n", 0, found.start()) + 1 :].partition("\n")[0]
+                    return Verdict(
+                        Status.FAIL,
+                        f"the output matches `reject: {pattern}`: {one_line(line, 200)}",
+                    )
+            unmet = [pattern for pattern in unmet if not search(pattern, block)]
+    except TimeoutError:
+        return Verdict(
+            Status.TIMEOUT,
+            f"matching the output took more than {job.timeout:g} s. Simplify the patterns",
+        )
+    if unmet:
+        return Verdict(Status.FAIL, f"nothing in the output matches `expect: {unmet[0]}`")
+    return Verdict(Status.PASS)
+
+
+def describe_exit(code: int) -> str:
+    if -code not in signal.valid_signals():
+        return f"exited with {code}"
+    names = {number.value: number.name for number in signal.Signals}
+    return f"was killed by {names.get(-code, f'signal {-code}')} ({signal.strsignal(-code)})"
+
+
+def _explain_gpu_error(report: Report) -> str:
+    error, fault = report.gpu_error, report.fault
+    parts = [f"{error.name} ({error.text})"] if error else []
+    return " in ".join([*parts, f"{fault.kernel}: {fault.text}"] if fault else parts)
+
+
+def _explain_target_error(error: GpuError, target: TargetResult) -> str:
+    def version(number: int) -> str:
+        return f"{number // 1000}.{number % 1000 // 10}"
+
+    if not error.driver:
+        fix = "CUDA cannot load the driver's library, libcuda.so.1. Reinstall the driver"
+    elif error.code in _VERSION_ERRORS:
+        fix = (
+            f"The toolkit is CUDA {version(error.runtime)}, and driver {target.driver} supports up to "
+            f"{version(error.driver)}. Update the driver, or set `nvcc` to an older toolkit"
+        )
+    else:
+        fix = "Look at `nvidia-smi` on the target, and at any `arch` that the config sets"
+    return f"the GPU cannot be used: {error.name} ({error.text}). {fix}"

@@ -1,0 +1,52 @@
+"""Changes to preprocessed text that keep every line where the compiler will look for it."""
+
+from __future__ import annotations
+
+import json
+
+from .tokens import Source, Token
+
+
+def quote(text: str) -> str:
+    """A C++ string literal."""
+    return json.dumps(text, ensure_ascii=False)
+
+
+def line_marker(token: Token) -> str:
+    return f"\n# {token.line} {quote(token.file)}\n"
+
+
+class Edits:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._before: dict[int, str] = {}
+        self._instead: dict[int, str] = {}
+        self._after: dict[int, str] = {}
+
+    def before(self, index: int, text: str) -> None:
+        self._before[index] = self._before.get(index, "") + text
+
+    def after(self, index: int, text: str) -> None:
+        self._after[index] = self._after.get(index, "") + text
+
+    def replace(self, index: int, text: str) -> None:
+        self._instead[index] = text
+
+    def erase(self, span: range) -> None:
+        """Blanks tokens out, so that the columns in diagnostics stay true."""
+        for index in span:
+            token = self._source.tokens[index]
+            self.replace(index, " " * (token.end - token.start) + "\n" * token.text.count("\n"))
+
+    def apply(self) -> str:
+        text, pieces, done = self._source.text, [], 0
+        for index in sorted({*self._before, *self._instead, *self._after}):
+            token = self._source.tokens[index]
+            pieces += [
+                text[done : token.start],
+                self._before.get(index, ""),
+                self._instead.get(index, text[token.start : token.end]),
+                self._after.get(index, ""),
+            ]
+            done = token.end
+        return "".join(pieces) + text[done:]

@@ -1,0 +1,179 @@
+"""Rewrites CUDA's syntax as calls into the cpu target's runtime (gpuci_cpu/kernel.h)."""
+
+from __future__ import annotations
+
+from .declarations import SPACES, Declaration, declared_name, function_name, parse, spaces, walk
+from .edits import Edits, quote
+from .tokens import Source, Unsupported
+
+_RUNTIME = "::gpuci::cpu::"
+_ASM = frozenset({"asm", "__asm", "__asm__"})
+_ERASED = SPACES | {"__constant__", "__managed__"}
+_NOT_CALLABLE = frozenset({"return", "else", "do", "if", "for", "while", "switch", "constexpr"})
+
+
+def uses_volatile(source: Source) -> bool:
+    return any(
+        token.text == "volatile" and source.at(index - 1) not in _ASM
+        for index, token in enumerate(source.tokens)
+    )
+
+
+def translate(source: Source) -> str:
+    return _Translator(source).run()
+
+
+class _Translator:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.edits = Edits(source)
+        self.in_function: set[int] = set()
+        self.in_device_code: set[int] = set()
+
+    def run(self) -> str:
+        source = self.source
+        for declaration, _ in walk(parse(source)):
+            if declaration.is_function:
+                self._function(declaration)
+        for index, token in enumerate(source.tokens):
+            if token.text in _ERASED:
+                self.edits.erase(range(index, index + 1))
+            elif token.text == "__launch_bounds__":
+                self.edits.erase(range(index, source.partner(index + 1) + 1))
+            elif token.text == "__cluster_dims__":
+                raise Unsupported("thread block clusters", token.file, token.line)
+            elif token.text == "__noinline__" and source.at(index - 1) not in ("(", ","):
+                self.edits.erase(range(index, index + 1))
+            elif token.text == "<<<" and source.at(index - 1) != "operator":
+                self._launch(index)
+            elif token.text == "__shared__":
+                self._shared(index)
+            elif token.text in _ASM and index in self.in_device_code:
+                self._assembly(index)
+        return self.edits.apply()
+
+    def _function(self, function: Declaration) -> None:
+        source, body = self.source, function.body
+        assert body is not None
+        self.in_function.update(body)
+        where = spaces(source, function)
+        if where - {"__host__"} or "__device__" in source.texts(body):
+            self.in_device_code.update(body)
+        if "__global__" not in where:
+            return
+        name = quote(source.spell(function_name(source, function)))
+        bounds = "".join(
+            ", " + source.spell(range(index + 2, source.partner(index + 1)))
+            for index in function.head
+            if source.at(index) == "__launch_bounds__"
+        )
+        self.edits.after(
+            body.start - 1,
+            f"static {_RUNTIME}Kernel gpuci_kernel({name}{bounds});"
+            f"if ({_RUNTIME}is_query(gpuci_kernel)) return;"
+            f"{_RUNTIME}launch(gpuci_kernel,"
+            f" new ({_RUNTIME}ParameterSpace{{}}) auto([=]() mutable -> void {{",
+        )
+        self.edits.before(body.stop, "}));")
+        for index in body:
+            if source.at(index) in ("__func__", "__FUNCTION__"):
+                self.edits.replace(index, name)
+
+    def _launch(self, chevrons: int) -> None:
+        """`k<<<c>>>(a)` becomes `(configure(c), k(a))`."""
+        source = self.source
+        for close in source.top_level(range(chevrons, len(source.tokens))):
+            if source.at(close) == ";":
+                return
+            if source.texts(range(close, close + 4)) == [">", ">", ">", "("]:
+                break
+        else:
+            return
+        # The callee moves, and not the configuration, which may hold lambdas and other launches.
+        callee = range(self._callee_start(chevrons), chevrons)
+        self.edits.erase(callee)
+        self.edits.replace(chevrons, f"({_RUNTIME}configure(")
+        self.edits.erase(range(close, close + 2))
+        self.edits.replace(close + 2, f"), {source.spell(callee)}")
+        self.edits.after(source.partner(close + 3), ")")
+
+    def _callee_start(self, index: int) -> int:
+        """Walks back over an expression such as `ns::table<T>[i]` or `(*pointer)`."""
+        source = self.source
+
+        def is_name(at: int) -> bool:
+            return at >= 0 and source.tokens[at].is_name and source.at(at) not in _NOT_CALLABLE
+
+        while index > 0:
+            index -= 1
+            text = source.at(index)
+            if text == ">":
+                index = self._opening_angle(index)
+            elif text in (")", "]"):
+                index = source.partner(index)
+                if (
+                    text == ")"
+                    and not is_name(index - 1)
+                    and source.at(index - 1) not in (">", "]")
+                ):
+                    break
+            else:
+                index -= source.at(index - 1) == "template"
+                if source.at(index - 1) not in ("::", ".", "->"):
+                    break
+                index -= 1
+                if (
+                    source.at(index) == "::"
+                    and not is_name(index - 1)
+                    and source.at(index - 1) != ">"
+                ):
+                    break
+        return index
+
+    def _opening_angle(self, index: int) -> int:
+        depth = 1
+        while depth and index > 0:
+            index = min(index - 1, self.source.partner(index - 1))
+            depth += {">": 1, "<": -1}.get(self.source.at(index), 0)
+        return index
+
+    def _shared(self, keyword: int) -> None:
+        """`__shared__ T x[N];` becomes a typedef, and a reference to memory of that type."""
+        source = self.source
+        start = keyword
+        while start > 0 and source.at(start - 1) not in (";", "{", "}", ":"):
+            start -= 1
+        rest = source.top_level(range(keyword, len(source.tokens)))
+        end = next((index for index in rest if source.at(index) == ";"), keyword)
+        dynamic = "extern" in source.texts(range(start, end))
+        local = keyword in self.in_function
+        for index in source.top_level(range(start, end)):
+            if source.at(index) in ("extern", "static"):
+                self.edits.erase(range(index, index + 1))
+            elif source.at(index) in ("alignas", "__attribute__"):
+                self.edits.erase(range(index, source.partner(index + 1) + 1))
+        self.edits.replace(keyword, "typedef")
+        for declarator in source.split_commas(range(start, end)):
+            name = declared_name(source, declarator)
+            if name is None:
+                continue
+            kind = f"gpuci_shared_{name}"
+            memory = "dynamic_shared()" if dynamic else f"allocate_shared(sizeof({kind}))"
+            self.edits.replace(name, kind)
+            self.edits.after(
+                end, f"static {kind}& {source.at(name)} = *({kind}*){_RUNTIME}{memory};"
+            )
+            if local and not dynamic:
+                use = f"{kind}_use"
+                self.edits.after(
+                    end, f"static {_RUNTIME}SharedUse {use}; {use}.count(sizeof({kind}));"
+                )
+
+    def _assembly(self, keyword: int) -> None:
+        """PTX skips the job only if it runs, since headers are full of wrappers that go unused."""
+        source = self.source
+        opening = keyword + 1 if source.at(keyword + 1) == "(" else keyword + 2
+        if source.texts(range(opening, opening + 3)) in (["(", '""', ":"], ["(", '""', "::"]):
+            return
+        self.edits.erase(range(keyword, source.partner(opening) + 1))
+        self.edits.replace(keyword, f'{_RUNTIME}unsupported("inline PTX")')

@@ -1,0 +1,21 @@
+"""How much gpuci accepts. docs/config.md states each of these."""
+
+CONFIG_BYTES = 256 << 10
+CONFIG_DEPTH = 32
+# Counted with aliases expanded.
+CONFIG_VALUES = 100_000
+JOBS = 10_000
+LAUNCHES_PER_ENTRY = 1_000
+UPLOAD_BYTES = 1 << 30
+UPLOAD_FILES = 20_000
+OUTPUT_BYTES = 256 << 20
+REPORT_BYTES = 16 << 20
+
+
+def describe_bytes(count: int) -> str:
+    shift, unit = next(
+        pair
+        for pair in ((30, "GiB"), (20, "MiB"), (10, "KiB"), (0, "B"))
+        if count >> pair[0] or not pair[0]
+    )
+    return f"{count / (1 << shift):.4g} {unit}"

@@ -1,0 +1,161 @@
+// Cooperative groups within a block, and a grid's ranks.
+#pragma once
+#include "cuda_runtime.h"
+#include "gpuci_cpu/warp.h"
+
+namespace cooperative_groups {
+
+// The whole block, or some lanes of one warp.
+class thread_group {
+ public:
+  thread_group(unsigned size, unsigned rank, unsigned lanes)
+      : size_(size), rank_(rank), lanes_(lanes) {}
+  unsigned size() const { return size_; }
+  unsigned num_threads() const { return size_; }
+  unsigned thread_rank() const { return rank_; }
+  void sync(GPUCI_SITE) const { lanes_ ? __syncwarp(lanes_, site) : __syncthreads(site); }
+
+  // Internal: the members as a lane mask, or 0 for a block.
+  unsigned lanes() const { return lanes_; }
+
+ private:
+  unsigned size_, rank_, lanes_;
+};
+
+class thread_block : public thread_group {
+ public:
+  thread_block() : thread_group(size(), thread_rank(), 0) {}
+  static unsigned size() { return blockDim.x * blockDim.y * blockDim.z; }
+  static unsigned num_threads() { return size(); }
+  static unsigned thread_rank() { return gpuci::cpu::thread_rank; }
+  static void sync(GPUCI_SITE) { __syncthreads(site); }
+  static dim3 group_index() { return blockIdx; }
+  static dim3 thread_index() { return threadIdx; }
+  static dim3 group_dim() { return blockDim; }
+  static dim3 dim_threads() { return blockDim; }
+};
+
+// Ranks count the member lanes only, and so do the bits of a ballot.
+class coalesced_group : public thread_group {
+ public:
+  explicit coalesced_group(unsigned lanes, unsigned meta_rank = 0, unsigned meta_size = 1)
+      : thread_group(__builtin_popcount(lanes),
+                     __builtin_popcount(lanes & ((1u << gpuci::cpu::lane()) - 1)), lanes),
+        meta_rank_(meta_rank),
+        meta_size_(meta_size) {}
+
+  unsigned meta_group_rank() const { return meta_rank_; }
+  unsigned meta_group_size() const { return meta_size_; }
+
+  template <class T>
+  T shfl(T value, unsigned rank, GPUCI_SITE) const {
+    return gpuci::cpu::shuffle(lanes(), value, lane_of(rank % size()), site);
+  }
+  template <class T>
+  T shfl_up(T value, unsigned delta, GPUCI_SITE) const {
+    return shfl_or_own(value, thread_rank() - delta, site);
+  }
+  template <class T>
+  T shfl_down(T value, unsigned delta, GPUCI_SITE) const {
+    return shfl_or_own(value, thread_rank() + delta, site);
+  }
+  template <class T>
+  T shfl_xor(T value, unsigned mask, GPUCI_SITE) const {
+    return shfl_or_own(value, thread_rank() ^ mask, site);
+  }
+
+  int any(int predicate, GPUCI_SITE) const { return __any_sync(lanes(), predicate, site); }
+  int all(int predicate, GPUCI_SITE) const { return __all_sync(lanes(), predicate, site); }
+  unsigned ballot(int predicate, GPUCI_SITE) const {
+    return by_rank(__ballot_sync(lanes(), predicate, site));
+  }
+  template <class T>
+  unsigned match_any(T value, GPUCI_SITE) const {
+    return by_rank(__match_any_sync(lanes(), value, site));
+  }
+  template <class T>
+  unsigned match_all(T value, int& same, GPUCI_SITE) const {
+    return by_rank(__match_all_sync(lanes(), value, &same, site));
+  }
+
+ private:
+  int lane_of(unsigned rank) const {
+    unsigned rest = lanes();
+    while (rank--) rest &= rest - 1;
+    return __builtin_ctz(rest);
+  }
+
+  unsigned by_rank(unsigned mask) const {
+    unsigned ranks = 0;
+    for (unsigned rank = 0; rank < size(); ++rank) ranks |= (mask >> lane_of(rank) & 1) << rank;
+    return ranks;
+  }
+
+  template <class T>
+  T shfl_or_own(T value, unsigned rank, gpuci::cpu::Site site) const {
+    return shfl(value, rank < size() ? rank : thread_rank(), site);
+  }
+
+  unsigned meta_rank_, meta_size_;
+};
+
+inline coalesced_group tiled_partition(const thread_group& parent, unsigned size, GPUCI_SITE) {
+  if (size > warpSize) gpuci::cpu::unsupported("a tile wider than a warp", site);
+  const unsigned members = parent.lanes() ? parent.lanes() : ~0u;
+  const unsigned own_tile = coalesced_group(members).thread_rank() / size;
+  unsigned lanes = 0, rank = 0;
+  for (unsigned rest = members; rest; rest &= rest - 1) {
+    if (rank++ / size == own_tile) lanes |= rest & -rest;
+  }
+  return coalesced_group(lanes, parent.thread_rank() / size, (parent.size() + size - 1) / size);
+}
+
+template <unsigned Size, class Parent = void>
+class thread_block_tile : public coalesced_group {
+ public:
+  thread_block_tile(const coalesced_group& tile) : coalesced_group(tile) {}
+  static constexpr unsigned size() { return Size; }
+  static constexpr unsigned num_threads() { return Size; }
+};
+
+template <unsigned Size>
+thread_block_tile<Size> tiled_partition(const thread_group& parent, GPUCI_SITE) {
+  return tiled_partition(parent, Size, site);
+}
+
+class grid_group {
+ public:
+  static unsigned long long num_blocks() { return 1ull * gridDim.x * gridDim.y * gridDim.z; }
+  static unsigned long long block_rank() {
+    return (1ull * blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+  }
+  static unsigned long long size() { return num_blocks() * thread_block::size(); }
+  static unsigned long long num_threads() { return size(); }
+  static unsigned long long thread_rank() {
+    return block_rank() * thread_block::size() + thread_block::thread_rank();
+  }
+  static dim3 block_index() { return blockIdx; }
+  static dim3 group_dim() { return gridDim; }
+  static dim3 dim_blocks() { return gridDim; }
+  static void sync(GPUCI_SITE) { gpuci::cpu::unsupported("grid-wide sync", site); }
+};
+
+inline thread_block this_thread_block() { return {}; }
+inline grid_group this_grid() { return {}; }
+inline thread_block_tile<1> this_thread() { return tiled_partition<1>(this_thread_block()); }
+inline coalesced_group coalesced_threads(GPUCI_SITE) { return coalesced_group(__activemask(site)); }
+
+template <class Label>
+coalesced_group labeled_partition(const coalesced_group& parent, Label label, GPUCI_SITE) {
+  return coalesced_group(__match_any_sync(parent.lanes(), label, site));
+}
+inline coalesced_group binary_partition(const coalesced_group& parent, bool side, GPUCI_SITE) {
+  return labeled_partition(parent, side, site);
+}
+
+template <class Group>
+void sync(const Group& group, GPUCI_SITE) {
+  group.sync(site);
+}
+
+}  // namespace cooperative_groups

@@ -1,0 +1,6 @@
+#pragma once
+#include "cuda_runtime.h"
+
+// As on a GPU with no profiler attached, these do nothing.
+inline cudaError_t cudaProfilerStart() { return cudaSuccess; }
+inline cudaError_t cudaProfilerStop() { return cudaSuccess; }

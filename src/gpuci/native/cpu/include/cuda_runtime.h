@@ -1,0 +1,18 @@
+// The CUDA runtime as the cpu target provides it, written from the public programming guide.
+#pragma once
+
+// Helper headers in the wild test these include guards to learn that the runtime is present.
+#define __CUDA_RUNTIME_H__
+#define __DRIVER_TYPES_H__
+#define CUDART_VERSION 12080
+
+#include "gpuci_cpu/api.h"
+#include "gpuci_cpu/keywords.h"
+
+#ifdef __CUDACC__
+#include "gpuci_cpu/atomics.h"
+#include "gpuci_cpu/intrinsics.h"
+#include "gpuci_cpu/kernel.h"
+#include "gpuci_cpu/maths.h"
+#include "gpuci_cpu/warp.h"
+#endif

@@ -1,0 +1,132 @@
+// Barriers, and the operations that the lanes of a warp do together.
+#pragma once
+#include <stdint.h>
+
+#include "kernel.h"
+
+namespace gpuci::cpu {
+
+struct BarrierCount {
+  int arrived, agreed;
+};
+
+enum class WarpOp : char { kShuffle, kBallot, kMatch };
+
+BarrierCount barrier(bool predicate, Site site);
+// Waits for the lanes in `mask` that have not exited, then gives this lane its result.
+uint64_t meet(unsigned mask, WarpOp op, uint64_t value, int source_lane, Site site);
+unsigned converged_lanes(Site site);
+
+extern unsigned thread_rank;
+inline int lane() { return thread_rank % warpSize; }
+
+template <class T>
+uint64_t word_of(T value) {
+  uint64_t word = 0;
+  __builtin_memcpy(&word, &value, sizeof value);
+  return word;
+}
+
+template <class T>
+T shuffle(unsigned mask, T value, int source_lane, Site site) {
+  constexpr size_t kWords = (sizeof(T) + 7) / 8;
+  uint64_t words[kWords] = {};
+  __builtin_memcpy(words, &value, sizeof value);
+  for (uint64_t& word : words) word = meet(mask, WarpOp::kShuffle, word, source_lane, site);
+  __builtin_memcpy((void*)&value, words, sizeof value);
+  return value;
+}
+
+// Folds the values of the lanes in `mask`, lowest lane first.
+template <class T, class Combine>
+T fold(unsigned mask, T value, Combine combine, Site site) {
+  unsigned rest = meet(mask, WarpOp::kBallot, 1, 0, site);
+  T result = shuffle(mask, value, __builtin_ctz(rest), site);
+  while (rest &= rest - 1)
+    result = combine(result, shuffle(mask, value, __builtin_ctz(rest), site));
+  return result;
+}
+
+}  // namespace gpuci::cpu
+
+#define GPUCI_SITE gpuci::cpu::Site site = {}
+
+inline void __syncthreads(GPUCI_SITE) { barrier(false, site); }
+inline int __syncthreads_count(int predicate, GPUCI_SITE) {
+  return barrier(predicate, site).agreed;
+}
+inline int __syncthreads_or(int predicate, GPUCI_SITE) {
+  return barrier(predicate, site).agreed > 0;
+}
+inline int __syncthreads_and(int predicate, GPUCI_SITE) {
+  return barrier(!predicate, site).agreed == 0;
+}
+
+inline unsigned __activemask(GPUCI_SITE) { return converged_lanes(site); }
+inline unsigned __ballot_sync(unsigned mask, int predicate, GPUCI_SITE) {
+  return meet(mask, gpuci::cpu::WarpOp::kBallot, predicate != 0, 0, site);
+}
+inline void __syncwarp(unsigned mask = ~0u, GPUCI_SITE) { __ballot_sync(mask, 0, site); }
+inline int __any_sync(unsigned mask, int predicate, GPUCI_SITE) {
+  return __ballot_sync(mask, predicate, site) != 0;
+}
+inline int __all_sync(unsigned mask, int predicate, GPUCI_SITE) {
+  return __ballot_sync(mask, !predicate, site) == 0;
+}
+inline int __uni_sync(unsigned mask, int predicate, GPUCI_SITE) {
+  return __all_sync(mask, predicate, site) == __any_sync(mask, predicate, site);
+}
+
+template <class T>
+unsigned __match_any_sync(unsigned mask, T value, GPUCI_SITE) {
+  return meet(mask, gpuci::cpu::WarpOp::kMatch, gpuci::cpu::word_of(value), 0, site);
+}
+
+template <class T>
+unsigned __match_all_sync(unsigned mask, T value, int* same, GPUCI_SITE) {
+  const unsigned matching = __match_any_sync(mask, value, site);
+  *same = matching == __ballot_sync(mask, 1, site);
+  return *same ? mask : 0;
+}
+
+template <class T>
+T __shfl_sync(unsigned mask, T value, int source, int width = warpSize, GPUCI_SITE) {
+  return gpuci::cpu::shuffle(mask, value, (gpuci::cpu::lane() & -width) | (source & (width - 1)),
+                             site);
+}
+
+// As on a device, only the low five bits of a distance or lane mask count.
+
+template <class T>
+T __shfl_up_sync(unsigned mask, T value, unsigned delta, int width = warpSize, GPUCI_SITE) {
+  const int own = gpuci::cpu::lane(), source = own - int(delta % warpSize);
+  return gpuci::cpu::shuffle(mask, value, source >= (own & -width) ? source : own, site);
+}
+
+template <class T>
+T __shfl_down_sync(unsigned mask, T value, unsigned delta, int width = warpSize, GPUCI_SITE) {
+  const int own = gpuci::cpu::lane(), source = own + int(delta % warpSize);
+  return gpuci::cpu::shuffle(mask, value, source <= (own | (width - 1)) ? source : own, site);
+}
+
+template <class T>
+T __shfl_xor_sync(unsigned mask, T value, int lane_mask, int width = warpSize, GPUCI_SITE) {
+  const int own = gpuci::cpu::lane(), source = own ^ (lane_mask & (warpSize - 1));
+  return gpuci::cpu::shuffle(mask, value, source <= (own | (width - 1)) ? source : own, site);
+}
+
+#define GPUCI_REDUCE(name, T, combined)                                 \
+  inline T __reduce_##name##_sync(unsigned mask, T value, GPUCI_SITE) { \
+    return fold(mask, value, [](T a, T b) { return combined; }, site);  \
+  }
+
+GPUCI_REDUCE(add, int, a + b)
+GPUCI_REDUCE(min, int, b < a ? b : a)
+GPUCI_REDUCE(max, int, b > a ? b : a)
+GPUCI_REDUCE(add, unsigned, a + b)
+GPUCI_REDUCE(min, unsigned, b < a ? b : a)
+GPUCI_REDUCE(max, unsigned, b > a ? b : a)
+GPUCI_REDUCE(and, unsigned, (a & b))
+GPUCI_REDUCE(or, unsigned, a | b)
+GPUCI_REDUCE(xor, unsigned, a ^ b)
+#undef GPUCI_REDUCE

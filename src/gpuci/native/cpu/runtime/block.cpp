@@ -1,0 +1,290 @@
+// Runs the threads of one block.
+//
+// A fiber runs one thread after another in a plain loop. When its thread has to wait, the fiber
+// stays with that thread and another takes over the loop, so a kernel that never waits costs one
+// call a thread.
+#include "fiber.h"
+#include "gpuci_cpu/rounding.h"
+#include "internal.h"
+
+uint3 threadIdx, blockIdx;
+dim3 blockDim, gridDim;
+
+namespace gpuci::cpu {
+
+unsigned thread_rank;
+
+namespace {
+
+// A thread that is waiting.
+struct Thread {
+  Fiber* fiber;
+  uint3 index;
+  unsigned mask;
+  WarpOp op;
+  int source_lane;
+  uint64_t value, result;
+  const char* file;
+  int line;
+};
+
+// Sets of lanes.
+struct Warp {
+  unsigned live, meeting, converging;
+};
+
+class RankQueue {
+ public:
+  bool empty() const { return head_ == tail_; }
+  unsigned size() const { return tail_ - head_; }
+  void push(unsigned rank) { ranks_[tail_++ % kMaxThreads] = rank; }
+  unsigned pop() { return ranks_[head_++ % kMaxThreads]; }
+  void clear() { head_ = tail_; }
+
+ private:
+  unsigned head_ = 0, tail_ = 0;
+  unsigned short ranks_[kMaxThreads] = {};
+};
+
+// Each thread can hold a fiber, and one more may be running the loop.
+Fiber host_fiber, fibers[kMaxThreads + 1];
+Fiber *running, *idle_fibers[kMaxThreads + 1];
+unsigned fibers_used, idle_count;
+
+void (*thread_function)(const void*);
+const void* thread_body;
+Thread threads[kMaxThreads];
+Warp warps[kMaxThreads / warpSize];
+unsigned thread_count, started_count, live_count, converging_count;
+uint3 next_index;
+RankQueue ready, yielded, at_barrier;
+int barrier_votes;
+bool abandoned;
+
+template <class Visit>
+void for_each_lane(unsigned lanes, Visit visit) {
+  for (; lanes; lanes &= lanes - 1) visit(__builtin_ctz(lanes));
+}
+
+void release_barrier_if_full() {
+  if (at_barrier.size() < live_count) return;
+  const uint64_t count = word_of(BarrierCount{int(live_count), barrier_votes});
+  barrier_votes = 0;
+  while (!at_barrier.empty()) {
+    const unsigned rank = at_barrier.pop();
+    threads[rank].result = count;
+    ready.push(rank);
+  }
+}
+
+// Results are worked out here, before any lane can run on and change its value.
+void release_meeting_if_full(unsigned warp_index, unsigned mask) {
+  Warp& warp = warps[warp_index];
+  const unsigned group = mask & warp.live;
+  if ((warp.meeting & group) != group) return;
+  Thread* lanes = threads + warp_index * warpSize;
+  bool same_call = true;
+  unsigned ballot = 0;
+  for_each_lane(group, [&](int lane) {
+    same_call &= (lanes[lane].mask & warp.live) == group;
+    ballot |= unsigned(lanes[lane].value != 0) << lane;
+  });
+  if (!same_call) return;
+  warp.meeting &= ~group;
+  for_each_lane(group, [&](int lane) {
+    Thread& thread = lanes[lane];
+    thread.result = 0;
+    if (thread.op == WarpOp::kBallot) {
+      thread.result = ballot;
+    } else if (thread.op == WarpOp::kMatch) {
+      for_each_lane(group, [&](int other) {
+        thread.result |= unsigned(lanes[other].value == thread.value) << other;
+      });
+    } else if (group >> thread.source_lane & 1) {
+      thread.result = lanes[thread.source_lane].value;
+    }
+    ready.push(warp_index * warpSize + lane);
+  });
+}
+
+// Lanes on the earliest line go first, so that they can catch up with those that skipped a branch.
+void release_converging_lanes() {
+  for (unsigned first = 0; first < thread_count; first += warpSize) {
+    Warp& warp = warps[first / warpSize];
+    Thread* lanes = threads + first;
+    const Thread* earliest = nullptr;
+    for_each_lane(warp.converging, [&](int lane) {
+      if (!earliest || lanes[lane].line < earliest->line) earliest = lanes + lane;
+    });
+    unsigned group = 0;
+    for_each_lane(warp.converging, [&](int lane) {
+      const bool same = lanes[lane].line == earliest->line && lanes[lane].file == earliest->file;
+      group |= unsigned(same) << lane;
+    });
+    warp.converging &= ~group;
+    for_each_lane(group, [&](int lane) {
+      lanes[lane].result = group;
+      ready.push(first + lane);
+      --converging_count;
+    });
+  }
+}
+
+[[noreturn]] void fail_deadlocked() {
+  unsigned rank = 0;
+  while (!(warps[rank / warpSize].meeting >> rank % warpSize & 1)) ++rank;
+  const Thread& stuck = threads[rank];
+  threadIdx = stuck.index;
+  fail_kernel(cudaErrorLaunchFailure,
+              "the warp operation at %s:%d can never complete: its mask %#x names lanes that wait "
+              "elsewhere",
+              stuck.file, stuck.line, stuck.mask);
+}
+
+Fiber* resume(unsigned rank) {
+  thread_rank = rank;
+  threadIdx = threads[rank].index;
+  return threads[rank].fiber;
+}
+
+void run_new_threads();
+
+// Yielded threads come last and in turn, which keeps a warp's volatile accesses in step.
+Fiber* choose_fiber() {
+  if (!ready.empty()) return resume(ready.pop());
+  if (started_count < thread_count) {
+    if (idle_count) return idle_fibers[--idle_count];
+    fibers[fibers_used].restart(run_new_threads);
+    return &fibers[fibers_used++];
+  }
+  if (converging_count) {
+    release_converging_lanes();
+    return resume(ready.pop());
+  }
+  if (!yielded.empty()) return resume(yielded.pop());
+  if (live_count) fail_deadlocked();
+  return &host_fiber;
+}
+
+void hand_over() {
+  Fiber* from = running;
+  running = choose_fiber();
+  if (running != from) from->switch_to(*running);
+}
+
+void finish_thread() {
+  const unsigned warp_index = thread_rank / warpSize;
+  Warp& warp = warps[warp_index];
+  warp.live &= ~(1u << lane());
+  --live_count;
+  // Those that were waiting for this thread need not wait any more.
+  if (!at_barrier.empty()) release_barrier_if_full();
+  for_each_lane(warp.meeting, [&](int lane) {
+    if (warp.meeting >> lane & 1)
+      release_meeting_if_full(warp_index, threads[warp_index * warpSize + lane].mask);
+  });
+}
+
+void run_new_threads() {
+  for (;;) {
+    while (started_count < thread_count && ready.empty()) {
+      thread_rank = started_count++;
+      // Field by field: a wide load of what was just stored narrow would stall.
+      threadIdx.x = next_index.x++;
+      if (threadIdx.x == blockDim.x) {
+        threadIdx.x = 0, next_index.x = 1;
+        if (++next_index.y == blockDim.y) next_index.y = 0, ++next_index.z;
+      }
+      threadIdx.y = next_index.y, threadIdx.z = next_index.z;
+      thread_function(thread_body);
+      finish_thread();
+    }
+    idle_fibers[idle_count++] = running;
+    hand_over();
+  }
+}
+
+Thread& park() {
+  Thread& thread = threads[thread_rank];
+  thread.fiber = running;
+  thread.index = threadIdx;
+  return thread;
+}
+
+Thread& park_at(Site site) {
+  if (!on_device()) unsupported("a device function called from host code", site);
+  Thread& thread = park();
+  thread.file = site.file;
+  thread.line = site.line;
+  return thread;
+}
+
+}  // namespace
+
+bool run_block(void (*run_thread)(const void*), const void* body) {
+  thread_function = run_thread;
+  thread_body = body;
+  live_count = thread_count = blockDim.x * blockDim.y * blockDim.z;
+  started_count = converging_count = barrier_votes = 0;
+  next_index = {0, 0, 0};
+  for (unsigned first = 0; first < thread_count; first += warpSize) {
+    const unsigned lanes = thread_count - first;
+    warps[first / warpSize] = {lanes >= warpSize ? ~0u : (1u << lanes) - 1, 0, 0};
+  }
+  abandoned = false;
+  running = &host_fiber;
+  hand_over();
+  return !abandoned;
+}
+
+void abandon_block() {
+  abandoned = true;
+  fibers_used = idle_count = 0;
+  ready.clear();
+  yielded.clear();
+  at_barrier.clear();
+  running->switch_to(host_fiber);
+  __builtin_unreachable();
+}
+
+BarrierCount barrier(bool predicate, Site site) {
+  Thread& thread = park_at(site);
+  barrier_votes += predicate;
+  at_barrier.push(thread_rank);
+  release_barrier_if_full();
+  hand_over();
+  return bit_cast<BarrierCount>(thread.result);
+}
+
+uint64_t meet(unsigned mask, WarpOp op, uint64_t value, int source_lane, Site site) {
+  Thread& thread = park_at(site);
+  if (!(mask >> lane() & 1)) {
+    fail_kernel(cudaErrorLaunchFailure, "the mask %#x at %s:%d leaves out the calling lane, %d",
+                mask, site.file, site.line, lane());
+  }
+  thread.mask = mask;
+  thread.op = op;
+  thread.value = value;
+  thread.source_lane = source_lane & (warpSize - 1);
+  warps[thread_rank / warpSize].meeting |= 1u << lane();
+  release_meeting_if_full(thread_rank / warpSize, mask);
+  hand_over();
+  return thread.result;
+}
+
+unsigned converged_lanes(Site site) {
+  Thread& thread = park_at(site);
+  warps[thread_rank / warpSize].converging |= 1u << lane();
+  ++converging_count;
+  hand_over();
+  return thread.result;
+}
+
+void yield() {
+  if (!on_device()) return;
+  park();
+  yielded.push(thread_rank);
+  hand_over();
+}
+
+}  // namespace gpuci::cpu

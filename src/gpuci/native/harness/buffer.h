@@ -1,0 +1,149 @@
+// A bare kernel's buffer: seeded inputs, poisoned outputs, and the checks on what comes back.
+#pragma once
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <stdint.h>
+
+#include "gpuci_kernels.h"
+
+namespace gpuci {
+namespace detail {
+
+class Buffer {
+ public:
+  // `fill` is random (in [low, high), or [low, high] for integers), index or poison.
+  Buffer(int position, Parameter type, size_t elements, const char* fill, double low, double high)
+      : position_(position),
+        type_(type),
+        count_(elements * type.lanes),
+        bytes_(count_ * type.lane_bytes),
+        poisoned_(!strcmp(fill, "poison")) {
+    // Whole 256-byte units, so that the margin is all the slack that an allocation has.
+    total_bytes_ = (bytes_ + 2 * kMargin + 255) / 256 * 256;
+    if (cudaMalloc(&device_, total_bytes_) != cudaSuccess) gpuci_check_error("allocating a buffer");
+    host_ = static_cast<char*>(malloc(total_bytes_));
+    if (!host_) abort();
+    memset(host_, kCanary, total_bytes_);
+    const bool index = !strcmp(fill, "index");
+    for (size_t i = 0; i < count_; ++i) {
+      if (opaque_) {
+        memset(at(host_, i), 0, type_.lane_bytes);
+      } else if (poisoned_) {
+        const uint64_t word = poison();
+        memcpy(at(host_, i), &word, type_.lane_bytes);
+      } else {
+        store(at(host_, i), index ? i : low + random_fraction(i) * (high - low + !real_));
+      }
+    }
+    upload();
+  }
+
+  void* data() const { return device_ + kMargin; }
+  void upload() const { cudaMemcpy(device_, host_, total_bytes_, cudaMemcpyHostToDevice); }
+  // Whether a launch changes what the next one reads.
+  bool needs_restoring() const { return !type_.constant && !poisoned_; }
+
+  // Reports what is wrong with the contents, and returns whether anything is.
+  bool check() const {
+    if (type_.constant) return false;
+    char* now = static_cast<char*>(malloc(total_bytes_));
+    if (!now) abort();
+    cudaMemcpy(now, device_, total_bytes_, cudaMemcpyDeviceToHost);
+    Tally outside, unwritten, nans;
+    const size_t end = kMargin + bytes_;
+    if (memcmp(now, host_, kMargin) || memcmp(now + end, host_ + end, total_bytes_ - end))
+      outside.add(0);
+    // A small integer can equal its poison by chance.
+    const bool poison_is_telling = poisoned_ && !opaque_ && (real_ || type_.lane_bytes >= 4);
+    for (size_t i = 0; i < count_; ++i) {
+      if (poison_is_telling && !memcmp(at(now, i), at(host_, i), type_.lane_bytes)) {
+        unwritten.add(i);
+      } else if (real_ && is_nan(at(now, i))) {
+        nans.add(i);
+      }
+    }
+    free(now);
+    return report("outside", outside) || report("nan", nans) || report("unwritten", unwritten);
+  }
+
+ private:
+#ifdef GPUCI_CPU
+  static constexpr size_t kMargin = 0;  // guard pages do better there: they catch reads too
+#else
+  static constexpr size_t kMargin = 4096;
+#endif
+  static constexpr char kCanary = 0x3c;  // small and positive in every floating-point format
+
+  struct Tally {
+    void add(size_t index) { first = count++ ? first : index; }
+    size_t count = 0, first = 0;
+  };
+
+  bool is(const char* kind) const { return !strcmp(type_.kind, kind); }
+  char* at(char* copy, size_t index) const { return copy + kMargin + index * type_.lane_bytes; }
+
+  // SplitMix64 of the argument's position and the index: the same on every target.
+  double random_fraction(size_t index) const {
+    uint64_t z = ((uint64_t(position_) << 48) + index + 1) * 0x9e3779b97f4a7c15;
+    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
+    z = (z ^ z >> 27) * 0x94d049bb133111eb;
+    return ((z ^ z >> 31) >> 11) / 9007199254740992.0;
+  }
+
+  template <class T>
+  static void put(char* to, T value) {
+    memcpy(to, &value, sizeof value);
+  }
+
+  void store(char* to, double value) const {
+    if (!real_) {
+      const uint64_t word = value < 0 ? uint64_t(int64_t(floor(value))) : uint64_t(value);
+      memcpy(to, &word, type_.lane_bytes);
+    } else if (type_.lane_bytes == 8) {
+      put(to, value);
+    } else if (type_.lane_bytes == 4) {
+      put(to, float(value));
+    } else if (is("bfloat")) {
+      put(to, __float2bfloat16(value));
+    } else {
+      put(to, __float2half(value));
+    }
+  }
+
+  uint64_t infinity() const {
+    if (type_.lane_bytes == 2) return is("bfloat") ? 0x7f80 : 0x7c00;
+    return type_.lane_bytes == 4 ? 0x7f800000 : 0x7ff0000000000000;
+  }
+
+  // A signalling NaN, which no arithmetic leaves as it is.
+  uint64_t poison() const {
+    return real_ ? infinity() | 0x25 : is("bool") ? 0 : 0xa5a5a5a5a5a5a5a5;
+  }
+
+  bool is_nan(const char* element) const {
+    uint64_t word = 0;
+    memcpy(&word, element, type_.lane_bytes);
+    return (word & ~(uint64_t(1) << (8 * type_.lane_bytes - 1))) > infinity();
+  }
+
+  bool report(const char* problem, Tally tally) const {
+    if (!tally.count) return false;
+    Record("buffer")
+        .text("problem", problem)
+        .number("position", position_)
+        .number("count", tally.count)
+        .number("total", count_)
+        .number("first", tally.first / type_.lanes);
+    return true;
+  }
+
+  const int position_;
+  const Parameter type_;
+  const size_t count_, bytes_;
+  const bool poisoned_, real_ = is("float") || is("bfloat"), opaque_ = is("other");
+  size_t total_bytes_;
+  char *host_, *device_;
+};
+
+}  // namespace detail
+}  // namespace gpuci

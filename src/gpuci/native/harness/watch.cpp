@@ -1,0 +1,77 @@
+// Linked into every program, to report the GPU errors that the program itself does not.
+//
+// The linker sends the two calls that can erase an error through here (--wrap).
+#include <unistd.h>
+
+#include "gpuci.h"
+
+extern "C" {
+cudaError_t __real_cudaGetLastError();
+cudaError_t __real_cudaDeviceReset();
+}
+
+namespace {
+
+using gpuci::detail::Record;
+
+bool reported;
+
+// Programs ask for these, and clear them, in the ordinary course of things.
+bool is_an_answer(cudaError_t error) {
+  return error == cudaSuccess || error == cudaErrorNotReady ||
+         error == cudaErrorPeerAccessAlreadyEnabled ||
+         error == cudaErrorHostMemoryAlreadyRegistered;
+}
+
+cudaError_t note(cudaError_t error) {
+  if (is_an_answer(error) || __atomic_exchange_n(&reported, true, __ATOMIC_RELAXED)) return error;
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  Record("gpu_error")
+      .number("code", error)
+      .text("name", cudaGetErrorName(error))
+      .text("text", cudaGetErrorString(error))
+      .number("driver", driver)
+      .number("runtime", CUDART_VERSION);
+  return error;
+}
+
+void check_device() {
+  note(cudaPeekAtLastError());
+  note(cudaDeviceSynchronize());
+}
+
+struct ExitCheck {
+  ~ExitCheck() {
+    if (getpid() != process) return;  // a forked child cannot use CUDA
+    check_device();
+    reported = true;  // static destructors run after the runtime has begun to unload
+    Record{"exit"};
+  }
+  const pid_t process = getpid();
+};
+
+__attribute__((constructor(101))) void start() {
+  // A crash or a timeout must not lose what was printed before it.
+  setvbuf(stdout, nullptr, _IOLBF, 0);
+  // exit() destroys thread-local objects first, while the CUDA runtime is still up. An atexit
+  // handler registered this early would run after it has gone.
+  static thread_local ExitCheck check;
+}
+
+// After a crash, gpuci runs the program again this way to learn whether the GPU works at all.
+// It has the default priority so that the CUDA runtime's own start-up code comes first.
+__attribute__((constructor)) void probe() {
+  if (!getenv("GPUCI_PROBE")) return;
+  check_device();
+  _exit(0);
+}
+
+}  // namespace
+
+extern "C" cudaError_t __wrap_cudaGetLastError() { return note(__real_cudaGetLastError()); }
+
+extern "C" cudaError_t __wrap_cudaDeviceReset() {
+  check_device();
+  return __real_cudaDeviceReset();
+}

@@ -1,0 +1,1 @@
+"""Pure: decides what runs where, and how."""

@@ -1,0 +1,37 @@
+"""Chooses the targets of a run."""
+
+import re
+from collections.abc import Sequence
+
+from gpuci.config.targets import LocalTarget, Target
+from gpuci.errors import GpuciError, did_you_mean
+
+CPU = LocalTarget(name="cpu", provider="local", device="cpu")
+LOCAL_GPU = LocalTarget(name="local", provider="local")
+
+
+def default_targets(configured: Sequence[Target], has_gpu_driver: bool) -> list[Target]:
+    return list(configured) or [LOCAL_GPU if has_gpu_driver else CPU]
+
+
+def select_targets(defaults: Sequence[Target], filters: Sequence[str]) -> list[Target]:
+    """An exact name wins; otherwise a filter matches part of a name or a gpu."""
+    by_name = {CPU.name: CPU} | {target.name: target for target in defaults}
+    chosen: dict[str, Target] = {}
+    # An empty filter is a workflow's unset variable, and means no filter.
+    for wanted in filter(_fold, filters):
+        exact = [target for name, target in by_name.items() if _fold(name) == _fold(wanted)]
+        partial = [
+            target
+            for target in defaults
+            if _fold(wanted) in _fold(target.name) or _fold(wanted) in _fold(target.gpu or "")
+        ]
+        matches = [by_name[wanted]] if wanted in by_name else exact or partial
+        if not matches:
+            raise GpuciError(f"no target matches `{wanted}`. {did_you_mean(wanted, by_name)}")
+        chosen |= {target.name: target for target in matches}
+    return list(chosen.values() or defaults)
+
+
+def _fold(text: str) -> str:
+    return re.sub(r"[\s_]", "", text.casefold())

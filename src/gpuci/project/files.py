@@ -1,0 +1,69 @@
+"""Turns files, folders and globs into the files that they name."""
+
+import os
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+from wcmatch import glob
+
+from gpuci import limits
+from gpuci.errors import GpuciError, did_you_mean
+from gpuci.project import git
+
+_FLAGS = glob.GLOBSTAR | glob.BRACE | glob.NODIR | glob.GLOBTILDE
+_MOST_MATCHES = max(limits.JOBS, limits.UPLOAD_FILES)
+
+
+def expand(
+    patterns: Sequence[str], folder: Path, *, in_folders: str = "*", skip_ignored: bool = False
+) -> list[str]:
+    """Paths relative to `folder`. Each pattern must match, so that a typo cannot pass as green."""
+    found: dict[str, None] = {}
+    for pattern in patterns:
+        if pattern.startswith("!"):
+            for path in _match(pattern[1:], folder, in_folders):
+                found.pop(path, None)
+            continue
+        paths = _match(pattern, folder, in_folders)
+        if not paths:
+            raise GpuciError(_explain_no_match(pattern, folder, in_folders))
+        if skip_ignored and len(paths) > 1:
+            # Someone who names an ignored folder means it.
+            ignored = git.ignored(folder, paths)
+            paths = [path for path in paths if path not in ignored] or paths
+        found.update(dict.fromkeys(paths))
+    return list(found)
+
+
+def _match(pattern: str, folder: Path, in_folders: str) -> list[str]:
+    if os.path.isfile(folder / pattern):
+        return [os.path.relpath(folder / pattern, folder)]
+    if os.path.isdir(folder / pattern):
+        pattern = f"{glob.escape(pattern)}/**/{in_folders}"
+    try:
+        matches = list(
+            islice(glob.iglob(pattern, root_dir=folder, flags=_FLAGS), _MOST_MATCHES + 1)
+        )
+    except Exception as error:  # wcmatch exports no class for a pattern that expands too far
+        raise GpuciError(f"`{pattern}` is not a usable glob: {error}") from None
+    if len(matches) > _MOST_MATCHES:
+        raise GpuciError(
+            f"`{pattern}` names more than {_MOST_MATCHES:,} files, the limit. Narrow it."
+        )
+    return sorted(
+        os.path.relpath(folder / match, folder)
+        for match in matches
+        if os.path.isfile(folder / match)
+    )
+
+
+def _explain_no_match(pattern: str, folder: Path, in_folders: str) -> str:
+    path = folder / pattern
+    if os.path.isdir(path):
+        return f"there are no {in_folders} files in {path.resolve()}."
+    siblings = (
+        [each.name for each in path.parent.glob(in_folders)] if os.path.isdir(path.parent) else []
+    )
+    hint = did_you_mean(path.name, siblings)
+    return f"no file matches `{pattern}` in {folder}. {hint if hint.endswith('?') else 'Check the path.'}"

@@ -1,0 +1,75 @@
+"""Chooses the files to test, and gathers each one's settings from `kernels:`."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from gpuci.config.load import Project
+from gpuci.config.models import KernelEntry, KernelSettings
+from gpuci.errors import GpuciError
+from gpuci.project.files import expand
+
+
+def select_kernels(project: Project, arguments: Sequence[str]) -> dict[str, KernelSettings]:
+    """Each file by its path from the project's folder, with `sources` and `data` as such paths.
+
+    `arguments` are relative to the current folder. With none, the config chooses.
+    """
+    named = [
+        (entry, _files_of(project, index, required=not arguments))
+        for index, entry in enumerate(project.config.kernels)
+    ]
+    if arguments or not named:
+        paths = expand(arguments or ["."], Path.cwd(), in_folders="*.cu", skip_ignored=True)
+        files = [os.path.relpath(path, project.folder) for path in paths]
+        exact = {os.path.relpath(argument, project.folder) for argument in arguments if argument}
+    else:
+        files = [file for _, matched in named for file in matched]
+        exact = {os.path.normpath(pattern) for entry, _ in named for pattern in entry.files}
+
+    wanted = set(files)
+    entries: dict[str, list[KernelEntry]] = {file: [] for file in files}
+    for index, (entry, matched) in enumerate(named):
+        if selected := wanted.intersection(matched):
+            resolved = entry.model_copy(
+                update={key: _expand(project, index, key) for key in ("sources", "data")}
+            )
+            for file in selected:
+                entries[file].append(resolved)
+    kernels = {file: _combine(file, found) for file, found in entries.items()}
+
+    # A file that is part of another's program is not a program of its own.
+    parts = {source for settings in kernels.values() for source in settings.sources} - exact
+    return {file: settings for file, settings in kernels.items() if file not in parts} or kernels
+
+
+def _expand(project: Project, index: int, key: str, **options: Any) -> list[str]:
+    try:
+        return expand(getattr(project.config.kernels[index], key), project.folder, **options)
+    except GpuciError as error:
+        raise GpuciError(f"{project.locate('kernels', index, key)}: {error}") from None
+
+
+def _files_of(project: Project, index: int, required: bool) -> list[str]:
+    try:
+        return _expand(project, index, "files", in_folders="*.cu", skip_ignored=True)
+    except GpuciError:
+        if required:
+            raise
+        return []
+
+
+def _combine(file: str, entries: list[KernelEntry]) -> KernelSettings:
+    """Lists add up, and for anything else the last entry that sets it wins."""
+    values: dict[str, Any] = {}
+    for entry in entries:
+        for key in entry.model_fields_set - {"files"}:
+            value = getattr(entry, key)
+            if isinstance(value, list):
+                value = values.get(key, []) + value
+            elif isinstance(value, dict):
+                value = values.get(key, {}) | value
+            values[key] = value
+    values["sources"] = [path for path in dict.fromkeys(values.get("sources", [])) if path != file]
+    return KernelSettings.model_construct(**values)

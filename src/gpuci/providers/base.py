@@ -1,0 +1,22 @@
+"""What a provider offers."""
+
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
+from typing import Any, Protocol
+
+
+class Transport(Protocol):
+    @property
+    def shares_files(self) -> bool:
+        """Whether the machine sees the project where it is, so that nothing need be sent."""
+
+    def python_command(self, arguments: Sequence[str]) -> list[str]:
+        """A local command whose pipes lead to a Python on the machine."""
+
+    def explain(self, errors: str) -> str | None:
+        """The cause and the fix, from what that command printed before it failed."""
+
+
+class Provider(Protocol):
+    def __call__(self, target: Any) -> AbstractAsyncContextManager[Transport]:
+        """Holds a machine for as long as the context lasts. `target` is the provider's own model."""

@@ -1,0 +1,142 @@
+"""A machine reached with the OpenSSH client, so that ~/.ssh/config, agents and certificates work."""
+
+import asyncio
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from gpuci.config.targets import SshTarget
+from gpuci.errors import TargetError
+
+_OPTIONS = (
+    "BatchMode=yes",
+    "ConnectTimeout=20",
+    "ServerAliveInterval=10",
+    "ServerAliveCountMax=3",
+    "ForwardAgent=no",
+    "ForwardX11=no",
+    "ClearAllForwardings=yes",
+    "RemoteCommand=none",
+    # A master that is already there is used, but a new one would outlive the run.
+    "ControlMaster=no",
+)
+_MOST_JUMPS = 8
+_PINNED_ALIAS = "gpuci-pinned-host"
+
+
+@dataclass(frozen=True)
+class Ssh:
+    target: SshTarget
+    command: list[str]
+
+    shares_files = False
+
+    def python_command(self, arguments: Sequence[str]) -> list[str]:
+        python = self.target.python
+        program = "~/" + shlex.quote(python[2:]) if python.startswith("~/") else shlex.quote(python)
+        return [*self.command, f"exec {program} {shlex.join(arguments)}"]
+
+    def explain(self, errors: str) -> str | None:
+        host, python = self.target.host, self.target.python
+        changed = re.search(r"Host key for (\S+) has changed", errors)
+        if changed and changed[1] == _PINNED_ALIAS:
+            return f"the key of {host} is not the one in `host_key`. If it was replaced on purpose, update `host_key`."
+        if changed:
+            return (
+                f"the host key of {changed[1]} has changed, so gpuci did not log in. If it was "
+                f"replaced on purpose, run: ssh-keygen -R {shlex.quote(changed[1])}"
+            )
+        fixes = {
+            r"No \S+ host key is known.*": "Save the host's key with `ssh-keyscan`, or correct `host_key`.",
+            r"Permissions \d+ for .* are too open": "Run `chmod 600` on the key.",
+            r"Load key .*": "`key` must be a private key with no passphrase; else load it with `ssh-add`.",
+            r"\S+ Permission denied \(.*\)": "Check `user` and `key`, and that the public key is in ~/.ssh/authorized_keys there. A key with a passphrase must be in ssh-agent.",
+            r"Could not resolve hostname .*": "Check `host`.",
+            r"connect (to host .*|failed.*)": "Check `host` and `port`, that sshd is running, and that no firewall is in the way.",
+            r"Connection timed out.*": "Check that the machine is up, and that `port` is its SSH port.",
+            rf"{re.escape(os.path.basename(python))}: (not found|No such|[Cc]ommand not found).*|gpuci needs Python.*": "Install Python 3.8 or newer there, or give its path as `python`.",
+        }
+        for pattern, fix in fixes.items():
+            if found := re.search(pattern, errors):
+                return f"{found[0].strip().rstrip('.')}. {fix}"
+        return None
+
+
+@asynccontextmanager
+async def acquire(target: SshTarget) -> AsyncIterator[Ssh]:
+    if not shutil.which("ssh"):
+        raise TargetError("there is no `ssh` on this machine. Install the OpenSSH client.")
+    arguments = ["-T", *_login_arguments(target), *_pinning_arguments(target)]
+    yield Ssh(target, await asyncio.to_thread(_ssh_command, arguments, target.host, _MOST_JUMPS))
+
+
+def _login_arguments(target: SshTarget) -> list[str]:
+    """Only what the config sets, so that ~/.ssh/config decides the rest."""
+    arguments = ["-l", target.user] if target.user else []
+    if target.port:
+        arguments += ["-p", str(target.port)]
+    if target.key:
+        if not os.path.isfile(target.key):
+            raise TargetError(f"the key file {target.key} does not exist. Correct `key`.")
+        arguments += ["-i", target.key, "-o", "IdentitiesOnly=yes"]
+    return arguments
+
+
+def _pinning_arguments(target: SshTarget) -> list[str]:
+    if not target.host_key:
+        return []
+    # A command and not a file, so that there is nothing to clean up.
+    return _as_options(
+        f"KnownHostsCommand=/bin/echo {_PINNED_ALIAS} {target.host_key}",
+        f"HostKeyAlias={_PINNED_ALIAS}",
+        "StrictHostKeyChecking=yes",
+        "UserKnownHostsFile=/dev/null",
+        "GlobalKnownHostsFile=/dev/null",
+        "UpdateHostKeys=no",
+        "ControlPath=none",
+    )
+
+
+def _as_options(*options: str) -> list[str]:
+    return [word for option in options for word in ("-o", option)]
+
+
+def _ssh_command(arguments: list[str], host: str, jumps_left: int, via: str = "") -> list[str]:
+    settings = _settings(arguments, host)
+    options = list(_OPTIONS)
+    if settings.get("stricthostkeychecking") != "true":
+        options.append("StrictHostKeyChecking=accept-new")
+    # ssh does not pass options on to a ProxyJump host, where it would then stop to ask questions.
+    if jumps := via or settings.get("proxyjump"):
+        if not jumps_left:
+            raise TargetError(f"ProxyJump for {host} goes round in a circle. Check ~/.ssh/config.")
+        earlier, _, last = jumps.rpartition(",")
+        forward = ["-W", f"[{settings['hostname']}]:{settings['port']}"]
+        jump = _ssh_command(
+            forward, f"ssh://{last.removeprefix('ssh://')}", jumps_left - 1, earlier
+        )
+        options.append("ProxyCommand=" + shlex.join(jump).replace("%", "%%"))
+    return ["ssh", *arguments, *_as_options(*options), "--", host]
+
+
+def _settings(arguments: list[str], host: str) -> dict[str, str]:
+    """What ssh would do for this host, after reading every config."""
+    try:
+        done = subprocess.run(
+            ["ssh", "-G", *arguments, "--", host],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=20,
+        )
+    except subprocess.TimeoutExpired:
+        raise TargetError(f"`ssh -G {host}` did not finish. Check ~/.ssh/config.") from None
+    if done.returncode:
+        raise TargetError(f"ssh refused its settings: {done.stderr}")
+    return dict(line.partition(" ")[::2] for line in done.stdout.splitlines())

@@ -1,0 +1,1 @@
+"""A result goes in, and text comes out."""

@@ -1,0 +1,143 @@
+"""The report at the end of a run: the table, the verdict, then what needs attention."""
+
+from collections.abc import Iterator
+
+from rich.console import Console
+from rich.text import Text
+
+from gpuci.reports.console import STATUS_STYLES
+from gpuci.reports.table import Row, print_table
+from gpuci.results.model import Benchmark, JobResult, RunResult, Status, TargetResult
+
+_WORDS = ("File", "Target", "GPU", "Status")
+_FIGURES = ("Median", "Min", "Max", "Noise", "GB/s", "FLOP/s", "Compile", "Run")
+_ONLY_IF_FILLED = ("Noise", "GB/s", "FLOP/s")
+_COUNTED_AS = {
+    Status.PASS: "passed",
+    Status.FAIL: "failed",
+    Status.BUILD_ERROR: "did not build",
+    Status.TIMEOUT: "timed out",
+    Status.ERROR: "could not run",
+    Status.CANCELLED: "cancelled",
+}
+
+
+def print_report(console: Console, result: RunResult, verbose: bool) -> None:
+    targets = {target.name: target for target in result.targets}
+    rows = [row for job in result.jobs for row in _rows(job, targets[job.target])]
+    figures = [
+        name
+        for name in _FIGURES
+        if name not in _ONLY_IF_FILLED or any(row.get(name) for row in rows)
+    ]
+    print_table(console, [*_WORDS, *figures], rows, numeric=figures)
+    console.print()
+    console.print(Text(verdict_line(result), "bold green" if result.passed else "bold red"))
+
+    # A target that failed is told of once, not once a job.
+    for target in result.targets:
+        if target.error:
+            console.print(
+                Text.assemble(
+                    "\n",
+                    ("error", STATUS_STYLES[Status.ERROR]),
+                    f": target {target.name}: {target.error}",
+                )
+            )
+    for job in sorted(result.jobs, key=lambda job: not job.status.is_failure):
+        never_ran = job.status == Status.CANCELLED and not job.output
+        if job.message != targets[job.target].error and not never_ran:
+            _print_details(console, job, verbose)
+
+
+def verdict_line(result: RunResult) -> str:
+    counts = result.counts()
+    unchecked = sum(job.status == Status.PASS and job.checked is False for job in result.jobs)
+    parts = [
+        f"{counts[status]} {words}"
+        for status, words in _COUNTED_AS.items()
+        if counts[status] or status == Status.PASS
+    ]
+    line = ", ".join([*parts, f"{counts[Status.SKIPPED]} skipped", f"{unchecked} unchecked"])
+    if result.interrupted:
+        return f"INTERRUPTED: {line}"
+    if result.passed:
+        return f"PASSED: {line}"
+    if any(status.is_failure for status in counts):
+        return f"FAILED: {line}"
+    return f"FAILED: {line} ({'--fail-on-skip forbids skips' if counts[Status.PASS] else 'nothing passed'})"
+
+
+def _rows(job: JobResult, target: TargetResult) -> Iterator[Row]:
+    row = {
+        "File": job.name,
+        "Target": job.target,
+        "GPU": "none" if target.device == "cpu" else (target.gpu or "-").removeprefix("NVIDIA "),
+        "Status": Text(job.status, STATUS_STYLES[job.status]),
+        "Compile": _seconds(job.compile_seconds),
+        "Run": _seconds(job.run_seconds),
+    }
+    if len(job.benchmarks) == 1:
+        yield row | _timing(job.benchmarks[0])
+        return
+    yield row if job.benchmarks else row | dict.fromkeys(("Median", "Min", "Max"), "-")
+    for benchmark in job.benchmarks:
+        yield {"File": f"- {benchmark.name}", **_timing(benchmark)}
+
+
+def _timing(benchmark: Benchmark) -> dict[str, str | Text]:
+    scale, unit = (1e3, "us") if benchmark.median_ms < 1 else (1, "ms")
+    times = {"Median": benchmark.median_ms, "Min": benchmark.min_ms, "Max": benchmark.max_ms}
+    cells: dict[str, str | Text] = {
+        name: f"{_figure(ms * scale)} {unit}" for name, ms in times.items()
+    }
+    if benchmark.noise_percent is not None:
+        cells["Noise"] = f"{benchmark.noise_percent:.1f}%"
+    if benchmark.gb_per_s:
+        cells["GB/s"] = _figure(benchmark.gb_per_s)
+    if rate := benchmark.flop_per_s:
+        cells["FLOP/s"] = (
+            f"{_figure(rate / 1e12)} T" if rate >= 1e12 else f"{_figure(rate / 1e9)} G"
+        )
+    return cells
+
+
+def _figure(value: float) -> str:
+    return f"{value:.0f}" if value >= 1000 else f"{value:#.4g}"
+
+
+def _seconds(value: float | None) -> str:
+    return "-" if value is None else f"{value:.2f} s"
+
+
+def _print_details(console: Console, job: JobResult, verbose: bool) -> None:
+    shows_output = job.status.is_failure or verbose
+    unpassed = [each for each in job.launches or () if each.status != Status.PASS]
+    lines = (
+        [f"{each.name} ({each.status}): {each.message}" for each in unpassed]
+        if len(unpassed) > 1
+        else [job.message]
+    )
+    lines += job.notes + [
+        f"{each.name}: {warning}" for each in job.benchmarks for warning in each.warnings
+    ]
+    lines = [line for line in lines if line]
+    if not lines and not shows_output:
+        return
+    heading = "note" if job.status == Status.PASS else job.status
+    console.print(
+        Text.assemble("\n", (heading, STATUS_STYLES[job.status]), f": {job.name} on {job.target}")
+    )
+    for line in lines:
+        console.print(f"  {line}")
+    if shows_output:
+        for line in job.output.splitlines():
+            console.print(Text.assemble(("  | ", "dim"), line))
+        if job.log:
+            console.print(Text(f"  Full log: {job.log}", "dim"))
+    if job.suggestion:
+        console.print(
+            "  To say how to launch it, add this under `kernels:` in gpuci.yml, and set the sizes:\n"
+        )
+        for line in job.suggestion.splitlines():
+            console.print(f"  {line}")

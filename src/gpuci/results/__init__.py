@@ -1,0 +1,1 @@
+"""The result of a run, and readers for what programs report."""

@@ -1,0 +1,114 @@
+"""The record that `--json` writes and every report is drawn from. See docs/results.md."""
+
+from collections import Counter
+from enum import StrEnum
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, computed_field
+
+from gpuci.text import one_line, printable
+
+# Text from users, programs and targets is cleaned as it enters, so no report can forget to.
+Line = Annotated[str, AfterValidator(lambda text: one_line(text, 2000))]
+Lines = Annotated[str, AfterValidator(printable)]
+LaunchOrigin = Literal["config", "default", "guess"]
+
+
+class Status(StrEnum):
+    PASS = "pass"
+    SKIPPED = "skipped"
+    FAIL = "fail"
+    BUILD_ERROR = "build_error"
+    TIMEOUT = "timeout"
+    ERROR = "error"
+    CANCELLED = "cancelled"
+
+    @property
+    def is_failure(self) -> bool:
+        return self not in (Status.PASS, Status.SKIPPED)
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(validate_assignment=True)
+
+
+class Benchmark(Record):
+    name: Line
+    median_ms: float
+    min_ms: float
+    max_ms: float
+    noise_percent: float | None = None
+    gb_per_s: float | None = None
+    flop_per_s: float | None = None
+    method: Literal["gated", "ungated", "self_timed"]
+    cold_l2: bool | None = None
+    samples_ms: list[float]
+    clocks_mhz: list[float] | None = None
+    warnings: list[Line] = Field(default_factory=list)
+
+
+class LaunchResult(Record):
+    name: Line
+    status: Status
+    message: Line = ""
+    origin: LaunchOrigin | None = None
+    grid: list[int] | None = None
+    block: list[int] | None = None
+
+
+class JobResult(Record):
+    id: Line
+    name: Line
+    target: Line
+    arch: Line | None = None
+    status: Status = Status.CANCELLED
+    message: Line = "the run ended before this job did"
+    cached: bool = False
+    checked: bool | None = None
+    compile_seconds: float | None = None
+    run_seconds: float | None = None
+    benchmarks: list[Benchmark] = Field(default_factory=list)
+    launches: list[LaunchResult] | None = None
+    notes: list[Line] = Field(default_factory=list)
+    suggestion: Lines | None = None
+    output: Lines = ""
+    log: Line | None = None
+
+
+class TargetResult(Record):
+    name: Line
+    provider: str
+    device: Literal["gpu", "cpu"]
+    python: Line | None = None
+    gpu: Line | None = None
+    gpu_count: int | None = None
+    driver: Line | None = None
+    arch: Line | None = None
+    compiler: Line | None = None
+    error: Line | None = None
+
+
+class RunResult(Record):
+    format: Literal[1] = 1
+    gpuci: str
+    started: str
+    commit: Line | None = None
+    repository: Line | None = None
+    ref: Line | None = None
+    fail_on_skip: bool = False
+    interrupted: bool = False
+    targets: list[TargetResult]
+    jobs: list[JobResult]
+
+    def counts(self) -> Counter[Status]:
+        return Counter(job.status for job in self.jobs)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def passed(self) -> bool:
+        seen = set(self.counts())
+        allowed = {Status.PASS} if self.fail_on_skip else {Status.PASS, Status.SKIPPED}
+        return Status.PASS in seen and seen <= allowed and not self.interrupted
+
+    def to_json(self) -> str:
+        return self.model_dump_json(indent=2, exclude_none=True) + "\n"

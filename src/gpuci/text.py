@@ -1,0 +1,17 @@
+"""Makes other people's text safe to show."""
+
+import re
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
+# Control characters, the marks that reorder or break a line, and undecodable bytes in file names.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Leaves nothing that a terminal would obey."""
+    return _UNPRINTABLE.sub("\ufffd", _COLOUR.sub("", text).replace("\r\n", "\n"))
+
+
+def one_line(text: str, limit: int = 500) -> str:
+    line = printable(text).strip().replace("\n", " ")
+    return line if len(line) <= limit else line[: limit - 1] + "…"

@@ -1,0 +1,1 @@
+"""Pure: each compiler's commands, and what its output means."""

@@ -1,0 +1,100 @@
+"""Tells a feature that the cpu target lacks from a mistake in the user's code.
+
+Only names that CUDA really has belong here, so that a typo stays a build error. A test holds these
+patterns against the names in a real toolkit's headers.
+"""
+
+import re
+
+from gpuci.toolchains.base import ERROR_LINE
+
+# The toolkit's headers. The cpu target must not use them even where they are installed.
+_LIBRARY_FOLDERS = "thrust|cub|cuda|nv|nvtx3"
+_LIBRARY_HEADERS = (
+    r"cublas\w*|cufft\w*|curand\w*|cusparse\w*|cusolver\w*|cudnn\w*|cutensor\w*|cufile|cupti\w*|nccl"
+    r"|npp\w*|nvrtc|nvml|nvjpeg|nvJitLink|nvToolsExt\w*|nvfunctional|nvshmem\w*|mma|cuComplex"
+    r"|cuda_(?:fp[468]|pipeline\w*|awbarrier\w*|occupancy|\w+_interop|texture_types|device_runtime_api)"
+    r"|cuda(?:GL|EGL|Profiler|Typedefs)|sm_\d+_\w+|(?:texture|surface)_\w*(?:types|functions)"
+    r"|library_types|driver_functions|channel_descriptor|host_defines|memcpy_async"
+)
+# As the preprocessor found one, in an installation.
+HEADERS = (
+    r"^(?!.*/native/cpu/include/)/.*/include/(?:cccl/)?"
+    rf"(?P<header>(?:{_LIBRARY_FOLDERS})/.+|(?:cooperative_groups/)?(?:{_LIBRARY_HEADERS})\.h)$"
+)
+_MISSING_HEADER = re.compile(
+    rf"error: '?((?:{_LIBRARY_FOLDERS})/[\w/.]+|(?:cooperative_groups/)?(?:{_LIBRARY_HEADERS})(?:\.h)?)"
+    r"(?:: No such file|' file not found)"
+)
+
+_FEATURES = {
+    "textures and surfaces": r"texture|surface|tex(?:[123]D|Cubemap)\w*|surf(?:[123]D|Cubemap)\w*"
+    r"|cuda\w*(?:Texture|Surface|Array|Channel|Resource|Mipmap)\w*|cuda(?:Address|Filter|Read|Boundary)Mode\w*",
+    "graphs": r"cuda\w*(?:Graph|Capture|Capturing|UserObject|NodeParams)\w*",
+    "cooperative launches": r"cudaLaunchCooperative\w*",
+    "3D copies": r"(?:make_)?cuda(?:\w*3D\w*|Extent|Pos|PitchedPtr)",
+    "several GPUs or processes": r"cuda\w*(?:Peer|P2P|Ipc|External)\w*",
+    "tensor cores": r"nvcuda|wmma",
+    "thread block clusters": r"\w*[cC]luster\w*",
+    "the driver API": r"CU[a-z]\w+|CU_\w+|CUDA_(?:SUCCESS|ERROR_\w+)|cuda\w*DriverEntryPoint\w*"
+    r"|cu(?:Init|Ctx|Device|Driver|Event|Func|Get|Graph|Launch|Library|Link|Mem|Module|Stream|Tensor)\w*",
+    "this runtime call": r"cuda\w*(?:Pool|Batch|Flags|Attr|Attribute|Attributes|Config|Priority|Limit"
+    r"|Notification|Library|Kernel(?:Ex|Set|_)|Logs|Occupancy|PCI|Persisting|Ctx|Context|SmResource"
+    r"|AccessP|2D|DataType|Error[A-Z]|UUID)\w*|cuda(?:ChooseDevice|InitDevice|SetValidDevices|GetKernel"
+    r"|GetFuncBySymbol|GetExportTable|FuncGet\w+|StreamGet\w+|DeviceGet\w+|DeviceFlush\w+|Thread[A-Z]\w+"
+    r"|SharedMemBank\w+|HostRegister[A-Z]\w+)",
+    "this device function": r"__[fd](?:add|sub|mul|div|rcp|sqrt|ma|maf)_(?:ieee_r[n]|(?:ieee_)?r[zud])"
+    r"|__f(?:add|mul|fma)2_r[nzud]"
+    r"|__v[a-z]+[24]|__vi[a-z0-9]+_[su]\w+|__dp2a_\w+|__fns|__funnelshift_[lr]c|__cvta_\w+"
+    r"|__is(?:Global|Shared|Constant|GridConstant|Local)|__(?:shfl(?:_up|_down|_xor)?|any|all|ballot)"
+    r"|__(?:nv_|pipeline_|mbarrier_|barrier_sync|prof_trigger|brkpt|pm[0-3])\w*|__builtin_nontemporal\w+"
+    r"|__h(?:add|sub|mul|fma)2?_(?:sat|relu)|__hb?(?:eq|ne|lt|le|gt|ge)u?2?(?:_mask)?|__h(?:min|max)2?_nan"
+    r"|__hisnan2|__hcmadd|h2?tanh_approx|__(?:half|bfloat16)2u?char_rz|__half2_raw|CUDART_[A-Z0-9_]+"
+    r"|(?:erfc?inv|erfcx|normcdfinv|cyl_bessel_i[01]|r?norm(?:4d)?|fdivide)f?"
+    r"|(?:make_)?(?:u?long|u?longlong|double)4_(?:16|32)a",
+    "this part of cooperative groups": r"memcpy_async|wait_prior|invoke_one\w*|block_tile_memory"
+    r"|(?:reduce|(?:in|ex)clusive_scan)_(?:update|store)\w*|barrier_(?:arrive|wait)|\w*multi_grid\w*",
+}
+_UNDECLARED = re.compile(
+    r"'(\w+)' (?:was not declared|has not been declared|does not name a|is not a (?:member|namespace))"
+    r"|no arguments to '(\w+)' that depend"
+    r"|(?:undeclared identifier|unknown type name|no (?:member|type|template) named) '(\w+)'"
+)
+_MISSING_FIELD = re.compile(
+    r"cuda(?:DeviceProp|FuncAttributes)'.* no member named '(\w+)'|member named '(\w+)' in 'cuda[A-Z]"
+)
+_REFUSED = re.compile(r"^.+:\d+: the cpu target does not support .+", re.MULTILINE)
+_PLACE = re.compile(r"^(?:In file included from| +from)? *(?:\./)?([^:\n]+:\d+)[:,]", re.MULTILINE)
+
+
+def feature_of(name: str) -> str | None:
+    return next((what for what, pattern in _FEATURES.items() if re.fullmatch(pattern, name)), None)
+
+
+def explain(output: str, support_folder: str) -> str | None:
+    """Judges by the first error alone, since one missing name sets off many more."""
+    if refused := _REFUSED.search(output):
+        return refused[0].removeprefix("./")
+    error = ERROR_LINE.search(output)
+    missing = error and _missing_feature(error[0])
+    if not error or not missing:
+        return None
+    # The error can lie in a library's header; the lines above it then lead to the user's.
+    places = _PLACE.findall(error[0]) + _PLACE.findall(output[: error.start()])
+    place = next((each for each in places if not each.startswith(("/", support_folder))), None)
+    return f"{place or places[0]}: the cpu target does not support {missing}"
+
+
+def _missing_feature(error: str) -> str | None:
+    if header := _MISSING_HEADER.search(error):
+        return f"<{header[1]}>"
+    if field := _MISSING_FIELD.search(error):
+        return f"the device property {field[1] or field[2]}"
+    undeclared = _UNDECLARED.search(error)
+    if not undeclared:
+        return None
+    name = undeclared[undeclared.lastindex or 0]
+    feature = feature_of(name)
+    if not feature:
+        return None
+    return name if feature.startswith("this ") else f"{feature} ({name})"

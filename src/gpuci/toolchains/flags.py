@@ -1,0 +1,70 @@
+"""Reads nvcc's command line, where an option has two names and three ways to take a value."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+_SHORT_NAMES = {
+    "--define-macro": "-D",
+    "--undefine-macro": "-U",
+    "--include-path": "-I",
+    "--system-include": "-isystem",
+    "--pre-include": "-include",
+    "--library": "-l",
+    "--library-path": "-L",
+    "--std": "-std",
+    "--compiler-bindir": "-ccbin",
+    "--compiler-options": "-Xcompiler",
+    "--linker-options": "-Xlinker",
+    "--ptxas-options": "-Xptxas",
+    "--gpu-architecture": "-arch",
+    "--gpu-code": "-code",
+    "--generate-code": "-gencode",
+    "--cudart": "-cudart",
+    "--x": "-x",
+}
+_TAKES_VALUE = frozenset(_SHORT_NAMES.values())
+_JOINED = ("-D", "-U", "-I", "-L", "-l")
+_NOT_LIBRARIES = ("-lineinfo", "-lib", "-link", "-ldir", "-lto", "-ltoir")
+LINKER_INPUTS = (".o", ".a", ".so")
+ARCH_OPTIONS = ("-arch", "-code", "-gencode")
+
+
+class Option(NamedTuple):
+    # The short name, or the word itself if it is not an option that gpuci looks into.
+    name: str
+    value: str
+    words: tuple[str, ...]
+
+
+def options(flags: Sequence[str]) -> Iterator[Option]:
+    words = iter(flags)
+    for word in words:
+        name, equals, value = word.partition("=")
+        name = _SHORT_NAMES.get(name, name)
+        if name in _TAKES_VALUE:
+            value = value if equals else next(words, "")
+            yield Option(name, value, (word,) if equals else (word, value))
+        elif word.startswith(_JOINED) and name not in _NOT_LIBRARIES:
+            yield Option(word[:2], word[2:], (word,))
+        elif word.startswith("-isystem"):
+            yield Option("-isystem", word.removeprefix("-isystem"), (word,))
+        else:
+            yield Option(word, "", (word,))
+
+
+def values(flags: Sequence[str], *names: str) -> list[str]:
+    """All that these options were given. nvcc takes commas to separate values."""
+    return [
+        value
+        for option in options(flags)
+        if option.name in names
+        for value in option.value.split(",")
+    ]
+
+
+def linker_inputs(flags: Sequence[str]) -> list[str]:
+    return [option.name for option in options(flags) if is_linker_input(option)]
+
+
+def is_linker_input(option: Option) -> bool:
+    return not option.name.startswith("-") and option.name.endswith(LINKER_INPUTS)
