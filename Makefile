@@ -8,7 +8,7 @@ demo: | $(UV)
 	$(RUN) --no-dev gpuci test --config examples/gpuci.yml --fail-on-skip
 
 test: | $(UV)
-	$(RUN) pytest --numprocesses auto $(ARGS)
+	$(RUN) pytest --numprocesses auto --dist loadfile $(ARGS)
 
 lint: | $(UV)
 	$(UV) lock --check

@@ -21,7 +21,8 @@ from gpuci.errors import did_you_mean
 
 T = TypeVar("T")
 
-_DURATION_PART = r"(\d+(?:\.\d+)?)\s*(ms|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)?\s*"
+_NUMBER = r"(\d+(?:\.\d+)?)"
+_DURATION_PART = _NUMBER + r"\s*(ms|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)(?![a-z])\s*"
 _LONGEST_SECONDS = 7 * 24 * 3600
 
 
@@ -75,11 +76,11 @@ def lower(value: object) -> object:
 
 def parse_seconds(value: object) -> float:
     text = str(value).strip().lower()
-    if len(text) > 40 or not regex.fullmatch(f"(?>{_DURATION_PART}(?![a-z]))+", text):
+    if len(text) > 40 or not re.fullmatch(f"{_NUMBER}|(?:{_DURATION_PART})+", text):
         raise ValueError(f"`{value}` is not a length of time. Write 120, 90s, 2m or 1h30m.")
     seconds = sum(
         float(number) * (0.001 if unit == "ms" else {"m": 60, "h": 3600}.get(unit[:1], 1))
-        for number, unit in re.findall(_DURATION_PART + "(?![a-z])", text)
+        for number, unit in re.findall(_DURATION_PART, text) or [(text, "s")]
     )
     if not 0.001 <= seconds <= _LONGEST_SECONDS:
         raise ValueError(f"`{value}` is out of range. Give more than 0 and at most 7 days.")

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import os
 import re
+import subprocess
 import sys
 from pathlib import Path
+from typing import Sequence
 
 from .merge import merge
 from .outline import kernels
@@ -24,17 +27,30 @@ def outline_command(preprocessed: str, output: str) -> None:
 
 
 def translate_command(
-    host_pass: str, device_pass: str, output: str, foreign_headers: str, volatile_flags: str
+    host_pass: str, output: str, foreign_headers: str, volatile_flags: str, *device_pass: str
 ) -> None:
-    """Writes OUTPUT, and OUTPUT.flags with the further compiler flags that it needs."""
-    source, device_text = Source(read(host_pass)), read(device_pass)
+    """Writes OUTPUT, and OUTPUT.flags with the further compiler flags that it needs.
+
+    `device_pass` is the command that preprocesses the file as device code into OUTPUT.
+    """
+    source = Source(read(host_pass))
     for include in reversed(source.includes):
         if foreign := re.search(foreign_headers, include.header):
             raise Unsupported(f"<{foreign['header']}>", include.file, include.line)
-    if device_text != source.text:
-        source = Source(merge(source, Source(device_text)))
+    if _depends_on_arch(source, device_pass):
+        if code := subprocess.call(device_pass):
+            sys.exit(code)
+        source = Source(merge(source, Source(read(output))))
     Path(output).write_text(translate(source), "utf-8", "surrogateescape")
     Path(output + ".flags").write_text(volatile_flags if uses_volatile(source) else "")
+
+
+def _depends_on_arch(source: Source, command: Sequence[str]) -> bool:
+    """Most files never ask, and can do without a second pass."""
+    paths = {include.header for include in source.includes} | set(command[1:])
+    return " ".join(command).count("__CUDA_ARCH__") > 1 or any(
+        b"__CUDA_ARCH__" in Path(path).read_bytes() for path in paths if os.path.isfile(path)
+    )
 
 
 def main() -> None:

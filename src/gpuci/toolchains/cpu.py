@@ -57,14 +57,14 @@ class Cpu:
             language = ["-x", "c"] if source.endswith(".c") else [_standard(flags)]
             user = [*_preprocessor_flags(flags), *_host_flags(flags)]
             return [[*self._start(), *user, *language, "-c", as_argument(source), "-o", output]]
-        host, device, translated = (f"{output}.{kind}.ii" for kind in ("host", "device", "cpu"))
+        host, translated = f"{output}.host.ii", f"{output}.cpu.ii"
+        device_pass = self.preprocess(source, flags, translated)
         volatile = _SEE_VOLATILE[self.is_clang]
         finish = [_standard(flags), *_host_flags(flags), f"@{translated}.flags"]
         return [
             self._preprocess(source, flags, host),
-            self.preprocess(source, flags, device),
             self.support.frontend(
-                "translate", host, device, translated, cpu_gaps.HEADERS, volatile
+                "translate", host, translated, cpu_gaps.HEADERS, volatile, *device_pass
             ),
             [self.program, *_CODE_FLAGS, *finish, "-c", translated, "-o", output],
         ]

@@ -15,13 +15,16 @@
 
 #include <cuda_runtime.h>
 #include <float.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
+#ifdef __CUDACC__
+#include <math.h>
+
 #include <algorithm>
+#endif
 
 // The arguments are optional: a name, then the work that one pass does.
 #define GPUCI_BENCHMARK_START(...) \
@@ -68,7 +71,7 @@ class Record {
 
   // Written with no decimal point, which the program's locale could turn into a comma.
   Record& number(const char* key, double value) {
-    const bool whole = value == floor(value), finite = fabs(value) < 1e200;
+    const bool whole = value == __builtin_floor(value), finite = __builtin_fabs(value) < 1e200;
     if (file_ && finite)
       fprintf(file_, whole ? ",\"%s\":%.0f" : ",\"%s\":%.0fe-9", key, whole ? value : value * 1e9);
     return *this;
@@ -387,7 +390,9 @@ inline void gpuci_print_results() {
       printf("%s: no timing (%s)\n", name, cudaGetErrorString(cudaPeekAtLastError()));
       continue;
     }
-    std::sort(ms, ms + count);
+    qsort(ms, count, sizeof *ms, [](const void* a, const void* b) {
+      return (*(const float*)a > *(const float*)b) - (*(const float*)a < *(const float*)b);
+    });
     printf("%s: median %.4f ms, min %.4f ms, max %.4f ms, %zu runs\n", name,
            (ms[(count - 1) / 2] + ms[count / 2]) / 2, ms[0], ms[count - 1], count);
   }

@@ -4,7 +4,6 @@
 // stays with that thread and another takes over the loop, so a kernel that never waits costs one
 // call a thread.
 #include "fiber.h"
-#include "gpuci_cpu/rounding.h"
 #include "internal.h"
 
 uint3 threadIdx, blockIdx;
@@ -68,11 +67,10 @@ void for_each_lane(unsigned lanes, Visit visit) {
 
 void release_barrier_if_full() {
   if (at_barrier.size() < live_count) return;
-  const uint64_t count = word_of(BarrierCount{int(live_count), barrier_votes});
-  barrier_votes = 0;
+  const int votes = std::exchange(barrier_votes, 0);
   while (!at_barrier.empty()) {
     const unsigned rank = at_barrier.pop();
-    threads[rank].result = count;
+    threads[rank].result = votes;
     ready.push(rank);
   }
 }
@@ -247,13 +245,13 @@ void abandon_block() {
   __builtin_unreachable();
 }
 
-BarrierCount barrier(bool predicate, Site site) {
+int barrier(bool predicate, Site site) {
   Thread& thread = park_at(site);
   barrier_votes += predicate;
   at_barrier.push(thread_rank);
   release_barrier_if_full();
   hand_over();
-  return bit_cast<BarrierCount>(thread.result);
+  return thread.result;
 }
 
 uint64_t meet(unsigned mask, WarpOp op, uint64_t value, int source_lane, Site site) {

@@ -228,10 +228,10 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const voi
                                                           int threads, size_t shared_bytes) {
   if (threads < 1) return remember(cudaErrorInvalidValue);
   const cudaDeviceProp& device = properties();
-  *blocks =
-      std::min<size_t>({size_t(device.maxBlocksPerMultiProcessor),
-                        device.maxThreadsPerMultiProcessor / round_up(threads, warpSize),
-                        device.sharedMemPerMultiprocessor / (shared_bytes ? shared_bytes : 1)});
+  const size_t by_threads = device.maxThreadsPerMultiProcessor / round_up(threads, warpSize);
+  const size_t by_memory = device.sharedMemPerMultiprocessor / (shared_bytes ? shared_bytes : 1);
+  *blocks = by_threads < by_memory ? by_threads : by_memory;
+  if (*blocks > device.maxBlocksPerMultiProcessor) *blocks = device.maxBlocksPerMultiProcessor;
   if (threads > kernel_behind(function).max_threads) *blocks = 0;
   return remember(cudaSuccess);
 }

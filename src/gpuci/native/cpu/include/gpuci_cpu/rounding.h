@@ -54,7 +54,7 @@ To bit_cast(From from) {
 
 #define GPUCI_ROUNDED_AS(name, mode, To, From, convert) \
   inline To name##_##mode(From x) { return convert(x, gpuci::cpu::Rounding::mode); }
-#define GPUCI_ROUNDED(name, To, From, convert)                                                \
-  GPUCI_ROUNDED_AS(name, rn, To, From, convert)                                               \
-  GPUCI_ROUNDED_AS(name, rz, To, From, convert) GPUCI_ROUNDED_AS(name, ru, To, From, convert) \
-      GPUCI_ROUNDED_AS(name, rd, To, From, convert)
+#define GPUCI_ROUNDED(name, To, From, convert)  \
+  GPUCI_ROUNDED_AS(name, rn, To, From, convert) \
+  GPUCI_ROUNDED_AS(name, rz, To, From, convert) \
+  GPUCI_ROUNDED_AS(name, ru, To, From, convert) GPUCI_ROUNDED_AS(name, rd, To, From, convert)

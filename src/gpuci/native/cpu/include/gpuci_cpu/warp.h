@@ -6,13 +6,10 @@
 
 namespace gpuci::cpu {
 
-struct BarrierCount {
-  int arrived, agreed;
-};
-
 enum class WarpOp : char { kShuffle, kBallot, kMatch };
 
-BarrierCount barrier(bool predicate, Site site);
+// Returns how many threads arrived with a true predicate.
+int barrier(bool predicate, Site site);
 // Waits for the lanes in `mask` that have not exited, then gives this lane its result.
 uint64_t meet(unsigned mask, WarpOp op, uint64_t value, int source_lane, Site site);
 unsigned converged_lanes(Site site);
@@ -52,15 +49,9 @@ T fold(unsigned mask, T value, Combine combine, Site site) {
 #define GPUCI_SITE gpuci::cpu::Site site = {}
 
 inline void __syncthreads(GPUCI_SITE) { barrier(false, site); }
-inline int __syncthreads_count(int predicate, GPUCI_SITE) {
-  return barrier(predicate, site).agreed;
-}
-inline int __syncthreads_or(int predicate, GPUCI_SITE) {
-  return barrier(predicate, site).agreed > 0;
-}
-inline int __syncthreads_and(int predicate, GPUCI_SITE) {
-  return barrier(!predicate, site).agreed == 0;
-}
+inline int __syncthreads_count(int predicate, GPUCI_SITE) { return barrier(predicate, site); }
+inline int __syncthreads_or(int predicate, GPUCI_SITE) { return barrier(predicate, site) > 0; }
+inline int __syncthreads_and(int predicate, GPUCI_SITE) { return barrier(!predicate, site) == 0; }
 
 inline unsigned __activemask(GPUCI_SITE) { return converged_lanes(site); }
 inline unsigned __ballot_sync(unsigned mask, int predicate, GPUCI_SITE) {

@@ -1,0 +1,67 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+
+from support import components
+from support.project import ProjectFolder
+from support.sshd import Sshd
+from support.standin import StandInGpu, build_runtime
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def project(tmp_path):
+    components.require("g++")
+    folder = ProjectFolder(tmp_path)
+    yield folder
+    folder.stop_clients()
+
+
+@pytest.fixture
+def sshd(project, tmp_path):
+    with Sshd(tmp_path / "sshd", project) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def nvcc():
+    return components.nvcc()
+
+
+@pytest.fixture(scope="session")
+def standin_runtime(nvcc, tmp_path_factory):
+    return build_runtime(nvcc, tmp_path_factory.mktemp("standin"))
+
+
+@pytest.fixture
+def gpu(project, nvcc, standin_runtime):
+    """Real nvcc, with stand-ins for nvidia-smi and the CUDA runtime."""
+    return StandInGpu(project, nvcc, standin_runtime)
+
+
+@pytest.fixture
+def real_gpu(tmp_path):
+    if not shutil.which("nvidia-smi"):
+        pytest.skip("needs a real NVIDIA GPU")
+    folder = ProjectFolder(tmp_path)
+    folder.env = {**os.environ, "GPUCI_CACHE_DIR": folder.env["GPUCI_CACHE_DIR"]}
+    if not shutil.which("nvcc"):
+        folder.env["CUDA_HOME"] = str(components.nvcc().parent.parent)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def batch(tmp_path_factory):
+    """Tests many files in one run, which builds gpuci's own C++ once instead of once a case."""
+    components.require("g++")
+
+    def run(files, *arguments):
+        folder = ProjectFolder(tmp_path_factory.mktemp("batch"))
+        folder.write(files)
+        return folder.test("-t", "cpu", *arguments)
+
+    return run

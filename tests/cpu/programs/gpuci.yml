@@ -1,0 +1,4 @@
+nvcc_flags: [-O3, --extended-lambda]
+kernels:
+  - "*.cu"
+  - {files: provokes_errors.cu, allow_gpu_errors: true}

@@ -1,0 +1,159 @@
+"""A user's folder, and the real command run in it."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+PASSING = "int main() { return 0; }\n"
+# Tells its own process and an escaped grandchild's, then waits to be killed.
+LINGERING = """
+    #include <signal.h>
+    #include <unistd.h>
+    int main() {
+      signal(SIGTERM, SIG_IGN);
+      if (fork() == 0) {
+        setsid();
+        if (fork() != 0) _exit(0);
+      }
+      FILE* file = fopen(getenv("PIDS"), "a");
+      fprintf(file, "%d\\n", getpid());
+      fclose(file);
+      puts("still here");
+      sleep(600);
+    }
+"""
+
+
+def wait_until(condition, seconds=120):
+    """The limit only stops a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return value
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def children_of(pid):
+    tasks = Path(f"/proc/{pid}/task").iterdir()
+    return [int(child) for task in tasks for child in (task / "children").read_text().split()]
+
+
+@dataclass
+class Outcome:
+    code: int
+    stdout: str
+    stderr: str
+    result: dict | None
+
+    @property
+    def jobs(self):
+        assert self.result, self.stderr
+        return {job["name"]: job for job in self.result["jobs"]}
+
+    @property
+    def job(self):
+        (job,) = self.jobs.values()
+        return job
+
+    @property
+    def statuses(self):
+        return {name: job["status"] for name, job in self.jobs.items()}
+
+
+class ProjectFolder:
+    def __init__(self, base):
+        self.base = base
+        self.path, self.bin, self.scratch = base / "project", base / "bin", base / "scratch"
+        for folder in (self.path, self.bin, self.scratch):
+            folder.mkdir()
+        self.result_file = base / "result.json"
+        self.pid_file = base / "pids"
+        # Only these tools, so that neither this machine's GPU nor its toolkit can leak in.
+        tools = "g++ gcc c++ cc as ld sh env git cat sleep"
+        for program in filter(None, map(shutil.which, tools.split())):
+            (self.bin / Path(program).name).symlink_to(program)
+        self.env = {
+            "PATH": str(self.bin),
+            "HOME": str(base),
+            "SHELL": "/bin/sh",
+            "TMPDIR": str(self.scratch),
+            "GPUCI_CACHE_DIR": str(base / "cache"),
+            "GPUCI_LOCK_DIR": str(self.scratch),
+            "PIDS": str(self.pid_file),
+            "LANG": "C.UTF-8",
+        }
+        self.command = [sys.executable, "-m", "gpuci"]
+        self._clients = []
+
+    def write(self, files):
+        for name, content in files.items():
+            path = self.path / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if isinstance(content, dict):
+                content = json.dumps(content, indent=1)
+            if isinstance(content, str):
+                content = textwrap.dedent(content).lstrip("\n").encode()
+            path.write_bytes(content)
+
+    def script(self, name, body):
+        path = self.bin / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)
+        path.write_text(f"#!/bin/sh\n{textwrap.dedent(body)}\n")
+        path.chmod(0o755)
+        return path
+
+    def start(self, *arguments, cwd=None, **options):
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        client = subprocess.Popen(
+            [*self.command, *map(str, arguments)], cwd=cwd or self.path, env=self.env, text=True, **pipes | options
+        )
+        self._clients.append(client)
+        return client
+
+    def start_test(self, *arguments, **options):
+        self.result_file.unlink(missing_ok=True)
+        return self.start("test", "--json", self.result_file, *arguments, **options)
+
+    def finish(self, client):
+        stdout, stderr = client.communicate(timeout=500)
+        assert "Traceback" not in (stderr or ""), stderr
+        return Outcome(client.returncode, stdout, stderr, self.saved_result())
+
+    def run(self, *arguments, **options):
+        return self.finish(self.start(*arguments, **options))
+
+    def test(self, *arguments, **options):
+        return self.finish(self.start_test(*arguments, **options))
+
+    def saved_result(self):
+        return json.loads(self.result_file.read_text()) if self.result_file.exists() else None
+
+    def lingering_pids(self):
+        def both():
+            pids = self.pid_file.read_text().split() if self.pid_file.exists() else []
+            return len(pids) == 2 and [int(pid) for pid in pids]
+
+        return wait_until(both)
+
+    def leftovers(self):
+        return os.listdir(self.scratch)
+
+    def stop_clients(self):
+        for client in self._clients:
+            if client.poll() is None:
+                client.kill()
+                client.wait()

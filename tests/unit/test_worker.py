@@ -1,0 +1,162 @@
+"""The real worker over a pipe, and what the client does with a target that misbehaves."""
+
+import asyncio
+import hashlib
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from gpuci import shipped
+from gpuci.config.targets import LocalTarget
+from gpuci.engine import probe
+from gpuci.engine.connection import connect
+from gpuci.engine.remote import Remote, Step
+from gpuci.errors import TargetError
+from gpuci.providers.local import Local
+from gpuci.results.harness import read_report
+from gpuci.results.model import TargetResult
+from gpuci.toolchains import nvcc
+from gpuci.toolchains.base import Support
+from gpuci.worker.store import Store
+from gpuci.worker.wire import HELLO, encode, pack
+from support.project import children_of, is_alive, wait_until
+from support.standin import H100, fake_smi
+
+FACTS = {"folder": "/", "python": "p", "python_version": "3", "cores": 1, "env": {}}
+
+
+@pytest.fixture(autouse=True)
+def environment(project, monkeypatch):
+    for name in ("CUDA_HOME", "CUDA_PATH", "CUDA_VISIBLE_DEVICES"):
+        monkeypatch.delenv(name, raising=False)
+    for name, value in project.env.items():
+        monkeypatch.setenv(name, value)
+
+
+def with_remote(work, transport=None, silence=30):
+    async def main():
+        async with connect(transport or Local(), silence) as connection:
+            return await work(Remote(connection))
+
+    return asyncio.run(main())
+
+
+def start_busy_worker(project, silence):
+    """Its step writes without end to a client that never reads."""
+    worker = subprocess.Popen([sys.executable, *shipped.BOOTSTRAP_ARGUMENTS], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+    worker.stdin.write(shipped.worker_line(silence))
+    assert worker.stdout.readline().startswith(HELLO)
+    step = {"commands": [["sh", "-c", "echo $$ > $PIDS; exec cat /dev/urandom"]], "cwd": "/", "env": {}, "gpus": [], "collect": None}
+    worker.stdin.write(encode({"id": 1, "op": "run", "pool": "cpu", "pool_size": 1, "timeout": 600, "output_limit": 2**40, **step}))
+    return worker, int(wait_until(lambda: project.pid_file.exists() and project.pid_file.read_text()))
+
+
+@pytest.mark.parametrize("fate", ["silent client", "killed server", "hangup"])
+def test_the_worker_cleans_up_by_itself(project, fate):
+    worker, pid = start_busy_worker(project, 2 if fate == "silent client" else 600)
+    with worker:
+        if fate == "killed server":
+            os.kill(children_of(worker.pid)[0], signal.SIGKILL)
+        elif fate == "hangup":
+            worker.send_signal(signal.SIGHUP)
+        worker.wait(timeout=120)
+    assert not is_alive(pid)
+    assert project.leftovers() == []
+
+
+def test_heartbeats_keep_a_quiet_step_alive():
+    ending, _ = with_remote(lambda remote: remote.ask("sleep", "4"), silence=3)
+    assert ending.succeeded
+
+
+def test_endless_output_is_cut_off():
+    step = Step([["cat", "/dev/zero"]], "/", 600, output_limit=1 << 20)
+    assert with_remote(lambda remote: remote.run(step, len))[0].outcome == "too_much_output"
+
+
+def test_steps_run_side_by_side_one_to_a_gpu(project):
+    """Each waits for the other, so they can end only if they overlap."""
+    script = 'echo "$CUDA_VISIBLE_DEVICES" > "$CUDA_VISIBLE_DEVICES"; until [ -e GPU-a ] && [ -e GPU-b ]; do sleep 0.02; done'
+    step = Step([["sh", "-c", script]], str(project.path), 60, gpus=["GPU-a", "GPU-b"], gpu_wait=60)
+    results = with_remote(lambda remote: asyncio.gather(remote.run(step, len), remote.run(step, len)))
+    assert [ending.succeeded for ending, _ in results] == [True, True]
+
+
+def probe_gpu():
+    found = TargetResult(name="a", provider="local", device="gpu")
+    target = LocalTarget(name="a", provider="local", arch="9.0")
+    with_remote(lambda remote: probe.probe(remote, target, Support("/", "python"), found))
+    return found
+
+
+def test_a_hung_nvidia_smi_is_a_bounded_error(project, monkeypatch):
+    project.script("nvidia-smi", "sleep 600")
+    monkeypatch.setattr(probe, "SMI_SECONDS", 0.2)
+    with pytest.raises(TargetError, match="nvidia-smi did not answer"):
+        probe_gpu()
+
+
+def test_nvcc_under_usr_local_and_a_driver_with_no_compute_cap(project, monkeypatch):
+    old_driver = f'case "$1" in *compute_cap) echo \'Field "compute_cap" is not a valid field to query.\';; *) echo "{H100[:-5]}";; esac'
+    project.script("nvidia-smi", old_driver)
+    (project.base / ".profile").write_text(f"PATH={project.bin}")
+    for name in ("USUAL_PLACE", "OTHER_PLACES"):
+        monkeypatch.setattr(nvcc, name, str(project.bin) + getattr(nvcc, name))
+    with pytest.raises(TargetError, match="Install the CUDA toolkit"):
+        probe_gpu()
+    for version in ("9.2", "12.4"):
+        project.script(f"usr/local/cuda-{version}/bin/nvcc", f"echo release {version}, V{version}.0")
+    assert probe_gpu().compiler == "nvcc 12.4.0"
+    project.script("usr/local/cuda/bin/nvcc", "echo release 11.8, V11.8.0")
+    assert probe_gpu().compiler == "nvcc 11.8.0"
+
+
+class Scripted(Local):
+    def __init__(self, path, reply):
+        self.path = path
+        path.write_bytes(HELLO + encode(FACTS) + reply)
+
+    def python_command(self, arguments):
+        return ["sh", "-c", f"read worker; cat {self.path}; cat > /dev/null"]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        b"not json\n",
+        b"[]\n",
+        b"x" * (3 << 20),
+        b"[" * 100_000 + b"\n",
+        encode({"id": 0, "result": {"outcome": "exited"}}),
+        encode({"id": 0, "event": "output", "data": pack(b"0" * (50 << 20))}),
+        encode({"id": 0, "event": "output", "data": pack(b"0" * (200 << 10))}) * 50,
+        b"",
+    ],
+    ids=["text", "shape", "long line", "nesting", "fields", "bomb", "flood", "silence"],
+)
+def test_a_target_that_talks_nonsense_is_an_error(tmp_path, reply):
+    with pytest.raises(TargetError, match=r"unreadable|no sense|said nothing"):
+        with_remote(lambda remote: remote.ask("true"), Scripted(tmp_path / "script", reply), silence=0.5)
+
+
+def test_a_damaged_report_is_noticed():
+    lines = [b'{"event":"exit"}', b'{"event":"sample","id":7}', b"\xff"]
+    assert [read_report(line).damaged for line in lines] == [False, True, True]
+
+
+def test_the_store_drops_what_was_used_longest_ago(project):
+    store = Store(project.scratch)
+    digests = [hashlib.sha256(bytes([n]) * 10).hexdigest() for n in range(3)]
+    folder = Path(project.env["GPUCI_CACHE_DIR"], "store")
+    for n, digest in enumerate(digests):
+        store.receive(digest, bytes([n]) * 10, last=True)
+        os.utime(folder / digest, (n, n))
+    store.trim(limit=25)
+    assert store.lacking(digests) == digests[:1]
+    assert folder.stat().st_mode & 0o777 == 0o700
+    with pytest.raises(OSError, match="changed"):
+        store.receive("0" * 64, b"other", last=True)
