@@ -9,7 +9,9 @@ from support.project import ProjectFolder
 from support.sshd import Sshd
 from support.standin import StandInGpu, build_runtime
 
-settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=150
+)
 settings.load_profile("seeded")
 
 

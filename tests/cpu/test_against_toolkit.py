@@ -24,7 +24,9 @@ def test_constants_layouts_and_rounding_are_the_same(project, nvcc):
     types = (INCLUDE / "gpuci_cpu/types.h").read_text()
     enumerations = " ".join(re.findall(r"enum \w+ \{(.*?)\}", types, re.DOTALL))
     errors = re.findall(r"X\((cuda\w+)", types)
-    names = errors + re.findall(r"\bcuda\w+", enumerations) + re.findall(r"#define (cuda\w+)", types)
+    names = (
+        errors + re.findall(r"\bcuda\w+", enumerations) + re.findall(r"#define (cuda\w+)", types)
+    )
     lines = [f'printf("{name} %ld\\n", (long){name});' for name in names]
     lines += [
         f'printf("{name}{n} %zu %zu\\n", sizeof({name}{n}), alignof({name}{n}));'
@@ -32,11 +34,23 @@ def test_constants_layouts_and_rounding_are_the_same(project, nvcc):
         for n in range(1, 5)
     ]
     for kind in ("half", "bfloat16"):
-        conversions = [f"__{kind}_as_ushort(__float2{kind}_{mode}(x))" for mode in ("rn", "rz", "ru", "rd")]
-        conversions += [f"int(__{kind}2float(__ushort_as_{kind}(i & 0x7bff)) * 0x1p-100 / 0x1p-110 > x)"]
-        conversions += [f"__{kind}2int_rz(__ushort_as_{kind}(i))", f"__{kind}_as_ushort(__int2{kind}_rn(i))"]
-        conversions += [f"__{kind}_as_ushort(__hmul(__ushort_as_{kind}(i & 0xbfff), __float2{kind}(0.3f)))"]
-        lines += [f'printf("%lx\\n", digest([](unsigned i, float x) {{ return {each}; }}));' for each in conversions]
+        conversions = [
+            f"__{kind}_as_ushort(__float2{kind}_{mode}(x))" for mode in ("rn", "rz", "ru", "rd")
+        ]
+        conversions += [
+            f"int(__{kind}2float(__ushort_as_{kind}(i & 0x7bff)) * 0x1p-100 / 0x1p-110 > x)"
+        ]
+        conversions += [
+            f"__{kind}2int_rz(__ushort_as_{kind}(i))",
+            f"__{kind}_as_ushort(__int2{kind}_rn(i))",
+        ]
+        conversions += [
+            f"__{kind}_as_ushort(__hmul(__ushort_as_{kind}(i & 0xbfff), __float2{kind}(0.3f)))"
+        ]
+        lines += [
+            f'printf("%lx\\n", digest([](unsigned i, float x) {{ return {each}; }}));'
+            for each in conversions
+        ]
     source = """
         #include <cuda_bf16.h>
         #include <cuda_fp16.h>
@@ -67,7 +81,7 @@ def test_every_function_of_the_toolkit_is_there_or_known_to_be_missing(nvcc):
     declared = {
         "cuda_runtime_api.h": r"CUDARTAPI (cuda\w+)\(",
         "crt/device_functions.h": r"^ *(?:extern )?__\w+__ .*?(__\w+)\(",
-        "crt/math_functions.h": r"^extern .*__device_builtin__ .*?\b(?!__)(\w+)\(",
+        "crt/math_functions.h": r"^extern .*__device_builtin__ .*?\b(?!_)(\w+)\(",
         "device_atomic_functions.h": r"^__DEVICE\w+ .*?(atomic\w+)\(",
         "sm_30_intrinsics.h": r"^__SM_30\w+ .*?(__[a-z]\w+)\(",
         "cuda_fp16.h": r"^__CUDA_\w+ [\w ]+ (\w+)\(",

@@ -13,27 +13,113 @@ def program(body, launch="<<<1, 32>>>", top="", host=""):
 
 GROUPS = "#include <cooperative_groups.h>"
 CASES = {
-    "cublas": (program("", top="#include <cublas_v2.h>"), "skipped", ":1: the cpu target does not support <cublas_v2.h>"),
-    "thrust": (program("", top="#include <thrust/sort.h>"), "skipped", ":1: the cpu target does not support <thrust/sort.h>"),
-    "texture": (program("*p = tex2D<int>(0, 0, 0);"), "skipped", ":3: the cpu target does not support textures"),
-    "graph": (program("", host="cudaGraph_t graph;"), "skipped", ":6: the cpu target does not support graphs"),
-    "property": (program("", host="cudaDeviceProp d; d.maxTexture1D;"), "skipped", ":6: the cpu target does not support the device property maxTexture1D"),
-    "ptx": (program('asm volatile("mov.u32 %0, %%laneid;" : "=r"(*p));'), "skipped", ":3: the cpu target does not support inline PTX"),
-    "unused_ptx": (program('asm volatile("" ::: "memory");', top='__device__ void f() { asm("exit;"); }'), "pass", ""),
-    "grid_sync": (program("cooperative_groups::this_grid().sync();", top=GROUPS), "skipped", ":3: the cpu target does not support grid-wide sync"),
-    "nested_launch": (program("if (p) k<<<1, 1>>>(nullptr);"), "skipped", ":3: the cpu target does not support a launch from device code"),
-    "constant_by_arch": ("#ifdef __CUDA_ARCH__\nconst int n = 1;\n#else\nconst int n = 2;\n#endif\nint main() {}", "skipped", ":2: the cpu target does not support a type or variable that depends"),
-    "typo": (program("", host="cudaMaloc(&p, 4);"), "build_error", "typo.cu:6:1: error: 'cudaMaloc'"),
+    "cublas": (
+        program("", top="#include <cublas_v2.h>"),
+        "skipped",
+        ":1: the cpu target does not support <cublas_v2.h>",
+    ),
+    "thrust": (
+        program("", top="#include <thrust/sort.h>"),
+        "skipped",
+        ":1: the cpu target does not support <thrust/sort.h>",
+    ),
+    "texture": (
+        program("*p = tex2D<int>(0, 0, 0);"),
+        "skipped",
+        ":3: the cpu target does not support textures",
+    ),
+    "graph": (
+        program("", host="cudaGraph_t graph;"),
+        "skipped",
+        ":6: the cpu target does not support graphs",
+    ),
+    "parameter": (
+        program("", top="void use(cudaTextureObject_t t) {}"),
+        "skipped",
+        ":1: the cpu target does not support textures",
+    ),
+    "tile_memory": (
+        program("cooperative_groups::block_tile_memory<64> m;", top=GROUPS),
+        "skipped",
+        ":3: the cpu target does not support block_tile_memory",
+    ),
+    "own_cluster": (program("*p = num_clusters;"), "build_error", "'num_clusters'"),
+    "property": (
+        program("", host="cudaDeviceProp d; d.maxTexture1D;"),
+        "skipped",
+        ":6: the cpu target does not support the device property maxTexture1D",
+    ),
+    "ptx": (
+        program('asm volatile("mov.u32 %0, %%laneid;" : "=r"(*p));'),
+        "skipped",
+        ":3: the cpu target does not support inline PTX",
+    ),
+    "unused_ptx": (
+        program('asm volatile("" ::: "memory");', top='__device__ void f() { asm("exit;"); }'),
+        "pass",
+        "",
+    ),
+    "grid_sync": (
+        program("cooperative_groups::this_grid().sync();", top=GROUPS),
+        "skipped",
+        ":3: the cpu target does not support grid-wide sync",
+    ),
+    "nested_launch": (
+        program("if (p) k<<<1, 1>>>(nullptr);"),
+        "skipped",
+        ":3: the cpu target does not support a launch from device code",
+    ),
+    "constant_by_arch": (
+        "#ifdef __CUDA_ARCH__\nconst int n = 1;\n#else\nconst int n = 2;\n#endif\nint main() {}",
+        "skipped",
+        ":2: the cpu target does not support a type or variable that depends",
+    ),
+    "typo": (
+        program("", host="cudaMaloc(&p, 4);"),
+        "build_error",
+        "typo.cu:6:1: error: 'cudaMaloc'",
+    ),
     "own_header": (program("", top='#include "absent.h"'), "build_error", "absent.h"),
     "typo_then_texture": (program("oops;", host="cudaTextureObject_t t;"), "build_error", ":3:1"),
-    "unclosed": ("__global__ void k() {\nint main() { k<<<1, 1>>>(); }", "build_error", "unclosed.cu:2"),
+    "unclosed": (
+        "__global__ void k() {\nint main() { k<<<1, 1>>>(); }",
+        "build_error",
+        "unclosed.cu:2",
+    ),
     "overrun": (program("p[256 + threadIdx.x] = 1;"), "fail", "cudaErrorIllegalAddress"),
-    "shared_overrun": (program("__shared__ int s[16]; s[threadIdx.x] = 1;"), "fail", "thread (16,0,0)"),
-    "no_dynamic_shared": (program("extern __shared__ int s[]; s[0] = 1;"), "fail", "cudaErrorIllegalAddress"),
-    "recursion": (program("*p = f(*p);", top="__device__ int f(int n) { volatile int v = n; return f(v) * f(v + 1) + v; }"), "fail", "cudaErrorIllegalAddress"),
-    "assertion": (program("assert(threadIdx.x != 5);", top="#include <assert.h>"), "fail", "thread (5,0,0): assertion.cu:3: assertion `threadIdx.x != 5` failed"),
-    "deadlock": (program("if (threadIdx.x) __syncthreads(); else __syncwarp();"), "fail", "deadlock.cu:3 can never complete"),
-    "fault_then_gap": (program('if (!p) asm("exit;");', host="k<<<0, 0>>>(p); p = 0;"), "fail", "refused"),
+    "shared_overrun": (
+        program("__shared__ int s[16]; s[threadIdx.x] = 1;"),
+        "fail",
+        "thread (16,0,0)",
+    ),
+    "no_dynamic_shared": (
+        program("extern __shared__ int s[]; s[0] = 1;"),
+        "fail",
+        "cudaErrorIllegalAddress",
+    ),
+    "recursion": (
+        program(
+            "*p = f(*p);",
+            top="__device__ int f(int n) { volatile int v = n; return f(v) * f(v + 1) + v; }",
+        ),
+        "fail",
+        "cudaErrorIllegalAddress",
+    ),
+    "assertion": (
+        program("assert(threadIdx.x != 5);", top="#include <assert.h>"),
+        "fail",
+        "thread (5,0,0): assertion.cu:3: assertion `threadIdx.x != 5` failed",
+    ),
+    "deadlock": (
+        program("if (threadIdx.x) __syncthreads(); else __syncwarp();"),
+        "fail",
+        "deadlock.cu:3 can never complete",
+    ),
+    "fault_then_gap": (
+        program('if (!p) asm("exit;");', host="k<<<0, 0>>>(p); p = 0;"),
+        "fail",
+        "refused",
+    ),
     "printf": (program('printf("%s %d\\n", __func__, threadIdx.x);', "<<<1, 2>>>"), "pass", ""),
 }
 

@@ -12,7 +12,10 @@ def kernel(head, body):
 
 
 def entry(file, name, args, **more):
-    return {"files": file, "launches": {"kernel": name, "grid": 1, "block": 64, "args": args, **more}}
+    return {
+        "files": file,
+        "launches": {"kernel": name, "grid": 1, "block": 64, "args": args, **more},
+    }
 
 
 MATMUL = """
@@ -25,28 +28,54 @@ MATMUL = """
       c[row * n + column] = sum;
     }
 """
+SHAPES = """
+    #define T float
+    #define DEFINE(name) __global__ void name(T* d, int n) {}
+    DEFINE(by_macro)
+    namespace a::b { int main(); namespace { static __global__ void inner(float*, int) {} } }
+    extern "C" { __global__ void __launch_bounds__(96) bounded(float* d, int n) {} }
+    __global__ void twin(float* d, int n) {}
+    __global__ void twin(double* d, size_t n = 1) {}
+    template <int K = 2> __global__ void defaulted(float* d, int n) {}
+    template <class U> __global__ void made(U* d, int n) {}
+    template __global__ void made<float>(float*, int);
+    __global__ void declared_only(int**);
+    __global__ void hello(void) {}
+"""
 NEEDS_ENTRIES = {
-    "two_integers.cu": kernel("k(const float* a, float* b, int rows, int columns)", "if (i < rows) b[i] = a[i];"),
-    "two_dimensions.cu": "__device__ int row() { return threadIdx.y; }\n" + kernel("k(float* a, float* b)", "b[row()] = 1;"),
-    "integer_data.cu": kernel("k(const int* __restrict__, unsigned out[], dim3, bool on = true)", "out[0] = on;"),
-    "dynamic_shared.cu": kernel("k(float* a, float* b)", "extern __shared__ float s[]; s[threadIdx.x] = 1;"),
+    "two_integers.cu": kernel(
+        "k(const float* a, float* b, int rows, int columns)", "if (i < rows) b[i] = a[i];"
+    ),
+    "two_dimensions.cu": "__device__ int row() { return threadIdx.y; }\n"
+    + kernel("k(float* a, float* b)", "b[row()] = 1;"),
+    "integer_data.cu": kernel(
+        "k(const int* __restrict__, unsigned out[], dim3, bool on = true)", "out[0] = on;"
+    ),
+    "dynamic_shared.cu": kernel(
+        "k(float* a, float* b)", "extern __shared__ float s[]; s[threadIdx.x] = 1;"
+    ),
     "template.cu": MATMUL,
 }
 FILES = {
     **NEEDS_ENTRIES,
-    "default.cu": "// int main() {}\n/* __global__ void ghost(int) {} */\n#if 0\nint main() {}\n#endif\n"
-    + kernel("k(float* data, int n)", "assert(n == 1 << 20 && data[i] == i && gridDim.x == 4096 && blockDim.x == 256);"),
-    "shapes.cu": "#define N 3\n#define T float\n#define DEFINE(name) __global__ void name(T* d, int n) {}\nDEFINE(by_macro)\n"
-    "namespace a::b { int main(); namespace { static __global__ void inner(float*, int) {} } }\n"
-    'extern "C" { __global__ void __launch_bounds__(96) bounded(float* d, int n) {} }\n'
-    "__global__ void twin(float* d, int n) {}\n__global__ void twin(double* d, size_t n = 1) {}\n"
-    "template <int K = 2> __global__ void defaulted(float* d, int n) {}\n"
-    "template <class U> __global__ void made(U* d, int n) {}\ntemplate __global__ void made<float>(float*, int);\n"
-    "__global__ void declared_only(int**);\n__global__ void hello(void) {}\n",
+    "default.cu": (
+        "// int main() {}\n/* __global__ void ghost(int) {} */\n#if 0\nint main() {}\n#endif\n"
+    )
+    + kernel(
+        "k(float* data, int n)",
+        "assert(n == 1 << 20 && data[i] == i && gridDim.x == 4096 && blockDim.x == 256);",
+    ),
+    "shapes.cu": SHAPES,
     "guessed.cu": "#include <cuda_fp16.h>\ntypedef double real;\n"
-    + kernel("k(real a, const half* x, real* y, size_t n)", "assert(a > 0 && float(x[i]) > 0 && y[i] > 0 && i < n); y[i] = log(y[i]);"),
-    "second_is_wrong.cu": kernel("good(float* d, int n)", "") + kernel("bad(float* d, int n)", "assert(i != 9);"),
-    "second_cannot_run.cu": kernel("good(float* d, int n)", "") + "struct S { int a; };\n" + kernel("other(S s)", ""),
+    + kernel(
+        "k(real a, const half* x, real* y, size_t n)",
+        "assert(a > 0 && float(x[i]) > 0 && y[i] > 0 && i < n); y[i] = log(y[i]);",
+    ),
+    "second_is_wrong.cu": kernel("good(float* d, int n)", "")
+    + kernel("bad(float* d, int n)", "assert(i != 9);"),
+    "second_cannot_run.cu": kernel("good(float* d, int n)", "")
+    + "struct S { int a; };\n"
+    + kernel("other(S s)", ""),
     "nan.cu": kernel("k(float* d, int n)", "d[i] = sqrtf(4 - d[i]);"),
     "guessed_nan.cu": kernel("k(const float* x, float* y, int n)", "y[i] = logf(-x[i]);"),
     "guessed_assert.cu": kernel("k(const float* x, float* y, int n)", "assert(x[i] < 0);"),
@@ -57,7 +86,8 @@ FILES = {
     "swept.cu": MATMUL,
     "values.cu": "#include <cuda_bf16.h>\n"
     + kernel(
-        "k(const int* index, const float4* v, float* out, long long big, __nv_bfloat16 h, float2 pair)",
+        "k(const int* index, const float4* v, float* out, long long big, __nv_bfloat16 h, "
+        "float2 pair)",
         "extern __shared__ char s[]; s[50000] = 1; out[i] = 0;\n"
         "assert(index[i] >= -3 && index[i] <= 3 && v[i].w >= 10 && v[i].w <= 20);\n"
         "assert(big == -(1ll << 40) && float(h) == 1.5f && pair.y == 0.25f);\n"
@@ -77,7 +107,12 @@ FILES = {
             entry(
                 "swept.cu",
                 "matmul<tile, T>",
-                {"a": {"size": "n * n"}, "b": {"size": "n * n"}, "c": {"size": "n * n", "mode": "out"}, "n": "n"},
+                {
+                    "a": {"size": "n * n"},
+                    "b": {"size": "n * n"},
+                    "c": {"size": "n * n", "mode": "out"},
+                    "n": "n",
+                },
                 params={"tile": [8, 16], "T": "double", "n": [5, 40]},
                 grid=["ceil_div(n, tile)"] * 2,
                 block=["tile"] * 2,
@@ -85,10 +120,19 @@ FILES = {
             entry(
                 "values.cu",
                 "k",
-                {"index": {"size": 64, "range": [-3, 3]}, "v": {"size": 64, "range": [10, 20]}, "out": {"size": 64, "mode": "out"}, "big": "-2**40", "h": 1.5, "pair": [1, "1/4"]},
+                {
+                    "index": {"size": 64, "range": [-3, 3]},
+                    "v": {"size": 64, "range": [10, 20]},
+                    "out": {"size": 64, "mode": "out"},
+                    "big": "-2**40",
+                    "h": 1.5,
+                    "pair": [1, "1/4"],
+                },
                 shared_bytes=50001,
             ),
-            entry(["unwritten.cu", "reads_its_output.cu"], "k", {"out": {"size": 64, "mode": "out"}}),
+            entry(
+                ["unwritten.cu", "reads_its_output.cu"], "k", {"out": {"size": 64, "mode": "out"}}
+            ),
             entry("slightly_outside.cu", "k", {"out": {"size": 63, "mode": "out"}}),
             entry("misnamed.cu", "scael", {"out": {"size": 64}}),
             entry("misnamed_argument.cu", "k", {"outptu": {"size": 64}}),

@@ -34,7 +34,8 @@ def test_version_from_the_script_and_the_module(project):
 
 
 @pytest.mark.parametrize(
-    "arguments", ["--runs 0", "-n -1", "-n many", "-w -1", "--timeout 0", "--timeout soon", "--nope"]
+    "arguments",
+    ["--runs 0", "-n -1", "-n many", "-w -1", "--timeout 0", "--timeout soon", "--nope"],
 )
 def test_usage_errors(project, arguments):
     project.write({"a.cu": PASSING})
@@ -58,7 +59,14 @@ def test_usage_errors(project, arguments):
     ],
 )
 def test_nothing_ran(project, arguments, message):
-    project.write({"saxpy.cu": PASSING, "empty/notes": "", "bad.yml": "timeuot: 1", "lost.yml": "kernels:\n- files: saxpy.cu\n  data: absent"})
+    project.write(
+        {
+            "saxpy.cu": PASSING,
+            "empty/notes": "",
+            "bad.yml": "timeuot: 1",
+            "lost.yml": "kernels:\n- files: saxpy.cu\n  data: absent",
+        }
+    )
     outcome = project.run("test", *arguments.split())
     assert (outcome.code, outcome.stdout) == (1, "")
     assert message in outcome.stderr
@@ -76,13 +84,26 @@ def test_skips(project):
 
 
 def test_the_result_names_the_commit_but_no_token(project, tmp_path):
-    project.write({"gpuci.yaml": "timeout: 1m", "sub/a.cu": 'int main() { printf("token %s", getenv("GITHUB_TOKEN")); }'})
-    git = "git init -qb trunk; git remote add origin https://ci:s3cret@example.invalid/r.git; git -c user.name=t -c user.email=t@example.invalid commit -qm x --allow-empty; git rev-parse HEAD"
+    project.write(
+        {
+            "gpuci.yaml": "timeout: 1m",
+            "sub/a.cu": 'int main() { printf("token %s", getenv("GITHUB_TOKEN")); }',
+        }
+    )
+    git = (
+        "git init -qb trunk; git remote add origin https://ci:s3cret@example.invalid/r.git; git "
+        "-c user.name=t -c user.email=t@example.invalid commit -qm x --allow-empty; "
+        "git rev-parse HEAD"
+    )
     commit = subprocess.check_output(git, shell=True, cwd=project.path, env=project.env, text=True)
     project.env["GITHUB_TOKEN"] = "s3cret"
     outcome = project.test("a.cu", "-v", "--log-dir", tmp_path / "logs", cwd=project.path / "sub")
     result = outcome.result
-    assert (result["format"], result["commit"], result["ref"]) == (1, commit.strip(), "refs/heads/trunk")
+    assert (result["format"], result["commit"], result["ref"]) == (
+        1,
+        commit.strip(),
+        "refs/heads/trunk",
+    )
     assert result["repository"] == "https://example.invalid/r.git"
     assert outcome.job["id"] == "test:sub/a.cu@cpu"
     assert Path(outcome.job["log"]).parent == tmp_path / "logs"
@@ -106,7 +127,12 @@ def test_init_without_a_prompt(project):
     assert project.run("targets").stdout.splitlines()[1].split()[:3] == ["cpu", "local", "none"]
     again = project.run("init", "--host", "box")
     assert (again.code, "--force" in again.stderr) == (1, True)
-    assert project.run("init", "-p", "new/place", "--host", "box", "--gpu", "4090", "--name", "a: #b").code == 0
+    assert (
+        project.run(
+            "init", "-p", "new/place", "--host", "box", "--gpu", "4090", "--name", "a: #b"
+        ).code
+        == 0
+    )
     listed = project.run("targets", "-c", "new/place/gpuci.yml").stdout.splitlines()
     assert listed[1].split() == ["a:", "#b", "ssh", "4090", "box", "by", "default"]
     assert project.run("init", "-p", "bad.yml", "--host", "box", "--port", "high").code == 1
@@ -116,4 +142,9 @@ def test_init_without_a_prompt(project):
 def test_init_at_a_prompt(project):
     code, shown = at_a_terminal(project, "init", typed="box\nci\n2222\n\nH100\n\n")
     assert (code, "SSH host" in shown) == (0, True)
-    assert project.run("targets").stdout.splitlines()[1].split()[:4] == ["box", "ssh", "H100", "ci@box:2222"]
+    assert project.run("targets").stdout.splitlines()[1].split()[:4] == [
+        "box",
+        "ssh",
+        "H100",
+        "ci@box:2222",
+    ]

@@ -1,4 +1,4 @@
-"""The examples: they pass, they can fail, real nvcc builds them, and an installed gpuci runs them."""
+"""The examples can fail, real nvcc builds them, and an installed gpuci runs them."""
 
 import shutil
 import subprocess
@@ -73,16 +73,43 @@ def test_real_nvcc_builds_it_for_each_architecture(nvcc, tmp_path, source):
     output = tmp_path / "unit.o"
     codes = [f"-gencode=arch=compute_{arch},code=sm_{arch}" for arch in ARCHS]
     strict = ["-Werror", "all-warnings", "-Xcompiler", "-Wall,-Wextra,-Werror"]
-    subprocess.run([nvcc, *codes, *strict, "-include", INCLUDE_FOLDER / "gpuci.h", "-I", INCLUDE_FOLDER, "-c", source, "-o", output], check=True)
-    listing = subprocess.check_output([nvcc.with_name("cuobjdump"), "--list-elf", output], text=True)
+    subprocess.run(
+        [
+            nvcc,
+            *codes,
+            *strict,
+            "-include",
+            INCLUDE_FOLDER / "gpuci.h",
+            "-I",
+            INCLUDE_FOLDER,
+            "-c",
+            source,
+            "-o",
+            output,
+        ],
+        check=True,
+    )
+    listing = subprocess.check_output(
+        [nvcc.with_name("cuobjdump"), "--list-elf", output], text=True
+    )
     assert all(f".sm_{arch}.cubin" in listing for arch in ARCHS)
 
 
 def test_the_header_works_alone(project, gpu, nvcc, standin_runtime):
     shutil.copy(project.run("include").stdout.strip() + "/gpuci.h", project.path)
-    timed = '#include "gpuci.h"\nstatic __global__ void k() {}\n%s { GPUCI_BENCHMARK_START("%s") k<<<1, 1>>>(); GPUCI_BENCHMARK_END() %s }'
-    project.write({"a.cu": "void b();\n" + timed % ("int main()", "a", "b(); gpuci_print_results();"), "b.cu": timed % ("void b()", "b", "")})
+    timed = (
+        '#include "gpuci.h"\nstatic __global__ void k() {}\n'
+        '%s { GPUCI_BENCHMARK_START("%s") k<<<1, 1>>>(); GPUCI_BENCHMARK_END() %s }'
+    )
+    project.write(
+        {
+            "a.cu": "void b();\n" + timed % ("int main()", "a", "b(); gpuci_print_results();"),
+            "b.cu": timed % ("void b()", "b", ""),
+        }
+    )
     command = [nvcc, "-std=c++11", "-cudart", "none", "a.cu", "b.cu", standin_runtime]
     subprocess.run(command, cwd=project.path, check=True)
     printed = subprocess.check_output([project.path / "a.out"], env=project.env, text=True)
-    assert printed.splitlines() == [f"{name}: median 0.2500 ms, min 0.2500 ms, max 0.2500 ms, 10 runs" for name in "ab"]
+    assert printed.splitlines() == [
+        f"{name}: median 0.2500 ms, min 0.2500 ms, max 0.2500 ms, 10 runs" for name in "ab"
+    ]

@@ -120,7 +120,9 @@ def test_a_flood_of_bytes_is_logged_in_little_memory(project, target):
 def python_peaks(pid):
     """The most memory that each of gpuci's own processes has held, the compilers aside."""
     try:
-        status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+        status = dict(
+            line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines()
+        )
         peaks = {pid: int(status["VmHWM"].split()[0])} if "python" in status["Name"] else {}
         children = children_of(pid)
     except (OSError, KeyError):

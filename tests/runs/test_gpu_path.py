@@ -38,7 +38,16 @@ def test_a_sample_is_flushed_gated_and_timed(project, gpu):
     assert calls[:3] == [launch, launch, "keep busy"]
     assert calls[-20:] == ["memset 4096", "closed gate", "event", launch, "event"] * 4
     assert calls.count(launch) == 6
-    assert outcome.stdout.splitlines()[1].split()[:8] == ["saxpy.cu", "local", "H100", "80GB", "HBM3", "pass", "250.0", "us"]
+    assert outcome.stdout.splitlines()[1].split()[:8] == [
+        "saxpy.cu",
+        "local",
+        "H100",
+        "80GB",
+        "HBM3",
+        "pass",
+        "250.0",
+        "us",
+    ]
     target = outcome.result["targets"][0]
     assert (target["gpu"], target["driver"]) == ("NVIDIA H100 80GB HBM3", "580.95.05")
     assert target["compiler"].startswith("nvcc 13.")
@@ -50,8 +59,13 @@ def test_timings_say_what_is_doubtful(project, gpu):
         int main() {
           cudaStream_t side;
           cudaStreamCreateWithFlags(&side, cudaStreamNonBlocking);
-          GPUCI_BENCHMARK_START("a \\"b\\"", gpuci::bytes(1e9), gpuci::flops(5e9)) k<<<1, 1>>>(); GPUCI_BENCHMARK_END()
-          GPUCI_BENCHMARK_START("syncs") k<<<1, 1>>>(); cudaDeviceSynchronize(); GPUCI_BENCHMARK_END()
+          GPUCI_BENCHMARK_START("a \\"b\\"", gpuci::bytes(1e9), gpuci::flops(5e9))
+            k<<<1, 1>>>();
+          GPUCI_BENCHMARK_END()
+          GPUCI_BENCHMARK_START("syncs")
+            k<<<1, 1>>>();
+            cudaDeviceSynchronize();
+          GPUCI_BENCHMARK_END()
           GPUCI_BENCHMARK_START("escapes") k<<<1, 1, 0, side>>>(); GPUCI_BENCHMARK_END()
           GPUCI_BENCHMARK_START("leaves") break; GPUCI_BENCHMARK_END()
           for (float ms : {3.0f, 1.0f, NAN, 2.0f}) gpuci_record_time(ms);
@@ -68,7 +82,13 @@ def test_timings_say_what_is_doubtful(project, gpu):
     assert (found["syncs"]["method"], len(found["syncs"]["samples_ms"])) == ("ungated", 10)
     assert (found["many"]["method"], found["many"]["median_ms"]) == ("self_timed", 2)
     assert found["syncs #2"]["cold_l2"] is False
-    for doubt in ("syncs: 10 of 10 samples were timed ungated", "non-blocking stream", "leaves has no timing", "900 MHz of a rated 1500", "20.00 T"):
+    for doubt in (
+        "syncs: 10 of 10 samples were timed ungated",
+        "non-blocking stream",
+        "leaves has no timing",
+        "900 MHz of a rated 1500",
+        "20.00 T",
+    ):
         assert doubt in outcome.stdout
 
 
@@ -83,8 +103,12 @@ def test_errors_that_the_program_ignores(project, gpu):
     project.write(
         {
             "refused.cu": TIMED % ("", refused),
-            "cleared.cu": f"__global__ void k() {{}}\nint main() {{ {refused} cudaGetLastError(); }}",
-            "reset.cu": f"__global__ void k() {{}}\nint main() {{ {refused} cudaDeviceReset(); exit(0); }}",
+            "cleared.cu": (
+                f"__global__ void k() {{}}\nint main() {{ {refused} cudaGetLastError(); }}"
+            ),
+            "reset.cu": (
+                f"__global__ void k() {{}}\nint main() {{ {refused} cudaDeviceReset(); exit(0); }}"
+            ),
             "broken.cu": "int main() {\n  int d[2];\n  d[i] = 1;\n}",
             "$(touch x).cu": PASSING,
         }
@@ -109,7 +133,13 @@ def test_a_driver_older_than_the_toolkit_is_our_error_even_after_a_crash(project
 
 def test_the_real_runtime_with_no_gpu_never_passes(project, gpu):
     fake_smi(project, H100.replace("11111111", "00000000"))  # a UUID that no real GPU has
-    project.write({"gpuci.yml": {}, "timed.cu": PLAIN_TIMED, "bare.cu": "__global__ void k(float* d, int n) {}"})
+    project.write(
+        {
+            "gpuci.yml": {},
+            "timed.cu": PLAIN_TIMED,
+            "bare.cu": "__global__ void k(float* d, int n) {}",
+        }
+    )
     outcome = project.test()
     assert outcome.statuses == {"timed.cu": "error", "bare.cu": "error"}, outcome.stdout
     assert "the GPU cannot be used" in outcome.jobs["timed.cu"]["message"]
@@ -120,25 +150,44 @@ def test_bare_kernels_through_nvcc(project, gpu):
     source = """
         #include <cuda_fp16.h>
         // int main() {}
-        namespace ns { __global__ void __launch_bounds__(256) first(float* __restrict__ d, const int n) {} }
+        namespace ns {
+        __global__ void __launch_bounds__(256) first(float* __restrict__ d, const int n) {}
+        }
         __global__ void twin(const half* x, const __grid_constant__ float a) {}
         __global__ void twin(double* x) {}
         template <int N> __global__ void sized(float* d) {}
         __global__ void wide(float* a, float* b) { a[threadIdx.y] = 1; }
     """
-    launch = {"kernel": "sized<8>", "grid": 2, "block": 8, "args": {"d": {"size": 16}}, "bytes": 1e6}
+    launch = {
+        "kernel": "sized<8>",
+        "grid": 2,
+        "block": 8,
+        "args": {"d": {"size": 16}},
+        "bytes": 1e6,
+    }
     gpu.configure(kernels={"files": "k.cu", "launches": launch}, warmup_runs=1, benchmark_runs=2)
     project.write({"k.cu": source})
     job = project.test().job
     assert [(each["name"], each["status"]) for each in job["launches"]] == [
-        ("ns::first", "pass"), ("twin", "pass"), ("twin", "pass"), ("sized<8>", "pass"), ("wide", "skipped"),
+        ("ns::first", "pass"),
+        ("twin", "pass"),
+        ("twin", "pass"),
+        ("sized<8>", "pass"),
+        ("wide", "skipped"),
     ]
-    assert [each["name"] for each in job["benchmarks"]] == ["ns::first", "twin", "twin #2", "sized<8>"]
+    assert [each["name"] for each in job["benchmarks"]] == [
+        "ns::first",
+        "twin",
+        "twin #2",
+        "sized<8>",
+    ]
     assert job["benchmarks"][3]["gb_per_s"] == 4
     first = "launch _ZN2ns5firstEPfi 4096x256"
     assert gpu.calls().count(first) == 4
     # Inputs are put back after the stop event, so that it is not timed.
-    assert ["closed gate", "event", first, "event", "upload"] in [gpu.calls()[n : n + 5] for n in range(99)]
+    assert ["closed gate", "event", first, "event", "upload"] in [
+        gpu.calls()[n : n + 5] for n in range(99)
+    ]
 
 
 def test_two_runs_never_share_a_gpu(project, gpu):
@@ -159,7 +208,10 @@ def test_two_runs_never_share_a_gpu(project, gpu):
 
 
 def test_each_job_gets_one_of_the_allowed_gpus(project, gpu):
-    rows = [f"{n}, GPU-{n}{n}, NVIDIA {name}, 580.1, 8.{n % 2 * 6}" for n, name in enumerate(["A100", "A10", "A100", "A10"])]
+    rows = [
+        f"{n}, GPU-{n}{n}, NVIDIA {name}, 580.1, 8.{n % 2 * 6}"
+        for n, name in enumerate(["A100", "A10", "A100", "A10"])
+    ]
     fake_smi(project, *rows)
     project.env["CUDA_VISIBLE_DEVICES"] = "2,GPU-3"
     gpu.configure(targets={"name": "here", "provider": "LOCAL", "gpu": "a10"})
@@ -176,7 +228,12 @@ def test_each_job_gets_one_of_the_allowed_gpus(project, gpu):
         ("Failed to initialize NVML: Driver/library version mismatch", {}, {}, "version mismatch"),
         (H100, {}, {"CUDA_VISIBLE_DEVICES": ""}, "hides every GPU"),
         (H100.replace("9.0", "[N/A]"), {}, {}, "Set `arch`"),
-        ("0, GPU-1, Tesla V100, 535.1, 7.0", {}, {}, "cannot build for sm_70, which the Tesla V100"),
+        (
+            "0, GPU-1, Tesla V100, 535.1, 7.0",
+            {},
+            {},
+            "cannot build for sm_70, which the Tesla V100",
+        ),
         (H100, {"nvcc": "/absent/nvcc"}, {}, "is not a program"),
     ],
 )

@@ -46,10 +46,13 @@ FILES = {
     "says_fail.cu": 'int main() { puts("a\\nTest FAILED here\\nb"); }',
     "says_nothing.cu": PASSING,
     "says_pass.cu": 'int main() { puts("a\\r\\nPASS\\r"); }',
-    "hidden_main.cu": '#define ENTRY ma ## in\n#include "lib/value.cuh"\nint ENTRY() { return value() - 7; }',
+    "hidden_main.cu": (
+        '#define ENTRY ma ## in\n#include "lib/value.cuh"\nint ENTRY() { return value() - 7; }'
+    ),
     "lib/value.cuh": '#include "seven.h"\ninline int value() { return SEVEN; }',
     "lib/seven.h": "#define SEVEN 7",
-    "windows.cu": b'\xef\xbb\xbf// caf\xe9\r\n#define A \\\r\n 0\r\n__global__ void k() {}\r\nint main() { k<<<1,1>>>(); return A; }',
+    "windows.cu": b"\xef\xbb\xbf// caf\xe9\r\n#define A \\\r\n 0\r\n"
+    b"__global__ void k() {}\r\nint main() { k<<<1,1>>>(); return A; }",
     ODD_NAME: PASSING,
     "multi/app.cu": """
         #include "seven.h"
@@ -64,12 +67,15 @@ FILES = {
           cudaDeviceSynchronize();
           fscanf(fopen("data/in.txt", "r"), "%7s", word);
           fclose(fopen("litter", "w"));
-          printf("%d %d %d|%s|%s|%s|%s|%d\\n", twice(SEVEN), thrice(FLAG), *n, argv[1], argv[2], getenv("MODE"), word, !getenv("GITHUB_TOKEN"));
+          printf("%d %d %d|%s|%s|%s|%s|%d\\n", twice(SEVEN), thrice(FLAG), *n, argv[1], argv[2],
+                 getenv("MODE"), word, !getenv("GITHUB_TOKEN"));
         }
     """,
     "multi/twice.cpp": "int twice(int n) { return 2 * n; }",
     "multi/thrice.c": "int thrice(int class) { return 3 * class; }",
-    "multi/kernel.cu": "__global__ void k(int* n) { *n = 5; }\nvoid launch(int* n) { k<<<1, 1>>>(n); }",
+    "multi/kernel.cu": (
+        "__global__ void k(int* n) { *n = 5; }\nvoid launch(int* n) { k<<<1, 1>>>(n); }"
+    ),
     "data/in.txt": "hello",
     "gpuci.yml": """
         nvcc_flags: -O3 --use_fast_math -Xptxas -v -lineinfo -arch=sm_90 -Xcompiler -Wall,-Werror
@@ -139,7 +145,16 @@ def test_settings_reach_the_program(outcome):
 
 def test_the_table_comes_first_then_the_verdict_then_the_failures(outcome):
     table, verdict, details = outcome.stdout.split("\n\n", 2)
-    assert table.split()[:8] == ["File", "Target", "GPU", "Status", "Median", "Min", "Max", "Compile"]
+    assert table.split()[:8] == [
+        "File",
+        "Target",
+        "GPU",
+        "Status",
+        "Median",
+        "Min",
+        "Max",
+        "Compile",
+    ]
     assert verdict == "FAILED: 8 passed, 11 failed, 2 did not build, 0 skipped, 0 unchecked"
     assert "| before the crash" in details
     assert f"Full log: {outcome.jobs['crashes.cu']['log']}" in details

@@ -13,7 +13,7 @@ from support.standin import H100, fake_smi
 
 
 def reaches(project, target):
-    """Logs in and stops at the compiler, which is quick. Returns the error if it does not get there."""
+    """Logs in and stops at the compiler, which is quick. Returns True, or else the error."""
     project.write({"gpuci.yml": {"targets": [target | {"cxx": "absent"}]}})
     outcome = project.run("check")
     assert outcome.code == 1
@@ -26,10 +26,22 @@ def test_a_project_travels_and_runs_over_one_connection(project, sshd):
             "app/gpuci.yml": {
                 "targets": [sshd.target(python=components.python38())],
                 "include": "also.bin",
-                "kernels": ["*.cu", {"files": "a.cu", "flags": ["-I../include", "-DCHOSEN='\"chosen.h\"'"], "data": "../data/n.txt"}],
+                "kernels": [
+                    "*.cu",
+                    {
+                        "files": "a.cu",
+                        "flags": ["-I../include", "-DCHOSEN='\"chosen.h\"'"],
+                        "data": "../data/n.txt",
+                    },
+                ],
             },
-            "app/a.cu": '#include <outer.h>\n#include CHOSEN\nint main() { printf("%d %d %c", INNER, PICK, fgetc(fopen("../data/n.txt", "r"))); }',
-            "app/bare.cu": "#ifdef __CUDA_ARCH__\n#endif\n__global__ void k(float* d, int n) { d[0] = 1; }",
+            "app/a.cu": (
+                '#include <outer.h>\n#include CHOSEN\nint main() { printf("%d %d %c", INNER, '
+                'PICK, fgetc(fopen("../data/n.txt", "r"))); }'
+            ),
+            "app/bare.cu": (
+                "#ifdef __CUDA_ARCH__\n#endif\n__global__ void k(float* d, int n) { d[0] = 1; }"
+            ),
             "app/broken.cu": "\n\nint main() { oops; }",
             "app/chosen.h": "#define PICK 2",
             "app/also.bin": "asked for",
@@ -53,7 +65,9 @@ def test_a_project_travels_and_runs_over_one_connection(project, sshd):
 
 
 def test_only_what_the_target_lacks_is_sent(project, sshd):
-    project.write({"gpuci.yml": {"targets": [sshd.target()], "kernels": {"files": "a.cu", "data": "d"}}})
+    project.write(
+        {"gpuci.yml": {"targets": [sshd.target()], "kernels": {"files": "a.cu", "data": "d"}}}
+    )
     project.write({"a.cu": PASSING, "d": os.urandom(700_000)})
     assert project.test().code == 0
     store = sshd.folder / "cache/store"
@@ -66,7 +80,14 @@ def test_only_what_the_target_lacks_is_sent(project, sshd):
 
 def test_a_dead_target_hides_no_other_result(project, sshd):
     cloud = {"name": "cloud", "provider": "RunPod", "gpu": "NVIDIA RTX 4090"}
-    project.write({"gpuci.yml": {"targets": [sshd.target(name="dead", port=free_port()), cloud, sshd.target()]}, "a.cu": PASSING})
+    project.write(
+        {
+            "gpuci.yml": {
+                "targets": [sshd.target(name="dead", port=free_port()), cloud, sshd.target()]
+            },
+            "a.cu": PASSING,
+        }
+    )
     outcome = project.test()
     assert [job["status"] for job in outcome.result["jobs"]] == ["error", "error", "pass"]
     assert "Connection refused. Check `host` and `port`" in outcome.stdout
@@ -80,7 +101,11 @@ def test_a_new_host_key_is_saved_and_a_changed_one_refused(project, sshd):
     assert reaches(project, sshd.target()) is True
     assert sshd.host_key.split()[1] in sshd.known_hosts.read_text()
     sshd.replace_host_key()
-    assert f"has changed, so gpuci did not log in. If it was replaced on purpose, run: ssh-keygen -R '[127.0.0.1]:{sshd.port}'" in reaches(project, sshd.target())
+    assert (
+        "has changed, so gpuci did not log in. "
+        f"If it was replaced on purpose, run: ssh-keygen -R '[127.0.0.1]:{sshd.port}'"
+        in reaches(project, sshd.target())
+    )
     assert sshd.logins() == 1
 
 
@@ -98,14 +123,25 @@ def test_a_stricter_ssh_config_is_not_loosened(project, sshd):
 
 
 def host_block(alias, server, more=""):
-    return f"Host {alias}\n HostName 127.0.0.1\n Port {server.port}\n User {getpass.getuser()}\n IdentityFile {server.key}\n {more}\n"
+    return (
+        f"Host {alias}\n HostName 127.0.0.1\n Port {server.port}\n User {getpass.getuser()}\n"
+        f" IdentityFile {server.key}\n {more}\n"
+    )
 
 
 def test_ssh_config_and_a_chain_of_proxy_jumps(project, sshd, tmp_path):
     with Sshd(tmp_path / "first", project) as first, Sshd(tmp_path / "second", project) as second:
-        settings = "ProxyJump first,second\n RequestTTY force\n RemoteCommand false\n ForwardAgent yes"
-        sshd.configure_client(host_block("box", sshd, settings) + host_block("first", first) + host_block("second", second))
-        project.write({"gpuci.yml": "targets: [{name: box, host: box, device: cpu}]", "a.cu": PASSING})
+        settings = (
+            "ProxyJump first,second\n RequestTTY force\n RemoteCommand false\n ForwardAgent yes"
+        )
+        sshd.configure_client(
+            host_block("box", sshd, settings)
+            + host_block("first", first)
+            + host_block("second", second)
+        )
+        project.write(
+            {"gpuci.yml": "targets: [{name: box, host: box, device: cpu}]", "a.cu": PASSING}
+        )
         assert project.test().job["status"] == "pass"
         assert [server.logins() for server in (first, second, sshd)] == [1, 1, 1]
         first.replace_host_key()
@@ -114,7 +150,9 @@ def test_ssh_config_and_a_chain_of_proxy_jumps(project, sshd, tmp_path):
 
 def test_login_troubles_name_their_fix(project, sshd, tmp_path):
     make_key(tmp_path / "stranger")
-    assert "Permission denied (publickey). Check `user` and `key`" in reaches(project, sshd.target(key="../stranger"))
+    assert "Permission denied (publickey). Check `user` and `key`" in reaches(
+        project, sshd.target(key="../stranger")
+    )
     assert "does not exist. Correct `key`" in reaches(project, sshd.target(key="~/absent"))
     assert "Install Python 3.8" in reaches(project, sshd.target(python="python-absent"))
     sshd.key.chmod(0o644)
@@ -131,7 +169,9 @@ def test_where_nvcc_is_looked_for(project, sshd, place):
     (project.base / ".profile").write_text(f"PATH={folder}/3/bin:{folder}")
     sshd.login_script.write_text(f"export CUDA_HOME={folder}/1 PATH={folder}/2/bin:$PATH")
     fake_smi(project, H100)
-    target = sshd.target(device="gpu", gpu="H100") | ({"nvcc": f"{folder}/0/bin/nvcc"} if place == "config" else {})
+    target = sshd.target(device="gpu", gpu="H100") | (
+        {"nvcc": f"{folder}/0/bin/nvcc"} if place == "config" else {}
+    )
     project.write({"gpuci.yml": {"targets": [target]}})
     assert f"nvcc 1.0.{order.index(place)} " in project.run("check").stdout
 
@@ -143,7 +183,13 @@ def test_kernels_are_timed_over_ssh(project, gpu, sshd):
 
 
 def test_too_large_an_upload_is_refused_before_logging_in(project, sshd):
-    project.write({"gpuci.yml": {"targets": [sshd.target()], "kernels": {"files": "a.cu", "data": "big"}}, "a.cu": PASSING, "big": ""})
+    project.write(
+        {
+            "gpuci.yml": {"targets": [sshd.target()], "kernels": {"files": "a.cu", "data": "big"}},
+            "a.cu": PASSING,
+            "big": "",
+        }
+    )
     os.truncate(project.path / "big", limits.UPLOAD_BYTES + 1)
     assert "The largest is big" in project.test().job["message"]
     assert sshd.logins() == 0

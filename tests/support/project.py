@@ -105,7 +105,7 @@ class ProjectFolder:
             if isinstance(content, dict):
                 content = json.dumps(content, indent=1)
             if isinstance(content, str):
-                content = textwrap.dedent(content).lstrip("\n").encode()
+                content = textwrap.dedent(content).encode()
             path.write_bytes(content)
 
     def script(self, name, body):
@@ -119,7 +119,11 @@ class ProjectFolder:
     def start(self, *arguments, cwd=None, **options):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         client = subprocess.Popen(
-            [*self.command, *map(str, arguments)], cwd=cwd or self.path, env=self.env, text=True, **pipes | options
+            [*self.command, *map(str, arguments)],
+            cwd=cwd or self.path,
+            env=self.env,
+            text=True,
+            **pipes | options,
         )
         self._clients.append(client)
         return client

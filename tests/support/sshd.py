@@ -42,12 +42,18 @@ class Sshd:
 
     def configure_client(self, text):
         self.client_config.write_text(
-            f"{text}\nHost *\n UserKnownHostsFile {self.known_hosts}\n GlobalKnownHostsFile /dev/null\n"
+            f"{text}\nHost *\n UserKnownHostsFile {self.known_hosts}\n"
+            " GlobalKnownHostsFile /dev/null\n"
             f" IdentityAgent none\n IdentityFile {self.folder / 'no_default_key'}\n"
         )
 
     def target(self, **settings):
-        login = {"host": "127.0.0.1", "port": self.port, "user": getpass.getuser(), "key": str(self.key)}
+        login = {
+            "host": "127.0.0.1",
+            "port": self.port,
+            "user": getpass.getuser(),
+            "key": str(self.key),
+        }
         return {"name": "remote", **login, "device": "cpu", **settings}
 
     def logins(self):

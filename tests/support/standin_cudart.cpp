@@ -88,44 +88,69 @@ void** __cudaRegisterFatBinary(void*) { return nullptr; }
 void __cudaRegisterFatBinaryEnd(void**) {}
 void __cudaUnregisterFatBinary(void**) {}
 char __cudaInitModule(void**) { return 1; }
-void __cudaRegisterFunction(void**, const char* host, char*, const char* name) { kernel_names()[host] = name; }
+void __cudaRegisterFunction(void**, const char* host, char*, const char* name) {
+  kernel_names()[host] = name;
+}
 unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes, void* stream) {
   configuration = {grid, block, shared_bytes, stream};
   return 0;
 }
-cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes, void** stream) {
+cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared_bytes,
+                                       void** stream) {
   *grid = configuration.grid, *block = configuration.block;
   *shared_bytes = configuration.shared_bytes, *stream = configuration.stream;
   return cudaSuccess;
 }
-cudaError_t __cudaGetKernel(const void** kernel, const void* host) { return *kernel = host, cudaSuccess; }
-cudaError_t __cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t, void* stream) { return launch(kernel, grid, block, arguments, stream); }
+cudaError_t __cudaGetKernel(const void** kernel, const void* host) {
+  return *kernel = host, cudaSuccess;
+}
+cudaError_t __cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t,
+                               void* stream) {
+  return launch(kernel, grid, block, arguments, stream);
+}
 
-cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t, cudaStream_t stream) { return launch(kernel, grid, block, arguments, stream); }
+cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t,
+                             cudaStream_t stream) {
+  return launch(kernel, grid, block, arguments, stream);
+}
 cudaError_t cudaPeekAtLastError() { return last_error; }
 cudaError_t cudaGetLastError() {
   const cudaError_t error = last_error;
   last_error = cudaSuccess;
   return error;
 }
-const char* cudaGetErrorName(cudaError_t error) { return strdup(("cudaError" + std::to_string(error)).c_str()); }
+const char* cudaGetErrorName(cudaError_t error) {
+  return strdup(("cudaError" + std::to_string(error)).c_str());
+}
 const char* cudaGetErrorString(cudaError_t) { return "from the stand-in"; }
 cudaError_t cudaDeviceReset() { return last_error = cudaSuccess; }
 cudaError_t cudaDriverGetVersion(int* version) { return *version = 12040, cudaSuccess; }
 cudaError_t cudaGetDevice(int* device) { return *device = 0, finish(); }
-cudaError_t cudaGetDeviceProperties(cudaDeviceProp* device, int) { return strcpy(device->name, "Stand-in"), finish(); }
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* device, int) {
+  return strcpy(device->name, "Stand-in"), finish();
+}
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int) {
-  *value = attribute == cudaDevAttrClockRate ? 1500000 : attribute == cudaDevAttrL2CacheSize ? 4096 : 2;
+  *value = attribute == cudaDevAttrClockRate     ? 1500000
+           : attribute == cudaDevAttrL2CacheSize ? 4096
+                                                 : 2;
   return finish();
 }
-cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void*) { return attributes->maxThreadsPerBlock = 1024, finish(); }
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void*) {
+  return attributes->maxThreadsPerBlock = 1024, finish();
+}
 cudaError_t cudaFuncSetAttribute(const void*, cudaFuncAttribute, int) { return finish(); }
 
-cudaError_t cudaMalloc(void** pointer, size_t bytes) { return *pointer = calloc(bytes, 1), finish(); }
-cudaError_t cudaHostAlloc(void** pointer, size_t bytes, unsigned) { return cudaMalloc(pointer, bytes); }
+cudaError_t cudaMalloc(void** pointer, size_t bytes) {
+  return *pointer = calloc(bytes, 1), finish();
+}
+cudaError_t cudaHostAlloc(void** pointer, size_t bytes, unsigned) {
+  return cudaMalloc(pointer, bytes);
+}
 cudaError_t cudaFree(void* pointer) { return free(pointer), finish(); }
 cudaError_t cudaFreeHost(void* pointer) { return cudaFree(pointer); }
-cudaError_t cudaMemGetInfo(size_t* free, size_t* total) { return *free = *total = setting("STANDIN_FREE_BYTES", 1e9), finish(); }
+cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
+  return *free = *total = setting("STANDIN_FREE_BYTES", 1e9), finish();
+}
 cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind) {
   trace(kind == cudaMemcpyHostToDevice ? "upload" : "download");
   return memcpy(to, from, bytes), wait();
@@ -135,11 +160,17 @@ cudaError_t cudaMemsetAsync(void* to, int value, size_t bytes, cudaStream_t) {
   return memset(to, value, bytes), finish();
 }
 
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) { return *stream = cudaStream_t(8), finish(); }
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) {
+  return *stream = cudaStream_t(8), finish();
+}
 cudaError_t cudaEventCreate(cudaEvent_t* event) { return *event = new CUevent_st, finish(); }
 cudaError_t cudaEventDestroy(cudaEvent_t event) { return delete event, finish(); }
-cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t) { return trace("event"), event->ms = clock_ms, finish(); }
-cudaError_t cudaEventElapsedTime(float* ms, cudaEvent_t start, cudaEvent_t stop) { return *ms = stop->ms - start->ms, finish(); }
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t) {
+  return trace("event"), event->ms = clock_ms, finish();
+}
+cudaError_t cudaEventElapsedTime(float* ms, cudaEvent_t start, cudaEvent_t stop) {
+  return *ms = stop->ms - start->ms, finish();
+}
 cudaError_t cudaEventSynchronize(cudaEvent_t) { return wait(); }
 cudaError_t cudaDeviceSynchronize() {
   if (side_stream_busy) usleep(2000);

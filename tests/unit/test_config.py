@@ -54,7 +54,13 @@ def test_an_old_config():
     box = config.targets[0]
     assert (box.provider, box.gpu, box.port) == ("ssh", "4090", 2222)
     assert box.key == str(Path.home() / ".ssh/id_ed25519")
-    assert [each.provider for each in config.targets[1:]] == ["runpod", "lambdalabs", "vastai", "fluidstack", "brev"]
+    assert [each.provider for each in config.targets[1:]] == [
+        "runpod",
+        "lambdalabs",
+        "vastai",
+        "fluidstack",
+        "brev",
+    ]
     assert config.nvcc_flags == ["-O3", "-Xcompiler", "-Wall"]
     assert (config.warmup_runs, config.benchmark_runs, config.timeout) == (0, 20, 60)
 
@@ -62,7 +68,12 @@ def test_an_old_config():
 @pytest.mark.parametrize("text", ["", "# nothing\n", "---\n", "targets:\ntimeout: ~\n"])
 def test_defaults(text):
     config = parse(text)
-    assert (config.nvcc_flags, config.warmup_runs, config.benchmark_runs, config.timeout) == (["-O3"], 3, 10, 120)
+    assert (config.nvcc_flags, config.warmup_runs, config.benchmark_runs, config.timeout) == (
+        ["-O3"],
+        3,
+        10,
+        120,
+    )
 
 
 @pytest.mark.parametrize(
@@ -79,22 +90,40 @@ def test_how_it_was_saved_makes_no_difference(saved):
 
 
 def test_anchors():
-    config = parse("login: &login {host: a, user: ci}\ntargets:\n- {<<: *login, name: x}\n- {user: me, <<: [*login], name: y}")
+    config = parse(
+        "login: &login {host: a, user: ci}\ntargets:\n- {<<: *login, name: x}\n"
+        "- {user: me, <<: [*login], name: y}"
+    )
     assert [(each.host, each.user) for each in config.targets] == [("a", "ci"), ("a", "me")]
 
 
 @pytest.mark.parametrize(
-    ("text", "seconds"), [("2m", 120), ("90s", 90), ("1h30m", 5400), ("1.5", 1.5), ("2 minutes", 120), ("500ms", 0.5), ("1M 5S", 65)]
+    ("text", "seconds"),
+    [
+        ("2m", 120),
+        ("90s", 90),
+        ("1h30m", 5400),
+        ("1.5", 1.5),
+        ("2 minutes", 120),
+        ("500ms", 0.5),
+        ("1M 5S", 65),
+    ],
 )
 def test_durations(text, seconds):
     assert parse(f"timeout: {text}").timeout == seconds
 
 
 def test_one_value_for_a_list():
-    config = parse("nvcc_flags: -O3 -g\nkernels: {files: a.cu, args: -n 'two words', env: {V: 1.10, B: no}}")
+    config = parse(
+        "nvcc_flags: -O3 -g\nkernels: {files: a.cu, args: -n 'two words', env: {V: 1.10, B: no}}"
+    )
     assert config.nvcc_flags == ["-O3", "-g"]
     (entry,) = config.kernels
-    assert (entry.files, entry.args, entry.env) == (["a.cu"], ["-n", "two words"], {"V": "1.10", "B": "no"})
+    assert (entry.files, entry.args, entry.env) == (
+        ["a.cu"],
+        ["-n", "two words"],
+        {"V": "1.10", "B": "no"},
+    )
 
 
 @pytest.mark.parametrize(
@@ -102,35 +131,74 @@ def test_one_value_for_a_list():
     [
         ("\nbenchmark_run: 3", "2: benchmark_run: unknown key. Did you mean `benchmark_runs`?"),
         ("targets:\n- name: a\n  hots: b", "3: targets[0].hots: unknown key. Did you mean `host`?"),
-        ("targets:\n- name: a\n  provider: local\n  host: b", "4: targets[0].host: unknown key. It belongs to `provider: ssh`."),
-        ("targets:\n- name: a\n  provider: runpid", "3: targets[0].provider: there is no provider `runpid`. Did you mean `runpod`?"),
-        ("targets:\n- {name: a, host: b}\n- {name: a, host: c}", "3: targets[1].name: an earlier target is also called `a`"),
+        (
+            "targets:\n- name: a\n  provider: local\n  host: b",
+            "4: targets[0].host: unknown key. It belongs to `provider: ssh`.",
+        ),
+        (
+            "targets:\n- name: a\n  provider: runpid",
+            "3: targets[0].provider: there is no provider `runpid`. Did you mean `runpod`?",
+        ),
+        (
+            "targets:\n- {name: a, host: b}\n- {name: a, host: c}",
+            "3: targets[1].name: an earlier target is also called `a`",
+        ),
         ("targets:\n- name: a", "2: targets[0]: `host` is missing"),
-        ("targets:\n- name: a\n  host: b\n  port: high", "4: targets[0].port: found `high`, but this must be a whole number."),
-        ("targets: {name: a, host: -oProxyCommand=x}", "1: targets.host: `-oProxyCommand=x` is not a name"),
+        (
+            "targets:\n- name: a\n  host: b\n  port: high",
+            "4: targets[0].port: found `high`, but this must be a whole number.",
+        ),
+        (
+            "targets: {name: a, host: -oProxyCommand=x}",
+            "1: targets.host: `-oProxyCommand=x` is not a name",
+        ),
         ("targets: {name: a, host: 'b:22'}", "1: targets.host: `b:22` includes a port"),
         ("targets: {name: cpu, host: b}", "1: targets.name: this name is kept for the CPU"),
         ("targets: [a]", "1: targets[0]: found `a`, but this must be `key: value` lines."),
         ("benchmark_runs: 0", "1: benchmark_runs: `0` is not a number of runs"),
-        ("warmup_runs: -1", "1: warmup_runs: found `-1`, but this must be greater than or equal to 0."),
+        (
+            "warmup_runs: -1",
+            "1: warmup_runs: found `-1`, but this must be greater than or equal to 0.",
+        ),
         ("timeout: 2 days", "1: timeout: `2 days` is not a length of time"),
         ("timeout: 1 000", "1: timeout: `1 000` is not a length of time"),
         ("timeout: 1\ntimeout: 2", "2: `timeout` is already set on line 1"),
         ("nvcc_flags: -DA='b", "1: nvcc_flags: a quote is never closed"),
-        ("kernels:\n- files: *.cu", "2: `*.cu` names no earlier anchor. If it is a glob, quote it."),
+        (
+            "kernels:\n- files: *.cu",
+            "2: `*.cu` names no earlier anchor. If it is a glob, quote it.",
+        ),
         ("kernels:\n- files: !a.cu", "2: YAML takes a leading ! for a tag"),
-        ("kernels:\n- files: a\n  expect: (", "3: kernels[0].expect: `(` is not a regular expression"),
+        (
+            "kernels:\n- files: a\n  expect: (",
+            "3: kernels[0].expect: `(` is not a regular expression",
+        ),
         ("kernels:\n\t- a", "2: YAML does not allow a tab"),
         ("nvcc_flags: [a\n\n\ntimeout: 1", "1: this is not valid YAML"),
         ("- a", "1: found a list, but this must be `key: value` lines."),
         ("timeout: 1\n---\ntimeout: 2", "3: a second document"),
         (b"timeout: 1\n# caf\xe9\n", "2: this is not readable text"),
-        (LAUNCH + "args:\n      a: {sise: 1}", "8: kernels[0].launches[0].args.a.sise: unknown key. Did you mean `size`?"),
-        (LAUNCH + "args: {a: {size: m}}\n    params: {n: 1}", "7: kernels[0].launches[0].args.a: `m` is not in `params`"),
+        (
+            LAUNCH + "args:\n      a: {sise: 1}",
+            "8: kernels[0].launches[0].args.a.sise: unknown key. Did you mean `size`?",
+        ),
+        (
+            LAUNCH + "args: {a: {size: m}}\n    params: {n: 1}",
+            "7: kernels[0].launches[0].args.a: `m` is not in `params`",
+        ),
         (LAUNCH + "args: {a: {size: 3 / 2}}", "7: kernels[0].launches[0].args.a: `3 / 2` is 1.5"),
-        (LAUNCH.replace("grid: 1", "grid: [ceil_div(4, 2)]"), "5: kernels[0].launches[0].grid: `ceil_div(4` is not arithmetic. Inside [...]"),
-        (LAUNCH.replace("kernel: k", "kernel: k); evil("), "4: kernels[0].launches[0].kernel: this is not a kernel's name"),
-        (LAUNCH + f"params: {{a: &l {list(range(99))}, b: *l, c: *l, d: *l}}", "7: kernels[0].launches[0].params: this makes 96,059,601 launches"),
+        (
+            LAUNCH.replace("grid: 1", "grid: [ceil_div(4, 2)]"),
+            "5: kernels[0].launches[0].grid: `ceil_div(4` is not arithmetic. Inside [...]",
+        ),
+        (
+            LAUNCH.replace("kernel: k", "kernel: k); evil("),
+            "4: kernels[0].launches[0].kernel: this is not a kernel's name",
+        ),
+        (
+            LAUNCH + f"params: {{a: &l {list(range(99))}, b: *l, c: *l, d: *l}}",
+            "7: kernels[0].launches[0].params: this makes 96,059,601 launches",
+        ),
     ],
 )
 def test_a_problem_has_its_line_cause_and_fix(text, expected):
@@ -138,7 +206,9 @@ def test_a_problem_has_its_line_cause_and_fix(text, expected):
 
 
 def test_a_pasted_private_key_is_not_repeated():
-    message = problem("targets:\n- name: a\n  host: b\n  key: -----BEGIN OPENSSH PRIVATE KEY----- s3cret")
+    message = problem(
+        "targets:\n- name: a\n  host: b\n  key: -----BEGIN OPENSSH PRIVATE KEY----- s3cret"
+    )
     assert "Save it in a file" in message
     assert "s3cret" not in message
 
@@ -146,13 +216,21 @@ def test_a_pasted_private_key_is_not_repeated():
 def test_limits():
     assert "larger than 256 KiB" in problem("#" * (limits.CONFIG_BYTES + 1))
     assert "nested more than 32" in problem("a: " + "[" * 100_000)
-    assert "nested more than 32" in problem("a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(2000)))
-    laughs = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 10}]\n" for n in range(12))
+    assert "nested more than 32" in problem(
+        "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(2000))
+    )
+    laughs = "a0: &a0 x\n" + "".join(
+        f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 10}]\n" for n in range(12)
+    )
     assert "more than 100,000 values" in problem(laughs)
     assert "no earlier anchor" in problem("a: &a [*a]")
 
 
-@given(st.integers(0, len(OLD_CONFIG)), st.integers(0, 12), st.text(":-[]{}&*!|>'\"%#<?\\ \n\t\0aé0", max_size=6))
+@given(
+    st.integers(0, len(OLD_CONFIG)),
+    st.integers(0, 12),
+    st.text(":-[]{}&*!|>'\"%#<?\\ \n\t\0aé0", max_size=6),
+)
 def test_no_damage_causes_a_traceback(start, length, junk):
     text = OLD_CONFIG + LAUNCH + "args: {a: {size: 2, range: [0, 1]}}"
     try:
@@ -162,14 +240,35 @@ def test_no_damage_causes_a_traceback(start, length, junk):
 
 
 @pytest.mark.parametrize(
-    ("text", "value"), [("ceil_div(n, 32) * 2", 8), ("1 << 4", 16), ("-n // 3 % 5", 1), ("min(n, 2**3) / 16", 0.5), ("1e3", 1000)]
+    ("text", "value"),
+    [
+        ("ceil_div(n, 32) * 2", 8),
+        ("1 << 4", 16),
+        ("-n // 3 % 5", 1),
+        ("min(n, 2**3) / 16", 0.5),
+        ("1e3", 1000),
+    ],
 )
 def test_arithmetic(text, value):
     assert evaluate(text, {"n": 100}) == value
 
 
 @pytest.mark.parametrize(
-    "text", ["__import__('os')", "n.real", "[1]", "'a' * 9", "9**9**9", "1 << 10**9", "1 / 0", "1e999", "(-1) ** 0.5", "T + 1", "T", "1" * 999]
+    "text",
+    [
+        "__import__('os')",
+        "n.real",
+        "[1]",
+        "'a' * 9",
+        "9**9**9",
+        "1 << 10**9",
+        "1 / 0",
+        "1e999",
+        "(-1) ** 0.5",
+        "T + 1",
+        "T",
+        "1" * 999,
+    ],
 )
 def test_all_else_is_refused(text):
     with pytest.raises(ValueError, match=r"arithmetic|large|zero|characters"):
@@ -179,7 +278,11 @@ def test_all_else_is_refused(text):
 def test_the_schema_takes_what_gpuci_takes():
     validator = jsonschema.Draft202012Validator(json_schema())
     validator.check_schema(validator.schema)
-    for text in (OLD_CONFIG, (EXAMPLES / "gpuci.yml").read_text(), "nvcc_flags: -O3\ntimeout: 2m\nkernels: a.cu\nbenchmark_runs: auto"):
+    for text in (
+        OLD_CONFIG,
+        (EXAMPLES / "gpuci.yml").read_text(),
+        "nvcc_flags: -O3\ntimeout: 2m\nkernels: a.cu\nbenchmark_runs: auto",
+    ):
         validator.validate(YAML().load(text))
     for wrong in ({"timeuot": 1}, {"targets": [{"name": "a"}]}, {"benchmark_runs": 0}):
         assert not validator.is_valid(wrong)

@@ -19,8 +19,14 @@ GPU 2: NVIDIA RTX PRO 6000 (UUID: GPU-aabb-2)
 @pytest.mark.parametrize(
     ("wanted", "found", "same"),
     [
-        *((name, "NVIDIA GeForce RTX 4090", True) for name in ("4090", "RTX_4090", "rtx4090", "NVIDIA RTX 4090", "RTX 4090 24GB")),
-        *((name, "NVIDIA H100 80GB HBM3", True) for name in ("H100", "h100-80gb", "H100 SXM", "H100 80 GB", "nvidia")),
+        *(
+            (name, "NVIDIA GeForce RTX 4090", True)
+            for name in ("4090", "RTX_4090", "rtx4090", "NVIDIA RTX 4090", "RTX 4090 24GB")
+        ),
+        *(
+            (name, "NVIDIA H100 80GB HBM3", True)
+            for name in ("H100", "h100-80gb", "H100 SXM", "H100 80 GB", "nvidia")
+        ),
         *((name, "NVIDIA A100-SXM4-40GB", True) for name in ("A100", "a100_sxm", "A100-40GB")),
         ("3080ti", "NVIDIA GeForce RTX 3080 Ti", True),
         ("T4", "Tesla T4", True),

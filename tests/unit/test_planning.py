@@ -49,8 +49,15 @@ def test_too_many_jobs():
 
 
 def test_choosing_files(project, monkeypatch):
-    config = "kernels:\n- {files: [., '!old/**'], flags: -DA, env: {X: 1}}\n- {files: k/b.cu, flags: -DB, env: {X: 2}}"
-    project.write(dict.fromkeys(["a[1].cu", "k/b.cu", "old/c.cu", "build/d.cu", "build/e.cu", ".venv/f.cu"], ""))
+    config = (
+        "kernels:\n- {files: [., '!old/**'], flags: -DA, env: {X: 1}}\n"
+        "- {files: k/b.cu, flags: -DB, env: {X: 2}}"
+    )
+    project.write(
+        dict.fromkeys(
+            ["a[1].cu", "k/b.cu", "old/c.cu", "build/d.cu", "build/e.cu", ".venv/f.cu"], ""
+        )
+    )
     project.write({"gpuci.yml": config, ".gitignore": "build/"})
     subprocess.run(["git", "init", "-q"], cwd=project.path, check=True)
     monkeypatch.chdir(project.path / "k")
@@ -64,7 +71,12 @@ def test_choosing_files(project, monkeypatch):
 
 @pytest.mark.parametrize(
     ("flags", "added"),
-    [([], True), (["-arch=sm_80"], True), (["-arch", "sm_90a"], False), (["--generate-code=arch=compute_90,code=sm_90"], False)],
+    [
+        ([], True),
+        (["-arch=sm_80"], True),
+        (["-arch", "sm_90a"], False),
+        (["--generate-code=arch=compute_90,code=sm_90"], False),
+    ],
 )
 def test_there_is_always_native_code(flags, added):
     (command,) = Nvcc("nvcc", "sm_90", Support("/s", "python")).compile("a.cu", flags, "a.o")
@@ -77,7 +89,10 @@ def test_the_newest_toolkit_comes_first():
 
 
 def test_one_stray_sample_moves_neither_the_median_nor_the_noise():
-    samples = [Sample(ms, True, True, mhz, 1500) for ms, mhz in [(0.99, 1500), (1, 1500), (9, 1200), (1.01, 1500), (0.98, 1500)]]
+    samples = [
+        Sample(ms, True, True, mhz, 1500)
+        for ms, mhz in [(0.99, 1500), (1, 1500), (9, 1200), (1.01, 1500), (0.98, 1500)]
+    ]
     benchmark = summarise(Series("k", False, 2e6, 0, samples), "k")
     assert (benchmark.median_ms, benchmark.min_ms, benchmark.max_ms) == (1, 0.98, 9)
     assert benchmark.noise_percent == pytest.approx(2)

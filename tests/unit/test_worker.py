@@ -24,7 +24,7 @@ from gpuci.toolchains.base import Support
 from gpuci.worker.store import Store
 from gpuci.worker.wire import HELLO, encode, pack
 from support.project import children_of, is_alive, wait_until
-from support.standin import H100, fake_smi
+from support.standin import H100
 
 FACTS = {"folder": "/", "python": "p", "python_version": "3", "cores": 1, "env": {}}
 
@@ -47,12 +47,37 @@ def with_remote(work, transport=None, silence=30):
 
 def start_busy_worker(project, silence):
     """Its step writes without end to a client that never reads."""
-    worker = subprocess.Popen([sys.executable, *shipped.BOOTSTRAP_ARGUMENTS], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+    worker = subprocess.Popen(
+        [sys.executable, *shipped.BOOTSTRAP_ARGUMENTS],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        bufsize=0,
+    )
     worker.stdin.write(shipped.worker_line(silence))
     assert worker.stdout.readline().startswith(HELLO)
-    step = {"commands": [["sh", "-c", "echo $$ > $PIDS; exec cat /dev/urandom"]], "cwd": "/", "env": {}, "gpus": [], "collect": None}
-    worker.stdin.write(encode({"id": 1, "op": "run", "pool": "cpu", "pool_size": 1, "timeout": 600, "output_limit": 2**40, **step}))
-    return worker, int(wait_until(lambda: project.pid_file.exists() and project.pid_file.read_text()))
+    step = {
+        "commands": [["sh", "-c", "echo $$ > $PIDS; exec cat /dev/urandom"]],
+        "cwd": "/",
+        "env": {},
+        "gpus": [],
+        "collect": None,
+    }
+    worker.stdin.write(
+        encode(
+            {
+                "id": 1,
+                "op": "run",
+                "pool": "cpu",
+                "pool_size": 1,
+                "timeout": 600,
+                "output_limit": 2**40,
+                **step,
+            }
+        )
+    )
+    return worker, int(
+        wait_until(lambda: project.pid_file.exists() and project.pid_file.read_text())
+    )
 
 
 @pytest.mark.parametrize("fate", ["silent client", "killed server", "hangup"])
@@ -80,9 +105,14 @@ def test_endless_output_is_cut_off():
 
 def test_steps_run_side_by_side_one_to_a_gpu(project):
     """Each waits for the other, so they can end only if they overlap."""
-    script = 'echo "$CUDA_VISIBLE_DEVICES" > "$CUDA_VISIBLE_DEVICES"; until [ -e GPU-a ] && [ -e GPU-b ]; do sleep 0.02; done'
+    script = (
+        'echo "$CUDA_VISIBLE_DEVICES" > "$CUDA_VISIBLE_DEVICES"; '
+        "until [ -e GPU-a ] && [ -e GPU-b ]; do sleep 0.02; done"
+    )
     step = Step([["sh", "-c", script]], str(project.path), 60, gpus=["GPU-a", "GPU-b"], gpu_wait=60)
-    results = with_remote(lambda remote: asyncio.gather(remote.run(step, len), remote.run(step, len)))
+    results = with_remote(
+        lambda remote: asyncio.gather(remote.run(step, len), remote.run(step, len))
+    )
     assert [ending.succeeded for ending, _ in results] == [True, True]
 
 
@@ -101,7 +131,10 @@ def test_a_hung_nvidia_smi_is_a_bounded_error(project, monkeypatch):
 
 
 def test_nvcc_under_usr_local_and_a_driver_with_no_compute_cap(project, monkeypatch):
-    old_driver = f'case "$1" in *compute_cap) echo \'Field "compute_cap" is not a valid field to query.\';; *) echo "{H100[:-5]}";; esac'
+    old_driver = (
+        'case "$1" in *compute_cap) echo \'Field "compute_cap" is not a valid field to '
+        f'query.\';; *) echo "{H100[:-5]}";; esac'
+    )
     project.script("nvidia-smi", old_driver)
     (project.base / ".profile").write_text(f"PATH={project.bin}")
     for name in ("USUAL_PLACE", "OTHER_PLACES"):
@@ -109,7 +142,9 @@ def test_nvcc_under_usr_local_and_a_driver_with_no_compute_cap(project, monkeypa
     with pytest.raises(TargetError, match="Install the CUDA toolkit"):
         probe_gpu()
     for version in ("9.2", "12.4"):
-        project.script(f"usr/local/cuda-{version}/bin/nvcc", f"echo release {version}, V{version}.0")
+        project.script(
+            f"usr/local/cuda-{version}/bin/nvcc", f"echo release {version}, V{version}.0"
+        )
     assert probe_gpu().compiler == "nvcc 12.4.0"
     project.script("usr/local/cuda/bin/nvcc", "echo release 11.8, V11.8.0")
     assert probe_gpu().compiler == "nvcc 11.8.0"
@@ -140,7 +175,9 @@ class Scripted(Local):
 )
 def test_a_target_that_talks_nonsense_is_an_error(tmp_path, reply):
     with pytest.raises(TargetError, match=r"unreadable|no sense|said nothing"):
-        with_remote(lambda remote: remote.ask("true"), Scripted(tmp_path / "script", reply), silence=0.5)
+        with_remote(
+            lambda remote: remote.ask("true"), Scripted(tmp_path / "script", reply), silence=0.5
+        )
 
 
 def test_a_damaged_report_is_noticed():

@@ -12,7 +12,7 @@ def test(
     files: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[FILE]...",
+            metavar="FILE",
             help="Files, folders and globs. Default: the config's kernels, else this folder.",
         ),
     ] = None,
@@ -61,7 +61,7 @@ def test(
     from gpuci.results.saving import save
 
     overrides = Overrides(
-        parse_option("--runs", parse_runs, runs),
+        parse_option("-n/--runs", parse_runs, runs),
         warmup,
         parse_option("--timeout", parse_seconds, timeout),
     )

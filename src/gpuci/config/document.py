@@ -53,7 +53,8 @@ class Node:
             if isinstance(node.value, dict) and isinstance(step, str) and step in node.value:
                 node, line, name = node.value[step], node.key_lines[step], f"{name}.{step}"
             elif isinstance(node.value, list) and isinstance(step, int) and step < len(node.value):
-                node, line, name = node.value[step], node.value[step].line, f"{name}[{step}]"
+                node = node.value[step]
+                line, name = node.line, f"{name}[{step}]"
         return line, name.lstrip(".")
 
 

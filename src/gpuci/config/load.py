@@ -109,5 +109,6 @@ def _explain(details: ErrorDetails) -> str:
         return f"`{last[0]}` is missing. {fix}"
     shapes = {dict: "`key: value` lines", list: "a list", type(None): "nothing"}
     found = shapes.get(type(given), f"`{one_line(str(given), 60)}`")
-    expected = _EXPECTED.get("tuple_type" if kind == "missing" else kind)
-    return f"found {found}, but this must be {expected or details['msg'].removeprefix('Input should be ')}."
+    otherwise = details["msg"].removeprefix("Input should be ")
+    expected = _EXPECTED.get("tuple_type" if kind == "missing" else kind, otherwise)
+    return f"found {found}, but this must be {expected}."

@@ -89,9 +89,9 @@ class _BareJob:
             )
         if reason := unpassable(kernel.parameter_names, signature):
             return self._skip(kernel, signature, reason, suggest=False)
-        chosen = (
-            (candidate.launch, "config") if candidate.launch else guess_launch(kernel, signature)
-        )
+        if candidate.launch:
+            return await self._launch(kernel, number, signature, candidate.launch, "config")
+        chosen = guess_launch(kernel, signature)
         if isinstance(chosen, NoGuess):
             return self._skip(
                 kernel, signature, f"gpuci does not guess its launch, since {chosen.reason}"
@@ -175,7 +175,10 @@ def _guess_is_to_blame(run: Execution) -> bool:
 
 def _explain_buffer(problem: BufferProblem, names: Sequence[str]) -> str:
     name = names[problem.position] if problem.position in range(len(names)) else "?"
-    share = f"{problem.count:,} of {problem.total:,} values of `{name}`, first at {name}[{problem.first}]"
+    share = (
+        f"{problem.count:,} of {problem.total:,} values of `{name}`, "
+        f"first at {name}[{problem.first}]"
+    )
     if problem.problem == "nan":
         return f"the kernel produced NaN in {share}"
     if problem.problem == "unwritten":

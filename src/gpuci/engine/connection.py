@@ -75,12 +75,18 @@ class Connection:
                 await self._replies.readuntil(HELLO)
                 self.hello = json.loads(await self._replies.readline())
         except TimeoutError:
-            message = f"there was no answer in {_HELLO_SECONDS} s. Check that logging in asks no questions."
+            message = (
+                f"there was no answer in {_HELLO_SECONDS} s. "
+                "Check that logging in asks no questions."
+            )
             raise TargetError(message) from None
         except asyncio.IncompleteReadError:
             raise TargetError(await self._explain_end("could not start on the target")) from None
         except (asyncio.LimitOverrunError, ValueError):
-            message = "the login printed too much. Keep its start-up files quiet when there is no terminal."
+            message = (
+                "the login printed too much. "
+                "Keep its start-up files quiet when there is no terminal."
+            )
             raise TargetError(message) from None
         self._last_heard = time.monotonic()
         self._tasks = [

@@ -85,7 +85,8 @@ async def open_machine(
                 searched = [
                     path for job in jobs for path in values(job.flags, "-I", "-isystem", "-L")
                 ]
-                root = f"{remote.facts.folder}/tree/{working_folder(project.folder, needed + searched)}"
+                inner = working_folder(project.folder, needed + searched)
+                root = f"{remote.facts.folder}/tree/{inner}"
             files = {support.path(name): path for name, path in shipped.support_files().items()}
             files |= {f"{root}/{name}": project.folder / name for name in needed}
             async with task_group() as group:

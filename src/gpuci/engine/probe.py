@@ -33,7 +33,8 @@ async def probe(
     found.arch = target.arch or gpus[0].arch
     if not found.arch:
         raise TargetError(
-            f"driver {found.driver} does not tell the GPU's architecture. Set `arch` on this target, as in sm_80."
+            f"driver {found.driver} does not tell the GPU's architecture. "
+            "Set `arch` on this target, as in sm_80."
         )
     program = await _find_nvcc(remote, target)
     (_, about), (_, codes) = await gather(
@@ -62,12 +63,14 @@ async def _find_cxx(remote: Remote, target: Target) -> tuple[str, str]:
     programs = await remote.find(names)
     if not programs:
         raise TargetError(
-            f"there is no C++ compiler ({', '.join(names)}). Install g++, or give its path as `cxx`."
+            f"there is no C++ compiler ({', '.join(names)}). "
+            "Install g++, or give its path as `cxx`."
         )
     ending, about = await remote.ask(programs[0], "--version")
     if not ending.succeeded:
         raise TargetError(
-            f"{programs[0]} does not work ({one_line(about or ending.reason)}). Set `cxx` to one that does."
+            f"{programs[0]} does not work ({one_line(about or ending.reason)}). "
+            "Set `cxx` to one that does."
         )
     return programs[0], about.partition("\n")[0]
 
@@ -77,14 +80,16 @@ async def _find_gpus(remote: Remote) -> list[Gpu]:
     programs = await remote.find(nvidia.SMI_PLACES)
     if not programs:
         raise TargetError(
-            f"there is no GPU driver: nvidia-smi is not on the PATH. Install NVIDIA's driver. {without_gpu}"
+            "there is no GPU driver: nvidia-smi is not on the PATH. Install NVIDIA's driver. "
+            f"{without_gpu}"
         )
 
     async def smi(arguments: list[str]) -> str:
         ending, output = await remote.ask(programs[0], *arguments, timeout=SMI_SECONDS)
         if ending.outcome == "timeout":
             raise TargetError(
-                f"nvidia-smi did not answer in {SMI_SECONDS} s. The driver may be stuck: look at `dmesg`, or reboot."
+                f"nvidia-smi did not answer in {SMI_SECONDS} s. "
+                "The driver may be stuck: look at `dmesg`, or reboot."
             )
         return output
 
@@ -94,7 +99,8 @@ async def _find_gpus(remote: Remote) -> list[Gpu]:
     gpus = nvidia.parse_gpus(output)
     if not gpus:
         raise TargetError(
-            f'nvidia-smi finds no working GPU: "{one_line(output, 200)}". Repair the driver. {without_gpu}'
+            f'nvidia-smi finds no working GPU: "{one_line(output, 200)}". Repair the driver. '
+            f"{without_gpu}"
         )
     mask = remote.facts.env.get("CUDA_VISIBLE_DEVICES")
     listing = await smi(nvidia.LIST_ARGUMENTS) if mask and "MIG-" in mask else ""
@@ -112,7 +118,8 @@ def _choose_gpus(gpus: list[Gpu], target: Target) -> list[Gpu]:
     if not wanted:
         present = " and ".join(dict.fromkeys(gpu.name for gpu in gpus))
         raise TargetError(
-            f"the config says `gpu: {target.gpu}`, but this machine has {present}. Correct `gpu`, or the host."
+            f"the config says `gpu: {target.gpu}`, but this machine has {present}. "
+            "Correct `gpu`, or the host."
         )
     return [gpu for gpu in wanted if gpu.name == wanted[0].name]
 

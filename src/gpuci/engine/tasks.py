@@ -26,7 +26,7 @@ async def gather(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
 
 
 def run_until_interrupted(work: Coroutine[Any, Any, None]) -> bool:
-    """Returns whether a signal cut the work short. Further signals do not cut the clean-up short."""
+    """Returns whether a signal cut the work short. Further signals let the clean-up finish."""
 
     async def main() -> bool:
         task = asyncio.create_task(work)

@@ -45,14 +45,19 @@ def files_needed(project: Project, jobs: Sequence[Job]) -> list[str]:
         needed |= scanner.closure(roots, search_path, job.flags)
         needed.update(job.settings.data)
     sizes = {path: (project.folder / path).stat().st_size for path in needed}
-    if len(sizes) > limits.UPLOAD_FILES or sum(sizes.values()) > limits.UPLOAD_BYTES:
-        raise TargetError(
-            f"this would send {len(sizes):,} files and {limits.describe_bytes(sum(sizes.values()))}, and "
-            f"the limits are {limits.UPLOAD_FILES:,} and {limits.describe_bytes(limits.UPLOAD_BYTES)}. The "
-            f"largest is {max(sizes, key=sizes.__getitem__)}. Keep large data on the target, and give "
-            "its path in `args` or `env`."
-        )
+    _refuse_too_much(sizes)
     return sorted(needed)
+
+
+def _refuse_too_much(sizes: Mapping[str, int]) -> None:
+    total = sum(sizes.values())
+    if len(sizes) > limits.UPLOAD_FILES or total > limits.UPLOAD_BYTES:
+        raise TargetError(
+            f"this would send {len(sizes):,} files and {limits.describe_bytes(total)}, and the "
+            f"limits are {limits.UPLOAD_FILES:,} and {limits.describe_bytes(limits.UPLOAD_BYTES)}. "
+            f"The largest is {max(sizes, key=sizes.__getitem__)}. "
+            "Keep large data on the target, and give its path in `args` or `env`."
+        )
 
 
 async def upload(remote: Remote, files: Mapping[str, Path], folders: Sequence[str]) -> None:

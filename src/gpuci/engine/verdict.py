@@ -53,7 +53,8 @@ def judge_step(ending: Ending, what: str, timeout: float) -> Verdict | None:
         case "gpu_busy":
             return Verdict(
                 Status.ERROR,
-                f"another gpuci run held the GPU for {ending.seconds:.0f} s. Raise `gpu_wait` on the target to wait longer",
+                f"another gpuci run held the GPU for {ending.seconds:.0f} s. "
+                "Raise `gpu_wait` on the target to wait longer",
             )
         case "not_started":
             return Verdict(Status.ERROR, f"{what} could not start: {ending.reason}")
@@ -72,7 +73,10 @@ def judge_run(
     if (report.gpu_error or report.fault) and not allow_gpu_errors:
         message = _explain_gpu_error(report)
         if ending.code == 0:
-            message += ". The program exited 0 all the same; if it provokes errors on purpose, set `allow_gpu_errors`"
+            message += (
+                ". The program exited 0 all the same; "
+                "if it provokes errors on purpose, set `allow_gpu_errors`"
+            )
         return Verdict(Status.FAIL, message)
     if gap := report.unsupported:
         place = f"{gap.file.removeprefix('./')}:{gap.line}"
@@ -87,7 +91,8 @@ def judge_run(
     if not report.finished:
         return Verdict(
             Status.FAIL,
-            "the program ended before gpuci could check for GPU errors. Return from main(), or call exit() on the main thread",
+            "the program ended before gpuci could check for GPU errors. "
+            "Return from main(), or call exit() on the main thread",
         )
     return Verdict(Status.PASS)
 
@@ -141,7 +146,8 @@ def _explain_target_error(error: GpuError, target: TargetResult) -> str:
         fix = "CUDA cannot load the driver's library, libcuda.so.1. Reinstall the driver"
     elif error.code in _VERSION_ERRORS:
         fix = (
-            f"The toolkit is CUDA {version(error.runtime)}, and driver {target.driver} supports up to "
+            f"The toolkit is CUDA {version(error.runtime)}, "
+            f"and driver {target.driver} supports up to "
             f"{version(error.driver)}. Update the driver, or set `nvcc` to an older toolkit"
         )
     else:

@@ -138,7 +138,7 @@ class Workspace:
         return Execution(verdict, ending, report, self.log.last_output())
 
     def keep_timings(self, report: Report) -> None:
-        """Only for a run that passed, and never from the CPU, whose time says nothing of a GPU's."""
+        """Only for a run that passed, and never from the CPU, which says nothing of GPU time."""
         if not self.machine.gpus:
             return
         names = Counter(benchmark.name for benchmark in self.result.benchmarks)

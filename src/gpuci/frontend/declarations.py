@@ -92,7 +92,7 @@ def function_name(source: Source, function: Declaration) -> range:
 def _parse_one(source: Source, start: int, stop: int) -> Declaration:
     parameters = None
     is_class = has_initializer = in_member_initializers = False
-    class_body = None
+    class_body: range | None = None
     for index in source.outside_angles(range(start, stop)):
         text, before = source.at(index), source.at(index - 1)
         if text == ";":

@@ -59,7 +59,8 @@ class _Translator:
         where = spaces(source, function)
         if where - {"__host__"} or "__device__" in source.texts(body):
             self.in_device_code.update(body)
-        if "__global__" not in where:
+        # An unclosed body is left for the compiler to explain.
+        if "__global__" not in where or source.at(body.stop) != "}":
             return
         name = quote(source.spell(function_name(source, function)))
         bounds = "".join(

@@ -78,7 +78,8 @@ def _kernel_for(launch: Launch, kernels: Sequence[Kernel]) -> Kernel:
     named = named or [kernel for kernel in kernels if _base(kernel).endswith(f"::{wanted}")]
     if not named:
         raise LaunchMismatch(
-            f"`launches` names `{wanted}`, which this file does not define. {did_you_mean(wanted, map(_base, kernels))}"
+            f"`launches` names `{wanted}`, which this file does not define. "
+            f"{did_you_mean(wanted, map(_base, kernels))}"
         )
     if len(set(map(_base, named))) > 1:
         raise LaunchMismatch(
@@ -96,7 +97,8 @@ def _kernel_for(launch: Launch, kernels: Sequence[Kernel]) -> Kernel:
     ]
     if len(exact) > 1:
         raise LaunchMismatch(
-            f"several overloads of `{wanted}` have these parameter names. Rename one's, so that `args` can choose."
+            f"several overloads of `{wanted}` have these parameter names. "
+            "Rename one's, so that `args` can choose."
         )
     if not exact and not angle:
         raise LaunchMismatch(f"`{wanted}` is a template. Give its arguments, as in `{wanted}<32>`.")
@@ -106,7 +108,10 @@ def _kernel_for(launch: Launch, kernels: Sequence[Kernel]) -> Kernel:
 def _explain_arguments(launch: Launch, kernel: Kernel) -> str:
     for name in launch.args:
         if name not in kernel.parameter_names:
-            return f"`{launch.kernel}` has no parameter `{name}`. {did_you_mean(name, kernel.parameter_names)}"
+            return (
+                f"`{launch.kernel}` has no parameter `{name}`. "
+                f"{did_you_mean(name, kernel.parameter_names)}"
+            )
     missing = ", ".join(name for name in kernel.parameter_names if name not in launch.args)
     return f"the launch of `{launch.kernel}` leaves out: {missing}. Add each under `args`."
 

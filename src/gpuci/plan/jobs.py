@@ -44,7 +44,8 @@ def plan_jobs(
     total = len(kernels) * len(targets)
     if total > limits.JOBS:
         raise GpuciError(
-            f"this would be {total:,} jobs, and the limit is {limits.JOBS:,}. Name fewer files or targets."
+            f"this would be {total:,} jobs, and the limit is {limits.JOBS:,}. "
+            "Name fewer files or targets."
         )
     if not total:
         raise GpuciError("no file is left to test. Check the patterns that start with `!`.")

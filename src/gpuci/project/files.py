@@ -66,4 +66,5 @@ def _explain_no_match(pattern: str, folder: Path, in_folders: str) -> str:
         [each.name for each in path.parent.glob(in_folders)] if os.path.isdir(path.parent) else []
     )
     hint = did_you_mean(path.name, siblings)
-    return f"no file matches `{pattern}` in {folder}. {hint if hint.endswith('?') else 'Check the path.'}"
+    fix = hint if hint.endswith("?") else "Check the path."
+    return f"no file matches `{pattern}` in {folder}. {fix}"

@@ -19,4 +19,4 @@ class Transport(Protocol):
 
 class Provider(Protocol):
     def __call__(self, target: Any) -> AbstractAsyncContextManager[Transport]:
-        """Holds a machine for as long as the context lasts. `target` is the provider's own model."""
+        """Holds a machine while the context lasts. `target` is the provider's own model."""

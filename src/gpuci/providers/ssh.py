@@ -1,4 +1,4 @@
-"""A machine reached with the OpenSSH client, so that ~/.ssh/config, agents and certificates work."""
+"""A machine reached with OpenSSH, so that ~/.ssh/config, agents and certificates work."""
 
 import asyncio
 import os
@@ -27,6 +27,23 @@ _OPTIONS = (
 )
 _MOST_JUMPS = 8
 _PINNED_ALIAS = "gpuci-pinned-host"
+_INSTALL_PYTHON = "Install Python 3.8 or newer there, or give its path as `python`."
+# By what ssh printed, the most telling first.
+_FIXES = {
+    r"No \S+ host key is known.*": "Save the host's key with `ssh-keyscan`, or correct `host_key`.",
+    r"Permissions \d+ for .* are too open": "Run `chmod 600` on the key.",
+    r"Load key .*": "`key` must be a private key with no passphrase; else load it with `ssh-add`.",
+    r"\S+ Permission denied \(.*\)": (
+        "Check `user` and `key`, and that the public key is in ~/.ssh/authorized_keys there. "
+        "A key with a passphrase must be in ssh-agent."
+    ),
+    r"Could not resolve hostname .*": "Check `host`.",
+    r"connect (to host .*|failed.*)": (
+        "Check `host` and `port`, that sshd is running, and that no firewall is in the way."
+    ),
+    r"Connection timed out.*": "Check that the machine is up, and that `port` is its SSH port.",
+    r"gpuci needs Python.*": _INSTALL_PYTHON,
+}
 
 
 @dataclass(frozen=True)
@@ -45,22 +62,17 @@ class Ssh:
         host, python = self.target.host, self.target.python
         changed = re.search(r"Host key for (\S+) has changed", errors)
         if changed and changed[1] == _PINNED_ALIAS:
-            return f"the key of {host} is not the one in `host_key`. If it was replaced on purpose, update `host_key`."
+            return (
+                f"the key of {host} is not the one in `host_key`. "
+                "If it was replaced on purpose, update `host_key`."
+            )
         if changed:
             return (
                 f"the host key of {changed[1]} has changed, so gpuci did not log in. If it was "
                 f"replaced on purpose, run: ssh-keygen -R {shlex.quote(changed[1])}"
             )
-        fixes = {
-            r"No \S+ host key is known.*": "Save the host's key with `ssh-keyscan`, or correct `host_key`.",
-            r"Permissions \d+ for .* are too open": "Run `chmod 600` on the key.",
-            r"Load key .*": "`key` must be a private key with no passphrase; else load it with `ssh-add`.",
-            r"\S+ Permission denied \(.*\)": "Check `user` and `key`, and that the public key is in ~/.ssh/authorized_keys there. A key with a passphrase must be in ssh-agent.",
-            r"Could not resolve hostname .*": "Check `host`.",
-            r"connect (to host .*|failed.*)": "Check `host` and `port`, that sshd is running, and that no firewall is in the way.",
-            r"Connection timed out.*": "Check that the machine is up, and that `port` is its SSH port.",
-            rf"{re.escape(os.path.basename(python))}: (not found|No such|[Cc]ommand not found).*|gpuci needs Python.*": "Install Python 3.8 or newer there, or give its path as `python`.",
-        }
+        no_python = rf"{re.escape(os.path.basename(python))}: (not found|No such|.ommand not).*"
+        fixes = _FIXES | {no_python: _INSTALL_PYTHON}
         for pattern, fix in fixes.items():
             if found := re.search(pattern, errors):
                 return f"{found[0].strip().rstrip('.')}. {fix}"

@@ -65,11 +65,12 @@ def verdict_line(result: RunResult) -> str:
         return f"PASSED: {line}"
     if any(status.is_failure for status in counts):
         return f"FAILED: {line}"
-    return f"FAILED: {line} ({'--fail-on-skip forbids skips' if counts[Status.PASS] else 'nothing passed'})"
+    reason = "--fail-on-skip forbids skips" if counts[Status.PASS] else "nothing passed"
+    return f"FAILED: {line} ({reason})"
 
 
 def _rows(job: JobResult, target: TargetResult) -> Iterator[Row]:
-    row = {
+    row: dict[str, str | Text] = {
         "File": job.name,
         "Target": job.target,
         "GPU": "none" if target.device == "cpu" else (target.gpu or "-").removeprefix("NVIDIA "),
@@ -137,7 +138,8 @@ def _print_details(console: Console, job: JobResult, verbose: bool) -> None:
             console.print(Text(f"  Full log: {job.log}", "dim"))
     if job.suggestion:
         console.print(
-            "  To say how to launch it, add this under `kernels:` in gpuci.yml, and set the sizes:\n"
+            "  To say how to launch it, add this under `kernels:` in gpuci.yml, "
+            "and set the sizes:\n"
         )
         for line in job.suggestion.splitlines():
             console.print(f"  {line}")

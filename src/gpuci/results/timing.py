@@ -47,7 +47,8 @@ def summarise(series: Series, name: str) -> Benchmark | None:
     warnings = []
     if len(times) < len(series.samples):
         warnings.append(
-            f"{len(series.samples) - len(times)} samples were negative or not numbers, and are left out"
+            f"{len(series.samples) - len(times)} samples were negative or not numbers, "
+            "and are left out"
         )
     if not series.self_timed:
         method = "gated" if 2 * gated > len(times) else "ungated"

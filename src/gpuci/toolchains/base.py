@@ -45,7 +45,7 @@ class Toolchain(Protocol):
         """gpuci's own sources that every program links with."""
 
     def compile_support(self, source: str, flags: Sequence[str]) -> Command:
-        """Compiles one of gpuci's own sources. It lacks `-o`, so that equal builds can be shared."""
+        """Compiles one of gpuci's own sources. It lacks `-o`, so that jobs can share it."""
 
     def compile(self, source: str, flags: Sequence[str], output: str) -> list[Command]: ...
 

@@ -28,10 +28,8 @@ _AS_NVCC = (
     "-D__CUDACC_VER_BUILD__=0",
 )
 # See native/cpu/runtime/hooks.cpp.
-_SEE_VOLATILE = {
-    False: "-fsanitize=thread --param tsan-distinguish-volatile=1 --param tsan-instrument-func-entry-exit=0",
-    True: "-fsanitize=thread -mllvm -tsan-distinguish-volatile=1",
-}
+_GCC_HOOKS = "--param tsan-distinguish-volatile=1 --param tsan-instrument-func-entry-exit=0"
+_CLANG_HOOKS = "-mllvm -tsan-distinguish-volatile=1"
 _CUDA_LIBRARY = re.compile(
     r"cu(da|blas|fft|rand|sparse|solver|dnn|pti|tensor|file|libos)|nv|npp|nccl"
 )
@@ -59,7 +57,7 @@ class Cpu:
             return [[*self._start(), *user, *language, "-c", as_argument(source), "-o", output]]
         host, translated = f"{output}.host.ii", f"{output}.cpu.ii"
         device_pass = self.preprocess(source, flags, translated)
-        volatile = _SEE_VOLATILE[self.is_clang]
+        volatile = f"-fsanitize=thread {_CLANG_HOOKS if self.is_clang else _GCC_HOOKS}"
         finish = [_standard(flags), *_host_flags(flags), f"@{translated}.flags"]
         return [
             self._preprocess(source, flags, host),

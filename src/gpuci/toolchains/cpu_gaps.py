@@ -23,59 +23,82 @@ HEADERS = (
     rf"(?P<header>(?:{_LIBRARY_FOLDERS})/.+|(?:cooperative_groups/)?(?:{_LIBRARY_HEADERS})\.h)$"
 )
 _MISSING_HEADER = re.compile(
-    rf"error: '?((?:{_LIBRARY_FOLDERS})/[\w/.]+|(?:cooperative_groups/)?(?:{_LIBRARY_HEADERS})(?:\.h)?)"
+    rf"error: '?((?:{_LIBRARY_FOLDERS})/[\w/.]+"
+    rf"|(?:cooperative_groups/)?(?:{_LIBRARY_HEADERS})(?:\.h)?)"
     r"(?:: No such file|' file not found)"
 )
 
+# Each feature's names, as patterns with spaces between them.
 _FEATURES = {
-    "textures and surfaces": r"texture|surface|tex(?:[123]D|Cubemap)\w*|surf(?:[123]D|Cubemap)\w*"
-    r"|cuda\w*(?:Texture|Surface|Array|Channel|Resource|Mipmap)\w*|cuda(?:Address|Filter|Read|Boundary)Mode\w*",
-    "graphs": r"cuda\w*(?:Graph|Capture|Capturing|UserObject|NodeParams)\w*",
+    "textures and surfaces": r"""
+        texture surface (tex|surf)([123]D|Cubemap)\w* cuda(Address|Filter|Read|Boundary)Mode\w*
+        cuda\w*(Texture|Surface|Array|Channel|Resource|Mipmap)\w*
+    """,
+    "graphs": r"cuda\w*(Graph|Capture|Capturing|UserObject|NodeParams)\w*",
     "cooperative launches": r"cudaLaunchCooperative\w*",
-    "3D copies": r"(?:make_)?cuda(?:\w*3D\w*|Extent|Pos|PitchedPtr)",
-    "several GPUs or processes": r"cuda\w*(?:Peer|P2P|Ipc|External)\w*",
-    "tensor cores": r"nvcuda|wmma",
-    "thread block clusters": r"\w*[cC]luster\w*",
-    "the driver API": r"CU[a-z]\w+|CU_\w+|CUDA_(?:SUCCESS|ERROR_\w+)|cuda\w*DriverEntryPoint\w*"
-    r"|cu(?:Init|Ctx|Device|Driver|Event|Func|Get|Graph|Launch|Library|Link|Mem|Module|Stream|Tensor)\w*",
-    "this runtime call": r"cuda\w*(?:Pool|Batch|Flags|Attr|Attribute|Attributes|Config|Priority|Limit"
-    r"|Notification|Library|Kernel(?:Ex|Set|_)|Logs|Occupancy|PCI|Persisting|Ctx|Context|SmResource"
-    r"|AccessP|2D|DataType|Error[A-Z]|UUID)\w*|cuda(?:ChooseDevice|InitDevice|SetValidDevices|GetKernel"
-    r"|GetFuncBySymbol|GetExportTable|FuncGet\w+|StreamGet\w+|DeviceGet\w+|DeviceFlush\w+|Thread[A-Z]\w+"
-    r"|SharedMemBank\w+|HostRegister[A-Z]\w+)",
-    "this device function": r"__[fd](?:add|sub|mul|div|rcp|sqrt|ma|maf)_(?:ieee_r[n]|(?:ieee_)?r[zud])"
-    r"|__f(?:add|mul|fma)2_r[nzud]"
-    r"|__v[a-z]+[24]|__vi[a-z0-9]+_[su]\w+|__dp2a_\w+|__fns|__funnelshift_[lr]c|__cvta_\w+"
-    r"|__is(?:Global|Shared|Constant|GridConstant|Local)|__(?:shfl(?:_up|_down|_xor)?|any|all|ballot)"
-    r"|__(?:nv_|pipeline_|mbarrier_|barrier_sync|prof_trigger|brkpt|pm[0-3])\w*|__builtin_nontemporal\w+"
-    r"|__h(?:add|sub|mul|fma)2?_(?:sat|relu)|__hb?(?:eq|ne|lt|le|gt|ge)u?2?(?:_mask)?|__h(?:min|max)2?_nan"
-    r"|__hisnan2|__hcmadd|h2?tanh_approx|__(?:half|bfloat16)2u?char_rz|__half2_raw|CUDART_[A-Z0-9_]+"
-    r"|(?:erfc?inv|erfcx|normcdfinv|cyl_bessel_i[01]|r?norm(?:4d)?|fdivide)f?"
-    r"|(?:make_)?(?:u?long|u?longlong|double)4_(?:16|32)a",
-    "this part of cooperative groups": r"memcpy_async|wait_prior|invoke_one\w*|block_tile_memory"
-    r"|(?:reduce|(?:in|ex)clusive_scan)_(?:update|store)\w*|barrier_(?:arrive|wait)|\w*multi_grid\w*",
+    "3D copies": r"(make_)?cuda(\w*3D\w*|Extent|Pos|PitchedPtr)",
+    "several GPUs or processes": r"cuda\w*(Peer|P2P|Ipc|External)\w*",
+    "tensor cores": r"nvcuda wmma",
+    "thread block clusters": r"""
+        cuda\w*Cluster\w* __cluster[A-Z_]\w+ this_cluster cluster_group
+    """,
+    "the driver API": r"""
+        CU[a-z]\w+ CU_\w+ CUDA_(SUCCESS|ERROR_\w+) cuda\w*DriverEntryPoint\w*
+        cu(Init|Ctx|Device|Driver|Event|Func|Get|Graph|Launch|Library|Link|Mem|Module|Stream)\w*
+        cuTensor\w+
+    """,
+    "this runtime call": r"""
+        cuda\w*(Pool|Batch|Flags|Attr|Config|Priority|Limit|Notification|Library|Logs|Occupancy)\w*
+        cuda\w*(PCI|Persisting|Ctx|Context|SmResource|AccessP|LocationInfo|2D|DataType|UUID)\w*
+        cuda\w*(Kernel(Ex|Set|_)|Error[A-Z])\w* cuda\w+_v2
+        cuda(ChooseDevice|InitDevice|SetValidDevices|GetKernel|GetFuncBySymbol|GetExportTable)
+        cuda(FuncGet|StreamGet|DeviceGet|DeviceFlush|Thread[A-Z]|SharedMemBank|HostRegister[A-Z])\w+
+    """,
+    "this device function": r"""
+        __[fd](add|sub|mul|div|rcp|sqrt|ma|maf)_(ieee_rn|(ieee_)?r[zud]) __f(add|mul|fma)2_r[nzud]
+        __v[a-z]+[24] __vi[a-z0-9]+_[su]\w+ __dp2a_\w+ __fns __funnelshift_[lr]c __cvta_\w+
+        __is(Global|Shared|Constant|GridConstant|Local) __shfl(_up|_down|_xor)? __(any|all|ballot)
+        __(nv_|pipeline_|mbarrier_|barrier_sync|prof_trigger|brkpt|pm[0-3]|builtin_nontemporal)\w*
+        __h(add|sub|mul|fma)2?_(sat|relu) __hb?(eq|ne|lt|le|gt|ge)u?2?(_mask)? __h(min|max)2?_nan
+        __hisnan2 __hcmadd h2?tanh_approx __(half|bfloat16)2u?char_rz __half2_raw CUDART_[A-Z0-9_]+
+        (erfc?inv|erfcx|normcdfinv|cyl_bessel_i[01]|r?norm(4d)?|fdivide)f?
+        (make_)?(u?long|u?longlong|double)4_(16|32)a
+    """,
+    "this part of cooperative groups": r"""
+        memcpy_async wait_prior invoke_one\w* block_tile_memory barrier_(arrive|wait)
+        (reduce|inclusive_scan|exclusive_scan)_(update|store)\w* \w*multi_grid\w*
+    """,
 }
 _UNDECLARED = re.compile(
-    r"'(\w+)' (?:was not declared|has not been declared|does not name a|is not a (?:member|namespace))"
+    r"'(\w+)' (?:in namespace '[\w:]+' )?"
+    r"(?:was not declared|has not been declared|does not name a|is not a (?:member|namespace))"
     r"|no arguments to '(\w+)' that depend"
     r"|(?:undeclared identifier|unknown type name|no (?:member|type|template) named) '(\w+)'"
 )
+# What g++ says of a function whose first parameter has an unknown type, before it names the type.
+_LEAD_IN = re.compile(r"declared void|redeclared as different kind")
 _MISSING_FIELD = re.compile(
-    r"cuda(?:DeviceProp|FuncAttributes)'.* no member named '(\w+)'|member named '(\w+)' in 'cuda[A-Z]"
+    r"cuda(?:DeviceProp|FuncAttributes)'.* no member named '(\w+)'"
+    r"|member named '(\w+)' in 'cuda[A-Z]"
 )
 _REFUSED = re.compile(r"^.+:\d+: the cpu target does not support .+", re.MULTILINE)
 _PLACE = re.compile(r"^(?:In file included from| +from)? *(?:\./)?([^:\n]+:\d+)[:,]", re.MULTILINE)
 
 
 def feature_of(name: str) -> str | None:
-    return next((what for what, pattern in _FEATURES.items() if re.fullmatch(pattern, name)), None)
+    for feature, patterns in _FEATURES.items():
+        if re.fullmatch("|".join(patterns.split()), name):
+            return feature
+    return None
 
 
 def explain(output: str, support_folder: str) -> str | None:
     """Judges by the first error alone, since one missing name sets off many more."""
     if refused := _REFUSED.search(output):
         return refused[0].removeprefix("./")
-    error = ERROR_LINE.search(output)
+    error = next(
+        (each for each in ERROR_LINE.finditer(output) if not _LEAD_IN.search(each[0])), None
+    )
     missing = error and _missing_feature(error[0])
     if not error or not missing:
         return None

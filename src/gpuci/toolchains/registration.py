@@ -25,7 +25,8 @@ def registration_source(kernels: Sequence[KernelAddress]) -> str:
             *(f"{scope} {{" for scope in kernel.scopes),
             # So that an error names the launch, not a file that the user has never seen.
             f"#line 1 {json.dumps(f'the launch of {kernel.name}', ensure_ascii=False)}",
-            f"static const bool gpuci_kernel_{number} = ::gpuci::detail::register_kernel({number}, {address});",
+            f"static const bool gpuci_kernel_{number} = "
+            f"::gpuci::detail::register_kernel({number}, {address});",
             "}" * len(kernel.scopes),
         ]
     return "\n".join(lines) + "\n"

@@ -9,14 +9,20 @@ extern "C" __global__ void __launch_bounds__(64, 2) bounded(int* out) { *out = b
 
 namespace outer::inner {
 template <class T, int Step = (3 > 2)>
-__global__ void step(T* out) { *out += Step; }
+__global__ void step(T* out) {
+  *out += Step;
+}
 }  // namespace outer::inner
 
 template <class... Values>
-__global__ void total(int* out, Values... values) { *out = (values + ...); }
+__global__ void total(int* out, Values... values) {
+  *out = (values + ...);
+}
 
 template <class Function>
-__global__ void apply(int* out, Function function) { out[threadIdx.x] = function(threadIdx.x); }
+__global__ void apply(int* out, Function function) {
+  out[threadIdx.x] = function(threadIdx.x);
+}
 
 struct Counted {
   Counted() : value{5} {}
@@ -54,16 +60,17 @@ int main() {
   EXPECT(taken() == 15);
   if (out) ::add<<<1, 1, 0, 0>>>(out, 4);
   EXPECT(taken() == 4);
+  // clang-format off
   if (!out) return 1;
   else ::add<<<8 >> 2, 1>>>(out, launch_and_give_two(out));
+  // clang-format on
   EXPECT(taken() == 11);
   LAUNCH(overloaded, out);
   EXPECT(taken() == 1);
   out ? add<<<1, 2>>>(out) : add<<<1, 3>>>(out);
   EXPECT(taken() == 2);
   outer::inner::step<<<1, 1>>>(out);
-  outer::inner::step<int, (8 >> 1)>
-      <<<dim3{1, 1}, static_cast<int>(1)>>>(out);
+  outer::inner::step<int, (8 >> 1)><<<dim3{1, 1}, static_cast<int>(1)>>>(out);
   EXPECT(taken() == 5);
   total<<<1, 1>>>(out, 1, 2, 3);
   EXPECT(taken() == 6);

@@ -34,5 +34,6 @@ int main() {
   EXPECT(*out == 5);
   const auto host_atomic = std::make_shared<std::atomic<long>>(1);
   long expected = 3;
-  EXPECT(host_atomic->fetch_add(2) == 1 && host_atomic->compare_exchange_strong(expected, 4) && *host_atomic == 4);
+  EXPECT(host_atomic->fetch_add(2) == 1 && host_atomic->compare_exchange_strong(expected, 4) &&
+         *host_atomic == 4);
 }

@@ -11,14 +11,18 @@ __device__ T* dynamic() {
 template <class T, int Size>
 __global__ void reverse(T* data) {
   __shared__ T first[Size], second[2][Size / 2];
-  static __shared__ struct { T last; } box;
+  static __shared__ struct {
+    T last;
+  } box;
   const int i = threadIdx.x;
   data += blockIdx.x * Size;
   first[i] = second[i % 2][i / 2] = data[i];
   if (i == Size - 1) box.last = data[i];
   __syncthreads();
   const int mirror = Size - 1 - i;
-  data[i] = first[mirror] == second[mirror % 2][mirror / 2] && box.last == first[Size - 1] ? first[mirror] : -1;
+  data[i] = first[mirror] == second[mirror % 2][mirror / 2] && box.last == first[Size - 1]
+                ? first[mirror]
+                : -1;
   static_assert(sizeof first == Size * sizeof(T), "it is still an array");
 }
 
@@ -51,7 +55,8 @@ int main() {
 
   int* out = managed<int>(128);
   const int large = 60 << 10;
-  EXPECT(cudaFuncSetAttribute((const void*)rotate, cudaFuncAttributeMaxDynamicSharedMemorySize, large) == cudaSuccess);
+  EXPECT(cudaFuncSetAttribute((const void*)rotate, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                              large) == cudaSuccess);
   for (int bytes : {64 * 4, large}) {
     rotate<<<1, 64, bytes>>>(out, bytes / 4 - 1);
     wait();

@@ -305,7 +305,7 @@ class Benchmark {
     gate_->open = open;
     gate_->expired = 0;
     gate_->clock_mhz = 0;
-    hold_gate<<<1, 1> > >(gate_);
+    hold_gate<<<1, 1>>>(gate_);
   }
 
   // An idle GPU runs slowly at first. Waking it with our own work keeps the repeat counts exact.
@@ -313,7 +313,7 @@ class Benchmark {
     const int processors = device_attribute(cudaDevAttrMultiProcessorCount);
     float before = 0;
     for (int burst = 0; burst < 50 && !broken(); ++burst) {
-      keep_busy<<<processors, 256> > >(20000000);
+      keep_busy<<<processors, 256>>>(20000000);
       launch_gate(true);
       cudaDeviceSynchronize();
       if (burst >= 10 && fabsf(gate_->clock_mhz - before) <= 0.01f * before) return;

@@ -7,12 +7,14 @@
 #include "atomics.h"
 #include "rounding.h"
 
-#define GPUCI_FLOAT16_MATHS(X)                                                                   \
-  X(ceil, ::ceil(x))                                                                             \
-  X(floor, ::floor(x))                                                                           \
-  X(trunc, ::trunc(x)) X(rint, ::rint(x)) X(sqrt, ::sqrt(x)) X(exp, ::exp(x)) X(exp2, ::exp2(x)) \
-      X(log, ::log(x)) X(log2, ::log2(x)) X(log10, ::log10(x)) X(sin, ::sin(x)) X(cos, ::cos(x)) \
-          X(tanh, ::tanh(x)) X(exp10, ::pow(10, x)) X(rcp, 1 / x) X(rsqrt, 1 / ::sqrt(x))
+// clang-format off
+#define GPUCI_FLOAT16_MATHS(X)                                                       \
+  X(ceil, ::ceil(x)) X(floor, ::floor(x)) X(trunc, ::trunc(x)) X(rint, ::rint(x))    \
+  X(exp, ::exp(x)) X(exp2, ::exp2(x)) X(exp10, ::pow(10, x))                         \
+  X(log, ::log(x)) X(log2, ::log2(x)) X(log10, ::log10(x))                           \
+  X(sin, ::sin(x)) X(cos, ::cos(x)) X(tanh, ::tanh(x))                               \
+  X(sqrt, ::sqrt(x)) X(rcp, 1 / x) X(rsqrt, 1 / ::sqrt(x))
+// clang-format on
 #define GPUCI_FLOAT16_ARITHMETIC(X) X(add, +) X(sub, -) X(mul, *) X(div, /)
 #define GPUCI_FLOAT16_COMPARISONS(X) X(eq, ==) X(lt, <) X(le, <=) X(gt, >) X(ge, >=)
 
