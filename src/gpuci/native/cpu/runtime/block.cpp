@@ -1,8 +1,8 @@
 // Runs the threads of one block.
 //
 // A fiber runs one thread after another in a plain loop. When its thread has to wait, the fiber
-// stays with that thread and another takes over the loop, so a kernel that never waits costs one
-// call a thread.
+// stays with that thread and another takes over the loop, so a kernel that never waits needs no
+// switch.
 #include "fiber.h"
 #include "internal.h"
 
@@ -11,7 +11,7 @@ dim3 blockDim, gridDim;
 
 namespace gpuci::cpu {
 
-unsigned thread_rank;
+unsigned thread_rank, shortcut_end;
 
 namespace {
 
@@ -50,7 +50,7 @@ Fiber host_fiber, fibers[kMaxThreads + 1];
 Fiber *running, *idle_fibers[kMaxThreads + 1];
 unsigned fibers_used, idle_count;
 
-void (*thread_function)(const void*);
+void (*thread_loop)(const void*);
 const void* thread_body;
 Thread threads[kMaxThreads];
 Warp warps[kMaxThreads / warpSize];
@@ -183,26 +183,43 @@ void finish_thread() {
   });
 }
 
+// Threads that are ready to go on come before new ones.
+bool start_thread() {
+  if (started_count == thread_count || !ready.empty()) return false;
+  thread_rank = started_count++;
+  // Field by field: a wide load of what was just stored narrow would stall.
+  threadIdx.x = next_index.x++;
+  if (threadIdx.x == blockDim.x) {
+    threadIdx.x = 0, next_index.x = 1;
+    if (++next_index.y == blockDim.y) next_index.y = 0, ++next_index.z;
+  }
+  threadIdx.y = next_index.y, threadIdx.z = next_index.z;
+  if (live_count == thread_count - thread_rank) shortcut_end = blockDim.x;
+  return true;
+}
+
+// Does the bookkeeping that the shortcut put off: every thread before this one has finished.
+void leave_shortcut() {
+  if (!shortcut_end) return;
+  shortcut_end = 0;
+  for (unsigned warp = (started_count - 1) / warpSize; warp < thread_rank / warpSize; ++warp)
+    warps[warp].live = 0;
+  warps[thread_rank / warpSize].live &= ~0u << lane();
+  started_count = thread_rank + 1;
+  live_count = thread_count - thread_rank;
+  next_index.x = threadIdx.x + 1;
+}
+
 void run_new_threads() {
   for (;;) {
-    while (started_count < thread_count && ready.empty()) {
-      thread_rank = started_count++;
-      // Field by field: a wide load of what was just stored narrow would stall.
-      threadIdx.x = next_index.x++;
-      if (threadIdx.x == blockDim.x) {
-        threadIdx.x = 0, next_index.x = 1;
-        if (++next_index.y == blockDim.y) next_index.y = 0, ++next_index.z;
-      }
-      threadIdx.y = next_index.y, threadIdx.z = next_index.z;
-      thread_function(thread_body);
-      finish_thread();
-    }
+    if (start_thread()) thread_loop(thread_body);
     idle_fibers[idle_count++] = running;
     hand_over();
   }
 }
 
 Thread& park() {
+  leave_shortcut();
   Thread& thread = threads[thread_rank];
   thread.fiber = running;
   thread.index = threadIdx;
@@ -219,11 +236,11 @@ Thread& park_at(Site site) {
 
 }  // namespace
 
-bool run_block(void (*run_thread)(const void*), const void* body) {
-  thread_function = run_thread;
+bool run_block(void (*run_threads)(const void*), const void* body) {
+  thread_loop = run_threads;
   thread_body = body;
   live_count = thread_count = blockDim.x * blockDim.y * blockDim.z;
-  started_count = converging_count = barrier_votes = 0;
+  started_count = converging_count = barrier_votes = shortcut_end = 0;
   next_index = {0, 0, 0};
   for (unsigned first = 0; first < thread_count; first += warpSize) {
     const unsigned lanes = thread_count - first;
@@ -233,6 +250,12 @@ bool run_block(void (*run_thread)(const void*), const void* body) {
   running = &host_fiber;
   hand_over();
   return !abandoned;
+}
+
+bool schedule_next_thread() {
+  leave_shortcut();
+  finish_thread();
+  return start_thread();
 }
 
 void abandon_block() {

@@ -42,7 +42,7 @@ void free_all_memory();
 cudaError_t check_stream(cudaStream_t stream);
 
 // Runs one block's threads to their end. Returns false if one of them called abandon_block().
-bool run_block(void (*run_thread)(const void* body), const void* body);
+bool run_block(void (*run_threads)(const void* body), const void* body);
 [[noreturn]] void abandon_block();
 // Stops the running kernel, and says why.
 [[noreturn]] __attribute__((format(printf, 2, 3))) void fail_kernel(cudaError_t error,

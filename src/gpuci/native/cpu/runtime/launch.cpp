@@ -80,11 +80,11 @@ cudaError_t check_limits(const Kernel& kernel, const Configuration& launch) {
   return check_stream(launch.stream);
 }
 
-void run_blocks(void (*run_thread)(const void*), const void* body) {
+void run_blocks(void (*run_threads)(const void*), const void* body) {
   for (blockIdx.z = 0; blockIdx.z < gridDim.z; ++blockIdx.z) {
     for (blockIdx.y = 0; blockIdx.y < gridDim.y; ++blockIdx.y) {
       for (blockIdx.x = 0; blockIdx.x < gridDim.x; ++blockIdx.x) {
-        if (!run_block(run_thread, body)) return;
+        if (!run_block(run_threads, body)) return;
       }
     }
   }
@@ -120,7 +120,7 @@ void configure(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream, 
   configurations[configured++] = {grid, block, shared_bytes, stream};
 }
 
-void run_grid(const Kernel& kernel, void (*run_thread)(const void*), const void* body) {
+void run_grid(const Kernel& kernel, void (*run_threads)(const void*), const void* body) {
   DeviceLock lock;
   launch_error = remember(configured ? check_limits(kernel, configurations[--configured])
                                      : cudaErrorMissingConfiguration);
@@ -139,7 +139,7 @@ void run_grid(const Kernel& kernel, void (*run_thread)(const void*), const void*
   gridDim = launch.grid;
   blockDim = launch.block;
   running_kernel = &kernel;
-  run_blocks(run_thread, body);
+  run_blocks(run_threads, body);
   running_kernel = nullptr;
 }
 

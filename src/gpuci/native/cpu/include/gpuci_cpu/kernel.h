@@ -42,7 +42,19 @@ void configure(dim3 grid, dim3 block, size_t shared_bytes = 0, cudaStream_t stre
                Site site = {});
 // True if the kernel was called only to learn which Kernel lies behind a function pointer.
 bool is_query(Kernel& kernel);
-void run_grid(const Kernel& kernel, void (*run_thread)(const void* body), const void* body);
+void run_grid(const Kernel& kernel, void (*run_threads)(const void* body), const void* body);
+
+extern unsigned thread_rank;
+// While no thread is waiting, those along x up to here follow one another with no bookkeeping.
+extern unsigned shortcut_end;
+bool schedule_next_thread();
+
+// Ends the current thread. Returns whether a new one has taken its place.
+inline bool next_thread() {
+  if (threadIdx.x + 1 >= shortcut_end) return schedule_next_thread();
+  ++threadIdx.x, ++thread_rank;
+  return true;
+}
 
 // The closure is built here and never destroyed: a device copies parameters bit by bit, and runs
 // neither their constructors nor their destructors.
@@ -52,12 +64,15 @@ void* parameter_space();
 template <class Body>
 void launch(const Kernel& kernel, const Body* body) {
   static_assert(sizeof(Body) <= kMaxParameterBytes, "a kernel's parameters must fit in 32 KiB");
-  const auto run_thread = [](const void* original) {
-    alignas(Body) char own[sizeof(Body)];
-    __builtin_memcpy(own, original, sizeof own);
-    (*reinterpret_cast<Body*>(own))();
+  // The loop is here because an indirect call for each thread would cost more than most threads.
+  const auto run_threads = [](const void* original) {
+    do {
+      alignas(Body) char own[sizeof(Body)];
+      __builtin_memcpy(own, original, sizeof own);
+      (*reinterpret_cast<Body*>(own))();
+    } while (next_thread());
   };
-  run_grid(kernel, run_thread, body);
+  run_grid(kernel, run_threads, body);
 }
 
 // Blocks run one at a time, so each __shared__ variable needs one home only.

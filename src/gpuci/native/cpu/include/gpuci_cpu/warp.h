@@ -14,7 +14,6 @@ int barrier(bool predicate, Site site);
 uint64_t meet(unsigned mask, WarpOp op, uint64_t value, int source_lane, Site site);
 unsigned converged_lanes(Site site);
 
-extern unsigned thread_rank;
 inline int lane() { return thread_rank % warpSize; }
 
 template <class T>
