@@ -2,13 +2,16 @@ UV := $(or $(shell command -v uv),.tools/uv)
 RUN := $(UV) run --frozen
 NATIVE = $(shell find src examples tests benchmarks -name '*.h' -o -name '*.cpp' -o -name '*.cu*')
 
-.PHONY: demo test lint format schema
+.PHONY: demo test bench lint format schema
 
 demo: | $(UV)
 	$(RUN) --no-dev gpuci test --config examples/gpuci.yml --fail-on-skip
 
 test: | $(UV)
 	$(RUN) pytest --numprocesses auto --dist loadfile $(ARGS)
+
+bench: | $(UV)
+	$(RUN) gpuci test benchmarks/cpu_speed.cu --target cpu --verbose
 
 lint: | $(UV)
 	$(UV) lock --check

@@ -66,7 +66,11 @@ def test_an_installed_gpuci_runs_them(examples, tmp_path, source):
 
 @pytest.mark.parametrize(
     "source",
-    [*sorted(EXAMPLES.glob("*.cu")), *sorted(PACKAGE.glob("native/harness/*.cu"))],
+    [
+        *sorted(EXAMPLES.glob("*.cu")),
+        *sorted(PACKAGE.glob("native/harness/*.cu")),
+        REPOSITORY / "benchmarks/gpu_timing.cu",
+    ],
     ids=lambda path: path.name,
 )
 def test_real_nvcc_builds_it_for_each_architecture(nvcc, tmp_path, source):

@@ -1,0 +1,107 @@
+"""What only a real GPU can show. `pytest -m gpu` runs these."""
+
+import pytest
+
+from support.components import EXAMPLES, REPOSITORY
+from support.project import PASSING
+
+pytestmark = pytest.mark.gpu
+
+WAIT = """
+    __global__ void wait_ms(int ms) {
+      const auto start = gpuci::detail::device_nanoseconds();
+      while (gpuci::detail::device_nanoseconds() - start < ms * 1000000ull) {}
+    }
+"""
+
+
+def kernel(head, body):
+    index = "const int i = blockIdx.x * blockDim.x + threadIdx.x;"
+    return f"#include <assert.h>\n__global__ void {head} {{ {index} {body} }}\n"
+
+
+def test_check(real_gpu):
+    outcome = real_gpu.run("check")
+    assert outcome.code == 0, outcome.stdout
+    assert "ok    GPU" in outcome.stdout
+
+
+def test_the_examples_pass_and_are_timed(real_gpu):
+    outcome = real_gpu.test("--fail-on-skip", cwd=EXAMPLES)
+    assert outcome.code == 0, outcome.stdout
+    benchmarks = [each for job in outcome.jobs.values() for each in job["benchmarks"]]
+    assert len(benchmarks) == 6
+    for each in benchmarks:
+        assert (each["method"], each["cold_l2"], len(each["samples_ms"])) == ("gated", True, 10)
+        assert all(100 < clock < 5000 for clock in each["clocks_mhz"])
+
+
+def test_a_gpu_agrees_with_what_the_cpu_target_is_held_to(real_gpu):
+    outcome = real_gpu.test("--fail-on-skip", cwd=REPOSITORY / "tests/cpu/programs")
+    assert outcome.code == 0, outcome.stdout
+
+
+def test_the_gate_keeps_host_delay_out_and_cannot_hang(real_gpu):
+    main = """
+        #include <unistd.h>
+        int main() {
+          cudaStream_t side;
+          cudaStreamCreateWithFlags(&side, cudaStreamNonBlocking);
+          wait_ms<<<1, 1>>>(0);
+          GPUCI_BENCHMARK_START("slow host")
+            usleep(5000);
+            wait_ms<<<1, 1>>>(1);
+          GPUCI_BENCHMARK_END()
+          GPUCI_BENCHMARK_START("syncs")
+            wait_ms<<<1, 1>>>(1);
+            cudaDeviceSynchronize();
+          GPUCI_BENCHMARK_END()
+          GPUCI_BENCHMARK_START("floods")
+            for (int i = 0; i < 20000; ++i) wait_ms<<<1, 1>>>(0);
+          GPUCI_BENCHMARK_END()
+          GPUCI_BENCHMARK_START("escapes") wait_ms<<<1, 1, 0, side>>>(5); GPUCI_BENCHMARK_END()
+        }
+    """
+    real_gpu.write({"gate.cu": WAIT + main})
+    job = real_gpu.test().job
+    assert job["status"] == "pass", job
+    slow_host, syncs, floods, escapes = job["benchmarks"]
+    assert slow_host["method"] == "gated"
+    assert 1 <= slow_host["median_ms"] < 5
+    assert (syncs["method"], floods["method"]) == ("ungated", "ungated")
+    assert any("non-blocking stream" in warning for warning in escapes["warnings"])
+
+
+def test_runs_auto(real_gpu):
+    main = "int main() { GPUCI_BENCHMARK_START() wait_ms<<<1, 1>>>(10); GPUCI_BENCHMARK_END() }"
+    real_gpu.write({"auto.cu": WAIT + main})
+    (benchmark,) = real_gpu.test("--runs", "auto").job["benchmarks"]
+    assert len(benchmark["samples_ms"]) >= 10
+    assert sum(benchmark["samples_ms"]) >= 500
+
+
+def test_verdicts(real_gpu):
+    ignores = kernel("k(int* p)", "p[i] = 1;") + "int main() { %s }"
+    cases = {
+        "plain.cu": (PASSING, "pass"),
+        "refused.cu": (ignores % "k<<<1, 4096>>>(nullptr);", "fail"),
+        "cleared.cu": (ignores % "k<<<1, 4096>>>(nullptr); cudaGetLastError();", "fail"),
+        "faults.cu": (ignores % "k<<<1, 1>>>(nullptr);", "fail"),
+        "resets.cu": (ignores % "k<<<1, 1>>>(nullptr); cudaDeviceReset();", "fail"),
+        "crashes.cu": ("int main() { abort(); }", "fail"),
+        "default.cu": (kernel("k(float* d, int n)", "assert(d[i] == i); d[i] *= 2;"), "pass"),
+        "guessed.cu": (kernel("k(const float* x, float* y, int n)", "y[i] = logf(x[i]);"), "pass"),
+        "nan.cu": (kernel("k(float* d, int n)", "d[i] = sqrtf(4 - d[i]);"), "fail"),
+        "asserts.cu": (kernel("k(const float* x)", "assert(i != 9 || x[i] < 0);"), "fail"),
+        "outside.cu": (kernel("k(float* d, int n)", "d[i + 1] = 0;"), "fail"),
+        "bad_guess.cu": (kernel("k(const float* x, float* y)", "y[4096ll * i] = x[i];"), "skipped"),
+    }
+    real_gpu.write({name: source for name, (source, _) in cases.items()})
+    outcome = real_gpu.test()
+    assert outcome.statuses == {name: status for name, (_, status) in cases.items()}, outcome.stdout
+
+
+def test_the_gpu_works_after_a_kernel_is_killed(real_gpu):
+    real_gpu.write({"stuck.cu": WAIT + "int main() { wait_ms<<<1, 1>>>(600000); }"})
+    assert real_gpu.test("--timeout", 5).job["status"] == "timeout"
+    assert real_gpu.run("check").code == 0
