@@ -19,7 +19,7 @@ lint: | $(UV)
 	$(RUN) --group lint ruff format --check
 	@$(RUN) --group lint clang-format --dry-run --Werror $(NATIVE)
 	$(RUN) --group lint mypy
-	$(RUN) --group lint lint-imports
+	$(RUN) --group lint lint-imports --no-logo
 
 format: | $(UV)
 	$(RUN) --group lint ruff check --fix-only

@@ -43,6 +43,15 @@ CASES = {
         "skipped",
         ":3: the cpu target does not support block_tile_memory",
     ),
+    "spaced_brackets": (program("", "<< <1, 32>> >"), "pass", ""),
+    "column": ("__global__ void k() { oops; }", "build_error", "column.cu:1:23:"),
+    "device_only_by_arch": (
+        "#ifdef __CUDA_ARCH__\n__device__ int f() { return 1; }\n"
+        "#else\nint f() { return 0; }\n#endif\n"
+        + program("if (f() != 1) __trap();", host="if (f() != 0) return 1;"),
+        "pass",
+        "",
+    ),
     "own_cluster": (program("*p = num_clusters;"), "build_error", "'num_clusters'"),
     "property": (
         program("", host="cudaDeviceProp d; d.maxTexture1D;"),

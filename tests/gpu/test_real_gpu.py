@@ -60,16 +60,20 @@ def test_the_gate_keeps_host_delay_out_and_cannot_hang(real_gpu):
             for (int i = 0; i < 20000; ++i) wait_ms<<<1, 1>>>(0);
           GPUCI_BENCHMARK_END()
           GPUCI_BENCHMARK_START("escapes") wait_ms<<<1, 1, 0, side>>>(5); GPUCI_BENCHMARK_END()
+          GPUCI_BENCHMARK_START("brief") wait_ms<<<1, 1, 0, side>>>(0); GPUCI_BENCHMARK_END()
+          GPUCI_BENCHMARK_START("named", side) wait_ms<<<1, 1, 0, side>>>(1); GPUCI_BENCHMARK_END()
         }
     """
     real_gpu.write({"gate.cu": WAIT + main})
     job = real_gpu.test().job
     assert job["status"] == "pass", job
-    slow_host, syncs, floods, escapes = job["benchmarks"]
+    slow_host, syncs, floods, escapes, brief, named = job["benchmarks"]
     assert slow_host["method"] == "gated"
     assert 1 <= slow_host["median_ms"] < 5
     assert (syncs["method"], floods["method"]) == ("ungated", "ungated")
-    assert any("non-blocking stream" in warning for warning in escapes["warnings"])
+    for each in (escapes, brief):
+        assert any("non-blocking stream" in warning for warning in each["warnings"])
+    assert (named["method"], named["median_ms"] >= 1) == ("gated", True)
 
 
 def test_runs_auto(real_gpu):

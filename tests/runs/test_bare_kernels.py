@@ -82,6 +82,13 @@ FILES = {
     "guessed_overrun.cu": kernel("k(const float* x, float* y, int n)", "y[i] = x[2 * i];"),
     "guessed_forever.cu": kernel("k(const float* x, float* y)", "while (x[i] > 0) __nanosleep(1);"),
     "default_overrun.cu": kernel("k(float* d, int n)", "d[i + 1] = 0;"),
+    "guessed_trap.cu": kernel("k(const float* x, float* y)", "__trap();"),
+    "generated.cu": kernel("good(float* d, int n)", "")
+    + '#line 1 "/elsewhere/generated.in"\ntemplate <int N> __global__ void other() {}',
+    "specialised.cu": "template <class T> __global__ void k(T* d, int n) {}\n"
+    "template <> __global__ void k<float>(float* d, int n) {}",
+    "prints.cu": '__global__ void a() { printf("A ok"); }\n__global__ void b() {}',
+    "prints_nothing.cu": "__global__ void b() {}",
     "empty.cu": "__device__ int helper() { return 1; }",
     "swept.cu": MATMUL,
     "values.cu": "#include <cuda_bf16.h>\n"
@@ -104,6 +111,7 @@ FILES = {
         "kernels": [
             "*.cu",
             {"files": "guessed_forever.cu", "timeout": 3},
+            {"files": "prints*.cu", "expect": "A ok"},
             entry(
                 "swept.cu",
                 "matmul<tile, T>",
@@ -166,6 +174,11 @@ def outcome(batch):
         ("integer_data.cu", "skipped", "`arg0` is neither"),
         ("dynamic_shared.cu", "skipped", "dynamic shared"),
         ("template.cu", "skipped", "template"),
+        ("guessed_trap.cu", "fail", "__trap()"),
+        ("generated.cu", "skipped", "other: it is a template"),
+        ("specialised.cu", "skipped", "k: it is a template"),
+        ("prints.cu", "pass", ""),
+        ("prints_nothing.cu", "fail", "expect: A ok"),
         ("empty.cu", "skipped", "neither a main() nor a kernel"),
         ("unwritten.cu", "fail", "never wrote 4 of 64 values of `out`, first at out[60]"),
         ("reads_its_output.cu", "fail", "produced NaN"),
@@ -194,6 +207,14 @@ def test_every_kernel_runs_however_it_is_written(outcome):
         ("made<float>", "default", [256]),
         ("hello", "guess", [1]),
     ]
+
+
+def test_a_header_reached_by_an_absolute_path_counts(project):
+    source = "#include <bad.cuh>\n" + kernel("good(float* d, int n)", "")
+    bad = kernel("bad(float* d, int n)", "d[i] = NAN;")
+    config = {"nvcc_flags": f"-I{project.path}/inc"}
+    project.write({"a.cu": source, "inc/bad.cuh": bad, "gpuci.yml": config})
+    assert project.test().job["message"].startswith("bad: the kernel produced NaN")
 
 
 def test_sweeps(outcome):
@@ -225,7 +246,7 @@ def test_it_says_what_was_guessed_and_what_is_unchecked(outcome):
     assert "k: guessed the launch <<<4096, 256>>> with a = 0.5, n = 1048576" in outcome.stdout
     assert "nothing checked the output" in outcome.stdout
     assert outcome.jobs["guessed.cu"]["checked"] is False
-    assert "9 skipped, 5 unchecked" in outcome.stdout
+    assert "11 skipped, 5 unchecked" in outcome.stdout
 
 
 def test_suggested_entries_work_as_pasted(outcome, batch):

@@ -55,6 +55,7 @@ def test_usage_errors(project, arguments):
         ("-c empty", "Is a directory"),
         ("-c bad.yml", "bad.yml:1: timeuot: unknown key. Did you mean `timeout`?"),
         ("-c lost.yml", "lost.yml:3: kernels[0].data: no file matches `absent`"),
+        ("--log-dir saxpy.cu", "Change --log-dir"),
         ("--json saxpy.cu/result.json", "could not write"),
     ],
 )
@@ -70,6 +71,16 @@ def test_nothing_ran(project, arguments, message):
     outcome = project.run("test", *arguments.split())
     assert (outcome.code, outcome.stdout) == (1, "")
     assert message in outcome.stderr
+
+
+def test_settings_follow_a_file_however_it_is_named(project):
+    kernels = ["*.cu", "!left_out.cu", {"files": "a.cu", "expect": "never"}]
+    project.write({"a.cu": PASSING, "left_out.cu": "", "gpuci.yml": {"kernels": kernels}})
+    (project.base / "link").symlink_to(project.path)
+    assert project.test().statuses == {"a.cu": "fail"}
+    assert project.test(project.base / "link/a.cu").statuses == {"a.cu": "fail"}
+    project.write({"gpuci.yml": {"kernels": {"files": "A.cu", "expect": "never"}}})
+    assert "Did you mean `a.cu`?" in project.test("a.cu").stderr
 
 
 def test_skips(project):

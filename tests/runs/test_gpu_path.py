@@ -29,6 +29,7 @@ def test_a_sample_is_flushed_gated_and_timed(project, gpu):
         "noise_percent": 0,
         "method": "gated",
         "cold_l2": True,
+        "overhead_ms": 0,
         "samples_ms": [0.25] * 4,
         "clocks_mhz": [1500] * 4,
         "warnings": [],
@@ -67,6 +68,10 @@ def test_timings_say_what_is_doubtful(project, gpu):
             cudaDeviceSynchronize();
           GPUCI_BENCHMARK_END()
           GPUCI_BENCHMARK_START("escapes") k<<<1, 1, 0, side>>>(); GPUCI_BENCHMARK_END()
+          GPUCI_BENCHMARK_START(side, "named") k<<<1, 1, 0, side>>>(); GPUCI_BENCHMARK_END()
+          setenv("STANDIN_KERNEL_MS", "0", 1);
+          GPUCI_BENCHMARK_START("unseen") k<<<1, 1>>>(); GPUCI_BENCHMARK_END()
+          unsetenv("STANDIN_KERNEL_MS");
           GPUCI_BENCHMARK_START("leaves") break; GPUCI_BENCHMARK_END()
           for (float ms : {3.0f, 1.0f, NAN, 2.0f}) gpuci_record_time(ms);
           setenv("STANDIN_FREE_BYTES", "1", 1);
@@ -77,14 +82,16 @@ def test_timings_say_what_is_doubtful(project, gpu):
     project.write({"many.cu": source})
     outcome = project.test()
     found = {each["name"]: each for each in outcome.job["benchmarks"]}
-    assert list(found) == ['a "b"', "syncs", "escapes", "many", "syncs #2"]
+    assert list(found) == ['a "b"', "syncs", "escapes", "named", "unseen", "many", "syncs #2"]
+    assert (found["named"]["median_ms"], found["named"]["warnings"]) == (0.25, [])
     assert (found['a "b"']["gb_per_s"], found['a "b"']["flop_per_s"]) == (4000, 2e13)
     assert (found["syncs"]["method"], len(found["syncs"]["samples_ms"])) == ("ungated", 10)
     assert (found["many"]["method"], found["many"]["median_ms"]) == ("self_timed", 2)
     assert found["syncs #2"]["cold_l2"] is False
     for doubt in (
         "syncs: 10 of 10 samples were timed ungated",
-        "non-blocking stream",
+        "escapes: the GPU stayed busy",
+        "unseen: this is hardly longer than an empty pass",
         "leaves has no timing",
         "900 MHz of a rated 1500",
         "20.00 T",
@@ -109,12 +116,14 @@ def test_errors_that_the_program_ignores(project, gpu):
             "reset.cu": (
                 f"__global__ void k() {{}}\nint main() {{ {refused} cudaDeviceReset(); exit(0); }}"
             ),
+            "thread.cu": "#include <thread>\n__global__ void k() {}\n"
+            f"int main() {{ std::thread([] {{ {refused} }}).join(); }}",
             "broken.cu": "int main() {\n  int d[2];\n  d[i] = 1;\n}",
             "$(touch x).cu": PASSING,
         }
     )
     jobs = project.test().jobs
-    for name in ("refused.cu", "cleared.cu", "reset.cu"):
+    for name in ("refused.cu", "cleared.cu", "reset.cu", "thread.cu"):
         assert (jobs[name]["status"], jobs[name]["benchmarks"]) == ("fail", [])
         assert "cudaError9" in jobs[name]["message"]
     assert jobs["broken.cu"]["message"].startswith("broken.cu(3): error:")
@@ -131,6 +140,31 @@ def test_a_driver_older_than_the_toolkit_is_our_error_even_after_a_crash(project
     assert "The toolkit is CUDA 13.4, and driver 580.95.05 supports up to 12.4" in outcome.stdout
 
 
+def test_a_gpu_that_no_process_can_use_is_our_error_whatever_the_code(project, gpu):
+    gpu.configure(kernels={"files": "a.cu", "allow_gpu_errors": True})
+    project.write({"a.cu": PASSING})
+    project.env["STANDIN_ERROR"] = "999"
+    assert project.test().job["status"] == "error"
+
+
+def test_timing_survives_strict_warnings_a_tolerated_error_and_too_many_samples(project, gpu):
+    source = """
+        __global__ void k() {}
+        int main() {
+          k<<<1, 2048>>>();
+          GPUCI_BENCHMARK_START("after") k<<<1, 1>>>(); GPUCI_BENCHMARK_END()
+          for (int i = 0; i < 500000; ++i) gpuci_record_time(1.25f);
+        }
+    """
+    strict = "-Xcompiler -Werror,-Wconversion,-Wfloat-equal,-Wdouble-promotion"
+    gpu.configure(kernels={"files": "a.cu", "allow_gpu_errors": True, "flags": strict})
+    project.write({"a.cu": source, "gpuci.h": "#error an older copy"})
+    job = project.test().job
+    assert job["status"] == "pass", job
+    assert [len(each["samples_ms"]) for each in job["benchmarks"]] == [10, 99_990]
+    assert "more samples than gpuci keeps" in job["notes"][0]
+
+
 def test_the_real_runtime_with_no_gpu_never_passes(project, gpu):
     fake_smi(project, H100.replace("11111111", "00000000"))  # a UUID that no real GPU has
     project.write(
@@ -138,10 +172,13 @@ def test_the_real_runtime_with_no_gpu_never_passes(project, gpu):
             "gpuci.yml": {},
             "timed.cu": PLAIN_TIMED,
             "bare.cu": "__global__ void k(float* d, int n) {}",
+            "crashes.cu": "int main() { abort(); }",
         }
     )
     outcome = project.test()
-    assert outcome.statuses == {"timed.cu": "error", "bare.cu": "error"}, outcome.stdout
+    assert outcome.statuses == dict.fromkeys(("timed.cu", "bare.cu", "crashes.cu"), "error"), (
+        outcome.stdout
+    )
     assert "the GPU cannot be used" in outcome.jobs["timed.cu"]["message"]
     assert outcome.jobs["timed.cu"]["benchmarks"] == []
 

@@ -155,6 +155,7 @@ def test_login_troubles_name_their_fix(project, sshd, tmp_path):
     )
     assert "does not exist. Correct `key`" in reaches(project, sshd.target(key="~/absent"))
     assert "Install Python 3.8" in reaches(project, sshd.target(python="python-absent"))
+    assert "is a public key" in reaches(project, sshd.target(key=f"{sshd.key}.pub"))
     sshd.key.chmod(0o644)
     assert "chmod 600" in reaches(project, sshd.target())
 

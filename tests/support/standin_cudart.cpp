@@ -1,7 +1,7 @@
 // A stand-in for the CUDA runtime, linked with what real nvcc compiled. It runs no device code.
 //
-// It keeps a clock that each of the user's kernels advances by STANDIN_KERNEL_MS, and plays the
-// harness's gate. Calls are written to the file STANDIN_TRACE.
+// It keeps a clock for each stream, which each of the user's kernels advances by STANDIN_KERNEL_MS,
+// and plays the harness's gate. Calls are written to the file STANDIN_TRACE.
 #include <cuda_runtime_api.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,10 +28,10 @@ struct Configuration {
   void* stream;
 } configuration;
 
-cudaError_t last_error;
-double clock_ms;
+thread_local cudaError_t last_error;
+std::map<void*, double> clocks_ms;  // by stream
 Gate* closed_gate;
-bool side_stream_busy;
+void* busy_stream;
 
 std::map<const void*, std::string>& kernel_names() {
   static std::map<const void*, std::string> names;
@@ -73,8 +73,8 @@ cudaError_t launch(const void* kernel, dim3 grid, dim3 block, void** arguments, 
     trace("keep busy");
   } else {
     trace("launch " + name + " " + std::to_string(grid.x) + "x" + std::to_string(block.x));
-    side_stream_busy = stream;
-    if (!stream) clock_ms += setting("STANDIN_KERNEL_MS", 0.25);
+    busy_stream = stream;
+    clocks_ms[stream] += setting("STANDIN_KERNEL_MS", 0.25);
   }
   return finish();
 }
@@ -165,16 +165,17 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) {
 }
 cudaError_t cudaEventCreate(cudaEvent_t* event) { return *event = new CUevent_st, finish(); }
 cudaError_t cudaEventDestroy(cudaEvent_t event) { return delete event, finish(); }
-cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t) {
-  return trace("event"), event->ms = clock_ms, finish();
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  if (stream == busy_stream) busy_stream = nullptr;
+  return trace("event"), event->ms = clocks_ms[stream], finish();
 }
 cudaError_t cudaEventElapsedTime(float* ms, cudaEvent_t start, cudaEvent_t stop) {
   return *ms = stop->ms - start->ms, finish();
 }
 cudaError_t cudaEventSynchronize(cudaEvent_t) { return wait(); }
 cudaError_t cudaDeviceSynchronize() {
-  if (side_stream_busy) usleep(2000);
-  side_stream_busy = false;
+  if (busy_stream) usleep(1000 * setting("STANDIN_KERNEL_MS", 0.25));
+  busy_stream = nullptr;
   return wait();
 }
 

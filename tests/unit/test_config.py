@@ -173,6 +173,8 @@ def test_one_value_for_a_list():
             "kernels:\n- files: a\n  expect: (",
             "3: kernels[0].expect: `(` is not a regular expression",
         ),
+        ("kernels:\n- files:\xa0a.cu", "2: this line has a no-break space"),
+        ("```yaml\ntimeout: 1\n```", "1: YAML does not allow a leading `"),
         ("kernels:\n\t- a", "2: YAML does not allow a tab"),
         ("nvcc_flags: [a\n\n\ntimeout: 1", "1: this is not valid YAML"),
         ("- a", "1: found a list, but this must be `key: value` lines."),

@@ -10,7 +10,7 @@ from gpuci.errors import GpuciError
 from gpuci.plan.jobs import Overrides, plan_jobs
 from gpuci.plan.targets import CPU, select_targets
 from gpuci.project.kernels import select_kernels
-from gpuci.results.timing import Sample, Series, summarise
+from gpuci.results.timing import Conditions, Sample, Series, summarise
 from gpuci.toolchains.base import Support
 from gpuci.toolchains.nvcc import Nvcc, newest_first
 
@@ -90,10 +90,12 @@ def test_the_newest_toolkit_comes_first():
 
 def test_one_stray_sample_moves_neither_the_median_nor_the_noise():
     samples = [
-        Sample(ms, True, True, mhz, 1500)
+        Sample(ms, True, mhz)
         for ms, mhz in [(0.99, 1500), (1, 1500), (9, 1200), (1.01, 1500), (0.98, 1500)]
     ]
-    benchmark = summarise(Series("k", False, 2e6, 0, samples), "k")
+    benchmark = summarise(
+        Series("k", False, 2e6, 0, Conditions(cold=True, rated_mhz=1500), samples), "k"
+    )
     assert (benchmark.median_ms, benchmark.min_ms, benchmark.max_ms) == (1, 0.98, 9)
     assert benchmark.noise_percent == pytest.approx(2)
     assert (benchmark.gb_per_s, benchmark.flop_per_s) == (2, None)

@@ -21,6 +21,7 @@ from gpuci.results.harness import read_report
 from gpuci.results.model import TargetResult
 from gpuci.toolchains import nvcc
 from gpuci.toolchains.base import Support
+from gpuci.worker.processes import usable_cores
 from gpuci.worker.store import Store
 from gpuci.worker.wire import HELLO, encode, pack
 from support.project import children_of, is_alive, wait_until
@@ -100,7 +101,7 @@ def test_heartbeats_keep_a_quiet_step_alive():
 
 def test_endless_output_is_cut_off():
     step = Step([["cat", "/dev/zero"]], "/", 600, output_limit=1 << 20)
-    assert with_remote(lambda remote: remote.run(step, len))[0].outcome == "too_much_output"
+    assert with_remote(lambda remote: remote.run(step))[0].outcome == "too_much_output"
 
 
 def test_steps_run_side_by_side_one_to_a_gpu(project):
@@ -110,10 +111,14 @@ def test_steps_run_side_by_side_one_to_a_gpu(project):
         "until [ -e GPU-a ] && [ -e GPU-b ]; do sleep 0.02; done"
     )
     step = Step([["sh", "-c", script]], str(project.path), 60, gpus=["GPU-a", "GPU-b"], gpu_wait=60)
-    results = with_remote(
-        lambda remote: asyncio.gather(remote.run(step, len), remote.run(step, len))
-    )
+    results = with_remote(lambda remote: asyncio.gather(remote.run(step), remote.run(step)))
     assert [ending.succeeded for ending, _ in results] == [True, True]
+
+
+@pytest.mark.parametrize(("quota", "most"), [("50000 100000", 1), ("max 100000", 1 << 20)])
+def test_a_container_uses_only_its_share_of_the_cores(tmp_path, quota, most):
+    (tmp_path / "cpu.max").write_text(quota)
+    assert usable_cores(tmp_path / "cpu.max") == min(most, len(os.sched_getaffinity(0)))
 
 
 def probe_gpu():

@@ -76,6 +76,8 @@ def _explain_syntax(error: MarkedYAMLError) -> str:
     problem = " ".join(filter(None, (error.context, error.problem)))
     if "'\\t'" in problem:
         return "YAML does not allow a tab here. Use spaces."
+    if "'`'" in problem:
+        return "YAML does not allow a leading `. Remove any Markdown fence, or quote the value."
     if "alias" in problem:
         return "YAML takes a leading * for an alias. Put the value in quotes."
     return f"this is not valid YAML ({problem}). Check the indentation, colons and quotes."
@@ -112,6 +114,8 @@ class _Builder:
         if getattr(event, "tag", None) and not str(event.tag).endswith(":str"):  # type: ignore[attr-defined]
             raise DocumentError(line, "YAML takes a leading ! for a tag. Put the value in quotes.")
         if isinstance(event, events.ScalarEvent):
+            if not event.style and "\xa0" in event.value:
+                raise DocumentError(line, "this line has a no-break space. Type a plain one.")
             node.value = None if not event.style and event.value in _NULLS else event.value
         else:
             items = []

@@ -50,6 +50,10 @@ class KernelEntry(KernelSettings):
     files: OneOrMore[Name]
     """Files, folders and globs. One that starts with ! leaves files out."""
 
+    @property
+    def only_excludes(self) -> bool:
+        return all(pattern.startswith("!") for pattern in self.files)
+
 
 def _as_entry(value: Any) -> Any:
     return {"files": value} if isinstance(value, str) else value

@@ -103,7 +103,7 @@ def _check_text(text: str) -> str:
 
 
 def _check_name(text: str) -> str:
-    if not text.strip() or not text.isprintable():
+    if not text.strip() or re.search("[\x00-\x1f\x7f-\x9f]", text):
         raise ValueError("this must be one line, and not empty.")
     return text.strip()
 

@@ -4,27 +4,27 @@ import asyncio
 from collections.abc import Sequence
 
 from gpuci.config.launches import Launch
+from gpuci.devices import error_codes
+from gpuci.engine.logs import Output
 from gpuci.engine.verdict import JobEnded, Verdict, judge_output
 from gpuci.engine.workspace import Execution, Workspace
 from gpuci.errors import TargetError
 from gpuci.frontend.outline import Kernel
 from gpuci.plan.bare import Candidate, LaunchMismatch, find_candidates, full_name
-from gpuci.plan.guess import NoGuess, guess_launch, suggest_entry
+from gpuci.plan.guess import NoGuess, guess_launch
 from gpuci.plan.launcher import launcher_arguments, unpassable
+from gpuci.plan.suggest import suggest_entry
 from gpuci.results.harness import BufferProblem, Signature
 from gpuci.results.model import LaunchOrigin, LaunchResult, Status
 from gpuci.toolchains.base import LAUNCHER, as_argument
 from gpuci.toolchains.registration import KernelAddress, registration_source
-
-# Refused launches, bad accesses and unspecified failures: what a wrong size or shape can cause.
-_ERRORS_OF_A_WRONG_GUESS = frozenset({1, 9, 700, 701, 702, 714, 716, 717, 719})
 
 
 async def run_bare_kernels(space: Workspace, other_objects: Sequence[str]) -> Verdict:
     launches = [launch for entry in space.job.settings.launches for launch in entry.expand()]
     space.machine.support_objects([LAUNCHER], space.job)
     try:
-        candidates = find_candidates(space.job.file, await space.outline(), launches)
+        candidates = find_candidates(await space.outline(), launches)
         if not candidates:
             return Verdict(Status.SKIPPED, "this file has neither a main() nor a kernel")
         return await _BareJob(space).run(candidates, other_objects)
@@ -36,6 +36,7 @@ class _BareJob:
     def __init__(self, space: Workspace) -> None:
         self._space = space
         self._results: list[LaunchResult] = []
+        self._outputs: list[Output] = []
         self._to_suggest: list[tuple[Kernel, Signature | None]] = []
 
     async def run(self, candidates: Sequence[Candidate], other_objects: Sequence[str]) -> Verdict:
@@ -55,7 +56,15 @@ class _BareJob:
             space.result.suggestion = suggest_entry(space.job.file, self._to_suggest)
         if any(each.status == Status.PASS for each in self._results):
             self._say_what_was_checked(candidates)
-        return _overall(self._results)
+        verdict = _overall(self._results)
+        if verdict.status.is_failure or not self._outputs:
+            return verdict
+        blocks = (block for output in self._outputs for block in output.blocks())
+        printed = await asyncio.to_thread(judge_output, blocks, space.job)
+        if printed.status.is_failure:
+            space.result.benchmarks = []
+            return printed
+        return verdict
 
     async def _build(
         self, addresses: Sequence[KernelAddress], other_objects: Sequence[str]
@@ -114,14 +123,13 @@ class _BareJob:
         if problems := run.report.buffer_problems:
             problem = min(problems, key=lambda each: each.problem != "outside")
             verdict = Verdict(Status.FAIL, _explain_buffer(problem, kernel.parameter_names))
-        if verdict.status == Status.PASS:
-            verdict = await asyncio.to_thread(judge_output, run.output.blocks(), space.job)
         if origin == "guess" and verdict.status.is_failure and _guess_is_to_blame(run):
             return self._skip(
                 kernel, signature, f"the guessed launch does not suit it: {verdict.message}"
             )
         if verdict.status == Status.PASS:
             space.keep_timings(run.report)
+            self._outputs.append(run.output)
         elif verdict.status.is_failure:
             space.result.output = space.result.output or run.output.tail()
             if origin != "config":
@@ -163,10 +171,8 @@ class _BareJob:
 
 def _guess_is_to_blame(run: Execution) -> bool:
     report = run.report
-    if report.fault and "__trap" in report.fault.text:
-        return False
     if report.gpu_error:
-        return report.gpu_error.code in _ERRORS_OF_A_WRONG_GUESS
+        return report.gpu_error.code in error_codes.OF_A_WRONG_SHAPE
     wrote_outside = any(each.problem == "outside" for each in report.buffer_problems)
     return (
         wrote_outside or run.ending.outcome in ("timeout", "too_much_output") or run.ending.code < 0

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import platformdirs
 
+from gpuci.errors import GpuciError
 from gpuci.toolchains.base import Command
 
 _KEPT_RUNS = 20
@@ -25,9 +26,17 @@ _BLOCK_BYTES = 1 << 20
 
 def new_log_folder(chosen: Path | None = None) -> Path:
     """The folder that the user chose, or a new one in the cache, where old ones are removed."""
-    if chosen:
+    try:
+        if not chosen:
+            return _new_folder_in_cache()
         chosen.mkdir(parents=True, exist_ok=True)
         return chosen.resolve()
+    except OSError as error:
+        fix = "Change --log-dir" if chosen else "Set GPUCI_CACHE_DIR to a folder that you can write"
+        raise GpuciError(f"logs cannot go in {error.filename}: {error.strerror}. {fix}.") from None
+
+
+def _new_folder_in_cache() -> Path:
     parent = Path(os.environ.get("GPUCI_CACHE_DIR") or platformdirs.user_cache_dir("gpuci"), "logs")
     parent.mkdir(parents=True, exist_ok=True)
     for old in sorted(parent.glob("run-*"))[:-_KEPT_RUNS]:

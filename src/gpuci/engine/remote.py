@@ -37,6 +37,7 @@ class Ending(BaseModel):
     code: int
     seconds: FiniteFloat
     reason: str = ""
+    gpu: str | None = None
 
     @property
     def succeeded(self) -> bool:
@@ -78,8 +79,8 @@ class Remote:
     async def run(
         self,
         step: Step,
-        on_output: Callable[[bytes], object],
-        on_wait: Callable[[bool], object] = bool,
+        on_output: Callable[[bytes], object] = lambda chunk: None,
+        on_wait: Callable[[bool], object] = lambda waiting: None,
     ) -> tuple[Ending, bytes]:
         """Returns how it ended, and the collected file."""
         collected = bytearray()

@@ -1,6 +1,7 @@
 """The one loop: every target at once, and on each as many jobs as it has room for."""
 
 import contextlib
+import traceback
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
@@ -87,6 +88,9 @@ class Run:
             verdict = ended.verdict
         except TargetError as error:
             verdict = Verdict(Status.ERROR, str(error))
+        except Exception as error:  # one job's trouble must not hide the others' results
+            verdict = Verdict(Status.ERROR, f"gpuci itself failed: {error!r}")
+            log.write(traceback.format_exc().encode(errors="replace"))
         finally:
             result.output = result.output or log.last_output().tail()
         result.status, result.message = verdict.status, verdict.message

@@ -8,17 +8,12 @@ from dataclasses import dataclass
 import regex
 
 from gpuci import limits
+from gpuci.devices import error_codes
 from gpuci.engine.remote import Ending
 from gpuci.plan.jobs import Job
 from gpuci.results.harness import GpuError, Report
 from gpuci.results.model import Status, TargetResult
 from gpuci.text import one_line
-
-# CUDA errors that no program's code can cause: of the driver, the device, or the two not fitting.
-_TARGET_ERRORS = frozenset(
-    {3, 34, 35, 36, 46, 100, 102, 209, 214, 221, 222, 802, 803, 804, 805, 806, 807, 808, 809}
-)
-_VERSION_ERRORS = frozenset({35, 36, 222, 803, 804})
 
 
 @dataclass(frozen=True)
@@ -32,10 +27,6 @@ class JobEnded(Exception):
 
     def __init__(self, status: Status, message: str) -> None:
         self.verdict = Verdict(status, message)
-
-
-def is_target_error(report: Report) -> bool:
-    return report.gpu_error is not None and report.gpu_error.code in _TARGET_ERRORS
 
 
 def judge_step(ending: Ending, what: str, timeout: float) -> Verdict | None:
@@ -66,8 +57,8 @@ def judge_step(ending: Ending, what: str, timeout: float) -> Verdict | None:
 def judge_run(
     ending: Ending, report: Report, job: Job, target: TargetResult, allow_gpu_errors: bool
 ) -> Verdict:
-    if report.gpu_error and is_target_error(report):
-        return Verdict(Status.ERROR, _explain_target_error(report.gpu_error, target))
+    if report.gpu_error and report.gpu_error.code in error_codes.OF_THE_TARGET:
+        return unusable_gpu(report.gpu_error, target)
     if verdict := judge_step(ending, "the program", job.timeout):
         return verdict
     if (report.gpu_error or report.fault) and not allow_gpu_errors:
@@ -84,10 +75,7 @@ def judge_run(
     if ending.code:
         return Verdict(Status.FAIL, f"the program {describe_exit(ending.code)}")
     if report.damaged:
-        limit = limits.describe_bytes(limits.REPORT_BYTES)
-        return Verdict(
-            Status.FAIL, f"the program's report to gpuci is damaged, or larger than {limit}"
-        )
+        return Verdict(Status.FAIL, "the program's report to gpuci is damaged")
     if not report.finished:
         return Verdict(
             Status.FAIL,
@@ -138,13 +126,13 @@ def _explain_gpu_error(report: Report) -> str:
     return " in ".join([*parts, f"{fault.kernel}: {fault.text}"] if fault else parts)
 
 
-def _explain_target_error(error: GpuError, target: TargetResult) -> str:
+def unusable_gpu(error: GpuError, target: TargetResult) -> Verdict:
     def version(number: int) -> str:
         return f"{number // 1000}.{number % 1000 // 10}"
 
     if not error.driver:
         fix = "CUDA cannot load the driver's library, libcuda.so.1. Reinstall the driver"
-    elif error.code in _VERSION_ERRORS:
+    elif error.code in error_codes.OF_VERSIONS:
         fix = (
             f"The toolkit is CUDA {version(error.runtime)}, "
             f"and driver {target.driver} supports up to "
@@ -152,4 +140,4 @@ def _explain_target_error(error: GpuError, target: TargetResult) -> str:
         )
     else:
         fix = "Look at `nvidia-smi` on the target, and at any `arch` that the config sets"
-    return f"the GPU cannot be used: {error.name} ({error.text}). {fix}"
+    return Verdict(Status.ERROR, f"the GPU cannot be used: {error.name} ({error.text}). {fix}")

@@ -10,7 +10,14 @@ from pathlib import PurePath
 from gpuci.engine.logs import JobLog, Output
 from gpuci.engine.machine import Machine
 from gpuci.engine.remote import TOOL_ENV, Ending, Step, checked
-from gpuci.engine.verdict import JobEnded, Verdict, describe_exit, judge_run, judge_step
+from gpuci.engine.verdict import (
+    JobEnded,
+    Verdict,
+    describe_exit,
+    judge_run,
+    judge_step,
+    unusable_gpu,
+)
 from gpuci.errors import TargetError
 from gpuci.frontend.outline import Kernel
 from gpuci.plan.jobs import Job
@@ -125,22 +132,21 @@ class Workspace:
         if ending.outcome != "gpu_busy":
             self.result.run_seconds = (self.result.run_seconds or 0) + ending.seconds
         report = read_report(content)
-        if (
-            machine.gpus
-            and ending.outcome == "exited"
-            and not report.finished
-            and not report.gpu_error
-        ):
-            # It crashed, and a GPU that does not work may be why.
-            again = replace(step, env={**step.env, "GPUCI_PROBE": "1"}, timeout=_PROBE_SECONDS)
-            report.gpu_error = read_report((await machine.remote.run(again, len))[1]).gpu_error
         verdict = judge_run(ending, report, job, machine.info, allow_gpu_errors)
+        if ending.gpu and ending.outcome == "exited" and (report.gpu_error or not report.finished):
+            # If a fresh process cannot use that GPU either, the program is not to blame.
+            env = {**step.env, "GPUCI_PROBE": "1"}
+            again = replace(step, env=env, gpus=[ending.gpu], timeout=_PROBE_SECONDS)
+            if error := read_report((await machine.remote.run(again))[1]).gpu_error:
+                verdict = unusable_gpu(error, machine.info)
         return Execution(verdict, ending, report, self.log.last_output())
 
     def keep_timings(self, report: Report) -> None:
         """Only for a run that passed, and never from the CPU, which says nothing of GPU time."""
         if not self.machine.gpus:
             return
+        if report.samples_dropped:
+            self.note("the program took more samples than gpuci keeps, so the last are left out")
         names = Counter(benchmark.name for benchmark in self.result.benchmarks)
         for series in report.series.values():
             name = series.name or PurePath(self.job.file).stem
@@ -148,7 +154,7 @@ class Workspace:
             name += f" #{names[name]}" if names[name] > 1 else ""
             if benchmark := summarise(series, name):
                 self.result.benchmarks.append(benchmark)
-            else:
+            elif not report.samples_dropped:
                 self.note(f"{name} has no timing: no pass of it ran to its end without an error")
 
     def note(self, text: str) -> None:

@@ -38,6 +38,13 @@ class Edits:
             token = self._source.tokens[index]
             self.replace(index, " " * (token.end - token.start) + "\n" * token.text.count("\n"))
 
+    def resume_after(self, index: int) -> str:
+        """Ends inserted text so that what follows the token keeps its line and column."""
+        token = self._source.tokens[index]
+        return line_marker(token) + " " * (
+            token.end - self._source.text.rfind("\n", 0, token.end) - 1
+        )
+
     def apply(self) -> str:
         text, pieces, done = self._source.text, [], 0
         for index in sorted({*self._before, *self._instead, *self._after}):

@@ -74,8 +74,8 @@ class _Merger:
                 raise self._differs("a class", theirs)
             self._insert(ours.body.stop, self.merge_scope(ours.children, theirs.children))
             return
-        where = spaces(self.device, theirs)
-        if where and "__host__" not in where:
+        where, host_sees = spaces(self.device, theirs), spaces(self.host, ours)
+        if where and host_sees and "__host__" not in where | host_sees:
             self.edits.erase(ours.span)
             self._insert(ours.span.start, self._from_device(theirs.span))
         elif self.host.texts(ours.body) == self.device.texts(theirs.body):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Iterator
@@ -11,22 +12,8 @@ from .declarations import Declaration, declared_name, function_name, parse, spac
 from .tokens import Source
 
 _INDEX_VARIABLES = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim"})
-_TYPE_WORDS = frozenset(
-    [
-        "void",
-        "bool",
-        "char",
-        "short",
-        "int",
-        "long",
-        "signed",
-        "unsigned",
-        "float",
-        "double",
-        "const",
-        "volatile",
-        "__restrict__",
-    ]
+_TYPE_WORD = re.compile(
+    "void|bool|char|short|int|long|signed|unsigned|float|double|const|volatile|__restrict__"
 )
 
 
@@ -36,14 +23,15 @@ class Kernel:
     name: str
     # The text that opens each namespace around it.
     scopes: list[str]
-    file: str
-    line: int
+    in_header: bool
     parameter_names: list[str]
     parameter_types: list[str]
     # Empty unless it is a template that needs arguments.
     template_parameters: list[str]
     # Whether it is an explicit instantiation or specialisation of another.
     instantiates: bool
+    # A specialisation has a body of its own, so running it does not test the template's.
+    has_body: bool
     # These three take in the device functions that it calls.
     multidimensional: bool
     dynamic_shared: bool
@@ -51,11 +39,11 @@ class Kernel:
 
 
 def kernels(source: Source) -> list[Kernel]:
-    """The kernels of the file and its local headers. Libraries have absolute paths."""
+    """The kernels of the file and its headers, less those of libraries."""
     declarations = [
         (declaration, scopes)
         for declaration, scopes in walk(parse(source))
-        if not os.path.isabs(source.tokens[declaration.span.start].file)
+        if not _is_library(source, declaration)
     ]
     by_name: dict[str, list[range]] = defaultdict(list)
     for declaration, _ in declarations:
@@ -71,6 +59,15 @@ def kernels(source: Source) -> list[Kernel]:
         if "__global__" in spaces(source, declaration)
         and (declaration.is_function or _is_instantiation(source, declaration))
     ]
+
+
+def _is_library(source: Source, declaration: Declaration) -> bool:
+    """A toolkit's headers are not always system headers, but their kernels are all templates."""
+    first = source.tokens[declaration.span.start]
+    if first.file in source.own_names:
+        return False
+    is_template = source.texts(declaration.span[:2]) == ["template", "<"]
+    return first.file in source.system_headers or (os.path.isabs(first.file) and is_template)
 
 
 def _is_instantiation(source: Source, declaration: Declaration) -> bool:
@@ -104,8 +101,7 @@ def _describe(
     return Kernel(
         name=source.spell(name) + ("<>" if all_defaulted else ""),
         scopes=scopes,
-        file=os.path.normpath(source.tokens[name.start].file),
-        line=source.tokens[name.start].line,
+        in_header=source.tokens[name.start].file not in source.own_names,
         parameter_names=[
             _parameter_name(source, item) or f"arg{position}"
             for position, item in enumerate(parameters)
@@ -113,6 +109,7 @@ def _describe(
         parameter_types=[source.spell(_without_default(source, item)) for item in parameters],
         template_parameters=[] if all_defaulted else [source.spell(item) for item in template],
         instantiates=source.at(start) == "template" and not template,
+        has_body=kernel.is_function,
         multidimensional=any(
             source.at(index) in _INDEX_VARIABLES and source.at(index + 2) in ("y", "z")
             for index in reached
@@ -136,7 +133,7 @@ def _without_default(source: Source, parameter: range) -> range:
 
 def _parameter_name(source: Source, parameter: range) -> str | None:
     name = declared_name(source, parameter)
-    if name is None or source.at(name) in _TYPE_WORDS or source.at(name - 1) == "::":
+    if name is None or _TYPE_WORD.fullmatch(source.at(name)) or source.at(name - 1) == "::":
         return None
     is_the_type = set(source.texts(range(parameter.start, name))) <= {"const", "volatile"}
     return None if is_the_type else source.at(name)

@@ -15,7 +15,8 @@ _TOKEN = re.compile(
     | "(?:[^"\\\n]|\\.)*" | '(?:[^'\\\n]|\\.)*'
     | \.?\d(?:[eEpP][-+]|'\w|[\w.])*
     | [\w$]+
-    | <<< | << | :: | -> | \.\.\. | [-+*/%&|^<>=!]= | \S
+    | (?P<launch> <[ \t]*<[ \t]*< )                                      # formatters add spaces
+    | << | :: | -> | \.\.\. | [-+*/%&|^<>=!]= | \S
     """,
     re.VERBOSE | re.MULTILINE,
 )
@@ -55,6 +56,8 @@ class Source:
         self.text = text
         self.includes: list[Include] = []
         self.system_headers: set[str] = set()
+        # The file itself, and any names that it takes on by #line.
+        self.own_names: set[str] = set()
         regions = list(self._regions())
         skipped = self.system_headers - {
             file for file, _, start, end in regions if _CUDA_KEYWORD.search(text, start, end)
@@ -129,6 +132,8 @@ class Source:
                     self.system_headers.add(file)
             elif "2" in flags and entered:
                 self.includes.append(Include(entered.pop(), file, line - 1))
+            if not entered:
+                self.own_names.add(file)
         yield file, line, start, len(self.text)
 
     def _lex(self, file: str, line: int, start: int, end: int) -> Iterator[Token]:
@@ -137,7 +142,7 @@ class Source:
             start = match.start()
             text = f"__{match['keyword']}__" if match["keyword"] else match[0]
             if not text.lstrip().startswith("#"):
-                yield Token(text, start, match.end(), file, line)
+                yield Token("<<<" if match["launch"] else text, start, match.end(), file, line)
 
     def _pair_brackets(self) -> dict[int, int]:
         partners: dict[int, int] = {}

@@ -73,7 +73,8 @@ class _Translator:
             f"static {_RUNTIME}Kernel gpuci_kernel({name}{bounds});"
             f"if ({_RUNTIME}is_query(gpuci_kernel)) return;"
             f"{_RUNTIME}launch(gpuci_kernel,"
-            f" new ({_RUNTIME}ParameterSpace{{}}) auto([=]() mutable -> void {{",
+            f" new ({_RUNTIME}ParameterSpace{{}}) auto([=]() mutable -> void {{"
+            + self.edits.resume_after(body.start - 1),
         )
         self.edits.before(body.stop, "}));")
         for index in body:

@@ -30,9 +30,7 @@ def full_name(kernel: Kernel) -> str:
     return "::".join([*(match[1] for match in named if match), kernel.name])
 
 
-def find_candidates(
-    file: str, kernels: Sequence[Kernel], launches: Sequence[Launch]
-) -> list[Candidate]:
+def find_candidates(kernels: Sequence[Kernel], launches: Sequence[Launch]) -> list[Candidate]:
     """Covers every kernel, in the order of the source."""
     kernels = [_with_template_names(kernel, kernels) for kernel in kernels]
     matched = [(_kernel_for(launch, kernels), launch) for launch in launches]
@@ -48,10 +46,10 @@ def find_candidates(
             candidates.append(Candidate(kernel, _address(kernel, kernels)))
             continue
         instantiated = any(
-            other.instantiates and _base(other) == _base(kernel) for other in kernels
+            not other.has_body and _base(other) == _base(kernel) for other in kernels
         )
         # A header's templates are a library, which the file need not use.
-        is_library = kernel.file != file and any(other.file == file for other in kernels)
+        is_library = kernel.in_header and not all(other.in_header for other in kernels)
         if not instantiated and not is_library:
             candidates.append(Candidate(kernel, None))
     return candidates

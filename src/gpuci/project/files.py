@@ -22,10 +22,10 @@ def expand(
     found: dict[str, None] = {}
     for pattern in patterns:
         if pattern.startswith("!"):
-            for path in _match(pattern[1:], folder, in_folders):
+            for path in match(pattern[1:], folder, in_folders):
                 found.pop(path, None)
             continue
-        paths = _match(pattern, folder, in_folders)
+        paths = match(pattern, folder, in_folders)
         if not paths:
             raise GpuciError(_explain_no_match(pattern, folder, in_folders))
         if skip_ignored and len(paths) > 1:
@@ -36,7 +36,7 @@ def expand(
     return list(found)
 
 
-def _match(pattern: str, folder: Path, in_folders: str) -> list[str]:
+def match(pattern: str, folder: Path, in_folders: str) -> list[str]:
     if os.path.isfile(folder / pattern):
         return [os.path.relpath(folder / pattern, folder)]
     if os.path.isdir(folder / pattern):
@@ -52,9 +52,7 @@ def _match(pattern: str, folder: Path, in_folders: str) -> list[str]:
             f"`{pattern}` names more than {_MOST_MATCHES:,} files, the limit. Narrow it."
         )
     return sorted(
-        os.path.relpath(folder / match, folder)
-        for match in matches
-        if os.path.isfile(folder / match)
+        os.path.relpath(folder / path, folder) for path in matches if os.path.isfile(folder / path)
     )
 
 

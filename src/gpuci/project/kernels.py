@@ -1,14 +1,14 @@
 """Chooses the files to test, and gathers each one's settings from `kernels:`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from gpuci.config.load import Project
 from gpuci.config.models import KernelEntry, KernelSettings
 from gpuci.errors import GpuciError
-from gpuci.project.files import expand
+from gpuci.project.files import expand, match
 
 
 def select_kernels(project: Project, arguments: Sequence[str]) -> dict[str, KernelSettings]:
@@ -17,16 +17,17 @@ def select_kernels(project: Project, arguments: Sequence[str]) -> dict[str, Kern
     `arguments` are relative to the current folder. With none, the config chooses.
     """
     named = [
-        (entry, _files_of(project, index, required=not arguments))
+        (entry, _expand(project, index, "files", in_folders="*.cu", skip_ignored=True))
         for index, entry in enumerate(project.config.kernels)
     ]
-    if arguments or not named:
-        paths = expand(arguments or ["."], Path.cwd(), in_folders="*.cu", skip_ignored=True)
-        files = [os.path.relpath(path, project.folder) for path in paths]
-        exact = {os.path.relpath(argument, project.folder) for argument in arguments if argument}
+    files = [file for _, matched in named for file in matched]
+    if arguments:
+        paths = expand(arguments, Path.cwd(), in_folders="*.cu", skip_ignored=True)
+        exact = set(_job_names(project, filter(None, arguments), files))
+        files = _job_names(project, paths, files)
     else:
-        files = [file for _, matched in named for file in matched]
         exact = {os.path.normpath(pattern) for entry, _ in named for pattern in entry.files}
+        files = _without_exclusions(project, files)
 
     wanted = set(files)
     entries: dict[str, list[KernelEntry]] = {file: [] for file in files}
@@ -51,13 +52,28 @@ def _expand(project: Project, index: int, key: str, **options: Any) -> list[str]
         raise GpuciError(f"{project.locate('kernels', index, key)}: {error}") from None
 
 
-def _files_of(project: Project, index: int, required: bool) -> list[str]:
-    try:
-        return _expand(project, index, "files", in_folders="*.cu", skip_ignored=True)
-    except GpuciError:
-        if required:
-            raise
-        return []
+def _job_names(project: Project, paths: Iterable[str], configured: Sequence[str]) -> list[str]:
+    """However a path reaches a file, it gets the name that the config knows it by."""
+    by_identity = {(project.folder / file).resolve(): file for file in configured}
+    known = set(configured)
+    names = []
+    for path in map(Path, paths):
+        name = os.path.relpath(path, project.folder)
+        if name.startswith(os.pardir + os.sep):
+            name = os.path.relpath(path.parent.resolve() / path.name, project.folder)
+        names.append(name if name in known else by_identity.get(path.resolve(), name))
+    return names
+
+
+def _without_exclusions(project: Project, files: list[str]) -> list[str]:
+    """An entry that has only `!` patterns leaves its files out of every entry."""
+    exclusions = [entry for entry in project.config.kernels if entry.only_excludes]
+    if len(exclusions) == len(project.config.kernels):
+        found = expand(["."], Path.cwd(), in_folders="*.cu", skip_ignored=True)
+        files = _job_names(project, found, [])
+    patterns = [pattern[1:] for entry in exclusions for pattern in entry.files]
+    left_out = {path for each in patterns for path in match(each, project.folder, "*.cu")}
+    return [file for file in files if file not in left_out]
 
 
 def _combine(file: str, entries: list[KernelEntry]) -> KernelSettings:

@@ -71,6 +71,10 @@ class Ssh:
                 f"the host key of {changed[1]} has changed, so gpuci did not log in. If it was "
                 f"replaced on purpose, run: ssh-keygen -R {shlex.quote(changed[1])}"
             )
+        if re.search(r'Load key ".*\.pub"', errors):
+            return (
+                f"{self.target.key} is a public key. Give `key` the private one, without the .pub."
+            )
         no_python = rf"{re.escape(os.path.basename(python))}: (not found|No such|.ommand not).*"
         fixes = _FIXES | {no_python: _INSTALL_PYTHON}
         for pattern, fix in fixes.items():

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, TypeAdapter
 
-from gpuci.results.timing import Sample, Series
+from gpuci.results.timing import Conditions, Sample, Series
 
 
 class GpuError(BaseModel):
@@ -68,6 +68,7 @@ class Report:
     # Whether the check at exit ran.
     finished: bool = False
     damaged: bool = False
+    samples_dropped: bool = False
     gpu_error: GpuError | None = None
     fault: Fault | None = None
     unsupported: Unsupported | None = None
@@ -93,6 +94,10 @@ class Report:
                 self.signatures[record["id"]].parameters.append(Parameter(**record))
             case "benchmark":
                 self.series[record["id"]] = _SERIES.validate_python(record)
+            case "conditions":
+                self.series[record["id"]].conditions = Conditions(**record)
+            case "samples_dropped":
+                self.samples_dropped = True
             case "sample":
                 self.series[record["id"]].samples.append(_SAMPLE.validate_python(record))
 

@@ -42,6 +42,7 @@ class Benchmark(Record):
     flop_per_s: float | None = None
     method: Literal["gated", "ungated", "self_timed"]
     cold_l2: bool | None = None
+    overhead_ms: float | None = None
     samples_ms: list[float]
     clocks_mhz: list[float] | None = None
     warnings: list[Line] = Field(default_factory=list)

@@ -8,7 +8,14 @@ from typing import Protocol
 Command = list[str]
 
 # See native/harness/watch.cpp.
-WATCHED_CALLS = "--wrap=cudaGetLastError,--wrap=cudaDeviceReset"
+WATCHED_CALLS = ",".join(
+    f"--wrap={name}"
+    for name in (
+        *("cudaGetLastError", "cudaDeviceReset"),
+        *("cudaLaunchKernel", "cudaLaunchKernel_ptsz"),
+        *("__cudaLaunchKernel", "__cudaLaunchKernel_ptsz"),
+    )
+)
 WATCH = "native/harness/watch.cpp"
 LAUNCHER = "native/harness/launcher.cu"
 SMOKE_TEST = "native/harness/smoke.cu"

@@ -79,7 +79,7 @@ class Cpu:
             *(f"-L{folder}" for folder in values(flags, "-L")),
             *(f"-l{name}" for name in values(flags, "-l") if not _CUDA_LIBRARY.match(name)),
             *(f"-Wl,{word}" for word in values(flags, "-Xlinker")),
-            *("-pthread", "-ldl", f"-Wl,{WATCHED_CALLS}", "-o", output),
+            *("-pthread", "-lstdc++", "-lm", "-ldl", f"-Wl,{WATCHED_CALLS}", "-o", output),
         ]
 
     def refusal(self, paths: Sequence[str]) -> None:

@@ -101,7 +101,7 @@ class Nvcc:
 
     def _start(self, flags: Sequence[str], harness: bool = False) -> Command:
         include = self.support.path("native/include")
-        forced = ["-include", f"{include}/gpuci.h"] if harness else []
+        forced = ["-include", f"{include}/gpuci_prelude.h"] if harness else []
         return [self.program, "-I", include, *forced, *flags]
 
     def _native_code(self, flags: Sequence[str] = ()) -> list[str]:

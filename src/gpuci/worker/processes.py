@@ -16,6 +16,15 @@ _TERM_SECONDS = 1.0
 _KILL_SECONDS = 10.0
 
 
+def usable_cores(quota_file: str = "/sys/fs/cgroup/cpu.max") -> int:
+    """A container sees all of its host's cores, and only its quota tells how many it may use."""
+    cores = len(os.sched_getaffinity(0))
+    with contextlib.suppress(OSError, ValueError):
+        quota, period = map(int, Path(quota_file).read_text().split())
+        return min(cores, -(-quota // period))
+    return cores
+
+
 def adopt_orphans() -> None:
     """Makes this process the parent of its orphaned descendants, so that none can slip away."""
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)

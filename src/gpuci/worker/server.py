@@ -13,6 +13,7 @@ import sys
 from collections import Counter, deque
 from pathlib import Path
 
+from .processes import usable_cores
 from .step import Step
 from .store import Store
 from .wire import HELLO, LineReader, Message, encode, unpack, write_all
@@ -58,7 +59,7 @@ class Server:
             "folder": str(self._folder),
             "python": sys.executable,
             "python_version": platform.python_version(),
-            "cores": len(os.sched_getaffinity(0)),
+            "cores": usable_cores(),
             "env": {name: os.environ[name] for name in _SHARED_VARIABLES if name in os.environ},
         }
 

@@ -40,6 +40,7 @@ class Step:
             if request["gpus"]:
                 lock, gpu = self._wait_for_gpu()
                 env.update(gpu["env"])
+                result["gpu"] = gpu["lock"]
                 started = time.monotonic()
             signal.setitimer(signal.ITIMER_REAL, request["timeout"])
             for command in request["commands"]:

@@ -101,7 +101,7 @@ int run_launch(Words words) {
   };
   restore();
   for (Warmup warmup; warmup.next(); restore()) launch();
-  for (Benchmark benchmark(name, work); benchmark.next(); restore()) {
+  for (Benchmark<> benchmark(name, work); benchmark.next(); restore()) {
     launch();
     benchmark.finish_pass();
   }

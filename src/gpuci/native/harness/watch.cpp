@@ -1,6 +1,7 @@
 // Linked into every program, to report the GPU errors that the program itself does not.
 //
-// The linker sends the two calls that can erase an error through here (--wrap).
+// The linker sends through here (--wrap) the two calls that can erase an error, and the launches,
+// whose errors only the thread that made them would see.
 #include <unistd.h>
 
 #include "gpuci.h"
@@ -59,8 +60,8 @@ __attribute__((constructor(101))) void start() {
   static thread_local ExitCheck check;
 }
 
-// After a crash, gpuci runs the program again this way to learn whether the GPU works at all.
-// It has the default priority so that the CUDA runtime's own start-up code comes first.
+// After a crash or a GPU error, gpuci runs the program again this way to learn whether the GPU
+// works at all. It has the default priority, at which any static object may call the runtime.
 __attribute__((constructor)) void probe() {
   if (!getenv("GPUCI_PROBE")) return;
   check_device();
@@ -75,3 +76,17 @@ extern "C" cudaError_t __wrap_cudaDeviceReset() {
   check_device();
   return __real_cudaDeviceReset();
 }
+
+// Weak, since each version of the runtime has only some of them.
+#define GPUCI_WATCH_LAUNCH(name)                                                               \
+  extern "C" __attribute__((weak)) cudaError_t __real_##name(const void*, dim3, dim3, void**,  \
+                                                             size_t, cudaStream_t);            \
+  extern "C" cudaError_t __wrap_##name(const void* kernel, dim3 grid, dim3 block,              \
+                                       void** arguments, size_t shared, cudaStream_t stream) { \
+    return note(__real_##name(kernel, grid, block, arguments, shared, stream));                \
+  }
+
+GPUCI_WATCH_LAUNCH(cudaLaunchKernel)
+GPUCI_WATCH_LAUNCH(cudaLaunchKernel_ptsz)
+GPUCI_WATCH_LAUNCH(__cudaLaunchKernel)
+GPUCI_WATCH_LAUNCH(__cudaLaunchKernel_ptsz)

@@ -26,9 +26,9 @@
 #include <algorithm>
 #endif
 
-// The arguments are optional: a name, then the work that one pass does.
+// The arguments are optional: a name, the work that one pass does, and the stream that it uses.
 #define GPUCI_BENCHMARK_START(...) \
-  for (::gpuci::detail::Benchmark gpuci_loop{__VA_ARGS__}; gpuci_loop.next();) {
+  for (::gpuci::detail::Benchmark<> gpuci_loop{__VA_ARGS__}; gpuci_loop.next();) {
 #define GPUCI_BENCHMARK_END() }
 #define GPUCI_WARMUP_START() for (::gpuci::detail::Warmup gpuci_loop; gpuci_loop.next();) {
 #define GPUCI_WARMUP_END() }
@@ -80,6 +80,29 @@ class Record {
  private:
   FILE* file_;
 };
+
+// What the arguments of GPUCI_BENCHMARK_START say, in any order.
+struct Options {
+  template <class... Arguments>
+  explicit Options(Arguments... arguments) {
+    const int each[] = {0, (take(arguments), 0)...};
+    (void)each;
+  }
+  void take(const char* text) { name = text; }
+  void take(Work more) { work = {work.bytes + more.bytes, work.flops + more.flops}; }
+  void take(cudaStream_t chosen) { stream = chosen; }
+
+  const char* name = "";
+  Work work = {0, 0};
+  cudaStream_t stream = nullptr;
+};
+
+// The report has a size limit, and samples must not crowd the verdict out of it.
+inline bool report_has_room() {
+  static long left = 100000;
+  if (left-- == 0) Record{"samples_dropped"};
+  return left >= 0;
+}
 
 // The samples of one benchmark, kept for gpuci_print_results().
 struct Series {
@@ -139,9 +162,13 @@ class Warmup {
 #if defined(GPUCI_CPU)
 
 // Repeats as often as a GPU would, but times nothing: CPU time says nothing about GPU time.
+template <class = void>
 class Benchmark {
  public:
-  explicit Benchmark(const char* = "", Work = {}, Work = {}) {}
+  template <class... Arguments>
+  explicit Benchmark(Arguments... arguments) {
+    Options{arguments...};
+  }
   bool next() {
     cudaDeviceSynchronize();
     return left_-- > 0;
@@ -172,7 +199,7 @@ class StoppingRule {
   }
 
   bool satisfied() const {
-    if (count_ >= 10000 || (count_ > 0 && seconds() - started_ > 15)) return true;
+    if (count_ >= 1000 || (count_ > 0 && seconds() - started_ > 15)) return true;
     return count_ >= 10 && sum_ >= 500 && (noise() < 0.005 || settled_);
   }
 
@@ -198,8 +225,7 @@ __device__ inline unsigned long long device_nanoseconds() {
 
 // Holds the stream until the host has queued a whole pass, and measures the SM clock meanwhile.
 // It gives up by itself, because a pass that waits for the device would never let the host open it.
-// Both kernels are templates so that several source files can include them.
-template <class = void>
+template <class>
 __global__ void hold_gate(volatile Gate* gate) {
   const long long shortest_ns = 100000, longest_ns = 20000000, longest_cycles = 100000000;
   const long long entered = clock64();
@@ -220,7 +246,7 @@ __global__ void hold_gate(volatile Gate* gate) {
   }
 }
 
-template <class = void>
+template <class>
 __global__ void keep_busy(long long cycles) {
   const long long start = clock64();
   while (clock64() - start < cycles) {
@@ -235,10 +261,13 @@ inline int device_attribute(cudaDeviceAttr attribute) {
 }
 
 // Times each pass of a loop between two events, with a cold L2 and the launch delay left out.
+// It is a template so that its kernels are built only into programs that time something.
+template <class Unused = void>
 class Benchmark {
  public:
-  explicit Benchmark(const char* name = "", Work a = {}, Work b = {})
-      : series_(Series::add(name, false, {a.bytes + b.bytes, a.flops + b.flops})) {
+  template <class... Arguments>
+  explicit Benchmark(Arguments... arguments)
+      : options_(arguments...), series_(Series::add(options_.name, false, options_.work)) {
     void* gate = nullptr;
     if (cudaHostAlloc(&gate, sizeof(Gate), cudaHostAllocMapped) != cudaSuccess || !gate) return;
     gate_ = static_cast<Gate*>(gate);
@@ -249,6 +278,11 @@ class Benchmark {
     cudaMemGetInfo(&free_bytes, &total_bytes);
     if (free_bytes > 2 * l2_bytes_) cudaMalloc(&l2_filler_, l2_bytes_);
     raise_clock();
+    Record("conditions")
+        .number("id", series_.id)
+        .number("cold", l2_filler_ != nullptr)
+        .number("rated_mhz", device_attribute(cudaDevAttrClockRate) / 1000)
+        .number("overhead_ms", time_empty_pass());
   }
   Benchmark(const Benchmark&) = delete;
 
@@ -266,38 +300,31 @@ class Benchmark {
     finish_pass();
     if (runs_ ? passes_ == runs_ : passes_ && (broken() || rule_.satisfied())) return false;
     ++passes_;
-    start_pass();
+    start_timer();
     return true;
   }
 
   // Ends the timed part early, so that the rest of the pass can prepare for the next.
   void finish_pass() {
-    if (!timing_) return;
-    timing_ = false;
-    cudaEventRecord(stop_);
-    gate_->open = 1;
-    cudaEventSynchronize(stop_);
-    const double stopped = seconds();
-    cudaDeviceSynchronize();
-    const double overhang_ms = 1e3 * (seconds() - stopped);
-    float ms = 0;
-    if (cudaEventElapsedTime(&ms, start_, stop_) != cudaSuccess || broken()) return;
+    if (!stop_timer()) return;
     const bool gated = use_gate() && !gate_->expired;
     expiries_in_a_row_ = gated ? 0 : expiries_in_a_row_ + 1;
-    series_.push(ms);
-    rule_.add(ms);
+    series_.push(ms_);
+    rule_.add(ms_);
+    if (!report_has_room()) return;
     Record("sample")
         .number("id", series_.id)
-        .number("ms", ms)
+        .number("ms", ms_)
         .number("gated", gated)
-        .number("cold", l2_filler_ != nullptr)
-        .number("clock_mhz", gate_->clock_mhz)
-        .number("rated_mhz", rated_mhz_)
-        .number("overhang_ms", overhang_ms);
+        .number("clock_mhz", roundf(gate_->clock_mhz))
+        .number("overhang_ms", overhang_ms_);
   }
 
  private:
-  bool broken() const { return !gate_ || cudaPeekAtLastError() != cudaSuccess; }
+  bool broken() const {
+    const cudaError_t error = cudaPeekAtLastError();
+    return !gate_ || failed_ || (error != cudaSuccess && error != earlier_error_);
+  }
   // One expiry may be a module loading lazily. Two mean that the pass itself waits.
   bool use_gate() const { return expiries_in_a_row_ < 2; }
 
@@ -305,7 +332,7 @@ class Benchmark {
     gate_->open = open;
     gate_->expired = 0;
     gate_->clock_mhz = 0;
-    hold_gate<<<1, 1>>>(gate_);
+    hold_gate<Unused><<<1, 1, 0, options_.stream>>>(gate_);
   }
 
   // An idle GPU runs slowly at first. Waking it with our own work keeps the repeat counts exact.
@@ -313,7 +340,7 @@ class Benchmark {
     const int processors = device_attribute(cudaDevAttrMultiProcessorCount);
     float before = 0;
     for (int burst = 0; burst < 50 && !broken(); ++burst) {
-      keep_busy<<<processors, 256>>>(20000000);
+      keep_busy<Unused><<<processors, 256, 0, options_.stream>>>(20000000);
       launch_gate(true);
       cudaDeviceSynchronize();
       if (burst >= 10 && fabsf(gate_->clock_mhz - before) <= 0.01f * before) return;
@@ -321,26 +348,55 @@ class Benchmark {
     }
   }
 
-  void start_pass() {
+  // What the two events take by themselves, and so add to every sample.
+  float time_empty_pass() {
+    float ms[5] = {};
+    for (float& each : ms) {
+      start_timer();
+      if (stop_timer()) each = ms_;
+    }
+    std::sort(ms, ms + 5);
+    return ms[2];
+  }
+
+  void start_timer() {
     if (broken()) return;
-    if (l2_filler_) cudaMemsetAsync(l2_filler_, 0, l2_bytes_);
+    if (l2_filler_) cudaMemsetAsync(l2_filler_, 0, l2_bytes_, options_.stream);
     cudaDeviceSynchronize();
     launch_gate(!use_gate());
     if (!use_gate()) cudaDeviceSynchronize();
-    cudaEventRecord(start_);
+    cudaEventRecord(start_, options_.stream);
     timing_ = true;
   }
 
+  // Returns whether there is a sample.
+  bool stop_timer() {
+    if (!timing_) return false;
+    timing_ = false;
+    cudaEventRecord(stop_, options_.stream);
+    gate_->open = 1;
+    cudaEventSynchronize(stop_);
+    const double stopped = seconds();
+    failed_ |= cudaDeviceSynchronize() != cudaSuccess;
+    overhang_ms_ = 1e3 * (seconds() - stopped);
+    failed_ |= cudaEventElapsedTime(&ms_, start_, stop_) != cudaSuccess;
+    return !broken();
+  }
+
+  const Options options_;
   Series& series_;
+  // One that the program met before, and did not clear.
+  const cudaError_t earlier_error_ = cudaPeekAtLastError();
   const long runs_ = benchmark_runs();
   const size_t l2_bytes_ = device_attribute(cudaDevAttrL2CacheSize);
-  const int rated_mhz_ = device_attribute(cudaDevAttrClockRate) / 1000;
   volatile Gate* gate_ = nullptr;
   void* l2_filler_ = nullptr;
   cudaEvent_t start_ = nullptr, stop_ = nullptr;
   StoppingRule rule_;
   long passes_ = 0, expiries_in_a_row_ = 0;
-  bool timing_ = false;
+  float ms_ = 0;
+  double overhang_ms_ = 0;
+  bool timing_ = false, failed_ = false;
 };
 
 #endif
@@ -355,7 +411,8 @@ inline void gpuci_record_time(float ms, const char* name = "") {
   while (series && !(series->self_timed && !strcmp(series->name, name))) series = series->next;
   if (!series) series = &Series::add(name, true, {});
   series->push(ms);
-  gpuci::detail::Record("sample").number("id", series->id).number("ms", ms);
+  if (gpuci::detail::report_has_room())
+    gpuci::detail::Record("sample").number("id", series->id).number("ms", ms);
 }
 
 // Exits with 1 if the last CUDA error is set.
