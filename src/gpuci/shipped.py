@@ -6,7 +6,11 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parent
 INCLUDE_FOLDER = PACKAGE / "native" / "include"
-_WORKER_MODULES = ("wire", "processes", "locks", "step", "store", "server", "guardian")
+# Each comes after those that it imports.
+_WORKER_MODULES = (
+    *("wire", "processes", "locks", "step", "store", "inputs", "cache"),
+    *("scheduler", "server", "guardian"),
+)
 
 # What a target's Python is given. It reads the worker from its standard input.
 BOOTSTRAP_ARGUMENTS = ("-I", "-S", "-c", "import sys; exec(sys.stdin.buffer.readline())")

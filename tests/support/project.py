@@ -82,7 +82,7 @@ class ProjectFolder:
         self.result_file = base / "result.json"
         self.pid_file = base / "pids"
         # Only these tools, so that neither this machine's GPU nor its toolkit can leak in.
-        tools = "g++ gcc c++ cc as ld sh env git cat sleep"
+        tools = "g++ gcc c++ cc as ld sh env git cat sleep grep"
         for program in filter(None, map(shutil.which, tools.split())):
             (self.bin / Path(program).name).symlink_to(program)
         self.env = {

@@ -80,6 +80,7 @@ class Sshd:
             StrictModes no
             PasswordAuthentication no
             KbdInteractiveAuthentication no
+            Subsystem sftp /usr/lib/openssh/sftp-server
             PermitOpen 127.0.0.1:*
             SetEnv HOME={self.folder}
             ForceCommand export {exports}; . {self.login_script}; eval "$SSH_ORIGINAL_COMMAND"

@@ -44,7 +44,8 @@ double setting(const char* name, double fallback) {
 }
 
 void trace(const std::string& call) {
-  if (FILE* file = fopen(getenv("STANDIN_TRACE"), "a")) {
+  const char* path = getenv("STANDIN_TRACE");
+  if (FILE* file = path ? fopen(path, "a") : nullptr) {
     fprintf(file, "%s\n", call.c_str());
     fclose(file);
   }

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import gpuci
-from gpuci.cli import check, include, init, schema, targets, test
+from gpuci.cli import build, cache, check, include, init, schema, targets, test
 from gpuci.errors import GpuciError
 from gpuci.text import printable
 
@@ -17,7 +17,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (test.test, check.check, targets.targets, init.init, schema.schema, include.include):
+for command in (
+    *(test.test, build.build, check.check, targets.targets),
+    *(init.init, cache.cache, schema.schema, include.include),
+):
     app.command()(command)
 
 
@@ -36,7 +39,7 @@ def _root(
         ),
     ] = False,
 ) -> None:
-    """Build, run, check and time CUDA kernels: on a local GPU, over SSH, or with no GPU."""
+    """Build, run, check and time CUDA and HIP kernels: on a GPU, over SSH, or with no GPU."""
 
 
 def main() -> None:

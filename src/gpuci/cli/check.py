@@ -2,10 +2,10 @@
 
 import typer
 
-from gpuci.cli.options import INTERRUPTED, ConfigOption, TargetOption, choose_targets
+from gpuci.cli import options
 
 
-def check(target: TargetOption = None, config: ConfigOption = None) -> None:
+def check(target: options.Targets = None, config: options.Config = None) -> None:
     """Test each target's login, Python, GPU, driver and compiler."""
     from dataclasses import replace
 
@@ -15,22 +15,31 @@ def check(target: TargetOption = None, config: ConfigOption = None) -> None:
     from gpuci.engine.logs import new_log_folder
     from gpuci.engine.run import Run
     from gpuci.engine.tasks import run_until_interrupted
-    from gpuci.plan.jobs import Overrides, plan_jobs
+    from gpuci.plan.jobs import Overrides, plan_tests
     from gpuci.reports.check import print_check
     from gpuci.reports.console import make_console
+    from gpuci.toolchains import hipcc, nvcc
     from gpuci.toolchains.base import SMOKE_TEST
-    from gpuci.toolchains.nvcc import host_compiler_flags
+    from gpuci.toolchains.flags import only
 
     project = load_project(config)
-    targets = choose_targets(project, target)
+    targets = options.choose_targets(project, target)
     # The same path as a real job, so that a pass here means that one can run.
-    plain = Config.model_construct(nvcc_flags=host_compiler_flags(project.config.nvcc_flags))
-    smoke = replace(project, config=plain, folder=shipped.PACKAGE)
-    run = Run(
-        smoke,
-        plan_jobs(plain, {SMOKE_TEST: KernelSettings()}, targets, Overrides()),
-        new_log_folder(),
+    plain = Config.model_construct(
+        nvcc_flags=only(project.config.nvcc_flags, *nvcc.HOST_OPTIONS),
+        hipcc_flags=only(project.config.hipcc_flags, *hipcc.HOST_OPTIONS),
+        cache_size=0,
     )
+    # One for each vendor, of which a GPU skips the other's.
+    jobs = [
+        job
+        for language in ("cuda", "hip")
+        for job in plan_tests(
+            plain, {SMOKE_TEST: KernelSettings(language=language)}, targets, Overrides()
+        )
+        if language == "cuda" or job.target.device == "gpu" or job.target.arch
+    ]
+    run = Run(replace(project, config=plain, folder=shipped.PACKAGE), jobs, new_log_folder())
     interrupted = run_until_interrupted(run.execute(lambda job, doing: None))
     print_check(make_console(), run.result)
-    raise typer.Exit(INTERRUPTED if interrupted else 0 if run.result.passed else 1)
+    raise typer.Exit(options.INTERRUPTED if interrupted else 0 if run.result.passed else 1)

@@ -14,13 +14,13 @@ T = TypeVar("T")
 
 INTERRUPTED = 130
 
-ConfigOption = Annotated[
+Config = Annotated[
     Path | None,
     typer.Option(
         "-c", "--config", metavar="FILE", help="The config. Default: the nearest gpuci.yml."
     ),
 ]
-TargetOption = Annotated[
+Targets = Annotated[
     list[str] | None,
     typer.Option(
         "-t",
@@ -29,11 +29,19 @@ TargetOption = Annotated[
         help="A target's name, or part of a name or gpu. Repeats. `cpu` always exists.",
     ),
 ]
+Json = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the result here.")]
+LogFolder = Annotated[
+    Path | None, typer.Option(metavar="FOLDER", help="Keep the logs here, not in the cache.")
+]
+FailOnSkip = Annotated[bool, typer.Option("--fail-on-skip", help="Fail if anything is skipped.")]
+NoCache = Annotated[
+    bool, typer.Option("--no-cache", help="Neither read nor write the build cache.")
+]
 
 
-def parse_option(name: str, parse: Callable[[object], T], text: str | None) -> T | None:
+def parse(name: str, convert: Callable[[str], T], text: str | None) -> T | None:
     try:
-        return None if text is None else parse(text)
+        return None if text is None else convert(text)
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint=f"'{name}'") from None
 
@@ -53,3 +61,13 @@ def choose_targets(project: "Project", filters: list[str] | None) -> "list[Targe
         )
         typer.echo(f"No targets are configured: {using}.", err=True)
     return targets
+
+
+def here_or(project: "Project", filters: list[str] | None) -> "list[Target]":
+    """For work that needs no GPU, which stays on this machine unless a target is named."""
+    from gpuci.plan.targets import select_targets, this_machine
+
+    here = this_machine(project.config.targets)
+    if not any(filters or []):
+        return [here]
+    return select_targets([here, *project.config.targets], filters or [])

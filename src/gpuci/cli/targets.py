@@ -1,9 +1,9 @@
 """gpuci targets"""
 
-from gpuci.cli.options import ConfigOption
+from gpuci.cli import options
 
 
-def targets(config: ConfigOption = None) -> None:
+def targets(config: options.Config = None) -> None:
     """List the targets."""
     from gpuci.config.load import load_project
     from gpuci.config.targets import SshTarget

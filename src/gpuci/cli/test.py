@@ -1,11 +1,11 @@
 """gpuci test"""
 
-from pathlib import Path
+from functools import partial
 from typing import Annotated
 
 import typer
 
-from gpuci.cli.options import INTERRUPTED, ConfigOption, TargetOption, choose_targets, parse_option
+from gpuci.cli import options
 
 
 def test(
@@ -16,7 +16,7 @@ def test(
             help="Files, folders and globs. Default: the config's kernels, else this folder.",
         ),
     ] = None,
-    target: TargetOption = None,
+    target: options.Targets = None,
     runs: Annotated[
         str | None,
         typer.Option("-n", "--runs", metavar="N|auto", help="Timed passes of each benchmark."),
@@ -31,61 +31,47 @@ def test(
             metavar="TIME", help="The limit for each program or launch, such as 90 or 2m."
         ),
     ] = None,
-    config: ConfigOption = None,
-    json: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the result here.")
+    arch: Annotated[
+        str | None,
+        typer.Option(
+            "--arch", metavar="ARCH", help="The architecture to build for, or on cpu to imitate."
+        ),
     ] = None,
-    log_dir: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Keep the logs here, not in the cache.")
-    ] = None,
-    fail_on_skip: Annotated[
-        bool, typer.Option("--fail-on-skip", help="Fail if anything is skipped.")
-    ] = False,
+    config: options.Config = None,
+    json: options.Json = None,
+    log_dir: options.LogFolder = None,
+    fail_on_skip: options.FailOnSkip = False,
+    no_cache: options.NoCache = False,
     verbose: Annotated[
         bool, typer.Option("-v", "--verbose", help="Show the output of jobs that passed too.")
     ] = False,
 ) -> None:
     """Build, run, check and time kernels on each target."""
+    from gpuci import archs
+    from gpuci.cli.execute import execute
     from gpuci.config.load import load_project
     from gpuci.config.values import parse_runs, parse_seconds
-    from gpuci.engine.checkpoints import Checkpoints
-    from gpuci.engine.logs import new_log_folder
-    from gpuci.engine.run import Run
-    from gpuci.engine.tasks import run_until_interrupted
-    from gpuci.plan.jobs import Overrides, plan_jobs
+    from gpuci.plan.jobs import Overrides, plan_tests
     from gpuci.project.kernels import select_kernels
-    from gpuci.reports.console import make_console
-    from gpuci.reports.progress import Progress
     from gpuci.reports.terminal import print_report
-    from gpuci.results.model import JobResult
-    from gpuci.results.saving import save
 
+    chosen = options.parse("--arch", archs.parse, arch)
     overrides = Overrides(
-        parse_option("-n/--runs", parse_runs, runs),
+        options.parse("-n/--runs", parse_runs, runs),
         warmup,
-        parse_option("--timeout", parse_seconds, timeout),
+        options.parse("--timeout", parse_seconds, timeout),
+        [chosen] if chosen else [],
     )
     project = load_project(config)
     kernels = select_kernels(project, files or [])
-    jobs = plan_jobs(project.config, kernels, choose_targets(project, target), overrides)
-    logs = new_log_folder(log_dir)
-    run = Run(project, jobs, logs)
-    run.result.fail_on_skip = fail_on_skip
-    paths = [logs / "result.json", *([json] if json else [])]
-    checkpoints = Checkpoints(run.result, paths)
-
-    with Progress(make_console(stderr=True), len(jobs)) as progress:
-
-        def observe(job: JobResult, doing: str | None) -> None:
-            if doing is None:
-                checkpoints.job_finished()
-            progress.update(job, doing)
-
-        run.result.interrupted = run_until_interrupted(run.execute(observe))
-
-    try:
-        for path in paths:
-            save(run.result, path)
-    finally:
-        print_report(make_console(), run.result, verbose)
-    raise typer.Exit(INTERRUPTED if run.result.interrupted else 0 if run.result.passed else 1)
+    jobs = plan_tests(project.config, kernels, options.choose_targets(project, target), overrides)
+    report = partial(print_report, verbose=verbose)
+    execute(
+        project,
+        jobs,
+        report,
+        json=json,
+        log_dir=log_dir,
+        fail_on_skip=fail_on_skip,
+        no_cache=no_cache,
+    )

@@ -1,34 +1,59 @@
 """The top level of gpuci.yml, and `kernels:`."""
 
+import os
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
+from gpuci.archs import Language
 from gpuci.config.launches import LaunchEntry
 from gpuci.config.targets import AnyTarget
 from gpuci.config.values import (
     AlsoAccepts,
+    ArchLimits,
+    Archs,
     Arguments,
+    Bytes,
     Count,
     Flags,
     Name,
     OneOrMore,
     Pattern,
+    Percent,
     Runs,
     Seconds,
     Section,
     Text,
+    lower,
     problem_at,
 )
 
 VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
 
+class Budget(Section):
+    """Limits for each kernel, on each architecture."""
+
+    registers: Count | None = None
+    spill_bytes: Bytes | None = None
+    stack_bytes: Bytes | None = None
+    shared_bytes: Bytes | None = None
+    occupancy: Percent | None = None
+    """The least theoretical occupancy, in percent."""
+
+
 class KernelSettings(Section):
+    language: Annotated[Language, BeforeValidator(lower)] | None = None
+    """For a HIP file that neither ends in .hip nor includes a hip/ header itself."""
+    archs: ArchLimits = Field(default_factory=list)
+    """The only architectures that it is for. sm_80+ takes in all later ones."""
+    budget: Budget | None = None
+    block_size: Annotated[Count, Field(ge=1, le=1024)] | None = None
+    """Threads a block, for the occupancy of kernels that have no launch bounds or `launches`."""
     sources: OneOrMore[Name] = Field(default_factory=list)
     """More files to compile and link with it."""
     flags: Flags = Field(default_factory=list)
-    """nvcc flags, after nvcc_flags."""
+    """Compiler flags, after nvcc_flags or hipcc_flags."""
     args: Arguments = Field(default_factory=list)
     """The program's arguments."""
     env: dict[VariableName, Text] = Field(default_factory=dict)
@@ -55,6 +80,30 @@ class KernelEntry(KernelSettings):
         return all(pattern.startswith("!") for pattern in self.files)
 
 
+class BuildEntry(Section):
+    """A whole project, built once for each architecture."""
+
+    name: Name
+    run: Text
+    """A shell command. $GPUCI_ARCH holds the architecture."""
+    device_code: OneOrMore[Name]
+    """What it builds, as files or globs. Each must hold code for that architecture."""
+    archs: ArchLimits = Field(default_factory=list)
+    """The only architectures that it is for."""
+    env: dict[VariableName, Text] = Field(default_factory=dict)
+    timeout: Seconds | None = None
+
+    @model_validator(mode="after")
+    def _checks_its_own_output(self) -> Self:
+        if not self.device_code:
+            raise problem_at("device_code", message="name at least one file that `run` builds.")
+        for path in self.device_code:
+            if os.path.isabs(path) or os.pardir in path.split(os.sep):
+                message = f"`{path}` is outside the build's copy of the project. Build it inside."
+                raise problem_at("device_code", message=message)
+        return self
+
+
 def _as_entry(value: Any) -> Any:
     return {"files": value} if isinstance(value, str) else value
 
@@ -68,21 +117,29 @@ class Config(Section):
         Annotated[KernelEntry, BeforeValidator(_as_entry), AlsoAccepts({"type": "string"})]
     ] = Field(default_factory=list)
     """What to test. A file takes the settings of every entry that names it."""
+    builds: OneOrMore[BuildEntry] = Field(default_factory=list)
+    """Whole projects for `gpuci build`."""
+    archs: Archs = Field(default_factory=list)
+    """What `gpuci build` compiles for."""
     include: OneOrMore[Name] = Field(default_factory=list)
-    """More files that builds need on a remote target, such as libraries."""
+    """More files that builds need, such as libraries or files that git ignores."""
     nvcc_flags: Flags = Field(default=["-O3"])
+    hipcc_flags: Flags = Field(default=["-O3"])
     warmup_runs: Count = 3
     benchmark_runs: Runs = 10
     timeout: Seconds = 120
     """The limit for running a program or a launch: seconds, or a time like 2m."""
     build_timeout: Seconds = 600
+    cache_size: Bytes = 2 << 30
+    """The most that the build cache may hold on each target."""
 
     @model_validator(mode="after")
     def _names_are_unique(self) -> Self:
-        seen = set()
-        for index, target in enumerate(self.targets):
-            if target.name in seen:
-                message = f"an earlier target is also called `{target.name}`. Rename one."
-                raise problem_at("targets", index, "name", message=message)
-            seen.add(target.name)
+        for key, entries in (("targets", self.targets), ("builds", self.builds)):
+            seen = set()
+            for index, entry in enumerate(entries):
+                if entry.name in seen:
+                    message = f"an earlier {key[:-1]} is also called `{entry.name}`. Rename one."
+                    raise problem_at(key, index, "name", message=message)
+                seen.add(entry.name)
         return self

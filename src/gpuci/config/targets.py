@@ -15,6 +15,7 @@ from pydantic import (
 
 from gpuci.config.values import (
     Amount,
+    Arch,
     Count,
     Name,
     Port,
@@ -25,13 +26,6 @@ from gpuci.config.values import (
     problem_at,
 )
 from gpuci.errors import did_you_mean
-
-
-def _parse_arch(text: str) -> str:
-    match = re.fullmatch(r"(?:sm_?)?([0-9]{1,2})\.?([0-9][af]?)", text.lower())
-    if not match:
-        raise ValueError(f"`{text}` is not an architecture. Write it like sm_90 or sm_90a.")
-    return f"sm_{int(match[1])}{match[2]}"
 
 
 def _check_login_word(text: str) -> str:
@@ -67,10 +61,12 @@ class Target(Section):
     """The GPU that it must have, such as H100 or 4090."""
     device: Annotated[Literal["gpu", "cpu"], BeforeValidator(lower)] = "gpu"
     """With cpu, kernels run on the machine's CPU."""
-    arch: Annotated[Name, AfterValidator(_parse_arch)] | None = None
+    arch: Arch | None = None
     """Builds for this instead of the GPU's own architecture. On cpu, the one to imitate."""
     nvcc: Name | None = None
     """The path of nvcc on the target."""
+    hipcc: Name | None = None
+    """The path of hipcc on the target."""
     cxx: Name | None = None
     """The C++ compiler for `device: cpu`."""
     gpu_wait: Seconds = 1800

@@ -17,6 +17,7 @@ from pydantic import (
 )
 from pydantic_core import CoreSchema, PydanticCustomError
 
+from gpuci import archs
 from gpuci.errors import did_you_mean
 
 T = TypeVar("T")
@@ -96,6 +97,32 @@ def parse_runs(value: object) -> int | str:
     return int(text)
 
 
+def parse_bytes(value: object) -> int:
+    match = re.fullmatch(_NUMBER + r"\s*(?:([kmgt])i?)?b?", str(value).strip().lower()[:40])
+    if not match:
+        raise ValueError(f"`{value}` is not a size. Write 4096, 48KiB or 2GB.")
+    power = " kmgt".index(match[2] or " ")
+    # As the vendors' own tools mean it, 48KB is 48 times 1024.
+    return int(float(match[1]) * 1024**power)
+
+
+def _parse_percent(value: object) -> object:
+    return value.removesuffix("%") if isinstance(value, str) else value
+
+
+def _split_archs(value: object) -> object:
+    items = _as_list(value)
+    if not all(isinstance(item, str) for item in items):
+        return items
+    return [part for item in items for part in archs.split(str(item))]
+
+
+def _parse_arch_limit(text: str) -> str:
+    if archs.is_open_ended(text):
+        return archs.base(archs.parse(text.removesuffix("+"))) + "+"
+    return archs.parse(text)
+
+
 def _check_text(text: str) -> str:
     if re.search("[\0\ud800-\udfff]", text):
         raise ValueError("this holds a character that no command can take. Remove it.")
@@ -126,7 +153,7 @@ def _check_pattern(pattern: str) -> str:
     return pattern
 
 
-def _as_list(value: object) -> object:
+def _as_list(value: object) -> list[object]:
     return value if isinstance(value, list) else [value]
 
 
@@ -144,13 +171,22 @@ Pattern = Annotated[Text, AfterValidator(_check_pattern)]
 Flags = Annotated[OneOrMore[Text], AfterValidator(_split_words)]
 # A list's items are kept whole; a single string is split as a shell would.
 Arguments = Annotated[list[Text], BeforeValidator(_as_arguments), AlsoAccepts()]
+Arch = Annotated[Name, AfterValidator(archs.parse)]
+Archs = Annotated[list[Arch], BeforeValidator(_split_archs), AlsoAccepts()]
+# These also take `sm_80+`.
+ArchLimits = Annotated[
+    list[Annotated[Name, AfterValidator(_parse_arch_limit)]],
+    BeforeValidator(_split_archs),
+    AlsoAccepts(),
+]
+_NUMBER_OR_TEXT = WithJsonSchema({"type": ["number", "string"]})
+Bytes = Annotated[int, BeforeValidator(parse_bytes), _NUMBER_OR_TEXT]
+Percent = Annotated[float, Field(ge=0, le=100), BeforeValidator(_parse_percent), _NUMBER_OR_TEXT]
 _QUOTED_NUMBER = AlsoAccepts({"type": "string", "pattern": r"^[0-9.]+$"})
 Count = Annotated[int, Field(ge=0, le=100_000), _QUOTED_NUMBER]
 Port = Annotated[int, Field(ge=1, le=65535), _QUOTED_NUMBER]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False), _QUOTED_NUMBER]
-Seconds = Annotated[
-    float, BeforeValidator(parse_seconds), WithJsonSchema({"type": ["number", "string"]})
-]
+Seconds = Annotated[float, BeforeValidator(parse_seconds), _NUMBER_OR_TEXT]
 Runs = Annotated[
     int | str,
     BeforeValidator(parse_runs),

@@ -2,18 +2,20 @@
 
 import re
 
-_BRANDS = frozenset({"nvidia", "geforce", "tesla", "quadro", "gpu", "generation"})
+_BRANDS = frozenset(
+    {"nvidia", "geforce", "tesla", "quadro", "gpu", "generation", "amd", "radeon", "instinct"}
+)
 # After a model's number, these make it another card.
-_VARIANTS = frozenset({"ti", "super", "laptop", "d"})
+_VARIANTS = frozenset({"ti", "super", "laptop", "d", "xt", "xtx", "gre"})
 
 
 def _words(name: str) -> list[str]:
     text = re.sub(r"(\d) ?gi?b\b", r"\1gb", re.sub(r"[\W_]+", " ", name.lower()))
     # People run words together: RTX4090, 3080Ti, TeslaT4.
     text = re.sub(
-        r"\b(nvidia)?(geforce|tesla|quadro)?(rtx|gtx)?(pro(?=\d))?", r"\1 \2 \3 \4 ", text
+        r"\b(nvidia)?(geforce|tesla|quadro)?(rtx|gtx|rx(?=\d))?(pro(?=\d))?", r"\1 \2 \3 \4 ", text
     )
-    text = re.sub(r"(?<=\d)(ti|super|ada|d\b|sxm|pcie|nvl)", r" \1", text).replace(
+    text = re.sub(r"(?<=\d)(ti|super|ada|xtx?\b|d\b|sxm|pcie|nvl)", r" \1", text).replace(
         "tisuper", "ti super"
     )
     return [word for word in text.split() if word not in _BRANDS]

@@ -5,36 +5,42 @@ from collections.abc import Sequence
 
 from gpuci.config.launches import Launch
 from gpuci.devices import error_codes
+from gpuci.engine.building import Builder
 from gpuci.engine.logs import Output
+from gpuci.engine.running import Execution, Runner
 from gpuci.engine.verdict import JobEnded, Verdict, judge_output
-from gpuci.engine.workspace import Execution, Workspace
+from gpuci.engine.workspace import Workspace
 from gpuci.errors import TargetError
 from gpuci.frontend.outline import Kernel
 from gpuci.plan.bare import Candidate, LaunchMismatch, find_candidates, full_name
 from gpuci.plan.guess import NoGuess, guess_launch
+from gpuci.plan.jobs import RunJob
 from gpuci.plan.launcher import launcher_arguments, unpassable
 from gpuci.plan.suggest import suggest_entry
 from gpuci.results.harness import BufferProblem, Signature
 from gpuci.results.model import LaunchOrigin, LaunchResult, Status
-from gpuci.toolchains.base import LAUNCHER, as_argument
-from gpuci.toolchains.registration import KernelAddress, registration_source
+from gpuci.toolchains.base import LAUNCHER
+from gpuci.toolchains.registration import KernelAddress
 
 
-async def run_bare_kernels(space: Workspace, other_objects: Sequence[str]) -> Verdict:
-    launches = [launch for entry in space.job.settings.launches for launch in entry.expand()]
-    space.machine.support_objects([LAUNCHER], space.job)
+async def run_bare_kernels(
+    space: Workspace, job: RunJob, builder: Builder, runner: Runner, other_objects: Sequence[str]
+) -> Verdict:
+    launches = [launch for entry in job.settings.launches for launch in entry.expand()]
+    builder.start_support(LAUNCHER)
     try:
-        candidates = find_candidates(await space.outline(), launches)
+        candidates = find_candidates(await builder.outline(), launches)
         if not candidates:
             return Verdict(Status.SKIPPED, "this file has neither a main() nor a kernel")
-        return await _BareJob(space).run(candidates, other_objects)
+        return await _BareJob(space, job, builder, runner).run(candidates, other_objects)
     except LaunchMismatch as error:
         return Verdict(Status.BUILD_ERROR, str(error))
 
 
 class _BareJob:
-    def __init__(self, space: Workspace) -> None:
-        self._space = space
+    def __init__(self, space: Workspace, job: RunJob, builder: Builder, runner: Runner) -> None:
+        self._space, self._job, self._builder, self._runner = space, job, builder, runner
+        self._launcher = ""
         self._results: list[LaunchResult] = []
         self._outputs: list[Output] = []
         self._to_suggest: list[tuple[Kernel, Signature | None]] = []
@@ -53,14 +59,14 @@ class _BareJob:
                 await self._run_candidate(candidate, number, signatures[number])
             space.result.launches = self._results
         if self._to_suggest:
-            space.result.suggestion = suggest_entry(space.job.file, self._to_suggest)
+            space.result.suggestion = suggest_entry(self._job.name, self._to_suggest)
         if any(each.status == Status.PASS for each in self._results):
             self._say_what_was_checked(candidates)
         verdict = _overall(self._results)
         if verdict.status.is_failure or not self._outputs:
             return verdict
         blocks = (block for output in self._outputs for block in output.blocks())
-        printed = await asyncio.to_thread(judge_output, blocks, space.job)
+        printed = await asyncio.to_thread(judge_output, blocks, self._job)
         if printed.status.is_failure:
             space.result.benchmarks = []
             return printed
@@ -70,17 +76,9 @@ class _BareJob:
         self, addresses: Sequence[KernelAddress], other_objects: Sequence[str]
     ) -> dict[int, Signature]:
         """Builds the launcher for these kernels, and asks it for their real signatures."""
-        space, machine = self._space, self._space.machine
-        source = await space.write("kernels.cu", registration_source(addresses))
-        forced = [
-            "-include",
-            machine.support.path("native/include/gpuci_kernels.h"),
-            "-include",
-            as_argument(space.job.file),
-        ]
-        objects = await space.compile([source], forced)
-        await space.link([*objects, *other_objects], [LAUNCHER, *machine.toolchain.runtime_sources])
-        run = await space.execute([])
+        kernels = self._builder.compile_with_kernels(addresses)
+        self._launcher = self._builder.link([kernels, *other_objects], LAUNCHER)
+        run = await self._runner.run([self._launcher])
         if run.verdict.status != Status.PASS:
             raise JobEnded(run.verdict.status, run.verdict.message)
         if set(run.report.signatures) != set(range(len(addresses))):
@@ -116,9 +114,8 @@ class _BareJob:
         origin: LaunchOrigin,
     ) -> None:
         space = self._space
-        run = await space.execute(
-            launcher_arguments(number, launch, kernel.parameter_names, signature)
-        )
+        arguments = launcher_arguments(number, launch, kernel.parameter_names, signature)
+        run = await self._runner.run([self._launcher, *arguments])
         verdict = run.verdict
         if problems := run.report.buffer_problems:
             problem = min(problems, key=lambda each: each.problem != "outside")
@@ -128,7 +125,7 @@ class _BareJob:
                 kernel, signature, f"the guessed launch does not suit it: {verdict.message}"
             )
         if verdict.status == Status.PASS:
-            space.keep_timings(run.report)
+            self._runner.keep_timings(run.report)
             self._outputs.append(run.output)
         elif verdict.status.is_failure:
             space.result.output = space.result.output or run.output.tail()
@@ -158,7 +155,7 @@ class _BareJob:
             self._to_suggest.append((kernel, signature))
 
     def _say_what_was_checked(self, candidates: Sequence[Candidate]) -> None:
-        settings, result = self._space.job.settings, self._space.result
+        settings, result = self._job.settings, self._space.result
         result.checked = bool(settings.expect or settings.reject)
         if not result.checked:
             asserts = (

@@ -9,6 +9,7 @@ import signal
 import time
 import zlib
 from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
 from typing import Any
 
 from gpuci import shipped
@@ -38,60 +39,72 @@ _CREDENTIALS = frozenset(
 EventHandler = Callable[[Message], None]
 
 
-class Connection:
-    def __init__(self, process: asyncio.subprocess.Process, transport: Transport) -> None:
-        assert process.stdin
-        assert process.stdout
-        self._process, self._transport = process, transport
-        self._requests, self._replies = process.stdin, process.stdout
-        self._ids = itertools.count()
-        self._pending: dict[int, tuple[asyncio.Future[Any], EventHandler | None]] = {}
-        self._errors = b""
-        self._error_reader = asyncio.create_task(self._read_errors())
-        self._tasks: list[asyncio.Task[None]] = []
-        self._last_heard = time.monotonic()
-        self._failure: str | None = None
-        self.hello: Any = None
+@dataclass(frozen=True)
+class Request:
+    id: int
+    reply: "asyncio.Future[Message]"
+    on_event: EventHandler | None
 
-    async def request(self, op: str, on_event: EventHandler | None = None, **fields: object) -> Any:
-        if self._failure:
-            raise TargetError(self._failure)
-        number = next(self._ids)
-        reply = asyncio.get_running_loop().create_future()
-        self._pending[number] = (reply, on_event)
-        self._requests.write(encode({"id": number, "op": op, **fields}))
-        try:
-            message = await reply
-        finally:
-            del self._pending[number]
+    async def result(self) -> Any:
+        # Several jobs may wait for one reply, and cancelling one must not cancel it for the rest.
+        message = await asyncio.shield(self.reply)
         if "error" in message:
             raise TargetError(str(message["error"]))
         return message.get("result")
 
-    async def start(self, silence: float) -> None:
+
+class Connection:
+    def __init__(
+        self, process: asyncio.subprocess.Process, transport: Transport, silence: float
+    ) -> None:
+        assert process.stdin
+        assert process.stdout
+        self._process, self._transport, self._silence = process, transport, silence
+        self._requests, self._replies = process.stdin, process.stdout
+        self._ids = itertools.count()
+        self._pending: dict[int, Request] = {}
+        self._errors = b""
+        self._greeted = False
+        self._last_heard = time.monotonic()
+        self._failure: str | None = None
         self._requests.write(shipped.worker_line(silence))
+        self._error_reader = asyncio.create_task(self._read_errors())
+        self._tasks = [asyncio.create_task(self._listen())]
+
+    def send(self, op: str, on_event: EventHandler | None = None, **fields: object) -> Request:
+        """It need not wait for the worker to start, nor for earlier replies."""
+        request = Request(next(self._ids), asyncio.get_running_loop().create_future(), on_event)
+        if self._failure:
+            request.reply.set_result({"error": self._failure})
+        else:
+            self._pending[request.id] = request
+            self._write({"id": request.id, "op": op, **fields})
+        return request
+
+    def _write(self, message: Message) -> None:
+        if not self._requests.is_closing():
+            self._requests.write(encode(message))
+
+    async def _listen(self) -> None:
         try:
             async with asyncio.timeout(_HELLO_SECONDS):
                 await self._replies.readuntil(HELLO)
-                self.hello = json.loads(await self._replies.readline())
         except TimeoutError:
-            message = (
+            self._fail(
                 f"there was no answer in {_HELLO_SECONDS} s. "
                 "Check that logging in asks no questions."
             )
-            raise TargetError(message) from None
         except asyncio.IncompleteReadError:
-            raise TargetError(await self._explain_end("could not start on the target")) from None
-        except (asyncio.LimitOverrunError, ValueError):
-            message = (
+            self._fail(await self._explain_end("could not start on the target"))
+        except asyncio.LimitOverrunError:
+            self._fail(
                 "the login printed too much. "
                 "Keep its start-up files quiet when there is no terminal."
             )
-            raise TargetError(message) from None
-        self._last_heard = time.monotonic()
-        self._tasks = [
-            asyncio.create_task(work) for work in (self._read_replies(), self._beat(silence))
-        ]
+        else:
+            self._greeted, self._last_heard = True, time.monotonic()
+            self._tasks.append(asyncio.create_task(self._beat(self._silence)))
+            await self._read_replies()
 
     async def _read_replies(self) -> None:
         try:
@@ -107,18 +120,16 @@ class Connection:
             self._fail(await self._explain_end("the connection was lost"))
 
     def _deliver(self, message: Message) -> None:
-        reply, on_event = self._pending.get(message["id"], (None, None))
-        if reply is None or reply.done():
-            return
-        if "event" not in message:
-            reply.set_result(message)
-        elif on_event:
-            on_event(message)
+        request = self._pending.get(message["id"])
+        if request and "event" not in message:
+            self._pending.pop(request.id).reply.set_result(message)
+        elif request and request.on_event:
+            request.on_event(message)
 
     async def _beat(self, silence: float) -> None:
         # Twice the worker's patience, since it cannot answer while it copies a large file.
         while time.monotonic() - self._last_heard < 2 * silence and not self._failure:
-            self._requests.write(encode({"id": -1, "op": "ping"}))
+            self._write({"id": -1, "op": "ping"})
             await asyncio.sleep(silence / 6)
         self._fail(f"the connection was lost: the target said nothing for {2 * silence:g} s")
 
@@ -130,14 +141,13 @@ class Connection:
     async def _explain_end(self, what: str) -> str:
         await asyncio.wait([self._error_reader], timeout=2)
         errors = self._errors.decode(errors="replace").strip()
-        known = None if self.hello else self._transport.explain(errors)
+        known = None if self._greeted else self._transport.explain(errors)
         return known or (f"{what}: {errors.splitlines()[-1]}" if errors else what)
 
     def _fail(self, reason: str) -> None:
         self._failure = self._failure or reason
-        for reply, _ in self._pending.values():
-            if not reply.done():
-                reply.set_result({"error": self._failure})
+        while self._pending:
+            self._pending.popitem()[1].reply.set_result({"error": self._failure})
 
     async def close(self) -> None:
         """Closing the pipe is the worker's signal to end all its work. It exits once it has."""
@@ -147,7 +157,7 @@ class Connection:
         self._fail("the run has ended")
         if not self._requests.is_closing():
             self._requests.transport.abort()
-        patience = _CLEAN_UP_SECONDS if self.hello else 0.1
+        patience = _CLEAN_UP_SECONDS if self._greeted else 0.1
         for ending in (signal.SIGTERM, signal.SIGKILL, None):
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(patience):
@@ -176,9 +186,8 @@ async def connect(
         # Out of reach of the terminal's Ctrl-C, so that it lives to see the clean-up through.
         start_new_session=True,
     )
-    connection = Connection(process, transport)
+    connection = Connection(process, transport, silence)
     try:
-        await connection.start(silence)
         yield connection
     finally:
         await connection.close()

@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import platformdirs
@@ -22,6 +23,7 @@ _KEPT_SECONDS = 3600
 _TAIL_LINES = 20
 _TAIL_BYTES = 4 << 10
 _BLOCK_BYTES = 1 << 20
+_TEXT_BLOCKS = 8
 
 
 def new_log_folder(chosen: Path | None = None) -> Path:
@@ -64,23 +66,23 @@ class Output:
                 block += file.readline(min(left - len(block), _BLOCK_BYTES))
                 yield block.decode(errors="replace").replace("\r\n", "\n")
 
-    def head(self) -> str:
-        return next(self.blocks(), "")
+    def text(self) -> str:
+        """Its start, which is all of any but a runaway compiler's."""
+        return "".join(islice(self.blocks(), _TEXT_BLOCKS)) if self.end > self.start else ""
 
     def tail(self) -> str:
-        last = Output(self.path, max(self.start, self.end - _TAIL_BYTES), self.end).head()
+        last = Output(self.path, max(self.start, self.end - _TAIL_BYTES), self.end).text()
         return "\n".join(last.rstrip().split("\n")[-_TAIL_LINES:])
 
 
 class JobLog:
-    def __init__(self, folder: Path, number: int, file: str, target: str) -> None:
-        name = re.sub(r"[^A-Za-z0-9._@-]", "_", f"{Path(file).name}@{target}")[:100]
+    def __init__(self, folder: Path, number: int, job_id: str) -> None:
+        name = re.sub(r"[^A-Za-z0-9._@-]", "_", job_id.partition(":")[2].rpartition("/")[2])[:100]
         self.path = folder / f"{number}-{name}.log"
         self.path.write_bytes(b"")
-        self._size = self._step_start = self._output_start = 0
+        self._size = self._output_start = 0
 
     def begin(self, commands: Sequence[Command]) -> None:
-        self._step_start = self._size
         self.write(b"".join(os.fsencode(f"$ {shlex.join(command)}\n") for command in commands))
         self._output_start = self._size
 
@@ -91,7 +93,3 @@ class JobLog:
 
     def last_output(self) -> Output:
         return Output(self.path, self._output_start, self._size)
-
-    def forget_last_step(self) -> None:
-        os.truncate(self.path, self._step_start)
-        self._size = self._output_start = self._step_start

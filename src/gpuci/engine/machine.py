@@ -1,6 +1,7 @@
 """A target that is ready for jobs: connected, probed, and holding the files."""
 
 import asyncio
+import hashlib
 import itertools
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -9,91 +10,114 @@ from dataclasses import dataclass, field
 from gpuci import providers, shipped
 from gpuci.config.load import Project
 from gpuci.config.targets import Target
+from gpuci.devices.gpu import Gpu
+from gpuci.engine.compilers import Compilers
 from gpuci.engine.connection import connect
-from gpuci.engine.probe import probe
-from gpuci.engine.remote import TOOL_ENV, Remote, Step
+from gpuci.engine.gpus import find_gpus
+from gpuci.engine.manifest import Manifest, make_manifest
+from gpuci.engine.remote import Ending, Remote, Reply, Transcript
 from gpuci.engine.tasks import task_group
-from gpuci.engine.upload import files_needed, upload
+from gpuci.engine.upload import upload
 from gpuci.errors import TargetError
-from gpuci.plan.jobs import Job
+from gpuci.plan.jobs import Job, RunJob
 from gpuci.plan.layout import working_folder
+from gpuci.project.tree import Tree
 from gpuci.results.model import TargetResult
-from gpuci.text import one_line
-from gpuci.toolchains.base import Support, Toolchain, first_error
+from gpuci.toolchains.base import Support
 from gpuci.toolchains.flags import values
 
 
 @dataclass
 class Machine:
     remote: Remote
-    toolchain: Toolchain
-    gpus: list[str]
+    compilers: Compilers
+    gpus: list[Gpu]
+    cores: int
     info: TargetResult
     project: Project
-    support: Support
-    # The project's folder as the target sees it.
+    tree: Tree
+    # The run's temporary folder, and the project's folder as the target sees it.
+    folder: str
     root: str
+    support: Support
+    # Of gpuci's own files, some of which no compiler lists.
+    support_digest: str
+    files_placed: Reply[None]
+    # gpuci's own sources, each built once for all the jobs that need it, by the object's path.
+    support_builds: dict[str, tuple[Reply[Ending], Transcript]] = field(default_factory=dict)
     _numbers: "itertools.count[int]" = field(default_factory=itertools.count)
-    _support_builds: dict[tuple[str, ...], asyncio.Task[str]] = field(default_factory=dict)
 
-    def new_path(self, kind: str) -> str:
-        return f"{self.remote.facts.folder}/{kind}{next(self._numbers)}"
-
-    def support_objects(self, sources: Sequence[str], job: Job) -> list[asyncio.Task[str]]:
-        """Starts building gpuci's own sources, once for all the jobs that need the same."""
-        commands = [tuple(self.toolchain.compile_support(source, job.flags)) for source in sources]
-        for command in commands:
-            if command not in self._support_builds:
-                self._support_builds[command] = asyncio.create_task(
-                    self._build_support(command, job.build_timeout)
-                )
-        return [self._support_builds[command] for command in commands]
-
-    async def close(self) -> None:
-        for build in self._support_builds.values():
-            build.cancel()
-        await asyncio.gather(*self._support_builds.values(), return_exceptions=True)
-
-    async def _build_support(self, command: Sequence[str], timeout: float) -> str:
-        path, printed = self.new_path("support") + ".o", bytearray()
-        env = TOOL_ENV | {"TMPDIR": self.remote.facts.folder}
-        step = Step([[*command, "-o", path]], self.root, timeout, env, output_limit=1 << 20)
-        ending, _ = await self.remote.run(step, printed.extend)
-        if not ending.succeeded:
-            output = printed.decode(errors="replace")
-            cause = one_line(first_error(output) or output or ending.reason or ending.outcome)
-            raise TargetError(
-                f"{self.info.compiler} could not build gpuci's harness: {cause}. "
-                "Check that it, and a g++ that it supports, are fully installed."
-            )
-        return path
+    def new_folder(self) -> str:
+        return f"{self.folder}/job{next(self._numbers)}"
 
 
 @asynccontextmanager
 async def open_machine(
     project: Project, target: Target, jobs: Sequence[Job], info: TargetResult
 ) -> AsyncIterator[Machine]:
+    """Asks all its questions at once, since a distant target is slow to answer any."""
     async with providers.acquire(target) as transport:
-        needed = (
-            [] if transport.shares_files else await asyncio.to_thread(files_needed, project, jobs)
-        )
+        manifest = await asyncio.to_thread(make_manifest, project, jobs, transport.shares_files)
         async with connect(transport) as connection:
             remote = Remote(connection)
-            support = Support(f"{remote.facts.folder}/gpuci", remote.facts.python)
-            root = str(project.folder)
-            if not transport.shares_files:
-                searched = [
-                    path for job in jobs for path in values(job.flags, "-I", "-isystem", "-L")
-                ]
-                inner = working_folder(project.folder, needed + searched)
-                root = f"{remote.facts.folder}/tree/{inner}"
-            files = {support.path(name): path for name, path in shipped.support_files().items()}
-            files |= {f"{root}/{name}": project.folder / name for name in needed}
-            async with task_group() as group:
-                probing = group.create_task(probe(remote, target, support, info))
-                group.create_task(upload(remote, files, [root]))
-            machine = Machine(remote, *probing.result(), info, project, support, root)
+            facts = remote.facts()
+            compilers = Compilers(remote, target, transport, facts)
             try:
-                yield machine
+                for job in jobs:
+                    compilers.for_job(job)
+                ours = shipped.support_files()
+                needs_gpu = target.device == "gpu" and any(isinstance(job, RunJob) for job in jobs)
+                async with task_group() as group:
+                    theirs = (project.folder / name for name in manifest.to_send)
+                    sending = group.create_task(upload(remote, [*ours.values(), *theirs]))
+                    finding = (
+                        group.create_task(find_gpus(remote, target, facts)) if needs_gpu else None
+                    )
+                    known = await facts
+                    info.python = known.python_version
+                gpus, sent = finding.result() if finding else [], sending.result()
+                _record_gpus(info, gpus, target)
+
+                support = Support(f"{known.folder}/gpuci", known.python)
+                root = str(project.folder)
+                if not transport.shares_files:
+                    root = f"{known.folder}/tree/{_project_in_copy(project, manifest, jobs)}"
+                files = {support.path(name): path for name, path in ours.items()}
+                files |= {f"{root}/{name}": project.folder / name for name in manifest.to_send}
+                entries = [{"path": there, **sent[here]} for there, here in files.items()]
+                digests = "".join(sent[path]["digest"] for path in ours.values())
+                yield Machine(
+                    remote=remote,
+                    compilers=compilers,
+                    gpus=gpus,
+                    cores=known.cores,
+                    info=info,
+                    project=project,
+                    tree=manifest.tree,
+                    folder=known.folder,
+                    root=root,
+                    support=support,
+                    support_digest=hashlib.sha256(digests.encode()).hexdigest(),
+                    files_placed=remote.place([root], entries),
+                )
             finally:
-                await machine.close()
+                for search in compilers.searches.values():
+                    search.cancel()
+                await asyncio.gather(*compilers.searches.values(), return_exceptions=True)
+
+
+def _project_in_copy(project: Project, manifest: Manifest, jobs: Sequence[Job]) -> str:
+    searched = {path for job in jobs for path in values(job.flags, "-I", "-isystem", "-L")}
+    return working_folder(project.folder, [*manifest.to_send, *searched])
+
+
+def _record_gpus(info: TargetResult, gpus: Sequence[Gpu], target: Target) -> None:
+    if not gpus:
+        return
+    info.gpu, info.gpu_count, info.driver = gpus[0].name, len(gpus), gpus[0].driver
+    info.arch = target.arch or gpus[0].arch
+    if not info.arch:
+        raise TargetError(
+            f"driver {info.driver} does not tell the GPU's architecture. "
+            "Set `arch` on this target, as in sm_80."
+        )

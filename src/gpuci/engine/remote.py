@@ -1,22 +1,29 @@
-"""The worker's operations, as typed calls whose replies are checked."""
+"""The worker's operations, as typed calls whose replies are checked.
+
+A call sends its request at once, and gives something to await. So requests can follow one another
+without waiting for a round trip between them.
+"""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, TypeVar
+from types import NoneType
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
 
 from gpuci import limits
-from gpuci.engine.connection import Connection
+from gpuci.devices.gpu import MASKS, Gpu
+from gpuci.engine.connection import Connection, Request
 from gpuci.errors import TargetError
 from gpuci.toolchains.base import Command
 from gpuci.worker.wire import CHUNK_BYTES, Message, pack, unpack
 
 T = TypeVar("T")
 
-_TOOL_SECONDS = 30
+TOOL_SECONDS = 30
 _TOOL_OUTPUT_BYTES = 1 << 20
+_TOOLS_AT_ONCE = 8
 # Tools' messages are read by gpuci, so they must be in English and ASCII.
 TOOL_ENV = {"LC_ALL": "C"}
 
@@ -31,17 +38,49 @@ class Facts(BaseModel):
 
 class Ending(BaseModel):
     outcome: Literal[
-        "exited", "timeout", "too_much_output", "not_started", "gpu_busy", "terminated"
+        "exited",
+        "timeout",
+        "too_much_output",
+        "not_found",
+        "not_started",
+        "gpu_busy",
+        "terminated",
+        "skipped",
     ]
     # Negative for a signal.
     code: int
     seconds: FiniteFloat
     reason: str = ""
+    cached: bool = False
     gpu: str | None = None
+    tool: str = ""
 
     @property
     def succeeded(self) -> bool:
         return self.outcome == "exited" and self.code == 0
+
+
+class CacheSizes(BaseModel):
+    build_bytes: int
+    file_bytes: int
+
+
+@dataclass(frozen=True)
+class CacheSpec:
+    """What, beside its commands and the files that they name, decides a step's result."""
+
+    key: str
+    tools: Sequence[str]
+    # A pattern for the names of environment variables.
+    env: str
+    listings: Sequence[str]
+    # Where it looks for files: the user's folders, then the compiler's own.
+    search: Sequence[str]
+    system: Sequence[str]
+    outputs: Sequence[str]
+    # Its own folder, whose name means nothing.
+    folder: str
+    limit: int
 
 
 @dataclass(frozen=True)
@@ -52,12 +91,47 @@ class Step:
     cwd: str
     timeout: float
     env: Mapping[str, str] = field(default_factory=dict)
-    # With any UUIDs here, it waits for one of those GPUs and has it to itself.
-    gpus: Sequence[str] = ()
+    # Requests that must succeed first. If one does not, this is skipped.
+    after: Sequence[int] = ()
+    # With any here, it waits for one of these GPUs and has it to itself.
+    gpus: Sequence[Gpu] = ()
     gpu_wait: float = 0
     # A file to bring back afterwards.
     collect: str | None = None
     output_limit: int = limits.OUTPUT_BYTES
+    cache: CacheSpec | None = None
+    # Names and globs. The first program found runs each command whose first word is empty.
+    tool: Sequence[str] = ()
+    on_path: str | None = None
+
+
+class Listener:
+    """Hears what a step does. This one keeps only the collected file."""
+
+    def __init__(self) -> None:
+        self.collected = bytearray()
+
+    def started(self) -> None:
+        pass
+
+    def printed(self, chunk: bytes) -> None:
+        pass
+
+    def waiting(self, for_gpu: bool) -> None:
+        pass
+
+
+class Transcript(Listener):
+    def __init__(self) -> None:
+        super().__init__()
+        self._output = bytearray()
+
+    def printed(self, chunk: bytes) -> None:
+        self._output += chunk
+
+    @property
+    def text(self) -> str:
+        return self._output.decode(errors="replace")
 
 
 _adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
@@ -71,77 +145,84 @@ def checked(kind: type[T], reply: object) -> T:
         raise TargetError("the target sent a reply that makes no sense") from None
 
 
+@dataclass(frozen=True)
+class Reply(Generic[T]):
+    _request: Request
+    _kind: type[T]
+
+    @property
+    def id(self) -> int:
+        return self._request.id
+
+    def __await__(self) -> Generator[Any, None, T]:
+        return checked(self._kind, (yield from self._request.result().__await__()))
+
+
 class Remote:
     def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self.facts = checked(Facts, connection.hello)
+        self._send = connection.send
 
-    async def run(
-        self,
-        step: Step,
-        on_output: Callable[[bytes], object] = lambda chunk: None,
-        on_wait: Callable[[bool], object] = lambda waiting: None,
-    ) -> tuple[Ending, bytes]:
-        """Returns how it ended, and the collected file."""
-        collected = bytearray()
+    def facts(self) -> Reply[Facts]:
+        return Reply(self._send("facts", variables=MASKS), Facts)
+
+    def run(self, step: Step, listener: Listener) -> Reply[Ending]:
         output_bytes = 0
 
         def on_event(message: Message) -> None:
             nonlocal output_bytes
-            if message["event"] == "output":
-                chunk = unpack(message["data"])
-                output_bytes += len(chunk)
-                on_output(chunk)
-            elif message["event"] == "file":
-                collected.extend(unpack(message["data"]))
-            else:
-                on_wait(message["event"] == "waiting")
-            if (
-                max(output_bytes - step.output_limit, len(collected) - limits.REPORT_BYTES)
-                > CHUNK_BYTES
-            ):
+            match message["event"]:
+                case "started":
+                    listener.started()
+                case "output":
+                    chunk = unpack(message["data"])
+                    output_bytes += len(chunk)
+                    listener.printed(chunk)
+                case "file":
+                    listener.collected.extend(unpack(message["data"]))
+                case event:
+                    listener.waiting(event == "waiting")
+            too_much = (
+                output_bytes - step.output_limit,
+                len(listener.collected) - limits.REPORT_BYTES,
+            )
+            if max(too_much) > CHUNK_BYTES:
                 raise ValueError("more than was asked for")
 
-        reply = await self._connection.request(
-            "run",
-            on_event,
-            commands=step.commands,
-            cwd=step.cwd,
-            timeout=step.timeout,
-            env=step.env,
-            gpus=[{"lock": uuid, "env": {"CUDA_VISIBLE_DEVICES": uuid}} for uuid in step.gpus],
-            gpu_wait=step.gpu_wait,
-            pool="gpu" if step.gpus else "cpu",
-            pool_size=len(step.gpus) or self.facts.cores,
-            output_limit=step.output_limit,
-            collect=step.collect,
-            collect_limit=limits.REPORT_BYTES,
-        )
-        return checked(Ending, reply), bytes(collected)
+        pool, size = ("tools", _TOOLS_AT_ONCE) if step.tool else ("cores", None)
+        fields = vars(step) | {
+            "gpus": [{"lock": gpu.uuid, "env": gpu.mask} for gpu in step.gpus],
+            "cache": step.cache and vars(step.cache),
+            "pool": "gpus" if step.gpus else pool,
+            "pool_size": len(step.gpus) or size,
+            "collect_limit": limits.REPORT_BYTES,
+        }
+        return Reply(self._send("run", on_event, **fields), Ending)
 
-    async def ask(self, *command: str, timeout: float = _TOOL_SECONDS) -> tuple[Ending, str]:
-        """Runs a tool for what it prints."""
-        output = bytearray()
+    async def ask(
+        self,
+        tool: Sequence[str],
+        *commands: Command,
+        env: Mapping[str, str] = {},
+        timeout: float = TOOL_SECONDS,
+    ) -> tuple[Ending, str]:
+        """Finds a tool, and runs it for what it prints."""
+        transcript = Transcript()
         step = Step(
-            [list(command)], self.facts.folder, timeout, TOOL_ENV, output_limit=_TOOL_OUTPUT_BYTES
+            commands, ".", timeout, {**TOOL_ENV, **env}, output_limit=_TOOL_OUTPUT_BYTES, tool=tool
         )
-        ending, _ = await self.run(step, output.extend)
-        return ending, output.decode(errors="replace")
+        return await self.run(step, transcript), transcript.text
 
-    async def find(self, patterns: Sequence[str], path: str | None = None) -> list[str]:
-        """The programs that these globs and names stand for, in the order of the patterns."""
-        return checked(
-            list[str], await self._connection.request("find", patterns=patterns, path=path)
-        )
+    def lacking(self, digests: Sequence[str]) -> Reply[set[str]]:
+        return Reply(self._send("lacking", digests=digests), set[str])
 
-    async def lacking(self, digests: Sequence[str]) -> set[str]:
-        return checked(set[str], await self._connection.request("lacking", digests=digests))
+    def put(self, digest: str, chunk: bytes, last: bool) -> Reply[None]:
+        return Reply(self._send("put", digest=digest, data=pack(chunk), last=last), NoneType)
 
-    async def put(self, digest: str, chunk: bytes, last: bool) -> None:
-        await self._connection.request("put", digest=digest, data=pack(chunk), last=last)
+    def place(self, folders: Sequence[str] = (), files: Sequence[Message] = ()) -> Reply[None]:
+        return Reply(self._send("place", folders=folders, files=files), NoneType)
 
-    async def place(self, folders: Sequence[str] = (), files: Sequence[Message] = ()) -> None:
-        await self._connection.request("place", folders=folders, files=files)
+    def remove(self, folder: str) -> Reply[None]:
+        return Reply(self._send("remove", folder=folder), NoneType)
 
-    async def remove(self, folder: str) -> None:
-        await self._connection.request("remove", folder=folder)
+    def cache(self, clear: bool) -> Reply[CacheSizes]:
+        return Reply(self._send("cache", clear=clear), CacheSizes)

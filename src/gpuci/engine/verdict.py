@@ -1,8 +1,8 @@
-"""Judges a program that has run."""
+"""Judges a build, or a program that has run."""
 
 import signal
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import regex
@@ -10,10 +10,15 @@ import regex
 from gpuci import limits
 from gpuci.devices import error_codes
 from gpuci.engine.remote import Ending
-from gpuci.plan.jobs import Job
+from gpuci.plan.budget import breaches
+from gpuci.plan.jobs import FileJob, Job, RunJob
 from gpuci.results.harness import GpuError, Report
-from gpuci.results.model import Status, TargetResult
+from gpuci.results.model import Resources, Status, TargetResult
 from gpuci.text import one_line
+from gpuci.toolchains.base import Obstacle, first_error
+from gpuci.toolchains.lacking import lacking_arch
+
+_NO_ROOM = "No space left on device"
 
 
 @dataclass(frozen=True)
@@ -49,13 +54,35 @@ def judge_step(ending: Ending, what: str, timeout: float) -> Verdict | None:
             )
         case "not_started":
             return Verdict(Status.ERROR, f"{what} could not start: {ending.reason}")
-        case "terminated":
+        case "terminated" | "skipped":
             return Verdict(Status.ERROR, f"something on the target stopped {what}")
     return None
 
 
+def judge_build(
+    ending: Ending, output: str, job: Job, compiler: str, obstacle: Obstacle | None = None
+) -> JobEnded:
+    """For one that failed."""
+    if verdict := judge_step(ending, "the build", job.build_timeout):
+        return JobEnded(verdict.status, verdict.message)
+    if job.arch and (lacking := lacking_arch(output, job.arch, compiler)):
+        return JobEnded(Status.SKIPPED if job.arch_is_optional else Status.ERROR, lacking)
+    if obstacle:
+        return JobEnded(*obstacle)
+    if _NO_ROOM in output:
+        return JobEnded(Status.ERROR, "the target's disk is full. Free some, or set TMPDIR there")
+    return JobEnded(
+        Status.BUILD_ERROR, first_error(output) or f"the build {describe_exit(ending.code)}"
+    )
+
+
+def judge_budget(kernels: Sequence[Resources] | None, job: FileJob) -> Verdict | None:
+    broken = list(breaches(kernels or (), job.settings.budget)) if job.settings.budget else []
+    return Verdict(Status.FAIL, "; ".join(broken)) if broken else None
+
+
 def judge_run(
-    ending: Ending, report: Report, job: Job, target: TargetResult, allow_gpu_errors: bool
+    ending: Ending, report: Report, job: RunJob, target: TargetResult, allow_gpu_errors: bool
 ) -> Verdict:
     if report.gpu_error and report.gpu_error.code in error_codes.OF_THE_TARGET:
         return unusable_gpu(report.gpu_error, target)
@@ -85,7 +112,7 @@ def judge_run(
     return Verdict(Status.PASS)
 
 
-def judge_output(blocks: Iterable[str], job: Job) -> Verdict:
+def judge_output(blocks: Iterable[str], job: RunJob) -> Verdict:
     unmet = list(job.settings.expect)
     deadline = time.monotonic() + job.timeout
 
@@ -130,7 +157,9 @@ def unusable_gpu(error: GpuError, target: TargetResult) -> Verdict:
     def version(number: int) -> str:
         return f"{number // 1000}.{number % 1000 // 10}"
 
-    if not error.driver:
+    if error.name.startswith("hip"):
+        fix = "Look at `rocminfo` on the target, and at any `arch` that the config sets"
+    elif not error.driver:
         fix = "CUDA cannot load the driver's library, libcuda.so.1. Reinstall the driver"
     elif error.code in error_codes.OF_VERSIONS:
         fix = (

@@ -1,4 +1,4 @@
-"""Reads preprocessed CUDA: lists a file's kernels, and translates it to C++ for the cpu target.
+"""Reads what compilers make: lists kernels, translates them for the cpu target, finds device code.
 
 It runs on the target beside the compiler, so it keeps to the standard library of Python 3.8.
 """

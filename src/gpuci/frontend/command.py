@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import glob
 import json
 import os
 import re
@@ -16,6 +17,8 @@ from .outline import kernels
 from .tokens import Source, Unsupported
 from .translate import translate, uses_volatile
 
+_DEVICE_MACRO = re.compile(rb"__(?:CUDA_ARCH__|HIP_DEVICE_COMPILE__|AMDGCN__|gfx[0-9]|GFX[0-9])")
+
 
 def read(path: str) -> str:
     return Path(path).read_text("utf-8", "surrogateescape")
@@ -24,6 +27,21 @@ def read(path: str) -> str:
 def outline_command(preprocessed: str, output: str) -> None:
     found = kernels(Source(read(preprocessed)))
     Path(output).write_text(json.dumps([dataclasses.asdict(kernel) for kernel in found]))
+
+
+def device_code_command(output: str, *patterns: str) -> None:
+    """Writes, for each pattern, the architectures that each file that it names has code for."""
+    from .device_code import architectures  # only this command needs its imports
+
+    found = {
+        pattern: {
+            path: sorted(architectures(path))
+            for path in sorted({pattern, *glob.glob(pattern, recursive=True)})
+            if os.path.isfile(path)
+        }
+        for pattern in patterns
+    }
+    Path(output).write_text(json.dumps(found))
 
 
 def translate_command(
@@ -48,15 +66,17 @@ def translate_command(
 def _depends_on_arch(source: Source, command: Sequence[str]) -> bool:
     """Most files never ask, and can do without a second pass."""
     paths = {include.header for include in source.includes} | set(command[1:])
-    return " ".join(command).count("__CUDA_ARCH__") > 1 or any(
-        b"__CUDA_ARCH__" in Path(path).read_bytes() for path in paths if os.path.isfile(path)
-    )
+    texts = [os.fsencode(word.partition("=")[2]) for word in command]
+    texts += [Path(path).read_bytes() for path in paths if os.path.isfile(path)]
+    return any(map(_DEVICE_MACRO.search, texts))
 
 
 def main() -> None:
     try:
         if sys.argv[1] == "outline":
             outline_command(*sys.argv[2:])
+        elif sys.argv[1] == "device-code":
+            device_code_command(*sys.argv[2:])
         else:
             translate_command(*sys.argv[2:])
     except Unsupported as error:

@@ -103,4 +103,4 @@ class _Merger:
 
     def _differs(self, what: str, declaration: Declaration) -> Unsupported:
         token = self.device.tokens[declaration.span.start]
-        return Unsupported(f"{what} that depends on __CUDA_ARCH__", token.file, token.line)
+        return Unsupported(f"{what} that differs in device code", token.file, token.line)

@@ -10,7 +10,7 @@ _CUDA_KEYWORD = re.compile(r"__(?:global|device|host|shared|constant|managed)__"
 _TOKEN = re.compile(
     r"""
       ^[ \t]*\#.*                                                        # a pragma
-    | __attribute__\(\((?P<keyword>global|device|host|shared)\)\)        # nvcc's spelling
+    | __attribute__\(\((?P<keyword>global|device|host|shared)\)\)        # after preprocessing
     | (?:u8|[uUL])?R"(?P<fence>[^(\s]*)\((?s:.*?)\)(?P=fence)"
     | "(?:[^"\\\n]|\\.)*" | '(?:[^'\\\n]|\\.)*'
     | \.?\d(?:[eEpP][-+]|'\w|[\w.])*

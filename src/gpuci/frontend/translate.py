@@ -42,6 +42,8 @@ class _Translator:
                 self.edits.erase(range(index, source.partner(index + 1) + 1))
             elif token.text == "__cluster_dims__":
                 raise Unsupported("thread block clusters", token.file, token.line)
+            elif token.text == "ext_vector_type":  # g++ would ignore it, and compute on scalars
+                raise Unsupported("ext_vector_type", token.file, token.line)
             elif token.text == "__noinline__" and source.at(index - 1) not in ("(", ","):
                 self.edits.erase(range(index, index + 1))
             elif token.text == "<<<" and source.at(index - 1) != "operator":
@@ -178,4 +180,4 @@ class _Translator:
         if source.texts(range(opening, opening + 3)) in (["(", '""', ":"], ["(", '""', "::"]):
             return
         self.edits.erase(range(keyword, source.partner(opening) + 1))
-        self.edits.replace(keyword, f'{_RUNTIME}unsupported("inline PTX")')
+        self.edits.replace(keyword, f'{_RUNTIME}unsupported("inline PTX or assembly")')

@@ -1,10 +1,13 @@
-"""Pairs files with targets."""
+"""Jobs: a file tested on a target, or a file or project built for an architecture."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import TypeVar
 
-from gpuci import limits
-from gpuci.config.models import Config, KernelSettings
+from gpuci import archs, limits
+from gpuci.archs import Language
+from gpuci.config.models import BuildEntry, Config, KernelSettings
 from gpuci.config.targets import Target
 from gpuci.errors import GpuciError
 
@@ -16,55 +19,155 @@ class Overrides:
     runs: int | str | None = None
     warmup: int | None = None
     timeout: float | None = None
+    archs: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Job:
-    """One file on one target. Paths are relative to the project's folder."""
-
-    file: str
+    name: str
     target: Target
-    settings: KernelSettings
-    flags: list[str]
-    env: dict[str, str]
-    timeout: float
+    language: Language
     build_timeout: float
+    flags: Sequence[str] = ()
+    # What a build is for. A test takes its target's.
+    arch: str | None = None
+    # Nobody asked for that architecture, so a compiler may lack it.
+    arch_is_optional: bool = False
+    # Why it will not run, if it will not.
+    skip: str | None = None
 
     @property
     def id(self) -> str:
-        return f"test:{self.file}@{self.target.name}"
+        return f"build:{self.name}@{self.target.name}:{self.arch or 'none'}"
 
 
-def plan_jobs(
+@dataclass(frozen=True, kw_only=True)
+class FileJob(Job):
+    """Its name is the file's path. Paths are relative to the project's folder."""
+
+    settings: KernelSettings
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunJob(FileJob):
+    env: dict[str, str]
+    timeout: float
+
+    @property
+    def id(self) -> str:
+        return f"test:{self.name}@{self.target.name}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProjectJob(Job):
+    entry: BuildEntry
+
+
+J = TypeVar("J", bound=Job)
+
+
+def plan_tests(
     config: Config,
     kernels: Mapping[str, KernelSettings],
     targets: Sequence[Target],
     overrides: Overrides,
-) -> list[Job]:
-    total = len(kernels) * len(targets)
-    if total > limits.JOBS:
-        raise GpuciError(
-            f"this would be {total:,} jobs, and the limit is {limits.JOBS:,}. "
-            "Name fewer files or targets."
-        )
-    if not total:
-        raise GpuciError("no file is left to test. Check the patterns that start with `!`.")
+) -> list[RunJob]:
+    warmup = config.warmup_runs if overrides.warmup is None else overrides.warmup
     repeats = {
-        "GPUCI_WARMUP_RUNS": str(
-            config.warmup_runs if overrides.warmup is None else overrides.warmup
-        ),
+        "GPUCI_WARMUP_RUNS": str(warmup),
         "GPUCI_BENCHMARK_RUNS": str(overrides.runs or config.benchmark_runs),
     }
-    return [
-        Job(
-            file=file,
+    if overrides.archs:
+        targets = [target.model_copy(update={"arch": overrides.archs[0]}) for target in targets]
+    return _bounded(
+        RunJob(
+            name=file,
             target=target,
+            language=settings.language or "cuda",
             settings=settings,
-            flags=config.nvcc_flags + settings.flags,
+            flags=_flags(config, settings),
             env=settings.env | repeats,
             timeout=overrides.timeout or settings.timeout or config.timeout,
             build_timeout=config.build_timeout,
         )
         for file, settings in kernels.items()
         for target in targets
-    ]
+    )
+
+
+def plan_builds(
+    config: Config,
+    kernels: Mapping[str, KernelSettings],
+    projects: Sequence[BuildEntry],
+    targets: Sequence[Target],
+    overrides: Overrides,
+) -> list[Job]:
+    matrix = list(overrides.archs or config.archs)
+
+    def jobs() -> Iterator[Job]:
+        for target in targets:
+            for file, settings in kernels.items():
+                language = settings.language or "cuda"
+                job = FileJob(
+                    name=file,
+                    target=target,
+                    language=language,
+                    settings=settings,
+                    flags=_flags(config, settings),
+                    build_timeout=overrides.timeout or config.build_timeout,
+                )
+                yield from _legs(job, [language], settings.archs, matrix)
+            for entry in projects:
+                timeout = overrides.timeout or entry.timeout or config.build_timeout
+                project = ProjectJob(
+                    name=entry.name,
+                    target=target,
+                    language="cuda",
+                    entry=entry,
+                    build_timeout=timeout,
+                )
+                if not matrix and not entry.archs:
+                    raise GpuciError(
+                        f"`{entry.name}` has no architectures. Give `archs` or --arch."
+                    )
+                yield from _legs(project, list(archs.VENDORS), entry.archs, matrix)
+
+    return _bounded(jobs())
+
+
+def _legs(
+    job: Job, languages: Sequence[Language], limit: Sequence[str], matrix: Sequence[str]
+) -> list[Job]:
+    named = matrix or list(map(archs.first, limit))
+    takes_usual = not matrix and (not limit or any(map(archs.is_open_ended, limit)))
+    usual = [arch for language in languages for arch in archs.USUAL[language] if takes_usual]
+    legs: dict[str, Job] = {}
+    for wanted in (*named, *usual):
+        language = archs.language_of(wanted)
+        if language in languages and (arch := archs.within(wanted, limit)) and arch not in legs:
+            legs[arch] = replace(
+                job, arch=arch, language=language, arch_is_optional=wanted not in named
+            )
+    if legs:
+        return list(legs.values())
+    if limit:
+        return [replace(job, skip=f"it is only for {', '.join(limit)}")]
+    vendor = archs.VENDORS[job.language]
+    return [replace(job, skip=f"it is for {vendor} GPUs, and no {vendor} architecture is named")]
+
+
+def _flags(config: Config, settings: KernelSettings) -> list[str]:
+    shared = config.hipcc_flags if settings.language == "hip" else config.nvcc_flags
+    return shared + settings.flags
+
+
+def _bounded(jobs: Iterator[J]) -> list[J]:
+    planned = list(islice(jobs, limits.JOBS + 1))
+    if len(planned) > limits.JOBS:
+        raise GpuciError(
+            f"this would be more than {limits.JOBS:,} jobs, the limit. "
+            "Name fewer files, targets or architectures."
+        )
+    if not planned:
+        raise GpuciError("no file is left. Check the patterns that start with `!`.")
+    return planned

@@ -14,6 +14,11 @@ def default_targets(configured: Sequence[Target], has_gpu_driver: bool) -> list[
     return list(configured) or [LOCAL_GPU if has_gpu_driver else CPU]
 
 
+def this_machine(configured: Sequence[Target]) -> Target:
+    """A configured local target knows where its compilers are."""
+    return next((each for each in configured if each.provider == "local"), LOCAL_GPU)
+
+
 def select_targets(defaults: Sequence[Target], filters: Sequence[str]) -> list[Target]:
     """An exact name wins; otherwise a filter matches part of a name or a gpu."""
     by_name = {CPU.name: CPU} | {target.name: target for target in defaults}

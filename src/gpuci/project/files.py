@@ -60,9 +60,7 @@ def _explain_no_match(pattern: str, folder: Path, in_folders: str) -> str:
     path = folder / pattern
     if os.path.isdir(path):
         return f"there are no {in_folders} files in {path.resolve()}."
-    siblings = (
-        [each.name for each in path.parent.glob(in_folders)] if os.path.isdir(path.parent) else []
-    )
+    siblings = glob.glob(in_folders, root_dir=path.parent, flags=glob.BRACE)
     hint = did_you_mean(path.name, siblings)
     fix = hint if hint.endswith("?") else "Check the path."
     return f"no file matches `{pattern}` in {folder}. {fix}"

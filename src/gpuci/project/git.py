@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -20,6 +21,18 @@ def _git(folder: Path, *arguments: str, given: bytes = b"") -> str:
 def ignored(folder: Path, paths: Iterable[str]) -> set[str]:
     given = b"".join(os.fsencode(path) + b"\0" for path in paths)
     return set(_git(folder, "check-ignore", "--stdin", "-z", given=given).split("\0"))
+
+
+def unignored(folder: Path) -> list[str] | None:
+    """What is or could be committed, with a nested repository as its folder. None without git."""
+    listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    if paths := _git(folder, *listing):
+        return paths.rstrip("\0").split("\0")
+    # Outside a repository, an empty one lets git read the .gitignore files all the same.
+    with tempfile.TemporaryDirectory() as empty:
+        _git(folder, "init", "--bare", empty)
+        paths = _git(folder, "--git-dir", empty, "--work-tree", ".", *listing)
+    return paths.rstrip("\0").split("\0") if paths else None
 
 
 def commit(folder: Path) -> str | None:

@@ -13,7 +13,7 @@ _INCLUDE = re.compile(
     rb'(?:#[ \t]*(?:include(?:_next)?|embed)|__has_include[ \t]*\()[ \t]*["<]([^">\n]+)[">]'
 )
 # For `#include NAME`, where a #define or a -D gives the name.
-_HEADER_NAME = re.compile(rb'["<]([^"<>\s]+\.(?:h|hh|hpp|hxx|cuh|cu|inc|inl))[">]')
+_HEADER_NAME = re.compile(rb'["<]([^"<>\s]+\.(?:h|hh|hpp|hxx|cuh|cu|hip|inc|inl))[">]')
 _SCANNED_BYTES = 16 << 20
 
 

@@ -13,6 +13,9 @@ class Transport(Protocol):
     def python_command(self, arguments: Sequence[str]) -> list[str]:
         """A local command whose pipes lead to a Python on the machine."""
 
+    def bundled(self, program: str) -> list[str]:
+        """Patterns for copies of a program that were installed along with gpuci."""
+
     def explain(self, errors: str) -> str | None:
         """The cause and the fix, from what that command printed before it failed."""
 

@@ -1,5 +1,7 @@
 """This machine."""
 
+import glob
+import importlib.util
 import os
 import shutil
 import sys
@@ -7,12 +9,16 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 from gpuci.config.targets import LocalTarget
+from gpuci.devices.amd import ROCMINFO_PLACES
 from gpuci.devices.nvidia import SMI_PLACES
 
 
 def has_gpu_driver() -> bool:
     """Even a broken driver counts, so that it is reported and not quietly passed over."""
-    return any(map(shutil.which, SMI_PLACES)) or os.path.exists("/dev/nvidiactl")
+    # /dev/kfd alone is any laptop with AMD graphics, and rocminfo alone any machine with hipcc.
+    has_rocm = any(shutil.which(os.path.expandvars(place)) for place in ROCMINFO_PLACES)
+    has_amd = has_rocm and os.path.exists("/dev/kfd")
+    return any(map(shutil.which, SMI_PLACES)) or os.path.exists("/dev/nvidiactl") or has_amd
 
 
 class Local:
@@ -20,6 +26,12 @@ class Local:
 
     def python_command(self, arguments: Sequence[str]) -> list[str]:
         return [sys.executable, *arguments]
+
+    def bundled(self, program: str) -> list[str]:
+        """The `cuda` extra's wheels put their programs in nvidia/cu13/bin, not on the PATH."""
+        wheels = importlib.util.find_spec("nvidia")
+        folders = (wheels and wheels.submodule_search_locations) or ()
+        return [f"{glob.escape(folder)}/cu[0-9]*/bin/{program}" for folder in folders]
 
     def explain(self, errors: str) -> None:
         return None

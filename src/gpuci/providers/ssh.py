@@ -58,6 +58,9 @@ class Ssh:
         program = "~/" + shlex.quote(python[2:]) if python.startswith("~/") else shlex.quote(python)
         return [*self.command, f"exec {program} {shlex.join(arguments)}"]
 
+    def bundled(self, program: str) -> list[str]:
+        return []
+
     def explain(self, errors: str) -> str | None:
         host, python = self.target.host, self.target.python
         changed = re.search(r"Host key for (\S+) has changed", errors)

@@ -7,7 +7,9 @@ from gpuci.results.model import JobResult, RunResult, Status, TargetResult
 
 
 def print_check(console: Console, result: RunResult) -> None:
-    for target, smoke_test in zip(result.targets, result.jobs, strict=True):
+    for target in result.targets:
+        own = (job for job in result.jobs if job.target == target.name)
+        smoke_test = min(own, key=lambda job: job.status == Status.SKIPPED)
         console.print(Text(f"{target.name} ({target.provider})", "bold"))
         for stage, finding in _stages(target, smoke_test).items():
             label = f"{stage:<9} "
@@ -27,6 +29,6 @@ def _stages(target: TargetResult, smoke_test: JobResult) -> dict[str, str | None
             target.gpu and target.arch and f"{target.gpu_count} x {target.gpu}, {target.arch}"
         )
         stages["driver"] = target.driver
-    stages["compiler"] = None if target.error else target.compiler
+    stages["compiler"] = target.compiler
     stages["kernel"] = "built and ran" if smoke_test.status == Status.PASS else None
     return stages

@@ -37,7 +37,11 @@ class Progress:
         self._live.stop()
 
     def update(self, job: JobResult, doing: str | None) -> None:
-        line = f"{job.name} on {job.target}: {doing or job.status}"
+        where = (
+            f"for {job.arch}" if job.id.startswith("build:") and job.arch else f"on {job.target}"
+        )
+        status = f"{job.status} (cached)" if job.cached else job.status
+        line = f"{job.name} {where}: {doing or status}"
         if doing:
             self._active[job.id] = line
         else:

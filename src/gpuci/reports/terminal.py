@@ -1,5 +1,6 @@
 """The report at the end of a run: the table, the verdict, then what needs attention."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from rich.console import Console
@@ -32,22 +33,25 @@ def print_report(console: Console, result: RunResult, verbose: bool) -> None:
     ]
     print_table(console, [*_WORDS, *figures], rows, numeric=figures)
     console.print()
-    console.print(Text(verdict_line(result), "bold green" if result.passed else "bold red"))
+    print_verdict(console, result)
 
-    # A target that failed is told of once, not once a job.
-    for target in result.targets:
-        if target.error:
-            console.print(
-                Text.assemble(
-                    "\n",
-                    ("error", STATUS_STYLES[Status.ERROR]),
-                    f": target {target.name}: {target.error}",
-                )
+    # Trouble with a target is told of once, not once a job.
+    errors = Counter((job.target, job.message) for job in result.jobs if job.status == Status.ERROR)
+    shared = [key for key, count in errors.items() if count > 1 or targets[key[0]].error == key[1]]
+    for name, message in shared:
+        console.print(
+            Text.assemble(
+                "\n", ("error", STATUS_STYLES[Status.ERROR]), f": target {name}: {message}"
             )
+        )
     for job in sorted(result.jobs, key=lambda job: not job.status.is_failure):
         never_ran = job.status == Status.CANCELLED and not job.output
-        if job.message != targets[job.target].error and not never_ran:
+        if (job.target, job.message) not in shared and not never_ran:
             _print_details(console, job, verbose)
+
+
+def print_verdict(console: Console, result: RunResult) -> None:
+    console.print(Text(verdict_line(result), "bold green" if result.passed else "bold red"))
 
 
 def verdict_line(result: RunResult) -> str:
@@ -75,7 +79,7 @@ def _rows(job: JobResult, target: TargetResult) -> Iterator[Row]:
         "Target": job.target,
         "GPU": "none" if target.device == "cpu" else (target.gpu or "-").removeprefix("NVIDIA "),
         "Status": Text(job.status, STATUS_STYLES[job.status]),
-        "Compile": _seconds(job.compile_seconds),
+        "Compile": "cached" if job.cached else _seconds(job.compile_seconds),
         "Run": _seconds(job.run_seconds),
     }
     if len(job.benchmarks) == 1:
@@ -132,7 +136,10 @@ def _print_details(console: Console, job: JobResult, verbose: bool) -> None:
     for line in lines:
         console.print(f"  {line}")
     if shows_output:
-        for line in job.output.splitlines():
+        # A compiler's first errors say more than its last lines.
+        errors = [each.text for each in job.diagnostics or () if each.severity == "error"]
+        output = "\n".join(errors[:5]) if job.status == Status.BUILD_ERROR else ""
+        for line in (output or job.output).splitlines():
             console.print(Text.assemble(("  | ", "dim"), line))
         if job.log:
             console.print(Text(f"  Full log: {job.log}", "dim"))

@@ -67,6 +67,7 @@ _SERIES = TypeAdapter(Series)
 class Report:
     # Whether the check at exit ran.
     finished: bool = False
+    lacks_main: bool = False
     damaged: bool = False
     samples_dropped: bool = False
     gpu_error: GpuError | None = None
@@ -80,6 +81,8 @@ class Report:
         match record["event"]:
             case "exit":
                 self.finished = True
+            case "no_main":
+                self.finished = self.lacks_main = True
             case "gpu_error":
                 self.gpu_error = self.gpu_error or GpuError(**record)
             case "fault":

@@ -48,6 +48,26 @@ class Benchmark(Record):
     warnings: list[Line] = Field(default_factory=list)
 
 
+class Resources(Record):
+    """What one kernel takes on one architecture."""
+
+    kernel: Line
+    registers: int
+    scalar_registers: int | None = None
+    spill_bytes: int
+    stack_bytes: int
+    shared_bytes: int
+    block_size: int | None = None
+    occupancy_percent: float | None = None
+
+
+class Diagnostic(Record):
+    severity: Literal["error", "warning"]
+    file: Line | None = None
+    line: int | None = None
+    text: Lines
+
+
 class LaunchResult(Record):
     name: Line
     status: Status
@@ -70,6 +90,8 @@ class JobResult(Record):
     run_seconds: float | None = None
     benchmarks: list[Benchmark] = Field(default_factory=list)
     launches: list[LaunchResult] | None = None
+    resources: list[Resources] | None = None
+    diagnostics: list[Diagnostic] | None = None
     notes: list[Line] = Field(default_factory=list)
     suggestion: Lines | None = None
     output: Lines = ""

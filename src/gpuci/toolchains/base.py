@@ -1,26 +1,21 @@
 """What every toolchain offers, and what they share."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from gpuci.config.targets import Target
+from gpuci.results.model import Resources, Status
 
 Command = list[str]
 
-# See native/harness/watch.cpp.
-WATCHED_CALLS = ",".join(
-    f"--wrap={name}"
-    for name in (
-        *("cudaGetLastError", "cudaDeviceReset"),
-        *("cudaLaunchKernel", "cudaLaunchKernel_ptsz"),
-        *("__cudaLaunchKernel", "__cudaLaunchKernel_ptsz"),
-    )
-)
 WATCH = "native/harness/watch.cpp"
+NO_MAIN = "native/harness/no_main.ld"
 LAUNCHER = "native/harness/launcher.cu"
 SMOKE_TEST = "native/harness/smoke.cu"
+HOST_SOURCES = (".c", ".cc", ".cpp", ".cxx")
 
-_NO_MAIN = re.compile(r"undefined (?:reference to [`']main'|symbol: main\b)")
 ERROR_LINE = re.compile(
     r"^.*(?:\berror\b[^:\n]*:|\bfatal +:|undefined (?:reference|symbol)|multiple definition).*",
     re.MULTILINE,
@@ -44,28 +39,74 @@ class Support:
         return [self.python, "-I", "-S", "-c", start, self.folder, *arguments]
 
 
+@dataclass(frozen=True)
+class Action:
+    """Commands that make one file."""
+
+    commands: Sequence[Command]
+    output: str
+    # Where they list the files that they read. Without any, they cannot be cached.
+    listings: Sequence[str] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    links: bool = False
+
+
+class Obstacle(NamedTuple):
+    """Why a build cannot be done here, where that is no mistake in the code."""
+
+    status: Status
+    message: str
+
+
 class Toolchain(Protocol):
-    """Commands run in the project's folder. `flags` are the user's, as nvcc would take them."""
+    """One compiler, for one architecture. Its commands run in the project's folder."""
 
     @property
     def runtime_sources(self) -> Sequence[str]:
         """gpuci's own sources that every program links with."""
 
-    def compile_support(self, source: str, flags: Sequence[str]) -> Command:
-        """Compiles one of gpuci's own sources. It lacks `-o`, so that jobs can share it."""
+    def compile_support(self, source: str, flags: Sequence[str], output: str) -> Action:
+        """Compiles one of gpuci's own sources, with as few of the flags as will do."""
 
-    def compile(self, source: str, flags: Sequence[str], output: str) -> list[Command]: ...
+    def compile(self, source: str, flags: Sequence[str], output: str) -> Action: ...
 
-    def preprocess(self, source: str, flags: Sequence[str], output: str) -> Command:
+    def preprocess(self, source: str, flags: Sequence[str], output: str) -> Action:
         """Preprocesses as for device code."""
 
-    def link(self, objects: Sequence[str], flags: Sequence[str], output: str) -> Command: ...
+    def link(self, objects: Sequence[str], flags: Sequence[str], output: str) -> Action: ...
 
-    def refusal(self, paths: Sequence[str]) -> str | None:
-        """Why these files cannot be handed to the compiler, if they cannot."""
+    def refusal(self, paths: Sequence[str], flags: Sequence[str]) -> Obstacle | None:
+        """Why these cannot be handed to the compiler, if they cannot."""
 
-    def unsupported(self, output: str) -> str | None:
-        """Why a failed build is a limit of the target and not the user's mistake, if it is."""
+    def obstacle(self, output: str) -> Obstacle | None:
+        """Reads a failed build's output."""
+
+    def resources(self, output: str) -> list[Resources] | None:
+        """Reads what `compile` printed. None if this compiler builds for no GPU."""
+
+
+class Family(Protocol):
+    """A module that knows one kind of compiler: where it lives, and how to ask about it."""
+
+    # The target's key for its path.
+    KEY: str
+    # Patterns to try before the login shell's PATH, and after it.
+    PLACES: Sequence[str]
+    LAST_PLACES: Sequence[str]
+    MISSING: str
+
+    def describe(self, version_output: str) -> str | None:
+        """Its name and version, or None if that is not what this compiler prints."""
+
+    def survey_arguments(self, flags: Sequence[str]) -> list[str]:
+        """Make it preprocess nothing, and print its programs and search paths as it does."""
+
+    def toolchain(self, program: str, name: str, arch: str, support: Support) -> Toolchain: ...
+
+
+def configured_path(family: Family, target: Target) -> str | None:
+    path: str | None = getattr(target, family.KEY)
+    return path
 
 
 def as_argument(path: str) -> str:
@@ -73,8 +114,9 @@ def as_argument(path: str) -> str:
     return f"./{path}" if path.startswith(("-", "@")) else path
 
 
-def lacks_main(linker_output: str) -> bool:
-    return bool(_NO_MAIN.search(linker_output))
+def wrapped(*functions: str) -> list[str]:
+    """Linker options that send these calls through native/harness/watch.cpp."""
+    return [f"--wrap={name}" for name in functions]
 
 
 def first_error(output: str) -> str | None:

@@ -1,15 +1,29 @@
-"""The cpu target: a host C++ compiler, the front end, and gpuci's own CUDA runtime."""
+"""The cpu target: a host C++ compiler, the front end, and gpuci's own CUDA and HIP runtime."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from gpuci import archs
+from gpuci.results.model import Status
 from gpuci.toolchains import cpu_gaps
-from gpuci.toolchains.base import WATCH, WATCHED_CALLS, Command, Support, as_argument
+from gpuci.toolchains.base import (
+    HOST_SOURCES,
+    NO_MAIN,
+    WATCH,
+    Action,
+    Command,
+    Obstacle,
+    Support,
+    as_argument,
+    wrapped,
+)
 from gpuci.toolchains.flags import linker_inputs, options, values
 
-COMPILERS = ("g++", "c++", "clang++")
-DEFAULT_ARCH = "sm_80"
+KEY = "cxx"
+PLACES: Sequence[str] = ("$CXX", "g++", "c++", "clang++")
+LAST_PLACES: Sequence[str] = ()
+MISSING = "there is no C++ compiler (g++, c++ or clang++). Install g++, or give its path as `cxx`."
 
 # Device code puns types and overflows freely, and nvcc lets narrowing in braces pass.
 _CODE_FLAGS = (
@@ -27,12 +41,25 @@ _AS_NVCC = (
     "-D__CUDACC_VER_MINOR__=8",
     "-D__CUDACC_VER_BUILD__=0",
 )
+_AS_HIPCC = ("-D__HIPCC__", "-D__HIP__", "-D__HIP_PLATFORM_AMD__", "-D__HIP_PLATFORM_HCC__")
 # See native/cpu/runtime/hooks.cpp.
 _GCC_HOOKS = "--param tsan-distinguish-volatile=1 --param tsan-instrument-func-entry-exit=0"
 _CLANG_HOOKS = "-mllvm -tsan-distinguish-volatile=1"
-_CUDA_LIBRARY = re.compile(
-    r"cu(da|blas|fft|rand|sparse|solver|dnn|pti|tensor|file|libos)|nv|npp|nccl"
+_GPU_LIBRARY = re.compile(
+    r"cu(da|blas|fft|rand|sparse|solver|dnn|pti|tensor|file|libos)|nv|npp|nccl|amdhip|hip|roc|rccl"
 )
+
+
+def describe(version_output: str) -> str | None:
+    return version_output.partition("\n")[0]
+
+
+def survey_arguments(flags: Sequence[str]) -> list[str]:
+    return [*_host_flags(flags), "-v", "-E", "-x", "c++", "/dev/null"]
+
+
+def toolchain(program: str, name: str, arch: str, support: Support) -> "Cpu":
+    return Cpu(program, "clang" in name, arch, support)
 
 
 @dataclass(frozen=True)
@@ -44,80 +71,105 @@ class Cpu:
 
     runtime_sources = ("native/cpu/runtime/runtime.cpp", WATCH)
 
-    def compile_support(self, source: str, flags: Sequence[str]) -> Command:
+    def compile_support(self, source: str, flags: Sequence[str], output: str) -> Action:
         # The hand-written stack switch cannot work with a shadow stack.
-        own = ["-std=gnu++17", "-fcf-protection=none", f"-DGPUCI_ARCH={self._arch_number}"]
+        own = ["-std=gnu++17", "-fcf-protection=none", *self._identity()]
         own += ["-D__CUDACC__", "-O1"] if source.endswith(".cu") else []
-        return [*self._start(), *own, "-x", "c++", "-c", self.support.path(source)]
+        return self._plain([*own, "-x", "c++"], self.support.path(source), output)
 
-    def compile(self, source: str, flags: Sequence[str], output: str) -> list[Command]:
-        if source.endswith((".c", ".cc", ".cpp", ".cxx")) and "cu" not in values(flags, "-x"):
+    def compile(self, source: str, flags: Sequence[str], output: str) -> Action:
+        # hipcc takes C++ files as HIP.
+        for_host = (".c",) if self._is_hip else HOST_SOURCES
+        if source.endswith(for_host) and "cu" not in values(flags, "-x"):
             language = ["-x", "c"] if source.endswith(".c") else [_standard(flags)]
             user = [*_preprocessor_flags(flags), *_host_flags(flags)]
-            return [[*self._start(), *user, *language, "-c", as_argument(source), "-o", output]]
+            return self._plain([*user, *language], source, output)
         host, translated = f"{output}.host.ii", f"{output}.cpu.ii"
-        device_pass = self.preprocess(source, flags, translated)
+        (device_pass,) = self.preprocess(source, flags, translated).commands
         volatile = f"-fsanitize=thread {_CLANG_HOOKS if self.is_clang else _GCC_HOOKS}"
         finish = [_standard(flags), *_host_flags(flags), f"@{translated}.flags"]
-        return [
+        commands = [
             self._preprocess(source, flags, host),
             self.support.frontend(
                 "translate", host, translated, cpu_gaps.HEADERS, volatile, *device_pass
             ),
             [self.program, *_CODE_FLAGS, *finish, "-c", translated, "-o", output],
         ]
+        return Action(commands, output, [f"{host}.d", f"{translated}.d"])
 
-    def preprocess(self, source: str, flags: Sequence[str], output: str) -> Command:
-        return [*self._preprocess(source, flags, output), f"-D__CUDA_ARCH__={self._arch_number}0"]
+    def preprocess(self, source: str, flags: Sequence[str], output: str) -> Action:
+        command = [*self._preprocess(source, flags, output), *self._device_macros()]
+        return Action([command], output, [f"{output}.d"])
 
-    def link(self, objects: Sequence[str], flags: Sequence[str], output: str) -> Command:
-        return [
+    def link(self, objects: Sequence[str], flags: Sequence[str], output: str) -> Action:
+        ours = [*wrapped("cudaGetLastError", "cudaDeviceReset"), self.support.path(NO_MAIN)]
+        command = [
             self.program,
             *map(as_argument, objects),
             *linker_inputs(flags),
             *_host_flags(flags),
             *(f"-L{folder}" for folder in values(flags, "-L")),
-            *(f"-l{name}" for name in values(flags, "-l") if not _CUDA_LIBRARY.match(name)),
-            *(f"-Wl,{word}" for word in values(flags, "-Xlinker")),
-            *("-pthread", "-lstdc++", "-lm", "-ldl", f"-Wl,{WATCHED_CALLS}", "-o", output),
+            *(f"-l{name}" for name in values(flags, "-l") if not _GPU_LIBRARY.match(name)),
+            *(f"-Wl,{word}" for word in (*values(flags, "-Xlinker"), *ours)),
+            *("-pthread", "-lstdc++", "-lm", "-ldl", "-o", output),
         ]
+        return Action([command], output, links=True)
 
-    def refusal(self, paths: Sequence[str]) -> None:
+    def refusal(self, paths: Sequence[str], flags: Sequence[str]) -> Obstacle | None:
+        if values(flags, "-optf") or any(flag.startswith("@") for flag in flags):
+            return Obstacle(Status.SKIPPED, "the cpu target does not read files of options")
         return None
 
-    def unsupported(self, output: str) -> str | None:
-        return cpu_gaps.explain(output, self.support.folder)
+    def obstacle(self, output: str) -> Obstacle | None:
+        gap = cpu_gaps.explain(output, self.support.folder)
+        return Obstacle(Status.SKIPPED, gap) if gap else None
+
+    def resources(self, output: str) -> None:
+        return None
 
     @property
-    def _arch_number(self) -> str:
-        return self.arch.removeprefix("sm_").rstrip("af")
+    def _is_hip(self) -> bool:
+        return archs.language_of(self.arch) == "hip"
+
+    def _identity(self) -> list[str]:
+        """What the device says that it is. HIP reports gfx942 as version 9.4."""
+        if not self._is_hip:
+            return [f"-DGPUCI_ARCH={archs.number(self.arch)}"]
+        version = f"{archs.number(self.arch):x}"[:-1]
+        return [f"-DGPUCI_ARCH={version or 0}", f'-DGPUCI_GFX="{self.arch}"']
+
+    def _device_macros(self) -> list[str]:
+        if not self._is_hip:
+            return [f"-D__CUDA_ARCH__={archs.number(self.arch)}0"]
+        name = archs.base(self.arch).replace("-", "_")
+        family = f"GFX{archs.number(self.arch) >> 8:x}"
+        return [f"-D__{macro}__=1" for macro in ("HIP_DEVICE_COMPILE", "AMDGCN", name, family)]
 
     def _start(self) -> Command:
         # -I and not -isystem, so that these win over a real toolkit that the user's flags name.
         folders = [self.support.path(f"native/{name}") for name in ("cpu/include", "include")]
-        return [self.program, *_CODE_FLAGS, "-DGPUCI_CPU", *(f"-I{folder}" for folder in folders)]
+        hip = [f"-DGPUCI_WAVEFRONT={archs.wavefront(self.arch)}"] if self._is_hip else []
+        return [self.program, *_CODE_FLAGS, "-DGPUCI_CPU", *hip, *(f"-I{each}" for each in folders)]
+
+    def _plain(self, options: Sequence[str], source: str, output: str) -> Action:
+        listing = f"{output}.d"
+        command = [*self._start(), *options, "-MD", "-MF", listing, "-c", as_argument(source)]
+        return Action([[*command, "-o", output]], output, [listing])
 
     def _preprocess(self, source: str, flags: Sequence[str], output: str) -> Command:
-        forced = ["-include", self.support.path("native/cpu/include/gpuci_cpu/prelude.h")]
-        user = [_standard(flags), *_preprocessor_flags(flags), *_host_flags(flags)]
         return [
             *self._start(),
-            *_AS_NVCC,
-            *forced,
-            *user,
-            "-x",
-            "c++",
-            "-E",
-            as_argument(source),
-            "-o",
-            output,
+            *(_AS_HIPCC if self._is_hip else _AS_NVCC),
+            *("-include", self.support.path("native/cpu/include/gpuci_cpu/prelude.h")),
+            *(_standard(flags), *_preprocessor_flags(flags), *_host_flags(flags)),
+            *("-MD", "-MF", f"{output}.d", "-x", "c++", "-E", as_argument(source), "-o", output),
         ]
 
 
 def _standard(flags: Sequence[str]) -> str:
     """The runtime's headers need C++17, which also builds nearly all older code."""
     asked = "".join(values(flags, "-std")[-1:])
-    return f"-std=gnu++{asked[-2:]}" if re.fullmatch(r"c\+\+2.", asked) else "-std=gnu++17"
+    return f"-std=gnu++{asked[-2:]}" if re.fullmatch(r"(c|gnu)\+\+2.", asked) else "-std=gnu++17"
 
 
 def _preprocessor_flags(flags: Sequence[str]) -> list[str]:
@@ -132,4 +184,5 @@ def _preprocessor_flags(flags: Sequence[str]) -> list[str]:
 def _host_flags(flags: Sequence[str]) -> list[str]:
     """What -Xcompiler passes on, less warnings: translated code is not the user's to answer for."""
     words = [word for value in values(flags, "-Xcompiler") for word in value.strip("\"'").split()]
+    words += [flag for flag in flags if flag in ("-fopenmp", "-pthread")]  # as hipcc takes them
     return [word for word in words if word.startswith(("-D", "-U", "-I", "-f", "-m", "-pthread"))]

@@ -1,6 +1,6 @@
 """Tells a feature that the cpu target lacks from a mistake in the user's code.
 
-Only names that CUDA really has belong here, so that a typo stays a build error. A test holds these
+Only names that CUDA or HIP really has belong here, so that a typo stays a build error. A test holds these
 patterns against the names in a real toolkit's headers.
 """
 
@@ -9,7 +9,7 @@ import re
 from gpuci.toolchains.base import ERROR_LINE
 
 # The toolkit's headers. The cpu target must not use them even where they are installed.
-_LIBRARY_FOLDERS = "thrust|cub|cuda|nv|nvtx3"
+_LIBRARY_FOLDERS = r"thrust|cub|cuda|nv|nvtx3|hip|hip(?:blas|cub|fft|rand|sparse)\w*|roc[a-z]+|rccl"
 _LIBRARY_HEADERS = (
     r"cublas\w*|cufft\w*|curand\w*|cusparse\w*|cusolver\w*|cudnn\w*|cutensor\w*|cufile|cupti\w*|nccl"
     r"|npp\w*|nvrtc|nvml|nvjpeg|nvJitLink|nvToolsExt\w*|nvfunctional|nvshmem\w*|mma|cuComplex"
@@ -64,6 +64,14 @@ _FEATURES = {
         (erfc?inv|erfcx|normcdfinv|cyl_bessel_i[01]|r?norm(4d)?|fdivide)f?
         (make_)?(u?long|u?longlong|double)4_(16|32)a
     """,
+    "this part of HIP": r"""
+        __builtin_amdgcn_\w+ __hip_\w+ __amdgcn_\w+ wall_clock64 __smid __(bit|last|fns)\w+_u(32|64)
+        hip(Module|Ctx|Ext|Drv|Tex|Hcc|Profiler|Function|Deviceptr|DeviceAttribute|Bind|Unbind)\w*
+        hipMem(Addr|Create|Export|Get|Import|Map|Ptr|Range|Re|Set|Unmap|Alloc|set|cpy[A-Z])\w*
+        hipDevice(_t|Compute\w+|TotalMem|Primary\w+|Set\w+) hipStreamW(ait|rite)Value\w+
+        hip(ConfigureCall|SetupArgument|LaunchByPtr|ApiName|KernelName\w+|GetStreamDeviceId)
+        hiprtc\w+ hip(Float|Double)?Complex _Float16 __fp16 __bf16
+    """,
     "this part of cooperative groups": r"""
         memcpy_async wait_prior invoke_one\w* block_tile_memory barrier_(arrive|wait)
         (reduce|inclusive_scan|exclusive_scan)_(update|store)\w* \w*multi_grid\w*
@@ -86,8 +94,9 @@ _PLACE = re.compile(r"^(?:In file included from| +from)? *(?:\./)?([^:\n]+:\d+)[
 
 
 def feature_of(name: str) -> str | None:
+    spellings = {name, re.sub(r"^(make_)?hip", r"\1cuda", name)}
     for feature, patterns in _FEATURES.items():
-        if re.fullmatch("|".join(patterns.split()), name):
+        if any(re.fullmatch("|".join(patterns.split()), each) for each in spellings):
             return feature
     return None
 

@@ -1,4 +1,4 @@
-"""Reads nvcc's command line, where an option has two names and three ways to take a value."""
+"""Reads a compiler's flags. An option of nvcc's has two names, and three ways to take a value."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -21,12 +21,17 @@ _SHORT_NAMES = {
     "--generate-code": "-gencode",
     "--cudart": "-cudart",
     "--x": "-x",
+    "--options-file": "-optf",
+    "--offload-arch": "--offload-arch",
+    "--amdgpu-target": "--offload-arch",
 }
 _TAKES_VALUE = frozenset(_SHORT_NAMES.values())
 _JOINED = ("-D", "-U", "-I", "-L", "-l")
 _NOT_LIBRARIES = ("-lineinfo", "-lib", "-link", "-ldir", "-lto", "-ltoir")
 LINKER_INPUTS = (".o", ".a", ".so")
-ARCH_OPTIONS = ("-arch", "-code", "-gencode")
+ARCH_OPTIONS = ("-arch", "-code", "-gencode", "--offload-arch")
+# These differ from file to file, and choose none of a compiler's programs or own folders.
+PER_FILE = (*ARCH_OPTIONS, "-D", "-U", "-I", "-isystem", "-include", "-l", "-L", "-x")
 
 
 class Option(NamedTuple):
@@ -60,6 +65,17 @@ def values(flags: Sequence[str], *names: str) -> list[str]:
         if option.name in names
         for value in option.value.split(",")
     ]
+
+
+def only(flags: Sequence[str], *names: str) -> list[str]:
+    chosen = (each for each in options(flags) if each.name.partition("=")[0] in names)
+    return [word for option in chosen for word in option.words]
+
+
+def without(flags: Sequence[str], *names: str) -> list[str]:
+    """Leaves out the linker's inputs too."""
+    kept = (each for each in options(flags) if each.name not in names and not is_linker_input(each))
+    return [word for option in kept for word in option.words]
 
 
 def linker_inputs(flags: Sequence[str]) -> list[str]:

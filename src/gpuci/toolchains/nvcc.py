@@ -3,37 +3,56 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 
-from gpuci.toolchains.base import WATCH, WATCHED_CALLS, Command, Support, as_argument
-from gpuci.toolchains.flags import ARCH_OPTIONS, is_linker_input, options, values
+from gpuci.results.model import Resources, Status
+from gpuci.toolchains.base import (
+    HOST_SOURCES,
+    NO_MAIN,
+    WATCH,
+    Action,
+    Command,
+    Obstacle,
+    Support,
+    as_argument,
+    wrapped,
+)
+from gpuci.toolchains.flags import ARCH_OPTIONS, PER_FILE, linker_inputs, only, values, without
+from gpuci.toolchains.resources import from_ptxas
 
-USUAL_PLACE = "/usr/local/cuda/bin/nvcc"
-OTHER_PLACES = "/usr/local/cuda*/bin/nvcc"
+KEY = "nvcc"
+PLACES: Sequence[str] = ("$CUDA_HOME/bin/nvcc", "$CUDA_PATH/bin/nvcc", "nvcc")
+LAST_PLACES: Sequence[str] = ("/usr/local/cuda/bin/nvcc", "/usr/local/cuda*/bin/nvcc")
+MISSING = (
+    "nvcc is not in CUDA_HOME, on the PATH or the login PATH, or under /usr/local/cuda*. "
+    "Install the CUDA toolkit, or give its path as `nvcc` on the target. "
+    "On this machine, gpuci's `cuda` extra supplies it too."
+)
+
 # These choose the host compiler, so gpuci's own sources need them too.
-_HOST_OPTIONS = ("-ccbin", "-allow-unsupported-compiler", "--allow-unsupported-compiler")
+HOST_OPTIONS = ("-ccbin", "-allow-unsupported-compiler", "--allow-unsupported-compiler")
+_WATCHED = wrapped(
+    *("cudaGetLastError", "cudaDeviceReset", "cudaLaunchKernel", "cudaLaunchKernel_ptsz"),
+    *("__cudaLaunchKernel", "__cudaLaunchKernel_ptsz"),
+)
 # nvcc passes names to a shell, in double quotes, and splits its options' values at commas.
 _UNSAFE_IN_NAMES = re.compile(r'[$`"\\,\n]')
+_RELOCATABLE = re.compile(r"-+(rdc|dc|dlto|relocatable|device-c|dlink|optf|options-file)|.*lto_\d")
+# ptxas does not print launch bounds, but the PTX that it was given has them.
+_PRINT_LAUNCH_BOUNDS = r"""grep -hsE '^[. a-z]*\.entry |^\.(max|req)ntid ' "$0".*ptx; :"""
 
 
-def parse_version(output: str) -> str | None:
-    match = re.search(r"release [\d.]+, V([\d.]+)", output)
-    return match and match[1]
+def describe(version_output: str) -> str | None:
+    match = re.search(r"release [\d.]+, V([\d.]+)", version_output)
+    return match and f"nvcc {match[1]}"
 
 
-def builds_for(arch: str, listed_codes: str) -> bool:
-    """`listed_codes` is what `--list-gpu-code` printed, which old versions do not know."""
-    known = re.findall(r"^sm_\d+", listed_codes, re.MULTILINE)
-    return not known or arch.rstrip("af") in known
+def survey_arguments(flags: Sequence[str]) -> list[str]:
+    return [*without(flags, *PER_FILE), "-v", "-Xcompiler", "-v", "-E", "-x", "c++", "/dev/null"]
 
 
-def host_compiler_flags(flags: Sequence[str]) -> list[str]:
-    return [
-        word for option in options(flags) if option.name in _HOST_OPTIONS for word in option.words
-    ]
-
-
-def newest_first(paths: Sequence[str]) -> list[str]:
-    return sorted(paths, key=lambda path: [int(n) for n in re.findall(r"\d+", path)], reverse=True)
+def toolchain(program: str, name: str, arch: str, support: Support) -> "Nvcc":
+    return Nvcc(program, arch, support)
 
 
 @dataclass(frozen=True)
@@ -44,65 +63,65 @@ class Nvcc:
 
     runtime_sources = (WATCH,)
 
-    def compile_support(self, source: str, flags: Sequence[str]) -> Command:
-        return [
-            *self._start(host_compiler_flags(flags)),
-            *self._native_code(),
-            "-O2",
-            "-c",
-            self.support.path(source),
-        ]
+    def compile_support(self, source: str, flags: Sequence[str], output: str) -> Action:
+        options = [*only(flags, *HOST_OPTIONS), *self._native_code(), "-O1", "-c"]
+        return self._action(options, self.support.path(source), output)
 
-    def compile(self, source: str, flags: Sequence[str], output: str) -> list[Command]:
-        kept = [
-            word
-            for option in options(flags)
-            if not is_linker_input(option)
-            for word in option.words
-        ]
-        language = [] if source.endswith((".cu", ".c", ".cc", ".cpp", ".cxx")) else ["-x", "cu"]
-        start = self._start(kept, harness=language != [] or source.endswith(".cu"))
-        return [
-            [*start, *self._native_code(flags), *language, "-c", as_argument(source), "-o", output]
-        ]
+    def compile(self, source: str, flags: Sequence[str], output: str) -> Action:
+        options = [*without(flags), *self._native_code(flags), "-c"]
+        if source.endswith(HOST_SOURCES) and "cu" not in values(flags, "-x"):
+            return self._action(options, source, output)
+        folder = PurePath(output).parent
+        options += [*self._harness(), "-Xptxas", "-v", "--keep", "--keep-dir", str(folder)]
+        options += [] if values(flags, "-x") else ["-x", "cu"]
+        bounds = ["sh", "-c", _PRINT_LAUNCH_BOUNDS, str(folder / PurePath(source).stem)]
+        return self._action(options, source, output, bounds)
 
-    def preprocess(self, source: str, flags: Sequence[str], output: str) -> Command:
-        # nvcc preprocesses for one architecture only.
-        kept = [
-            word
-            for option in options(flags)
-            if option.name not in (*ARCH_OPTIONS, "-x") and not is_linker_input(option)
-            for word in option.words
-        ]
-        start = self._start(kept, harness=True)
-        return [*start, f"-arch={self.arch}", "-x", "cu", "-E", as_argument(source), "-o", output]
+    def preprocess(self, source: str, flags: Sequence[str], output: str) -> Action:
+        # nvcc preprocesses for one architecture only, and lists what it read in a run of its own.
+        options = [*without(flags, *ARCH_OPTIONS, "-x"), *self._harness(), *self._native_code()]
+        start = [*self._start(), *options, "-x", "cu", as_argument(source)]
+        listing = f"{output}.d"
+        return Action(
+            [[*start, "-M", "-o", listing], [*start, "-E", "-o", output]], output, [listing]
+        )
 
-    def link(self, objects: Sequence[str], flags: Sequence[str], output: str) -> Command:
-        kept = [word for option in options(flags) if option.name != "-x" for word in option.words]
-        wrap = ["-Xlinker", WATCHED_CALLS]
-        return [
-            self.program,
-            *map(as_argument, objects),
-            *kept,
-            *self._native_code(flags),
-            *wrap,
-            "-o",
-            output,
-        ]
+    def link(self, objects: Sequence[str], flags: Sequence[str], output: str) -> Action:
+        command = [self.program, *map(as_argument, objects), *linker_inputs(flags)]
+        command += [*without(flags, "-x"), *self._native_code(flags)]
+        prebuilt = (
+            linker_inputs(flags)
+            or values(flags, "-l")
+            or any(not path.startswith("/") for path in objects)
+        )
+        if not prebuilt and not any(map(_RELOCATABLE.match, flags)):
+            command.append("--no-device-link")  # it would take longer than the link itself
+        command += ["-Xlinker", ",".join([*_WATCHED, self.support.path(NO_MAIN)])]
+        return Action([[*command, "-o", output]], output, links=True)
 
-    def refusal(self, paths: Sequence[str]) -> str | None:
+    def refusal(self, paths: Sequence[str], flags: Sequence[str]) -> Obstacle | None:
         for path in paths:
             if unsafe := _UNSAFE_IN_NAMES.search(path):
-                return f"nvcc cannot take the {unsafe[0]!r} in the name {path}. Rename the file."
+                message = f"nvcc cannot take the {unsafe[0]!r} in the name {path}. Rename the file."
+                return Obstacle(Status.BUILD_ERROR, message)
         return None
 
-    def unsupported(self, output: str) -> None:
+    def obstacle(self, output: str) -> None:
         return None
 
-    def _start(self, flags: Sequence[str], harness: bool = False) -> Command:
-        include = self.support.path("native/include")
-        forced = ["-include", f"{include}/gpuci_prelude.h"] if harness else []
-        return [self.program, "-I", include, *forced, *flags]
+    def resources(self, output: str) -> list[Resources]:
+        return from_ptxas(output, self.arch)
+
+    def _action(self, options: Sequence[str], source: str, output: str, *then: Command) -> Action:
+        listing = f"{output}.d"
+        command = [*self._start(), *options, "-MD", "-MF", listing, as_argument(source)]
+        return Action([[*command, "-o", output], *then], output, [listing])
+
+    def _start(self) -> Command:
+        return [self.program, "-I", self.support.path("native/include")]
+
+    def _harness(self) -> list[str]:
+        return ["-include", self.support.path("native/include/gpuci_prelude.h")]
 
     def _native_code(self, flags: Sequence[str] = ()) -> list[str]:
         """Code for this very GPU, since a driver older than the toolkit cannot compile PTX."""

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import glob
 import os
+import re
 import resource
 import select
+import shutil
 import signal
 import subprocess
 import time
@@ -18,6 +21,21 @@ _POLL_SECONDS = 0.05
 
 class _Stop(Exception):
     """The step ends early. Its argument is the outcome."""
+
+
+def _find(patterns: list[str], path: str | None) -> str:
+    """The first program that one of these names or globs stands for, and of a glob the newest."""
+    for pattern in patterns:
+        pattern = os.path.expandvars(os.path.expanduser(pattern))
+        matches = [pattern, *sorted(glob.glob(pattern), key=_numbers_in, reverse=True)]
+        for name in matches if os.sep in pattern else [pattern]:
+            if program := shutil.which(name, path=path):
+                return os.path.abspath(program)
+    raise _Stop("not_found")
+
+
+def _numbers_in(path: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", path)]
 
 
 class Step:
@@ -43,8 +61,13 @@ class Step:
                 result["gpu"] = gpu["lock"]
                 started = time.monotonic()
             signal.setitimer(signal.ITIMER_REAL, request["timeout"])
-            for command in request["commands"]:
-                result["code"] = self._run_command(command, env)
+            if request["tool"]:
+                result["tool"] = _find(request["tool"], env.get("PATH"))
+            path = env.get("PATH", os.defpath).split(os.pathsep)
+            if request["on_path"] and request["on_path"] not in path:
+                env["PATH"] = os.pathsep.join([request["on_path"], *path])
+            for program, *arguments in request["commands"]:
+                result["code"] = self._run_command([program or result["tool"], *arguments], env)
                 if result["code"]:
                     break
         except _Stop as stop:
@@ -73,18 +96,19 @@ class Step:
     def _wait_for_gpu(self) -> tuple[Lock, Message]:
         give_up = time.monotonic() + self._request["gpu_wait"]
         announced = False
-        while time.monotonic() < give_up:
+        while True:
             self._check_interrupted()
             for gpu in self._request["gpus"]:
                 lock = Lock(gpu["lock"])
                 if lock.try_acquire():
                     self._send(event="running")
                     return lock, gpu
+            if time.monotonic() >= give_up:
+                raise _Stop("gpu_busy")
             if not announced:
                 self._send(event="waiting")
                 announced = True
             time.sleep(_POLL_SECONDS)
-        raise _Stop("gpu_busy")
 
     def _run_command(self, command: list[str], env: dict[str, str]) -> int:
         self._check_interrupted()

@@ -14,12 +14,16 @@ _LIMIT_BYTES = 2 << 30
 _GRACE_SECONDS = 3600
 
 
+def cache_folder() -> Path:
+    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return Path(os.environ.get("GPUCI_CACHE_DIR") or Path(cache, "gpuci")).absolute()
+
+
 class Store:
     def __init__(self, scratch: Path) -> None:
         self._incoming = scratch / "incoming"
         self._incoming.mkdir()
-        cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-        self._folder = Path(os.environ.get("GPUCI_CACHE_DIR") or Path(cache, "gpuci"), "store")
+        self._folder = cache_folder() / "store"
         self._grown = False
 
     def lacking(self, digests: list[str]) -> list[str]:
@@ -51,12 +55,19 @@ class Store:
         """Removes the files that were used longest ago."""
         if not self._grown:
             return
+        self._grown = False
         with contextlib.suppress(OSError):
             entries = [(path.stat(), path) for path in self._folder.iterdir()]
             for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
                 limit -= status.st_size
                 if limit < 0 and time.time() - status.st_mtime > _GRACE_SECONDS:
                     path.unlink()
+
+    def size(self) -> int:
+        return sum(path.stat().st_size for path in self._folder.glob("*"))
+
+    def clear(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
 
     def _has(self, digest: str) -> bool:
         path = self._folder / digest

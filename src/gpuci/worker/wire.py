@@ -11,7 +11,7 @@ from typing import Any, Dict
 Message = Dict[str, Any]
 
 # Login scripts print too, so the client reads past everything up to this.
-HELLO = b"gpuci-worker-hello-1 "
+HELLO = b"gpuci-worker-hello-1\n"
 CHUNK_BYTES = 256 << 10
 
 
@@ -50,7 +50,8 @@ class LineReader:
     def read(self) -> list[bytes] | None:
         """The lines that are now complete, or None at the end."""
         data = os.read(self._descriptor, CHUNK_BYTES)
-        if not data:
-            return None
+        return self.feed(data) if data else None
+
+    def feed(self, data: bytes) -> list[bytes]:
         *lines, self._partial = (self._partial + data).split(b"\n")
         return lines

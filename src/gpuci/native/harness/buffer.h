@@ -1,7 +1,5 @@
 // A bare kernel's buffer: seeded inputs, poisoned outputs, and the checks on what comes back.
 #pragma once
-#include <cuda_bf16.h>
-#include <cuda_fp16.h>
 #include <stdint.h>
 
 #include "gpuci_kernels.h"
@@ -103,11 +101,18 @@ class Buffer {
       put(to, value);
     } else if (type_.lane_bytes == 4) {
       put(to, float(value));
-    } else if (is("bfloat")) {
-      put(to, __float2bfloat16(value));
     } else {
-      put(to, __float2half(value));
+      put(to, to_16_bits(value));
     }
+  }
+
+  // Rounds to nearest. The vendors' headers for this take longer to compile than all the rest.
+  uint16_t to_16_bits(double value) const {
+    const int fraction_bits = is("bfloat") ? 7 : 10, least = is("bfloat") ? -126 : -14;
+    const int exponent = value ? std::max(ilogb(value), least) : least;
+    const uint64_t magnitude = (uint64_t(exponent - least) << fraction_bits) +
+                               llrint(ldexp(fabs(value), fraction_bits - exponent));
+    return std::min(magnitude, infinity()) | (value < 0) << 15;
   }
 
   uint64_t infinity() const {

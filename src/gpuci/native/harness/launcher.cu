@@ -75,9 +75,11 @@ int run_launch(Words words) {
       for (const char* hex = words.text(); *hex; hex += 2) sscanf(hex, "%2hhx", value++);
     }
   }
+#ifndef GPUCI_AMD
   if (shared_bytes)
     cudaFuncSetAttribute(kernel.function, cudaFuncAttributeMaxDynamicSharedMemorySize,
                          shared_bytes);
+#endif
   const auto launch = [&] {
     kernel.launch(kernel.function, grid, block, arguments.data(), shared_bytes);
   };

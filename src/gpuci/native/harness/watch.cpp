@@ -6,34 +6,43 @@
 
 #include "gpuci.h"
 
+using namespace gpuci::detail;
+
+#ifdef GPUCI_AMD
+#define GPUCI_NAME(prefix, name) prefix##hip##name
+#else
+#define GPUCI_NAME(prefix, name) prefix##cuda##name
+#endif
+
 extern "C" {
-cudaError_t __real_cudaGetLastError();
-cudaError_t __real_cudaDeviceReset();
+cudaError_t GPUCI_NAME(__real_, GetLastError)();
+cudaError_t GPUCI_NAME(__real_, DeviceReset)();
 }
 
 namespace {
-
-using gpuci::detail::Record;
 
 bool reported;
 
 // Programs ask for these, and clear them, in the ordinary course of things.
 bool is_an_answer(cudaError_t error) {
-  return error == cudaSuccess || error == cudaErrorNotReady ||
-         error == cudaErrorPeerAccessAlreadyEnabled ||
-         error == cudaErrorHostMemoryAlreadyRegistered;
+  return error == cudaSuccess || error == GPUCI_NAME(, ErrorNotReady) ||
+         error == GPUCI_NAME(, ErrorPeerAccessAlreadyEnabled) ||
+         error == GPUCI_NAME(, ErrorHostMemoryAlreadyRegistered);
 }
 
 cudaError_t note(cudaError_t error) {
   if (is_an_answer(error) || __atomic_exchange_n(&reported, true, __ATOMIC_RELAXED)) return error;
-  int driver = 0;
+  int driver = 0, runtime = 0;
+#ifndef GPUCI_AMD
   cudaDriverGetVersion(&driver);
+  runtime = CUDART_VERSION;
+#endif
   Record("gpu_error")
       .number("code", error)
       .text("name", cudaGetErrorName(error))
       .text("text", cudaGetErrorString(error))
       .number("driver", driver)
-      .number("runtime", CUDART_VERSION);
+      .number("runtime", runtime);
   return error;
 }
 
@@ -70,11 +79,19 @@ __attribute__((constructor)) void probe() {
 
 }  // namespace
 
-extern "C" cudaError_t __wrap_cudaGetLastError() { return note(__real_cudaGetLastError()); }
+// The main() of a file that has none (no_main.ld), which is how gpuci learns that.
+extern "C" int gpuci_no_main() {
+  Record{"no_main"};
+  _exit(0);
+}
 
-extern "C" cudaError_t __wrap_cudaDeviceReset() {
+extern "C" cudaError_t GPUCI_NAME(__wrap_, GetLastError)() {
+  return note(GPUCI_NAME(__real_, GetLastError)());
+}
+
+extern "C" cudaError_t GPUCI_NAME(__wrap_, DeviceReset)() {
   check_device();
-  return __real_cudaDeviceReset();
+  return GPUCI_NAME(__real_, DeviceReset)();
 }
 
 // Weak, since each version of the runtime has only some of them.
@@ -86,7 +103,11 @@ extern "C" cudaError_t __wrap_cudaDeviceReset() {
     return note(__real_##name(kernel, grid, block, arguments, shared, stream));                \
   }
 
+#ifdef GPUCI_AMD
+GPUCI_WATCH_LAUNCH(hipLaunchKernel)
+#else
 GPUCI_WATCH_LAUNCH(cudaLaunchKernel)
 GPUCI_WATCH_LAUNCH(cudaLaunchKernel_ptsz)
 GPUCI_WATCH_LAUNCH(__cudaLaunchKernel)
 GPUCI_WATCH_LAUNCH(__cudaLaunchKernel_ptsz)
+#endif

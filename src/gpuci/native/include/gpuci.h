@@ -1,4 +1,4 @@
-// gpuci's harness: warm-up and timing for CUDA programs. Needs C++11.
+// gpuci's harness: warm-up and timing for CUDA and HIP programs. Needs C++11.
 //
 //   GPUCI_WARMUP_START()
 //     saxpy<<<grid, block>>>(a, x, y, n);
@@ -13,14 +13,18 @@
 #if !defined(GPUCI_H_) && defined(__cplusplus)
 #define GPUCI_H_
 
+#ifdef __HIPCC__
+#include <hip/hip_runtime.h>
+#else
 #include <cuda_runtime.h>
+#endif
 #include <float.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-#ifdef __CUDACC__
+#if defined(__CUDACC__) || defined(__HIPCC__)
 #include <math.h>
 
 #include <algorithm>
@@ -43,8 +47,49 @@ inline Work flops(double operations) { return {0, operations}; }
 
 namespace detail {
 
-// One line of JSON for gpuci. It goes to a file of its own, so no output can forge or break it.
-class Record {
+#if defined(__HIPCC__) && !defined(GPUCI_CPU)
+#define GPUCI_AMD
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wunused-value"
+#pragma clang diagnostic ignored "-Wunused-result"
+// The harness is written in CUDA's names. Within this namespace, they stand for HIP's.
+using cudaError_t = ::hipError_t;
+using cudaStream_t = ::hipStream_t;
+using cudaEvent_t = ::hipEvent_t;
+using cudaDeviceAttr = ::hipDeviceAttribute_t;
+using cudaDeviceProp = ::hipDeviceProp_t;
+using cudaFuncAttributes = ::hipFuncAttributes;
+constexpr auto cudaSuccess = ::hipSuccess;
+constexpr auto cudaMemcpyHostToDevice = ::hipMemcpyHostToDevice;
+constexpr auto cudaMemcpyDeviceToHost = ::hipMemcpyDeviceToHost;
+constexpr auto cudaDevAttrClockRate = ::hipDeviceAttributeClockRate;
+constexpr auto cudaDevAttrL2CacheSize = ::hipDeviceAttributeL2CacheSize;
+constexpr auto cudaDevAttrMultiProcessorCount = ::hipDeviceAttributeMultiprocessorCount;
+// Coherent, or a running kernel would not see the host open the gate.
+constexpr unsigned cudaHostAllocMapped = hipHostMallocMapped | hipHostMallocCoherent;
+
+#define GPUCI_FORWARD_AS(cuda, hip)                                      \
+  template <class... Arguments>                                          \
+  auto cuda(Arguments&&... arguments) -> decltype(::hip(arguments...)) { \
+    return ::hip(arguments...);                                          \
+  }
+#define GPUCI_FORWARD(name) GPUCI_FORWARD_AS(cuda##name, hip##name)
+// clang-format off
+GPUCI_FORWARD(GetLastError) GPUCI_FORWARD(PeekAtLastError)
+GPUCI_FORWARD(GetErrorName) GPUCI_FORWARD(GetErrorString)
+GPUCI_FORWARD(GetDevice) GPUCI_FORWARD(GetDeviceProperties) GPUCI_FORWARD(DeviceGetAttribute)
+GPUCI_FORWARD(DeviceSynchronize) GPUCI_FORWARD(FuncGetAttributes) GPUCI_FORWARD(MemGetInfo)
+GPUCI_FORWARD(Malloc) GPUCI_FORWARD(Free) GPUCI_FORWARD(Memcpy) GPUCI_FORWARD(MemsetAsync)
+GPUCI_FORWARD(EventCreate) GPUCI_FORWARD(EventDestroy) GPUCI_FORWARD(EventRecord)
+GPUCI_FORWARD(EventSynchronize) GPUCI_FORWARD(EventElapsedTime)
+GPUCI_FORWARD_AS(cudaHostAlloc, hipHostMalloc) GPUCI_FORWARD_AS(cudaFreeHost, hipHostFree)
+// clang-format on
+#undef GPUCI_FORWARD
+#undef GPUCI_FORWARD_AS
+#endif
+
+    // One line of JSON for gpuci. It goes to a file of its own, so no output can forge or break it.
+    class Record {
  public:
   explicit Record(const char* event) {
     const char* path = getenv("GPUCI_REPORT");
@@ -178,7 +223,7 @@ class Benchmark {
   long left_ = benchmark_runs() ? benchmark_runs() : 1;
 };
 
-#elif defined(__CUDACC__)
+#elif defined(__CUDACC__) || defined(__HIPCC__)
 
 inline double seconds() {
   timespec now;
@@ -218,9 +263,15 @@ struct Gate {
 };
 
 __device__ inline unsigned long long device_nanoseconds() {
+#ifndef GPUCI_AMD
   unsigned long long now;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
   return now;
+#elif __has_builtin(__builtin_readsteadycounter)
+  return 10 * __builtin_readsteadycounter();  // it counts at 100 MHz
+#else
+  return 10 * wall_clock64();
+#endif
 }
 
 // Holds the stream until the host has queued a whole pass, and measures the SM clock meanwhile.
@@ -247,9 +298,9 @@ __global__ void hold_gate(volatile Gate* gate) {
 }
 
 template <class>
-__global__ void keep_busy(long long cycles) {
-  const long long start = clock64();
-  while (clock64() - start < cycles) {
+__global__ void keep_busy(unsigned long long nanoseconds) {
+  const unsigned long long start = device_nanoseconds();
+  while (device_nanoseconds() - start < nanoseconds) {
   }
 }
 
@@ -340,7 +391,7 @@ class Benchmark {
     const int processors = device_attribute(cudaDevAttrMultiProcessorCount);
     float before = 0;
     for (int burst = 0; burst < 50 && !broken(); ++burst) {
-      keep_busy<Unused><<<processors, 256, 0, options_.stream>>>(20000000);
+      keep_busy<Unused><<<processors, 256, 0, options_.stream>>>(10000000);
       launch_gate(true);
       cudaDeviceSynchronize();
       if (burst >= 10 && fabsf(gate_->clock_mhz - before) <= 0.01f * before) return;
@@ -415,8 +466,9 @@ inline void gpuci_record_time(float ms, const char* name = "") {
     gpuci::detail::Record("sample").number("id", series->id).number("ms", ms);
 }
 
-// Exits with 1 if the last CUDA error is set.
+// Exits with 1 if the last GPU error is set.
 inline void gpuci_check_error(const char* context) {
+  using namespace gpuci::detail;
   const cudaError_t error = cudaGetLastError();
   if (error == cudaSuccess) return;
   fprintf(stderr, "%s: %s (%s)\n", context, cudaGetErrorString(error), cudaGetErrorName(error));
@@ -424,6 +476,7 @@ inline void gpuci_check_error(const char* context) {
 }
 
 inline void gpuci_print_device_info() {
+  using namespace gpuci::detail;
   int index = 0;
   cudaDeviceProp device = {};
   if (cudaGetDevice(&index) != cudaSuccess ||
@@ -431,15 +484,20 @@ inline void gpuci_print_device_info() {
     puts("Device: none");
     return;
   }
+#ifdef __HIPCC__
+  printf("Device: %s, %s, %zu MiB\n", device.name, device.gcnArchName, device.totalGlobalMem >> 20);
+#else
   printf("Device: %s, sm_%d%d, %zu MiB\n", device.name, device.major, device.minor,
          device.totalGlobalMem >> 20);
+#endif
 }
 
 inline void gpuci_print_results() {
+  using namespace gpuci::detail;
 #ifdef GPUCI_CPU
   puts("Nothing is timed on the cpu target.");
 #else
-  for (auto* series = gpuci::detail::Series::first(); series; series = series->next) {
+  for (auto* series = Series::first(); series; series = series->next) {
     const char* name = *series->name ? series->name : "benchmark";
     float* ms = series->samples;
     const size_t count = series->count;
@@ -456,4 +514,7 @@ inline void gpuci_print_results() {
 #endif
 }
 
+#ifdef GPUCI_AMD
+#pragma clang diagnostic pop
+#endif
 #endif  // GPUCI_H_

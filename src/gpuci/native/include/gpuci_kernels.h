@@ -1,5 +1,6 @@
 // Internal. Describes a file's bare kernels to the launcher, from their real types. Needs C++11.
 #pragma once
+#pragma GCC system_header
 #include <type_traits>
 
 #include "gpuci.h"
@@ -8,6 +9,11 @@ struct __half;
 struct __half2;
 struct __nv_bfloat16;
 struct __nv_bfloat162;
+#ifdef GPUCI_AMD
+struct __hip_bfloat16;
+struct __hip_bfloat162;
+struct hip_bfloat16;
+#endif
 
 namespace gpuci {
 namespace detail {
@@ -55,6 +61,11 @@ GPUCI_ELEMENT(__half, "float", 2, 1)
 GPUCI_ELEMENT(__half2, "float", 2, 2)
 GPUCI_ELEMENT(__nv_bfloat16, "bfloat", 2, 1)
 GPUCI_ELEMENT(__nv_bfloat162, "bfloat", 2, 2)
+#ifdef GPUCI_AMD
+GPUCI_ELEMENT(__hip_bfloat16, "bfloat", 2, 1)
+GPUCI_ELEMENT(__hip_bfloat162, "bfloat", 2, 2)
+GPUCI_ELEMENT(hip_bfloat16, "bfloat", 2, 1)
+#endif
 GPUCI_ELEMENT(double2, "float", 8, 2)
 GPUCI_ELEMENT(double3, "float", 8, 3)
 GPUCI_ELEMENT(dim3, "uint", 4, 3)
@@ -92,7 +103,11 @@ void add_bare_kernel(int id, const BareKernel& kernel);
 template <class... Parameters>
 cudaError_t launch_as(const void* function, dim3 grid, dim3 block, void** arguments,
                       size_t shared_bytes) {
+#ifdef GPUCI_AMD
+  return hipLaunchKernel(function, grid, block, arguments, shared_bytes, nullptr);
+#else
   return cudaLaunchKernel((void (*)(Parameters...))function, grid, block, arguments, shared_bytes);
+#endif
 }
 
 template <class... Parameters>

@@ -5,10 +5,12 @@
 
 namespace cooperative_groups {
 
+using gpuci::cpu::Lanes;
+
 // The whole block, or some lanes of one warp.
 class thread_group {
  public:
-  thread_group(unsigned size, unsigned rank, unsigned lanes)
+  thread_group(unsigned size, unsigned rank, Lanes lanes)
       : size_(size), rank_(rank), lanes_(lanes) {}
   unsigned size() const { return size_; }
   unsigned num_threads() const { return size_; }
@@ -16,10 +18,11 @@ class thread_group {
   void sync(GPUCI_SITE) const { lanes_ ? __syncwarp(lanes_, site) : __syncthreads(site); }
 
   // Internal: the members as a lane mask, or 0 for a block.
-  unsigned lanes() const { return lanes_; }
+  Lanes lanes() const { return lanes_; }
 
  private:
-  unsigned size_, rank_, lanes_;
+  unsigned size_, rank_;
+  Lanes lanes_;
 };
 
 class thread_block : public thread_group {
@@ -38,9 +41,10 @@ class thread_block : public thread_group {
 // Ranks count the member lanes only, and so do the bits of a ballot.
 class coalesced_group : public thread_group {
  public:
-  explicit coalesced_group(unsigned lanes, unsigned meta_rank = 0, unsigned meta_size = 1)
-      : thread_group(__builtin_popcount(lanes),
-                     __builtin_popcount(lanes & ((1u << gpuci::cpu::lane()) - 1)), lanes),
+  explicit coalesced_group(Lanes lanes, unsigned meta_rank = 0, unsigned meta_size = 1)
+      : thread_group(__builtin_popcountll(lanes),
+                     __builtin_popcountll(lanes & gpuci::cpu::first_lanes(gpuci::cpu::lane())),
+                     lanes),
         meta_rank_(meta_rank),
         meta_size_(meta_size) {}
 
@@ -66,27 +70,27 @@ class coalesced_group : public thread_group {
 
   int any(int predicate, GPUCI_SITE) const { return __any_sync(lanes(), predicate, site); }
   int all(int predicate, GPUCI_SITE) const { return __all_sync(lanes(), predicate, site); }
-  unsigned ballot(int predicate, GPUCI_SITE) const {
+  Lanes ballot(int predicate, GPUCI_SITE) const {
     return by_rank(__ballot_sync(lanes(), predicate, site));
   }
   template <class T>
-  unsigned match_any(T value, GPUCI_SITE) const {
+  Lanes match_any(T value, GPUCI_SITE) const {
     return by_rank(__match_any_sync(lanes(), value, site));
   }
   template <class T>
-  unsigned match_all(T value, int& same, GPUCI_SITE) const {
+  Lanes match_all(T value, int& same, GPUCI_SITE) const {
     return by_rank(__match_all_sync(lanes(), value, &same, site));
   }
 
  private:
   int lane_of(unsigned rank) const {
-    unsigned rest = lanes();
+    Lanes rest = lanes();
     while (rank--) rest &= rest - 1;
-    return __builtin_ctz(rest);
+    return __builtin_ctzll(rest);
   }
 
-  unsigned by_rank(unsigned mask) const {
-    unsigned ranks = 0;
+  Lanes by_rank(Lanes mask) const {
+    Lanes ranks = 0;
     for (unsigned rank = 0; rank < size(); ++rank) ranks |= (mask >> lane_of(rank) & 1) << rank;
     return ranks;
   }
@@ -101,10 +105,11 @@ class coalesced_group : public thread_group {
 
 inline coalesced_group tiled_partition(const thread_group& parent, unsigned size, GPUCI_SITE) {
   if (size > warpSize) gpuci::cpu::unsupported("a tile wider than a warp", site);
-  const unsigned members = parent.lanes() ? parent.lanes() : ~0u;
+  const Lanes members = parent.lanes() ? parent.lanes() : gpuci::cpu::kAllLanes;
   const unsigned own_tile = coalesced_group(members).thread_rank() / size;
-  unsigned lanes = 0, rank = 0;
-  for (unsigned rest = members; rest; rest &= rest - 1) {
+  Lanes lanes = 0;
+  unsigned rank = 0;
+  for (Lanes rest = members; rest; rest &= rest - 1) {
     if (rank++ / size == own_tile) lanes |= rest & -rest;
   }
   return coalesced_group(lanes, parent.thread_rank() / size, (parent.size() + size - 1) / size);

@@ -1,15 +1,17 @@
 // The CUDA runtime as the cpu target provides it, written from the public programming guide.
 #pragma once
 
+#ifndef __HIPCC__
 // Helper headers in the wild test these include guards to learn that the runtime is present.
 #define __CUDA_RUNTIME_H__
 #define __DRIVER_TYPES_H__
 #define CUDART_VERSION 12080
+#endif
 
 #include "gpuci_cpu/api.h"
 #include "gpuci_cpu/keywords.h"
 
-#ifdef __CUDACC__
+#if defined(__CUDACC__) || defined(__HIPCC__)
 #include "gpuci_cpu/atomics.h"
 #include "gpuci_cpu/intrinsics.h"
 #include "gpuci_cpu/kernel.h"

@@ -3,6 +3,8 @@
 // A fiber runs one thread after another in a plain loop. When its thread has to wait, the fiber
 // stays with that thread and another takes over the loop, so a kernel that never waits needs no
 // switch.
+#include <string.h>
+
 #include "fiber.h"
 #include "internal.h"
 
@@ -19,17 +21,16 @@ namespace {
 struct Thread {
   Fiber* fiber;
   uint3 index;
-  unsigned mask;
+  Lanes mask;
   WarpOp op;
   int source_lane;
   uint64_t value, result;
-  const char* file;
+  const char *file, *function;
   int line;
 };
 
-// Sets of lanes.
 struct Warp {
-  unsigned live, meeting, converging;
+  Lanes live, meeting, converging;
 };
 
 class RankQueue {
@@ -54,15 +55,15 @@ void (*thread_loop)(const void*);
 const void* thread_body;
 Thread threads[kMaxThreads];
 Warp warps[kMaxThreads / warpSize];
-unsigned thread_count, started_count, live_count, converging_count;
+unsigned thread_count, started_count, live_count, converging_count, yields_awaited;
 uint3 next_index;
 RankQueue ready, yielded, at_barrier;
 int barrier_votes;
 bool abandoned;
 
 template <class Visit>
-void for_each_lane(unsigned lanes, Visit visit) {
-  for (; lanes; lanes &= lanes - 1) visit(__builtin_ctz(lanes));
+void for_each_lane(Lanes lanes, Visit visit) {
+  for (; lanes; lanes &= lanes - 1) visit(__builtin_ctzll(lanes));
 }
 
 void release_barrier_if_full() {
@@ -76,16 +77,16 @@ void release_barrier_if_full() {
 }
 
 // Results are worked out here, before any lane can run on and change its value.
-void release_meeting_if_full(unsigned warp_index, unsigned mask) {
+void release_meeting_if_full(unsigned warp_index, Lanes mask) {
   Warp& warp = warps[warp_index];
-  const unsigned group = mask & warp.live;
+  const Lanes group = mask & warp.live;
   if ((warp.meeting & group) != group) return;
   Thread* lanes = threads + warp_index * warpSize;
   bool same_call = true;
-  unsigned ballot = 0;
+  Lanes ballot = 0;
   for_each_lane(group, [&](int lane) {
     same_call &= (lanes[lane].mask & warp.live) == group;
-    ballot |= unsigned(lanes[lane].value != 0) << lane;
+    ballot |= Lanes(lanes[lane].value != 0) << lane;
   });
   if (!same_call) return;
   warp.meeting &= ~group;
@@ -96,7 +97,7 @@ void release_meeting_if_full(unsigned warp_index, unsigned mask) {
       thread.result = ballot;
     } else if (thread.op == WarpOp::kMatch) {
       for_each_lane(group, [&](int other) {
-        thread.result |= unsigned(lanes[other].value == thread.value) << other;
+        thread.result |= Lanes(lanes[other].value == thread.value) << other;
       });
     } else if (group >> thread.source_lane & 1) {
       thread.result = lanes[thread.source_lane].value;
@@ -114,10 +115,17 @@ void release_converging_lanes() {
     for_each_lane(warp.converging, [&](int lane) {
       if (!earliest || lanes[lane].line < earliest->line) earliest = lanes + lane;
     });
-    unsigned group = 0;
+    Lanes group = 0;
     for_each_lane(warp.converging, [&](int lane) {
       const bool same = lanes[lane].line == earliest->line && lanes[lane].file == earliest->file;
-      group |= unsigned(same) << lane;
+      group |= Lanes(same) << lane;
+#ifdef GPUCI_WAVEFRONT
+      // A wavefront always reconverges, and lines in two functions do not tell which comes first.
+      if (strcmp(lanes[lane].function, earliest->function)) {
+        unsupported("lanes of one wavefront that meet in different functions",
+                    {lanes[lane].file, lanes[lane].line});
+      }
+#endif
     });
     warp.converging &= ~group;
     for_each_lane(group, [&](int lane) {
@@ -133,10 +141,11 @@ void release_converging_lanes() {
   while (!(warps[rank / warpSize].meeting >> rank % warpSize & 1)) ++rank;
   const Thread& stuck = threads[rank];
   threadIdx = stuck.index;
-  fail_kernel(cudaErrorLaunchFailure,
-              "the warp operation at %s:%d can never complete: its mask %#x names lanes that wait "
-              "elsewhere",
-              stuck.file, stuck.line, stuck.mask);
+  fail_kernel(
+      cudaErrorLaunchFailure,
+      "the warp operation at %s:%d can never complete: its mask %#llx names lanes that wait "
+      "elsewhere",
+      stuck.file, stuck.line, 0ull + stuck.mask);
 }
 
 Fiber* resume(unsigned rank) {
@@ -155,7 +164,9 @@ Fiber* choose_fiber() {
     fibers[fibers_used].restart(run_new_threads);
     return &fibers[fibers_used++];
   }
-  if (converging_count) {
+  // A lane that only yielded may be on its way there too, unless it is waiting for those that are.
+  if (converging_count && (yielded.empty() || ++yields_awaited > 256 * thread_count)) {
+    yields_awaited = 0;
     release_converging_lanes();
     return resume(ready.pop());
   }
@@ -173,7 +184,7 @@ void hand_over() {
 void finish_thread() {
   const unsigned warp_index = thread_rank / warpSize;
   Warp& warp = warps[warp_index];
-  warp.live &= ~(1u << lane());
+  warp.live &= ~(Lanes{1} << lane());
   --live_count;
   // Those that were waiting for this thread need not wait any more.
   if (!at_barrier.empty()) release_barrier_if_full();
@@ -204,7 +215,7 @@ void leave_shortcut() {
   shortcut_end = 0;
   for (unsigned warp = (started_count - 1) / warpSize; warp < thread_rank / warpSize; ++warp)
     warps[warp].live = 0;
-  warps[thread_rank / warpSize].live &= ~0u << lane();
+  warps[thread_rank / warpSize].live &= ~first_lanes(lane());
   started_count = thread_rank + 1;
   live_count = thread_count - thread_rank;
   next_index.x = threadIdx.x + 1;
@@ -230,6 +241,7 @@ Thread& park_at(Site site) {
   if (!on_device()) unsupported("a device function called from host code", site);
   Thread& thread = park();
   thread.file = site.file;
+  thread.function = site.function;
   thread.line = site.line;
   return thread;
 }
@@ -244,7 +256,7 @@ bool run_block(void (*run_threads)(const void*), const void* body) {
   next_index = {0, 0, 0};
   for (unsigned first = 0; first < thread_count; first += warpSize) {
     const unsigned lanes = thread_count - first;
-    warps[first / warpSize] = {lanes >= warpSize ? ~0u : (1u << lanes) - 1, 0, 0};
+    warps[first / warpSize] = {first_lanes(lanes) & kAllLanes, 0, 0};
   }
   abandoned = false;
   running = &host_fiber;
@@ -277,25 +289,25 @@ int barrier(bool predicate, Site site) {
   return thread.result;
 }
 
-uint64_t meet(unsigned mask, WarpOp op, uint64_t value, int source_lane, Site site) {
+uint64_t meet(Lanes mask, WarpOp op, uint64_t value, int source_lane, Site site) {
   Thread& thread = park_at(site);
   if (!(mask >> lane() & 1)) {
-    fail_kernel(cudaErrorLaunchFailure, "the mask %#x at %s:%d leaves out the calling lane, %d",
-                mask, site.file, site.line, lane());
+    fail_kernel(cudaErrorLaunchFailure, "the mask %#llx at %s:%d leaves out the calling lane, %d",
+                0ull + mask, site.file, site.line, lane());
   }
   thread.mask = mask;
   thread.op = op;
   thread.value = value;
   thread.source_lane = source_lane & (warpSize - 1);
-  warps[thread_rank / warpSize].meeting |= 1u << lane();
+  warps[thread_rank / warpSize].meeting |= Lanes{1} << lane();
   release_meeting_if_full(thread_rank / warpSize, mask);
   hand_over();
   return thread.result;
 }
 
-unsigned converged_lanes(Site site) {
+Lanes converged_lanes(Site site) {
   Thread& thread = park_at(site);
-  warps[thread_rank / warpSize].converging |= 1u << lane();
+  warps[thread_rank / warpSize].converging |= Lanes{1} << lane();
   ++converging_count;
   hand_over();
   return thread.result;

@@ -31,6 +31,11 @@ cudaDeviceProp describe_device() {
   device.sharedMemPerBlock = kDefaultSharedBytes;
   device.sharedMemPerMultiprocessor = shared_kib_per_processor(GPUCI_ARCH) << 10;
   device.sharedMemPerBlockOptin = device.sharedMemPerMultiprocessor - (GPUCI_ARCH >= 80 ? 1024 : 0);
+#ifdef GPUCI_WAVEFRONT
+  strcpy(device.gcnArchName, GPUCI_GFX);
+  device.sharedMemPerMultiprocessor = device.sharedMemPerBlockOptin = kDefaultSharedBytes;
+  device.maxSharedMemoryPerMultiProcessor = kDefaultSharedBytes;
+#endif
   device.warpSize = warpSize;
   device.maxThreadsPerBlock = kMaxThreads;
   memcpy(device.maxThreadsDim, kMaxBlockDim, sizeof kMaxBlockDim);
@@ -119,6 +124,18 @@ int attribute_of(const cudaDeviceProp& device, cudaDeviceAttr attribute) {
   return -1;
 }
 
+template <cudaError_t Error, size_t Length>
+const char* spell(const char (&name)[Length]) {
+#ifdef GPUCI_WAVEFRONT
+  static char own[Length] = "hip";
+  if (Error == cudaErrorMemoryAllocation) return "hipErrorOutOfMemory";
+  strcpy(own + strlen("hip"), name + strlen("cuda"));
+  return own;
+#else
+  return name;
+#endif
+}
+
 cudaError_t check_device(int device) {
   return remember(device == 0 ? cudaSuccess : cudaErrorInvalidDevice);
 }
@@ -165,7 +182,7 @@ cudaError_t cudaGetLastError() {
 
 const char* cudaGetErrorName(cudaError_t error) {
 #define GPUCI_CASE(name, value, text) \
-  if (error == name) return #name;
+  if (error == name) return spell<name>(#name);
   GPUCI_CUDA_ERRORS(GPUCI_CASE)
 #undef GPUCI_CASE
   return "unrecognized error code";

@@ -7,9 +7,18 @@
 
 namespace gpuci::cpu {
 
+#ifdef GPUCI_WAVEFRONT
+constexpr size_t kDefaultSharedBytes = (GPUCI_ARCH == 95    ? 160
+                                        : GPUCI_ARCH == 125 ? 320
+                                                            : 64)
+                                       << 10;
+constexpr int kMaxBlockDim[] = {kMaxThreads, kMaxThreads, kMaxThreads};
+constexpr int kMaxGridDim[] = {0x7fffffff, 0x7fffffff, 0x7fffffff};
+#else
 constexpr size_t kDefaultSharedBytes = 48 << 10;
 constexpr int kMaxBlockDim[] = {kMaxThreads, kMaxThreads, 64};
 constexpr int kMaxGridDim[] = {0x7fffffff, 65535, 65535};
+#endif
 const cudaDeviceProp& properties();
 
 // Held by every API call and launch, which is what makes threaded host code safe.

@@ -34,7 +34,7 @@ T exclusive_scan(const coalesced_group& group, T value, Combine combine = {}, GP
 template <class T, class Combine>
 T reduce(const coalesced_group& group, T value, Combine combine, GPUCI_SITE) {
   // A tile can reach past the end of its block, so the last rank is the last that takes part.
-  const int last = 31 - __builtin_clz(group.ballot(1, site));
+  const int last = 63 - __builtin_clzll(group.ballot(1, site));
   return group.shfl(inclusive_scan(group, value, combine, site), last, site);
 }
 

@@ -9,17 +9,34 @@
 
 extern uint3 threadIdx, blockIdx;
 extern dim3 blockDim, gridDim;
+#ifdef GPUCI_WAVEFRONT
+constexpr int warpSize = GPUCI_WAVEFRONT;
+#else
 constexpr int warpSize = 32;
+#endif
 
 namespace gpuci::cpu {
+
+// A set of lanes. HIP's has 64 bits however wide the wavefront is.
+#ifdef GPUCI_WAVEFRONT
+using Lanes = unsigned long long;
+#else
+using Lanes = unsigned;
+#endif
+constexpr Lanes first_lanes(unsigned count) {
+  return count < 8 * sizeof(Lanes) ? (Lanes{1} << count) - 1 : ~Lanes{0};
+}
+constexpr Lanes kAllLanes = first_lanes(warpSize);
 
 constexpr int kMaxThreads = 1024;
 constexpr int kMaxParameterBytes = 32 << 10;
 
 // The place of a call in the user's source, when used as a default argument.
 struct Site {
-  Site(const char* file = __builtin_FILE(), int line = __builtin_LINE()) : file(file), line(line) {}
-  const char* file;
+  Site(const char* file = __builtin_FILE(), int line = __builtin_LINE(),
+       const char* function = __builtin_FUNCTION())
+      : file(file), function(function), line(line) {}
+  const char *file, *function;
   int line;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#ifdef __CUDACC__
+#if defined(__CUDACC__) || defined(__HIPCC__)
 // These survive preprocessing for the translator, and still answer to #ifdef.
 #define __global__ __global__
 #define __device__ __device__

@@ -171,6 +171,10 @@ struct cudaDeviceProp {
   int deviceOverlap, asyncEngineCount, concurrentKernels, cooperativeLaunch;
   int canMapHostMemory, unifiedAddressing, managedMemory, concurrentManagedAccess;
   int pageableMemoryAccess, streamPrioritiesSupported, memoryPoolsSupported;
+#ifdef GPUCI_WAVEFRONT
+  char gcnArchName[256];
+  size_t maxSharedMemoryPerMultiProcessor;
+#endif
 };
 
 struct cudaFuncAttributes {

@@ -11,8 +11,8 @@ enum class WarpOp : char { kShuffle, kBallot, kMatch };
 // Returns how many threads arrived with a true predicate.
 int barrier(bool predicate, Site site);
 // Waits for the lanes in `mask` that have not exited, then gives this lane its result.
-uint64_t meet(unsigned mask, WarpOp op, uint64_t value, int source_lane, Site site);
-unsigned converged_lanes(Site site);
+uint64_t meet(Lanes mask, WarpOp op, uint64_t value, int source_lane, Site site);
+Lanes converged_lanes(Site site);
 
 inline int lane() { return thread_rank % warpSize; }
 
@@ -24,7 +24,7 @@ uint64_t word_of(T value) {
 }
 
 template <class T>
-T shuffle(unsigned mask, T value, int source_lane, Site site) {
+T shuffle(Lanes mask, T value, int source_lane, Site site) {
   constexpr size_t kWords = (sizeof(T) + 7) / 8;
   uint64_t words[kWords] = {};
   __builtin_memcpy(words, &value, sizeof value);
@@ -35,11 +35,11 @@ T shuffle(unsigned mask, T value, int source_lane, Site site) {
 
 // Folds the values of the lanes in `mask`, lowest lane first.
 template <class T, class Combine>
-T fold(unsigned mask, T value, Combine combine, Site site) {
-  unsigned rest = meet(mask, WarpOp::kBallot, 1, 0, site);
-  T result = shuffle(mask, value, __builtin_ctz(rest), site);
+T fold(Lanes mask, T value, Combine combine, Site site) {
+  Lanes rest = meet(mask, WarpOp::kBallot, 1, 0, site);
+  T result = shuffle(mask, value, __builtin_ctzll(rest), site);
   while (rest &= rest - 1)
-    result = combine(result, shuffle(mask, value, __builtin_ctz(rest), site));
+    result = combine(result, shuffle(mask, value, __builtin_ctzll(rest), site));
   return result;
 }
 
@@ -52,35 +52,37 @@ inline int __syncthreads_count(int predicate, GPUCI_SITE) { return barrier(predi
 inline int __syncthreads_or(int predicate, GPUCI_SITE) { return barrier(predicate, site) > 0; }
 inline int __syncthreads_and(int predicate, GPUCI_SITE) { return barrier(!predicate, site) == 0; }
 
-inline unsigned __activemask(GPUCI_SITE) { return converged_lanes(site); }
-inline unsigned __ballot_sync(unsigned mask, int predicate, GPUCI_SITE) {
+inline gpuci::cpu::Lanes __activemask(GPUCI_SITE) { return converged_lanes(site); }
+inline gpuci::cpu::Lanes __ballot_sync(gpuci::cpu::Lanes mask, int predicate, GPUCI_SITE) {
   return meet(mask, gpuci::cpu::WarpOp::kBallot, predicate != 0, 0, site);
 }
-inline void __syncwarp(unsigned mask = ~0u, GPUCI_SITE) { __ballot_sync(mask, 0, site); }
-inline int __any_sync(unsigned mask, int predicate, GPUCI_SITE) {
+inline void __syncwarp(gpuci::cpu::Lanes mask = gpuci::cpu::kAllLanes, GPUCI_SITE) {
+  __ballot_sync(mask, 0, site);
+}
+inline int __any_sync(gpuci::cpu::Lanes mask, int predicate, GPUCI_SITE) {
   return __ballot_sync(mask, predicate, site) != 0;
 }
-inline int __all_sync(unsigned mask, int predicate, GPUCI_SITE) {
+inline int __all_sync(gpuci::cpu::Lanes mask, int predicate, GPUCI_SITE) {
   return __ballot_sync(mask, !predicate, site) == 0;
 }
-inline int __uni_sync(unsigned mask, int predicate, GPUCI_SITE) {
+inline int __uni_sync(gpuci::cpu::Lanes mask, int predicate, GPUCI_SITE) {
   return __all_sync(mask, predicate, site) == __any_sync(mask, predicate, site);
 }
 
 template <class T>
-unsigned __match_any_sync(unsigned mask, T value, GPUCI_SITE) {
+gpuci::cpu::Lanes __match_any_sync(gpuci::cpu::Lanes mask, T value, GPUCI_SITE) {
   return meet(mask, gpuci::cpu::WarpOp::kMatch, gpuci::cpu::word_of(value), 0, site);
 }
 
 template <class T>
-unsigned __match_all_sync(unsigned mask, T value, int* same, GPUCI_SITE) {
-  const unsigned matching = __match_any_sync(mask, value, site);
+gpuci::cpu::Lanes __match_all_sync(gpuci::cpu::Lanes mask, T value, int* same, GPUCI_SITE) {
+  const auto matching = __match_any_sync(mask, value, site);
   *same = matching == __ballot_sync(mask, 1, site);
   return *same ? mask : 0;
 }
 
 template <class T>
-T __shfl_sync(unsigned mask, T value, int source, int width = warpSize, GPUCI_SITE) {
+T __shfl_sync(gpuci::cpu::Lanes mask, T value, int source, int width = warpSize, GPUCI_SITE) {
   return gpuci::cpu::shuffle(mask, value, (gpuci::cpu::lane() & -width) | (source & (width - 1)),
                              site);
 }
@@ -88,26 +90,29 @@ T __shfl_sync(unsigned mask, T value, int source, int width = warpSize, GPUCI_SI
 // As on a device, only the low five bits of a distance or lane mask count.
 
 template <class T>
-T __shfl_up_sync(unsigned mask, T value, unsigned delta, int width = warpSize, GPUCI_SITE) {
+T __shfl_up_sync(gpuci::cpu::Lanes mask, T value, unsigned delta, int width = warpSize,
+                 GPUCI_SITE) {
   const int own = gpuci::cpu::lane(), source = own - int(delta % warpSize);
   return gpuci::cpu::shuffle(mask, value, source >= (own & -width) ? source : own, site);
 }
 
 template <class T>
-T __shfl_down_sync(unsigned mask, T value, unsigned delta, int width = warpSize, GPUCI_SITE) {
+T __shfl_down_sync(gpuci::cpu::Lanes mask, T value, unsigned delta, int width = warpSize,
+                   GPUCI_SITE) {
   const int own = gpuci::cpu::lane(), source = own + int(delta % warpSize);
   return gpuci::cpu::shuffle(mask, value, source <= (own | (width - 1)) ? source : own, site);
 }
 
 template <class T>
-T __shfl_xor_sync(unsigned mask, T value, int lane_mask, int width = warpSize, GPUCI_SITE) {
+T __shfl_xor_sync(gpuci::cpu::Lanes mask, T value, int lane_mask, int width = warpSize,
+                  GPUCI_SITE) {
   const int own = gpuci::cpu::lane(), source = own ^ (lane_mask & (warpSize - 1));
   return gpuci::cpu::shuffle(mask, value, source <= (own | (width - 1)) ? source : own, site);
 }
 
-#define GPUCI_REDUCE(name, T, combined)                                 \
-  inline T __reduce_##name##_sync(unsigned mask, T value, GPUCI_SITE) { \
-    return fold(mask, value, [](T a, T b) { return combined; }, site);  \
+#define GPUCI_REDUCE(name, T, combined)                                          \
+  inline T __reduce_##name##_sync(gpuci::cpu::Lanes mask, T value, GPUCI_SITE) { \
+    return fold(mask, value, [](T a, T b) { return combined; }, site);           \
   }
 
 GPUCI_REDUCE(add, int, a + b)

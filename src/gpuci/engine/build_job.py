@@ -1,0 +1,33 @@
+"""Compiles one file for one architecture."""
+
+from gpuci.engine.building import Builder
+from gpuci.engine.compilers import Compiler
+from gpuci.engine.verdict import Verdict, judge_budget
+from gpuci.engine.workspace import Workspace
+from gpuci.plan.bare import LaunchMismatch, find_candidates
+from gpuci.plan.jobs import FileJob
+from gpuci.results.model import Status
+
+
+async def build_file(space: Workspace, job: FileJob, compiler: Compiler) -> Verdict:
+    builder = Builder(space, job, compiler)
+    launches = [launch for entry in job.settings.launches for launch in entry.expand()]
+    if any("<" in launch.kernel for launch in launches):
+        # A template that nothing instantiates compiles to nothing.
+        try:
+            candidates = find_candidates(await builder.outline(), launches)
+        except LaunchMismatch as error:
+            return Verdict(Status.BUILD_ERROR, str(error))
+        builder.compile_with_kernels(
+            list(dict.fromkeys(each.address for each in candidates if each.address))
+        )
+    else:
+        builder.compile(job.name)
+    for source in job.settings.sources:
+        builder.compile(source)
+    await builder.finish()
+
+    space.result.checked = bool(space.result.resources)
+    if not space.result.checked:
+        space.note("no kernel was compiled. A template needs an instantiation, or `launches`")
+    return judge_budget(space.result.resources, job) or Verdict(Status.PASS)

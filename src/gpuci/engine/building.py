@@ -1,0 +1,178 @@
+"""Compiles and links one file for one architecture, through the cache."""
+
+import hashlib
+import itertools
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gpuci.engine.compilers import Compiler
+from gpuci.engine.remote import TOOL_ENV, CacheSpec, Step, Transcript, checked
+from gpuci.engine.verdict import JobEnded, judge_build
+from gpuci.engine.workspace import Done, Queued, Workspace
+from gpuci.errors import TargetError
+from gpuci.frontend.outline import Kernel
+from gpuci.plan.budget import with_occupancy
+from gpuci.plan.jobs import FileJob
+from gpuci.results.model import Resources
+from gpuci.text import one_line
+from gpuci.toolchains.base import Action, as_argument, first_error
+from gpuci.toolchains.diagnostics import parse_diagnostics
+from gpuci.toolchains.flags import LINKER_INPUTS, values
+from gpuci.toolchains.registration import KernelAddress, registration_source
+from gpuci.toolchains.survey import RELEVANT_VARIABLES
+
+
+class Builder:
+    """Its methods queue steps. `finish` waits for them, and raises JobEnded if one failed."""
+
+    def __init__(self, space: Workspace, job: FileJob, compiler: Compiler) -> None:
+        assert job.arch
+        self._space, self._machine, self._job, self._compiler = space, space.machine, job, compiler
+        self._arch = job.arch
+        self._toolchain = compiler.family.toolchain(
+            compiler.program, compiler.name, job.arch, space.machine.support
+        )
+        self._numbers = itertools.count()
+        self._queued: list[tuple[Queued, bool]] = []
+        self._support: list[str] = []
+        self._kernels: dict[str, Resources] = {}
+        self._all_cached = True
+        if refusal := self._toolchain.refusal([job.name, *job.settings.sources], job.flags):
+            raise JobEnded(*refusal)
+        space.place([space.folder])
+
+    def compile(self, source: str, extra_flags: Sequence[str] = ()) -> str:
+        """Returns what to link."""
+        if source.endswith(LINKER_INPUTS):
+            return source
+        flags = [*self._job.flags, *extra_flags]
+        action = self._toolchain.compile(source, flags, self._new_path("unit", ".o"))
+        self._queue(self._step(action, self._space.folder), compiles=True)
+        return action.output
+
+    def compile_with_kernels(self, addresses: Sequence[KernelAddress]) -> str:
+        """Compiles the file so that these kernels are instantiated, and known to the launcher."""
+        source = f"{self._space.folder}/kernels.cu"
+        self._space.place(files=[{"path": source, "text": registration_source(addresses)}])
+        header = self._machine.support.path("native/include/gpuci_kernels.h")
+        return self.compile(source, ["-include", header, "-include", as_argument(self._job.name)])
+
+    def start_support(self, *sources: str) -> list[str]:
+        """Starts on the runtime and these sources of gpuci's own. Returns their objects."""
+        return [self._start_support(each) for each in (*sources, *self._toolchain.runtime_sources)]
+
+    def link(self, objects: Sequence[str], *support_sources: str) -> str:
+        """Returns the program."""
+        self._support = self.start_support(*support_sources)
+        program = self._new_path("program")
+        action = self._toolchain.link([*objects, *self._support], self._job.flags, program)
+        if self._compiler.survey and self._compiler.survey.linker_lists_inputs:
+            command = [*action.commands[0], "-Xlinker", f"--dependency-file={program}.d"]
+            action = replace(action, commands=[command], listings=[f"{program}.d"])
+        after = [self._machine.support_builds[path][0].id for path in self._support]
+        self._queue(replace(self._step(action, self._space.folder), after=after))
+        return program
+
+    async def outline(self) -> list[Kernel]:
+        listing = f"{self._space.folder}/outline.json"
+        action = self._toolchain.preprocess(self._job.name, self._job.flags, f"{listing}.ii")
+        commands = [
+            *action.commands,
+            self._machine.support.frontend("outline", action.output, listing),
+        ]
+        step = self._step(replace(action, commands=commands, output=""), self._space.folder)
+        outlining = self._queue(replace(step, collect=listing))
+        await self.finish()
+        try:
+            return checked(list[Kernel], json.loads(outlining.collected))
+        except ValueError:
+            raise TargetError("the target sent an unreadable list of kernels") from None
+
+    async def finish(self) -> None:
+        queued, self._queued = self._queued, []
+        for each, compiles in queued:
+            await self._account(await each.done(), compiles)
+
+    async def _account(self, done: Done, compiles: bool) -> None:
+        result, job = self._space.result, self._job
+        self._all_cached &= done.ending.cached
+        result.cached = self._all_cached
+        result.compile_seconds = (result.compile_seconds or 0) + done.ending.seconds
+        if done.ending.outcome == "skipped":
+            await self._explain_support()
+        output = done.output.text()
+        known = result.diagnostics or []
+        new = [each for each in parse_diagnostics(output) if each not in known]
+        result.diagnostics = known + new or None
+        if not done.ending.succeeded:
+            obstacle = self._toolchain.obstacle(output)
+            raise judge_build(done.ending, output, job, self._compiler.name, obstacle)
+        if compiles and (kernels := self._toolchain.resources(output)) is not None:
+            self._kernels |= {kernel.kernel: kernel for kernel in kernels}
+            result.resources = with_occupancy(
+                list(self._kernels.values()), self._arch, job.settings
+            )
+
+    async def _explain_support(self) -> None:
+        for reply, transcript in (self._machine.support_builds[path] for path in self._support):
+            if not (ending := await reply).succeeded:
+                output = transcript.text
+                cause = one_line(first_error(output) or output or ending.reason or ending.outcome)
+                raise TargetError(
+                    f"{self._compiler.name} could not build gpuci's harness: {cause}. "
+                    "Check that it, and a g++ that it supports, are fully installed."
+                )
+
+    def _start_support(self, source: str) -> str:
+        machine, flags = self._machine, self._job.flags
+        # Named after its command, so that every run links with the same name.
+        command = repr(self._toolchain.compile_support(source, flags, "").commands)
+        name = hashlib.sha256(command.replace(machine.folder, "").encode()).hexdigest()[:12]
+        stem = f"{machine.folder}/support-{name}"
+        if f"{stem}.o" not in machine.support_builds:
+            step = self._step(self._toolchain.compile_support(source, flags, f"{stem}.o"), stem)
+            env = {**step.env, "TMPDIR": machine.folder}
+            step = replace(step, env=env, after=[machine.files_placed.id], output_limit=1 << 20)
+            transcript = Transcript()
+            machine.support_builds[f"{stem}.o"] = machine.remote.run(step, transcript), transcript
+        return f"{stem}.o"
+
+    def _new_path(self, kind: str, suffix: str = "") -> str:
+        return f"{self._space.folder}/{kind}{next(self._numbers)}{suffix}"
+
+    def _queue(self, step: Step, compiles: bool = False) -> Queued:
+        queued = self._space.queue(step, "building")
+        self._queued.append((queued, compiles))
+        return queued
+
+    def _step(self, action: Action, folder: str) -> Step:
+        # A compiler that is killed leaves its temporary files behind.
+        env = {**TOOL_ENV, **action.env, "TMPDIR": folder}
+        cache = self._cache_spec(action, folder)
+        return Step(action.commands, self._machine.root, self._job.build_timeout, env, cache=cache)
+
+    def _cache_spec(self, action: Action, folder: str) -> CacheSpec | None:
+        survey, machine, flags = self._compiler.survey, self._machine, self._job.flags
+        if not survey or not action.listings or not machine.project.config.cache_size:
+            return None
+        if action.links:
+            search, system = values(flags, "-L"), survey.library_path
+        else:
+            # -include looks in the current folder first.
+            search = [
+                *values(flags, "-I", "-isystem"),
+                *(["."] if values(flags, "-include") else []),
+            ]
+            system = survey.include_path
+        return CacheSpec(
+            key=f"{survey.identity} {machine.support_digest} {self._arch}",
+            tools=survey.programs,
+            env=RELEVANT_VARIABLES,
+            listings=action.listings,
+            search=search,
+            system=system,
+            outputs=[action.output] if action.output else [],
+            folder=folder,
+            limit=machine.project.config.cache_size,
+        )

@@ -1,0 +1,73 @@
+"""Which of the project's files a target's jobs need. Too many are refused before any is sent."""
+
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from gpuci import limits
+from gpuci.config.load import Project
+from gpuci.errors import GpuciError, TargetError
+from gpuci.plan.jobs import FileJob, Job, ProjectJob, RunJob
+from gpuci.project.files import expand
+from gpuci.project.includes import IncludeScanner
+from gpuci.project.tree import Tree, read_tree
+from gpuci.toolchains.flags import linker_inputs, values
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """Paths are relative to the project's folder."""
+
+    to_send: list[str]
+    # What each whole-project build gets a copy of.
+    tree: Tree
+
+
+def make_manifest(project: Project, jobs: Sequence[Job], shares_files: bool) -> Manifest:
+    has_projects = any(isinstance(job, ProjectJob) for job in jobs)
+    if shares_files and not has_projects:
+        return Manifest([], Tree())
+    try:
+        included = expand(project.config.include, project.folder)
+    except GpuciError as error:
+        raise TargetError(f"{project.locate('include')}: {error}") from None
+    tree = read_tree(project.folder, included, limits.UPLOAD_FILES) if has_projects else Tree()
+    needed = {*included, *tree.files}
+    if not shares_files:
+        scanner = IncludeScanner(project.folder)
+        # A file's legs all read the same.
+        for job in {job.name: job for job in jobs if isinstance(job, FileJob)}.values():
+            needed |= _read_by(job, scanner)
+    _refuse_too_much(project, needed)
+    return Manifest([] if shares_files else sorted(needed), tree)
+
+
+def _read_by(job: FileJob, scanner: IncludeScanner) -> set[str]:
+    search_path = values(job.flags, "-I", "-isystem")
+    forced = [
+        os.path.join(place, name)
+        for name in values(job.flags, "-include")
+        for place in ("", *search_path)
+    ]
+    libraries = [
+        f"{folder}/lib{name}{suffix}"
+        for folder in values(job.flags, "-L")
+        for name in values(job.flags, "-l")
+        for suffix in (".a", ".so")
+    ]
+    named = [*linker_inputs(job.flags), *values(job.flags, "-optf")]
+    roots = [job.name, *job.settings.sources, *forced, *libraries, *named]
+    data = job.settings.data if isinstance(job, RunJob) else []
+    return scanner.closure(roots, search_path, job.flags).union(data)
+
+
+def _refuse_too_much(project: Project, paths: Collection[str]) -> None:
+    sizes = {path: (project.folder / path).stat().st_size for path in paths}
+    total = sum(sizes.values())
+    if len(sizes) > limits.UPLOAD_FILES or total > limits.UPLOAD_BYTES:
+        raise TargetError(
+            f"this would copy {len(sizes):,} files and {limits.describe_bytes(total)}, and the "
+            f"limits are {limits.UPLOAD_FILES:,} and {limits.describe_bytes(limits.UPLOAD_BYTES)}. "
+            f"The largest is {max(sizes, key=sizes.__getitem__)}. Have git ignore what no build "
+            "needs; keep large data on the target, and give its path in `args` or `env`."
+        )

@@ -1,0 +1,104 @@
+"""Finds which architectures a built file holds machine code for.
+
+Objects, archives, libraries and programs all embed the same containers, so it looks for those
+wherever they lie. Linking adds an empty image for the architecture that the linker was told, so an
+image counts only if it has code in it.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import mmap
+import os
+import re
+import struct
+import zlib
+from typing import Iterator, Union
+
+Data = Union[bytes, mmap.mmap]
+
+_FATBIN = re.compile(b"\x50\xed\x55\xba\x01\x00\x10\x00")
+_ENTRY = struct.Struct("<H2xIQI8xI8xQ8xQ")
+_PTX, _CUBIN = 1, 2
+_LZ4, _ZSTD, _ARCH_SPECIFIC, _FAMILY_SPECIFIC = 0x2000, 0x8000, 0x100000, 0x200000
+
+_GPU_ELF = re.compile(b"\x7fELF\x02\x01\x01.{11}[\xbe\xe0]\x00", re.DOTALL)
+_NVIDIA_MACHINE = 0xBE
+_AMD_TARGET = rb"amdgcn-amd-amdhsa--?(gfx[0-9a-z]+(?:-[0-9a-z]+)*(?::(?:xnack|sramecc)[+-])*)"
+_COMPRESSED_BUNDLE = re.compile(b"CCOB[\x02\x03]\x00[\x00\x01]\x00")
+_LARGEST_IMAGE = 4 << 30
+
+
+def architectures(path: str) -> set[str]:
+    """PTX, which a GPU cannot run as it is, appears as compute_90."""
+    if not os.path.getsize(path):
+        return set()
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return {*_nvidia(data), *_amd(data)}
+
+
+def _nvidia(data: Data) -> Iterator[str]:
+    if _GPU_ELF.match(data) and data[18] == _NVIDIA_MACHINE and _has_code(data[:]):
+        yield _cubin_arch(data[:])
+    for container in _FATBIN.finditer(data):
+        at = container.end() + 8
+        end = min(at + int.from_bytes(data[at - 8 : at], "little"), len(data))
+        while at + _ENTRY.size <= end:
+            kind, header, size, packed, number, flags, full = _ENTRY.unpack_from(data, at)
+            if header < _ENTRY.size:
+                break
+            variant = "a" if flags & _ARCH_SPECIFIC else "f" if flags & _FAMILY_SPECIFIC else ""
+            if kind == _PTX:
+                yield f"compute_{number}{variant}"
+            elif kind == _CUBIN:
+                image = data[at + header : at + header + (packed or size)]
+                if flags & (_LZ4 | _ZSTD):
+                    image = _decompress("zstd" if flags & _ZSTD else "lz4", image, full)
+                if _has_code(image):
+                    yield f"sm_{number}{variant}"
+            at += header + size
+
+
+def _has_code(cubin: bytes) -> bool:
+    return b"\0.text." in cubin
+
+
+def _cubin_arch(cubin: bytes) -> str:
+    if options := re.search(rb"-arch (sm_\d+[af]?) ", cubin):
+        return options[1].decode()
+    # From version 8 of the format, the number is the second byte of the ELF header's flags.
+    return f"sm_{cubin[49] if cubin[8] >= 8 else cubin[48]}"
+
+
+def _amd(data: Data) -> Iterator[str]:
+    for image in _GPU_ELF.finditer(data):
+        at = image.start()
+        (sections,), (count,) = (
+            struct.unpack_from("<Q", data, at + 40),
+            struct.unpack_from("<H", data, at + 60),
+        )
+        elf = data[at : at + sections + 64 * count]
+        target = re.search(_AMD_TARGET, elf)
+        if target and b".kd\0" in elf:  # a kernel's descriptor
+            yield target[1].decode()
+    for bundle in _COMPRESSED_BUNDLE.finditer(data):
+        at = bundle.end()
+        sizes = struct.Struct("<II8x" if data[at - 4] == 2 else "<QQ8x")
+        total, full = sizes.unpack_from(data, at)
+        packed = data[at + sizes.size : bundle.start() + total]
+        yield from _amd(_decompress("zstd" if data[at - 2] else "zlib", packed, full))
+
+
+def _decompress(method: str, packed: bytes, size: int) -> bytes:
+    """Through the system's libraries, which compilers and package managers themselves need."""
+    if size > _LARGEST_IMAGE:
+        return b""
+    if method == "zlib":
+        return zlib.decompress(packed)
+    output = ctypes.create_string_buffer(size)
+    lengths = ctypes.c_size_t(size), ctypes.c_size_t(len(packed))
+    if method == "zstd":
+        ctypes.CDLL("libzstd.so.1").ZSTD_decompress(output, lengths[0], packed, lengths[1])
+    else:
+        ctypes.CDLL("liblz4.so.1").LZ4_decompress_safe(packed, output, len(packed), size)
+    return output.raw

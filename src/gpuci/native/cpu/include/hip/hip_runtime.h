@@ -1,0 +1,50 @@
+// HIP as the cpu target provides it: CUDA's runtime under other names, with AMD's wavefronts.
+#pragma once
+
+#ifndef GPUCI_WAVEFRONT
+#error "this is a HIP file. Name it *.hip, or set `language: hip` for it under `kernels:`"
+#endif
+
+#include "cuda_runtime.h"
+#include "gpuci_cpu/hip_names.h"
+
+#define HIP_VERSION_MAJOR 6
+#define HIP_VERSION_MINOR 4
+#define HIP_VERSION_PATCH 0
+#define HIP_VERSION 60400000
+#define HIP_SYMBOL(symbol) symbol
+// Host and device memory are one and the same here.
+#define hipHostMallocCoherent 0
+#define hipHostMallocNonCoherent 0
+
+template <class T>
+hipError_t hipHostMalloc(T** pointer, size_t bytes, unsigned flags = 0) {
+  return cudaHostAlloc(pointer, bytes, flags);
+}
+inline hipError_t hipInit(unsigned) { return hipSuccess; }
+
+#ifdef __HIPCC__
+#include <assert.h>
+
+#include "gpuci_cpu/wavefront.h"
+
+#define __AMDGCN_WAVEFRONT_SIZE GPUCI_WAVEFRONT
+#define __AMDGCN_WAVEFRONT_SIZE__ GPUCI_WAVEFRONT
+#define HIP_KERNEL_NAME(...) __VA_ARGS__
+#define HIP_DYNAMIC_SHARED(T, name) extern __shared__ T name[];
+#define hipLaunchKernelGGL(kernel, grid, block, shared_bytes, stream, ...) \
+  (gpuci::cpu::configure(grid, block, shared_bytes, stream), (kernel)(__VA_ARGS__))
+
+#define hipThreadIdx_x threadIdx.x
+#define hipThreadIdx_y threadIdx.y
+#define hipThreadIdx_z threadIdx.z
+#define hipBlockIdx_x blockIdx.x
+#define hipBlockIdx_y blockIdx.y
+#define hipBlockIdx_z blockIdx.z
+#define hipBlockDim_x blockDim.x
+#define hipBlockDim_y blockDim.y
+#define hipBlockDim_z blockDim.z
+#define hipGridDim_x gridDim.x
+#define hipGridDim_y gridDim.y
+#define hipGridDim_z gridDim.z
+#endif

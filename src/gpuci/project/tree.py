@@ -1,0 +1,47 @@
+"""The files of a whole project: all that git does not ignore."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gpuci.project import git
+
+
+@dataclass
+class Tree:
+    """Paths are relative to the project's folder."""
+
+    files: list[str] = field(default_factory=list)
+    # Each symbolic link, and where it leads.
+    links: dict[str, str] = field(default_factory=dict)
+
+
+def read_tree(folder: Path, included: list[str], limit: int) -> Tree:
+    """Stops at one file past the limit."""
+    tree = Tree(list(included))
+    for path in _walk(folder):
+        name = os.path.relpath(path, folder)
+        if not path.is_symlink():
+            tree.files.append(name)
+        elif path.resolve().is_relative_to(folder):
+            tree.links[name] = os.path.relpath(path.resolve(), path.parent)
+        elif path.is_file():
+            tree.files.append(name)
+        else:
+            tree.links[name] = str(path.resolve())
+        if len(tree.files) > limit:
+            break
+    linked = tuple(name + os.sep for name in tree.links)
+    tree.files = sorted({name for name in tree.files if not (name + os.sep).startswith(linked)})
+    return tree
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    names = git.unignored(folder)
+    for name in sorted(set(os.listdir(folder)) - {".git"}) if names is None else names:
+        path = folder / name
+        if path.is_symlink() or path.is_file():
+            yield path
+        elif path.is_dir() and path != folder:
+            yield from _walk(path)

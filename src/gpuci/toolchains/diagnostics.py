@@ -1,0 +1,47 @@
+"""Divides a compiler's output into its errors and warnings."""
+
+import re
+
+from gpuci.results.model import Diagnostic
+
+_MOST = 20
+_MOST_LINES = 12
+_START = re.compile(
+    r"(?:\./)?(?:(?P<file>[^\s:][^:]*?)(?:\((?P<edg>\d+)\)|:(?P<line>\d+)(?::\d+)?): "
+    r"|[\w+./-]+ ?:? )?"
+    r"(?:fatal |catastrophic )?(?P<severity>error|fatal|warning)\b[^:]{0,20}: "
+)
+# Lines that end a diagnostic, and belong to none.
+_OTHER = re.compile(
+    r"ptxas info|\.(visible|weak|entry|maxntid|reqntid)|.*remark: |Remark: |In file included"
+    r"|\d+ (catastrophic )?(error|warning)s? |compilation terminated|Compilation terminated"
+    r"|\S+: (In|At) |g?make\b|ptxas fatal +: Ptx assembly aborted|\[ *\d+%\]"
+)
+# ptxas names a temporary file and a line in it, which mean nothing to the author.
+_PTX_PLACE = re.compile(r"^ptxas \S.*?\.ptx, line \d+;", re.MULTILINE)
+
+
+def parse_diagnostics(output: str) -> list[Diagnostic]:
+    """Each one once, though the host and device passes both print it. Errors come first."""
+    blocks: list[tuple[re.Match[str], list[str]]] = []
+    lines: list[str] = []
+    for line in _PTX_PLACE.sub("ptxas", output).splitlines():
+        line = line[:500].rstrip()
+        if _OTHER.match(line):
+            lines = []
+        elif start := _START.match(line):
+            lines = [line.removeprefix("./")]
+            blocks.append((start, lines))
+        elif line and len(lines) < _MOST_LINES:
+            lines.append(line)
+    unique = {lines[0]: (start, lines) for start, lines in reversed(blocks)}
+    found = [
+        Diagnostic(
+            severity="warning" if start["severity"] == "warning" else "error",
+            file=start["file"],
+            line=int(start["edg"] or start["line"] or 0) or None,
+            text="\n".join(lines),
+        )
+        for start, lines in (unique[first] for first in dict.fromkeys(b[1][0] for b in blocks))
+    ]
+    return sorted(found, key=lambda each: each.severity)[:_MOST]

@@ -1,0 +1,55 @@
+"""What a compiler says of itself when it preprocesses an empty file with -v."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+
+# Compilers and linkers take these from the environment. The survey shows most of their effects.
+RELEVANT_VARIABLES = (
+    r"C(_INCLUDE_|PLUS_INCLUDE_|OMPILER_)?PATH$|LIBRARY_PATH$|LD_RUN_PATH$|GCC_|CCC_|NVCC_"
+    r"|SOURCE_DATE_EPOCH$|(PTXAS|CUDAFE|NVVM|OPENCC)_FLAGS$|CICC_|HIPCC_|HIP_(?!VISIBLE)|ROCM_"
+)
+LINKER_VERSION = ["ld", "--version"]
+
+_SEARCHED = re.compile(
+    r'^ignoring nonexistent directory "(.*)"$'
+    r"|^ (?!.* -(?:E|cc1) )(\S.*)$(?=(?:\n .*)*\n(?:End of s|#inc))",
+    re.MULTILINE,
+)
+_LIBRARY_FOLDER = re.compile(r'(?<=^LIBRARY_PATH=).*|(?<="-L)[^"\n]*', re.MULTILINE)
+_PROGRAM = re.compile(r'^COLLECT_GCC=(.*)|^ "([^"\n]*)" -cc1 |^ (/\S*) -E ', re.MULTILINE)
+_NVCC_FOLDER = re.compile(r"^#\$ (?:_HERE_|CICC_PATH)=(.*)", re.MULTILINE)
+_NVCC_PROGRAMS = ("nvcc", "cudafe++", "cicc", "ptxas", "fatbinary", "nvlink")
+# These change from shell to shell and from run to run. What they select is covered by itself.
+_UNSTEADY = re.compile(r"^#\$ (LD_LIBRARY_)?PATH=.*|tmpxft\w+", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Survey:
+    identity: str
+    include_path: list[str]
+    library_path: list[str]
+    programs: list[str]
+    # Whether the linker has --dependency-file, which binutils gained in 2.35.
+    linker_lists_inputs: bool
+
+
+def parse_survey(program: str, output: str) -> Survey | None:
+    """None if it did not show its search path, without which nothing can safely be cached."""
+    if "End of search list" not in output:
+        return None
+    programs = [program, "as", "ld", *map("".join, _PROGRAM.findall(output))]
+    programs += [
+        f"{folder}/{name}" for folder in _NVCC_FOLDER.findall(output) for name in _NVCC_PROGRAMS
+    ]
+    libraries = [path for paths in _LIBRARY_FOLDER.findall(output) for path in paths.split(":")]
+    linker = re.search(r"^GNU ld .*?(\d+)\.(\d+)|^(?:\w+ )?LLD |^mold ", output, re.MULTILINE)
+    return Survey(
+        identity=hashlib.sha256(_UNSTEADY.sub("", output).encode()).hexdigest(),
+        include_path=list(dict.fromkeys(map("".join, _SEARCHED.findall(output)))),
+        library_path=list(dict.fromkeys(path.rstrip("/") for path in libraries)),
+        programs=list(dict.fromkeys(programs)),
+        linker_lists_inputs=bool(
+            linker and (not linker[1] or (int(linker[1]), int(linker[2])) >= (2, 35))
+        ),
+    )

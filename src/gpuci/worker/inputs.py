@@ -1,0 +1,198 @@
+"""What a command read, and what it would have read had it been there.
+
+A compiler lists the files that it opened. It does not list where it looked first, so that is worked
+out here: every name that those files include, in every folder that it could have come from.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import shutil
+from typing import Iterable, NamedTuple, Sequence
+
+from .wire import Message
+
+_NAMED = re.compile(rb'(include|line)(?:_next)?[ \t]*\(?[ \t\d]*("[^"\n]+"|<[^>\n]+>)')
+# The output then depends on the clock, or on a file that compilers do not list.
+_UNREPEATABLE = (b"__TIME__", b"__DATE__", b"__TIMESTAMP__", b".incbin", b"#embed")
+_BINARY = (b"\x7fELF", b"!<arch>")
+_TOOL_SAMPLE_BYTES = 1 << 18
+_RUN = "<run>"
+
+
+class Unrepeatable(Exception):
+    """There is no telling whether running the command again would give the same result."""
+
+
+class _Contents(NamedTuple):
+    digest: str
+    includes: frozenset[str]
+    # Names given by #line, which nvcc lists as if they were files.
+    aliases: frozenset[str]
+    repeatable: bool
+
+
+def listed_files(listing: str, cwd: str) -> tuple[set[str], set[str]]:
+    """Reads a Makefile rule or a plain list. Returns the files, and the names that are no file.
+
+    Tools differ in what they escape, so each way to read a line is tried against the disk.
+    """
+    files, unknown = set(), set()
+    for line in listing.splitlines():
+        line = re.sub(r"^\S.*?:(?: |$)|\\$", "", line).strip()
+        words = re.findall(r"(?:\\.|\S)+", line)
+        for text in [line] if len(words) > 1 and _readings(line, cwd) else words:
+            found = _readings(text, cwd)
+            files |= found
+            unknown |= set() if found else {text.replace("\\ ", " ")}
+    return files, unknown
+
+
+def _readings(text: str, cwd: str) -> set[str]:
+    unescaped = re.sub(r"\\([ #\\:])", r"\1", text)
+    readings = {text, unescaped, unescaped.replace("$$", "$")}
+    return {path for path in readings if os.path.isfile(os.path.join(cwd, path))}
+
+
+def _signature(status: os.stat_result) -> list[int]:
+    # Nothing can set ctime back, so a file that keeps its size and mtime still shows the change.
+    return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
+class Inputs:
+    """Describes sets of files, and tells whether a description still holds.
+
+    Descriptions leave out the run's folder and the step's, whose names differ each time.
+    """
+
+    def __init__(self, run_folder: str) -> None:
+        self._run_folder = run_folder
+        self._contents: dict[tuple[int, ...], _Contents] = {}
+        self._digests: dict[tuple[int, ...], str] = {}
+        self._tools: dict[str, str] = {}
+
+    def portable(self, text: str, step_folder: str) -> str:
+        return text.replace(step_folder, "<step>").replace(self._run_folder, _RUN)
+
+    def is_fixed(self, path: str) -> bool:
+        """Whether it is the same file for every step and project, as system headers are."""
+        return os.path.isabs(path) and not path.startswith(self._run_folder)
+
+    def tool(self, name: str) -> str:
+        """A program's size and both its ends, which hold its build id. Compilers are large."""
+        if name not in self._tools:
+            digest = hashlib.sha256()
+            if path := shutil.which(name):
+                size = os.path.getsize(path)
+                digest.update(str(size).encode())
+                with open(path, "rb") as file:
+                    for start in (0, max(size - _TOOL_SAMPLE_BYTES, 0)):
+                        file.seek(start)
+                        digest.update(file.read(_TOOL_SAMPLE_BYTES))
+            self._tools[name] = digest.hexdigest()
+        return self._tools[name]
+
+    def digest(self, path: str) -> str:
+        signature = tuple(_signature(os.stat(path)))
+        if signature not in self._digests:
+            digest = hashlib.sha256()
+            with open(path, "rb") as file:
+                while chunk := file.read(1 << 20):
+                    digest.update(chunk)
+            self._digests[signature] = digest.hexdigest()
+        return self._digests[signature]
+
+    def aliases(self, files: Iterable[str], cwd: str) -> set[str]:
+        return {name for path in files for name in self._read(os.path.join(cwd, path)).aliases}
+
+    def describe(self, files: Sequence[str], request: Message, started_ns: int) -> Message:
+        """Raises Unrepeatable if anything has changed since the step started."""
+        spec, cwd, folder = request["cache"], request["cwd"], request["cache"]["folder"]
+        search = [*spec["search"], *spec["system"]]
+        system = tuple(os.path.realpath(each) + os.sep for each in spec["system"])
+        described = {}
+        names: set[str] = set()
+        places: set[str] = set()
+        for path in files:
+            real = os.path.join(cwd, path)
+            status, contents = os.stat(real), self._read(real)
+            if status.st_ctime_ns > started_ns:
+                raise Unrepeatable
+            if not contents.repeatable and not os.path.realpath(real).startswith(system):
+                raise Unrepeatable
+            # A file written twice within one tick of the clock would keep its signature.
+            settled = status.st_ctime_ns < started_ns - 2_000_000_000
+            described[path] = [contents.digest, settled and _signature(status)]
+            names |= contents.includes | _names_of(path, search)
+            places |= {os.path.join(os.path.dirname(path), name) for name in contents.includes}
+        present = _present(search, sorted(names), sorted(places), cwd)
+        if any(os.stat(os.path.join(cwd, path)).st_ctime_ns > started_ns for path in present):
+            raise Unrepeatable
+
+        def portable(paths: Iterable[str]) -> list[str]:
+            return [self.portable(path, folder) for path in paths]
+
+        return {
+            "files": dict(zip(portable(described), described.values())),
+            "search": portable(search),
+            "names": sorted(names),
+            "places": portable(sorted(places)),
+            "present": portable(present),
+        }
+
+    def holds(self, description: Message, cwd: str, folder: str) -> bool:
+        def real(paths: Iterable[str]) -> list[str]:
+            return [p.replace("<step>", folder).replace(_RUN, self._run_folder) for p in paths]
+
+        files = description["files"]
+        for path, (digest, signature) in zip(real(files), files.values()):
+            path = os.path.join(cwd, path)
+            if not os.path.isfile(path):
+                return False
+            if _signature(os.stat(path)) != signature and self.digest(path) != digest:
+                return False
+        search, places = real(description["search"]), real(description["places"])
+        return _present(search, description["names"], places, cwd) == real(description["present"])
+
+    def _read(self, path: str) -> _Contents:
+        signature = tuple(_signature(os.stat(path)))
+        if signature not in self._contents:
+            with open(path, "rb") as file:
+                text = b"" if file.peek(8).startswith(_BINARY) else file.read()
+            named = [(kind, os.fsdecode(name[1:-1])) for kind, name in _NAMED.findall(text)]
+            self._contents[signature] = _Contents(
+                self.digest(path),
+                frozenset(name for kind, name in named if kind == b"include"),
+                frozenset(name for kind, name in named if kind == b"line"),
+                not any(word in text for word in _UNREPEATABLE),
+            )
+        return self._contents[signature]
+
+
+def _names_of(path: str, search: Sequence[str]) -> set[str]:
+    """What it may have been asked for as, by a macro or by the linker."""
+    names = {os.path.basename(path)}
+    names |= {path[len(each) + 1 :] for each in search if path.startswith(each + os.sep)}
+    stem, suffix = os.path.splitext(os.path.basename(path))
+    return names | {f"{stem}.a", f"{stem}.so"} if suffix in (".a", ".so") else names
+
+
+def _present(
+    search: Sequence[str], names: Sequence[str], places: Sequence[str], cwd: str
+) -> list[str]:
+    """Those that exist, of `places` and of each name in each folder."""
+    candidates = list(places)
+    firsts = [name.partition(os.sep)[0] for name in names]
+    for folder in search:
+        try:
+            entries = {*os.listdir(os.path.join(cwd, folder)), os.curdir, os.pardir, ""}
+        except PermissionError:
+            entries = set(firsts)
+        except OSError:
+            continue
+        candidates += [
+            os.path.join(folder, name) for name, first in zip(names, firsts) if first in entries
+        ]
+    return [path for path in candidates if os.path.isfile(os.path.join(cwd, path))]
