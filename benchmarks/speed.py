@@ -22,9 +22,10 @@ from support import components
 from support.link import SlowLink
 from support.project import ProjectFolder
 from support.sshd import Sshd
-from support.standin import StandInGpu, build_runtime
+from support.standin import H100, StandInGpu, build_runtime
 
 NEW = str(Path(sys.executable).with_name("gpuci"))
+HEADER = components.REPOSITORY / "src/gpuci/native/include/gpuci.h"
 ARCHS = ("sm_80", "sm_86", "sm_90", "sm_120")
 KERNEL = """
 __global__ void scale(float* data, int n) {
@@ -88,29 +89,42 @@ class Bench:
             shutil.rmtree(cache, ignore_errors=True)
         self.run(NEW, *arguments)
 
+    def bare_nvcc(self, lines: str, *flags: str | Path) -> None:
+        cores = len(os.sched_getaffinity(0))
+        self.run(components.require("xargs"), "-L1", f"-P{cores}", "nvcc", *flags, given=lines)
+
     def write(self, folder: str, count: int, template: str) -> list[str]:
         files = {f"{folder}/k{number}.cu": template % number for number in range(count)}
         self.project.write(files)
         return list(files)
 
 
-def faster(work: str, old: float, new: float, target: float) -> Row:
+def faster(work: str, old: float, new: float, target: float | None) -> Row:
     measured = f"{old / new:.1f} times as fast ({new:.2f} s against {old:.2f} s)"
-    return Row(work, measured, f"{target:g} times", old / new >= target)
+    return Row(
+        work, measured, f"{target:g} times" if target else "none", old / new >= (target or 0)
+    )
 
 
 def against_the_old(bench: Bench, old: str) -> Iterator[Row]:
     files = bench.write("programs", 8, KERNEL + MAIN)
     bench.reach(bench.sshd.port)
-    before, cold, warm = bench.medians(
+    links = "".join(f"{file} -o {file}.out\n" for file in files)
+    flags = [*" ".join(bench.gpu.flags).split(), "-gencode=arch=compute_90,code=sm_90"]
+    floor, before, cold, warm = bench.medians(
+        lambda: bench.bare_nvcc(links, *flags, "-include", HEADER),
         lambda: [bench.run(old, "test", file) for file in files],
         lambda: bench.from_scratch("test", *files),
         lambda: bench.run(NEW, "test", *files),
     )
     yield faster("8 programs, nothing cached", before, cold, 2.5)
-    yield faster("The same again", before, warm, 20)
+    yield faster("The same, by nvcc alone under `xargs -P`", before, floor, None)
+    yield faster("8 programs, all cached", before, warm, 20)
 
-    one, eight = (lambda: bench.run(NEW, "test", files[0])), (lambda: bench.run(NEW, "test", *files))
+    one, eight = (
+        (lambda: bench.run(NEW, "test", files[0])),
+        (lambda: bench.run(NEW, "test", *files)),
+    )
     near = bench.medians(one, eight)
     with SlowLink(bench.sshd.port, round_trip=0.2) as link:
         bench.reach(link.port)
@@ -123,29 +137,25 @@ def against_the_old(bench: Bench, old: str) -> Iterator[Row]:
     measured = "{} for 1 and {} for 8, ssh's own included".format(*trips)
     yield Row("Round trips", measured, "no more for 8", trips[1] <= trips[0])
 
-    before, after = bench.medians(lambda: bench.run(old, "--help"), lambda: bench.run(NEW, "--help"))
+    before, after = bench.medians(
+        lambda: bench.run(old, "--help"), lambda: bench.run(NEW, "--help")
+    )
     yield faster("`gpuci --help`", before, after, 1)
 
 
 def against_the_compiler(bench: Bench) -> Iterator[Row]:
     files = bench.write("matrix", 20, KERNEL)
     bench.project.write({"gpuci.yml": ""})
-    header = components.REPOSITORY / "src/gpuci/native/include/gpuci.h"
     legs = "".join(
         f"-gencode arch=compute_{arch[3:]},code={arch} {file} -o {file}.{arch}.o\n"
         for file in files
         for arch in ARCHS
     )
-    xargs = [components.require("xargs"), "-L1", f"-P{len(os.sched_getaffinity(0))}", "nvcc"]
-    bare, same, ours = bench.medians(
-        lambda: bench.run(*xargs, "-O3", "-c", given=legs),
-        lambda: bench.run(*xargs, "-O3", "-c", "-include", header, given=legs),
+    bare, ours = bench.medians(
+        lambda: bench.bare_nvcc(legs, "-O3", "-c"),
         lambda: bench.from_scratch("build", "--arch", ",".join(ARCHS), *files),
     )
-    measured = (
-        f"{ours / bare - 1:+.0%} ({ours:.1f} s against {bare:.1f} s); "
-        f"{ours / same - 1:+.0%} if nvcc too reads `gpuci.h`"
-    )
+    measured = f"{ours / bare - 1:+.0%} ({ours:.1f} s against {bare:.1f} s)"
     yield Row("Cold matrix, 20 files by 4 architectures", measured, "+15%", ours <= 1.15 * bare)
 
 
@@ -176,6 +186,9 @@ def main(arguments: Sequence[str]) -> bool:
         gpu = StandInGpu(project, nvcc, build_runtime(nvcc, project.base))
         project.env["PATH"] += f":{nvcc.parent}:/usr/bin:/bin"
         del project.env["STANDIN_TRACE"]
+        project.script(
+            "nvidia-smi", f'case "$1" in *=compute_cap) echo 9.0;; *) echo {H100};; esac'
+        )
         with Sshd(project.base / "sshd", project) as sshd:
             bench = Bench(project, sshd, gpu, options.rounds)
             parts = {
@@ -185,7 +198,9 @@ def main(arguments: Sequence[str]) -> bool:
             }
             print("| Work | Measured | Target | Met |\n|---|---|---|---|")
             met = True
-            for row in (row for name in parts if options.only in (None, name) for row in parts[name]):
+            for row in (
+                row for name in parts if options.only in (None, name) for row in parts[name]
+            ):
                 print(f"| {' | '.join(row[:3])} | {'yes' if row.met else 'no'} |", flush=True)
                 met &= row.met
     return met

@@ -126,6 +126,7 @@ const char* cudaGetErrorName(cudaError_t error) {
 const char* cudaGetErrorString(cudaError_t) { return "from the stand-in"; }
 cudaError_t cudaDeviceReset() { return last_error = cudaSuccess; }
 cudaError_t cudaDriverGetVersion(int* version) { return *version = 12040, cudaSuccess; }
+cudaError_t cudaRuntimeGetVersion(int* version) { return *version = CUDART_VERSION, cudaSuccess; }
 cudaError_t cudaGetDevice(int* device) { return *device = 0, finish(); }
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* device, int) {
   return strcpy(device->name, "Stand-in"), finish();

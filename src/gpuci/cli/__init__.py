@@ -1,5 +1,7 @@
 """The command line. Each command imports what is heavy only when it runs."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -46,6 +48,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         # A program's output may hold characters that this terminal's encoding lacks.
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    # Imports make many objects and little garbage, and collecting at exit is time wasted.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="gpuci")
     except (GpuciError, OSError) as error:

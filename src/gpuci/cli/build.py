@@ -1,6 +1,5 @@
 """gpuci build"""
 
-from functools import partial
 from typing import Annotated
 
 import typer
@@ -50,7 +49,6 @@ def build(
     from gpuci.config.values import parse_seconds
     from gpuci.plan.jobs import Overrides, plan_builds
     from gpuci.project.kernels import select_kernels
-    from gpuci.reports.matrix import print_matrix
 
     matrix = options.parse("--arch", archs.parse_list, ",".join(arch or []))
     overrides = Overrides(
@@ -62,11 +60,11 @@ def build(
     wants_files = files or (not names and (project.config.kernels or not builds))
     kernels = select_kernels(project, files) if wants_files else {}
     jobs = plan_builds(project.config, kernels, builds, options.here_or(project, target), overrides)
-    report = partial(print_matrix, verbose=verbose)
     execute(
         project,
         jobs,
-        report,
+        "gpuci.reports.matrix",
+        verbose=verbose,
         json=json,
         log_dir=log_dir,
         fail_on_skip=fail_on_skip,

@@ -1,6 +1,5 @@
 """gpuci test"""
 
-from functools import partial
 from typing import Annotated
 
 import typer
@@ -53,7 +52,6 @@ def test(
     from gpuci.config.values import parse_runs, parse_seconds
     from gpuci.plan.jobs import Overrides, plan_tests
     from gpuci.project.kernels import select_kernels
-    from gpuci.reports.terminal import print_report
 
     chosen = options.parse("--arch", archs.parse, arch)
     overrides = Overrides(
@@ -65,11 +63,11 @@ def test(
     project = load_project(config)
     kernels = select_kernels(project, files or [])
     jobs = plan_tests(project.config, kernels, options.choose_targets(project, target), overrides)
-    report = partial(print_report, verbose=verbose)
     execute(
         project,
         jobs,
-        report,
+        "gpuci.reports.terminal",
+        verbose=verbose,
         json=json,
         log_dir=log_dir,
         fail_on_skip=fail_on_skip,

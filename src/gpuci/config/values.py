@@ -4,7 +4,6 @@ import re
 import shlex
 from typing import Annotated, Any, TypeVar
 
-import regex
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -33,7 +32,7 @@ def problem_at(*path: str | int, message: str) -> PydanticCustomError:
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -145,6 +144,8 @@ def _split_words(items: list[str]) -> list[str]:
 
 
 def _check_pattern(pattern: str) -> str:
+    import regex  # slow to import, and most configs have no pattern
+
     try:
         regex.compile(pattern)
     except (regex.error, RecursionError) as error:

@@ -30,6 +30,8 @@ class Builder:
         assert job.arch
         self._space, self._machine, self._job, self._compiler = space, space.machine, job, compiler
         self._arch = job.arch
+        lean = job.name in space.machine.manifest.without_std
+        self._flags = [*job.flags, *(["-DGPUCI_WITHOUT_ALGORITHM"] if lean else [])]
         self._toolchain = compiler.family.toolchain(
             compiler.program, compiler.name, job.arch, space.machine.support
         )
@@ -46,7 +48,7 @@ class Builder:
         """Returns what to link."""
         if source.endswith(LINKER_INPUTS):
             return source
-        flags = [*self._job.flags, *extra_flags]
+        flags = [*self._flags, *extra_flags]
         action = self._toolchain.compile(source, flags, self._new_path("unit", ".o"))
         self._queue(self._step(action, self._space.folder), compiles=True)
         return action.output
@@ -76,7 +78,7 @@ class Builder:
 
     async def outline(self) -> list[Kernel]:
         listing = f"{self._space.folder}/outline.json"
-        action = self._toolchain.preprocess(self._job.name, self._job.flags, f"{listing}.ii")
+        action = self._toolchain.preprocess(self._job.name, self._flags, f"{listing}.ii")
         commands = [
             *action.commands,
             self._machine.support.frontend("outline", action.output, listing),

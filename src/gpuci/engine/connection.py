@@ -59,7 +59,7 @@ class Connection:
     ) -> None:
         assert process.stdin
         assert process.stdout
-        self._process, self._transport, self._silence = process, transport, silence
+        self._process, self.transport, self._silence = process, transport, silence
         self._requests, self._replies = process.stdin, process.stdout
         self._ids = itertools.count()
         self._pending: dict[int, Request] = {}
@@ -141,7 +141,7 @@ class Connection:
     async def _explain_end(self, what: str) -> str:
         await asyncio.wait([self._error_reader], timeout=2)
         errors = self._errors.decode(errors="replace").strip()
-        known = None if self._greeted else self._transport.explain(errors)
+        known = None if self._greeted else self.transport.explain(errors)
         return known or (f"{what}: {errors.splitlines()[-1]}" if errors else what)
 
     def _fail(self, reason: str) -> None:

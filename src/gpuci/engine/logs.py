@@ -15,7 +15,6 @@ from pathlib import Path
 import platformdirs
 
 from gpuci.errors import GpuciError
-from gpuci.toolchains.base import Command
 
 _KEPT_RUNS = 20
 # A younger folder may belong to a run that is still going.
@@ -82,7 +81,7 @@ class JobLog:
         self.path.write_bytes(b"")
         self._size = self._output_start = 0
 
-    def begin(self, commands: Sequence[Command]) -> None:
+    def begin(self, commands: Sequence[Sequence[str]]) -> None:
         self.write(b"".join(os.fsencode(f"$ {shlex.join(command)}\n") for command in commands))
         self._output_start = self._size
 

@@ -1,6 +1,7 @@
 """Which of the project's files a target's jobs need. Too many are refused before any is sent."""
 
 import os
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,9 @@ from gpuci.project.includes import IncludeScanner
 from gpuci.project.tree import Tree, read_tree
 from gpuci.toolchains.flags import linker_inputs, values
 
+# Flags that may bring in code which the scan does not see.
+_UNSCANNED = re.compile(r"(-I|-isystem|-include|-path)[ =]?/|std::")
+
 
 @dataclass(frozen=True)
 class Manifest:
@@ -21,25 +25,31 @@ class Manifest:
     to_send: list[str]
     # What each whole-project build gets a copy of.
     tree: Tree
+    # The files that cannot be relying on gpuci.h for <algorithm>.
+    without_std: set[str]
 
 
 def make_manifest(project: Project, jobs: Sequence[Job], shares_files: bool) -> Manifest:
+    scanner = IncludeScanner(project.folder)
+    # A file's legs all read the same.
+    files = {job.name: job for job in jobs if isinstance(job, FileJob)}
+    read = {name: _read_by(job, scanner) for name, job in files.items()}
+    without_std = {
+        name
+        for name, job in files.items()
+        if not read[name] & scanner.using_std and not _UNSCANNED.search(" ".join(job.flags))
+    }
     has_projects = any(isinstance(job, ProjectJob) for job in jobs)
     if shares_files and not has_projects:
-        return Manifest([], Tree())
+        return Manifest([], Tree(), without_std)
     try:
         included = expand(project.config.include, project.folder)
     except GpuciError as error:
         raise TargetError(f"{project.locate('include')}: {error}") from None
     tree = read_tree(project.folder, included, limits.UPLOAD_FILES) if has_projects else Tree()
-    needed = {*included, *tree.files}
-    if not shares_files:
-        scanner = IncludeScanner(project.folder)
-        # A file's legs all read the same.
-        for job in {job.name: job for job in jobs if isinstance(job, FileJob)}.values():
-            needed |= _read_by(job, scanner)
+    needed = {*included, *tree.files}.union(*read.values())
     _refuse_too_much(project, needed)
-    return Manifest([] if shares_files else sorted(needed), tree)
+    return Manifest([] if shares_files else sorted(needed), tree, without_std)
 
 
 def _read_by(job: FileJob, scanner: IncludeScanner) -> set[str]:

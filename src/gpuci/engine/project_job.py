@@ -54,7 +54,7 @@ async def build_project(space: Workspace, job: ProjectJob, compiler: Compiler) -
 
 
 def _copy_tree(space: Workspace, job: ProjectJob) -> str:
-    machine, tree = space.machine, space.machine.tree
+    machine, tree = space.machine, space.machine.manifest.tree
     cwd = f"{space.folder}/tree/{working_folder(machine.project.folder, tree.files)}"
     # One that an earlier build left would be taken for this one's.
     patterns = [os.path.normpath(pattern) for pattern in job.entry.device_code]

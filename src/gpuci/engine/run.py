@@ -1,25 +1,21 @@
 """The one loop: every target at once, and on each as many jobs as it has room for."""
 
 import asyncio
-import traceback
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import gpuci
+from gpuci import providers
 from gpuci.config.load import Project
-from gpuci.engine.build_job import build_file
+from gpuci.engine.connection import connect
 from gpuci.engine.logs import JobLog
-from gpuci.engine.machine import Machine, open_machine
-from gpuci.engine.project_job import build_project
-from gpuci.engine.run_job import run_file
+from gpuci.engine.manifest import make_manifest
 from gpuci.engine.tasks import gather
-from gpuci.engine.verdict import JobEnded, Verdict
-from gpuci.engine.workspace import Workspace
 from gpuci.errors import TargetError
-from gpuci.plan.binding import bind
-from gpuci.plan.jobs import FileJob, Job, ProjectJob, RunJob
+from gpuci.plan.jobs import Job
 from gpuci.project import git
 from gpuci.results.model import JobResult, RunResult, Status, TargetResult
 
@@ -42,9 +38,6 @@ class Run:
         self.result = RunResult(
             gpuci=gpuci.__version__,
             started=datetime.now(UTC).isoformat(timespec="seconds"),
-            commit=git.commit(project.folder),
-            repository=git.repository(project.folder),
-            ref=git.ref(project.folder),
             targets=[
                 TargetResult(name=each.name, provider=each.provider, device=each.device)
                 for each in targets
@@ -56,74 +49,53 @@ class Run:
         )
 
     async def execute(self, observe: Observer) -> None:
-        await gather(
-            self._run_target(numbered, info, observe)
-            for numbered, info in zip(self._by_target.values(), self.result.targets, strict=True)
-        )
+        targets = zip(self._by_target.values(), self.result.targets, strict=True)
+        runs = [self._run_target(numbered, info, observe) for numbered, info in targets]
+        await gather([*runs, asyncio.to_thread(self._record_revision)])
+
+    def _record_revision(self) -> None:
+        result, folder = self.result, self._project.folder
+        result.commit, result.ref = git.commit(folder), git.ref(folder)
+        result.repository = git.repository(folder)
 
     async def _run_target(
         self, numbered: list[tuple[int, Job]], info: TargetResult, observe: Observer
     ) -> None:
+        def settle(number: int, status: Status, message: str) -> None:
+            result = self.result.jobs[number]
+            if result.status == Status.CANCELLED:
+                result.status, result.message = status, message
+                observe(result, None)
+
         for number, job in numbered:
             if job.skip:
-                _settle(self.result.jobs[number], Verdict(Status.SKIPPED, job.skip), observe)
-        numbered = [(number, job) for number, job in numbered if not job.skip]
-        if not numbered:
-            return
-        jobs, waiting = [job for _, job in numbered], iter(numbered)
-
-        async def take_jobs(machine: Machine) -> None:
-            for number, job in waiting:
-                await self._run_job(machine, number, job, observe)
-
+                settle(number, Status.SKIPPED, job.skip)
         try:
-            async with open_machine(self._project, jobs[0].target, jobs, info) as machine:
-                room = max(_JOBS_IN_FLIGHT, 2 * machine.cores)
-                await gather(take_jobs(machine) for _ in range(min(len(jobs), room)))
+            if numbered := [(number, job) for number, job in numbered if not job.skip]:
+                await self._run_jobs(numbered, info, observe)
         except (TargetError, OSError) as error:
             info.error = str(error)
-            for result in (self.result.jobs[number] for number, _ in numbered):
-                if result.status == Status.CANCELLED:
-                    _settle(result, Verdict(Status.ERROR, str(error)), observe)
+            for number, _ in numbered:
+                settle(number, Status.ERROR, str(error))
 
-    async def _run_job(self, machine: Machine, number: int, job: Job, observe: Observer) -> None:
-        result = self.result.jobs[number]
-        log = JobLog(self._log_folder, number + 1, job.id)
-        result.log = str(log.path)
-        space = Workspace(machine, result, log, lambda doing: observe(result, doing))
-        try:
-            verdict = await _carry_out(space, job)
-        except JobEnded as ended:
-            verdict = ended.verdict
-        except TargetError as error:
-            verdict = Verdict(Status.ERROR, str(error))
-        except Exception as error:  # one job's trouble must not hide the others' results
-            verdict = Verdict(Status.ERROR, f"gpuci itself failed: {error!r}")
-            log.write(traceback.format_exc().encode(errors="replace"))
-        finally:
-            result.output = result.output or log.last_output().tail()
-        _settle(result, verdict, observe)
-        machine.remote.remove(space.folder)
+    async def _run_jobs(
+        self, numbered: list[tuple[int, Job]], info: TargetResult, observe: Observer
+    ) -> None:
+        project, jobs, waiting = self._project, [job for _, job in numbered], iter(numbered)
+        async with providers.acquire(jobs[0].target) as transport:
+            manifest = await asyncio.to_thread(make_manifest, project, jobs, transport.shares_files)
+            async with connect(transport) as connection:
+                # These take about as long to import as the target takes to answer.
+                from gpuci.engine.dispatch import run_job
+                from gpuci.engine.machine import Machine, prepare_machine
 
+                async def take_jobs(machine: Machine) -> None:
+                    for number, job in waiting:
+                        result = self.result.jobs[number]
+                        log = JobLog(self._log_folder, number + 1, job.id)
+                        await run_job(machine, job, result, log, partial(observe, result))
+                        observe(result, None)
 
-async def _carry_out(space: Workspace, job: Job) -> Verdict:
-    info = space.machine.info
-    if isinstance(job, RunJob):
-        job = bind(job, info.arch or job.target.arch)
-        space.result.arch = job.arch
-        if job.skip:
-            return Verdict(Status.SKIPPED, job.skip)
-    compiler = await asyncio.shield(space.machine.compilers.for_job(job))
-    if compiler.name not in (info.compiler or ""):
-        info.compiler = ", ".join(filter(None, (info.compiler, compiler.name)))
-    if isinstance(job, RunJob):
-        return await run_file(space, job, compiler)
-    if isinstance(job, ProjectJob):
-        return await build_project(space, job, compiler)
-    assert isinstance(job, FileJob)
-    return await build_file(space, job, compiler)
-
-
-def _settle(result: JobResult, verdict: Verdict, observe: Observer) -> None:
-    result.status, result.message = verdict.status, verdict.message
-    observe(result, None)
+                async with prepare_machine(connection, project, manifest, jobs, info) as machine:
+                    room = max(_JOBS_IN_FLIGHT, 2 * machine.cores)
+                    await gather(take_jobs(machine) for _ in range(min(len(jobs), room)))

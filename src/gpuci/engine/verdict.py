@@ -5,8 +5,6 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-import regex
-
 from gpuci import limits
 from gpuci.devices import error_codes
 from gpuci.engine.remote import Ending
@@ -113,6 +111,10 @@ def judge_run(
 
 
 def judge_output(blocks: Iterable[str], job: RunJob) -> Verdict:
+    if not job.settings.expect and not job.settings.reject:
+        return Verdict(Status.PASS)
+    import regex  # slow to import. Unlike `re`, it can be given a timeout.
+
     unmet = list(job.settings.expect)
     deadline = time.monotonic() + job.timeout
 
@@ -121,7 +123,7 @@ def judge_output(blocks: Iterable[str], job: RunJob) -> Verdict:
         return regex.search(pattern, block, regex.MULTILINE, timeout=patience, concurrent=True)
 
     try:
-        for block in blocks if unmet or job.settings.reject else ():
+        for block in blocks:
             for pattern in job.settings.reject:
                 if found := search(pattern, block):
                     line = block[block.rfind("\n", 0, found.start()) + 1 :].partition("\n")[0]

@@ -21,6 +21,8 @@ class IncludeScanner:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._names: dict[str, set[str]] = {}
+        # The files scanned so far that mention the C++ library.
+        self.using_std: set[str] = set()
 
     def closure(
         self, roots: Iterable[str], search_path: Sequence[str], flags: Sequence[str]
@@ -48,6 +50,8 @@ class IncludeScanner:
         if path not in self._names:
             with (self._folder / path).open("rb") as file:
                 text = file.read(_SCANNED_BYTES)
+            if re.search(rb"\bstd\b", text):
+                self.using_std.add(path)
             self._names[path] = set(
                 map(os.fsdecode, _INCLUDE.findall(text) + _HEADER_NAME.findall(text))
             )

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from gpuci import archs
-from gpuci.reports.console import STATUS_STYLES
+from gpuci.reports.console import STATUS_STYLES, make_console
 from gpuci.reports.table import Row, print_table
 from gpuci.reports.terminal import print_verdict
 from gpuci.results.model import JobResult, RunResult, Status
@@ -28,7 +28,8 @@ class _Remark(NamedTuple):
     output: str = ""
 
 
-def print_matrix(console: Console, result: RunResult, verbose: bool) -> None:
+def print_report(result: RunResult, verbose: bool) -> None:
+    console = make_console()
     several_targets = len(result.targets) > 1
     labels = {
         job.id: f"{job.name} on {job.target}" if several_targets else job.name

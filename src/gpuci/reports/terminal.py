@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
-from gpuci.reports.console import STATUS_STYLES
+from gpuci.reports.console import STATUS_STYLES, make_console
 from gpuci.reports.table import Row, print_table
 from gpuci.results.model import Benchmark, JobResult, RunResult, Status, TargetResult
 
@@ -23,7 +23,8 @@ _COUNTED_AS = {
 }
 
 
-def print_report(console: Console, result: RunResult, verbose: bool) -> None:
+def print_report(result: RunResult, verbose: bool) -> None:
+    console = make_console()
     targets = {target.name: target for target in result.targets}
     rows = [row for job in result.jobs for row in _rows(job, targets[job.target])]
     figures = [

@@ -29,7 +29,7 @@ class Status(StrEnum):
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(validate_assignment=True)
+    model_config = ConfigDict(validate_assignment=True, defer_build=True)
 
 
 class Benchmark(Record):

@@ -1,7 +1,7 @@
 """Tells a feature that the cpu target lacks from a mistake in the user's code.
 
-Only names that CUDA or HIP really has belong here, so that a typo stays a build error. A test holds these
-patterns against the names in a real toolkit's headers.
+Only names that CUDA or HIP really has belong here, so that a typo stays a build error. A test holds
+these patterns against the names in a real toolkit's headers.
 """
 
 import re

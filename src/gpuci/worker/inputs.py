@@ -6,6 +6,7 @@ out here: every name that those files include, in every folder that it could hav
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import os
 import re
@@ -187,12 +188,18 @@ def _present(
     firsts = [name.partition(os.sep)[0] for name in names]
     for folder in search:
         try:
-            entries = {*os.listdir(os.path.join(cwd, folder)), os.curdir, os.pardir, ""}
+            path = os.path.join(cwd, folder)
+            entries = _entries(path, *_signature(os.stat(path)))
         except PermissionError:
-            entries = set(firsts)
+            entries = frozenset(firsts)
         except OSError:
             continue
         candidates += [
             os.path.join(folder, name) for name, first in zip(names, firsts) if first in entries
         ]
     return [path for path in candidates if os.path.isfile(os.path.join(cwd, path))]
+
+
+@functools.lru_cache(maxsize=256)
+def _entries(folder: str, *signature: int) -> frozenset[str]:
+    return frozenset([*os.listdir(folder), os.curdir, os.pardir, ""])

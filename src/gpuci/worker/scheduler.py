@@ -10,7 +10,6 @@ import json
 import os
 import time
 from collections import Counter
-from dataclasses import dataclass, field
 
 from .cache import BuildCache, Ticket
 from .step import Step
@@ -19,14 +18,12 @@ from .wire import LineReader, Message, encode, write_all
 _KEPT_EVENT_BYTES = 4 << 20
 
 
-@dataclass
 class _Running:
-    request: Message
-    pid: int
-    # None if what it does is not to be cached.
-    ticket: Ticket | None
-    events: list[Message] = field(default_factory=list)
-    event_bytes: int = 0
+    def __init__(self, request: Message, pid: int, ticket: Ticket | None) -> None:
+        """With no ticket, what it does is not cached."""
+        self.request, self.pid, self.ticket = request, pid, ticket
+        self.events: list[Message] = []
+        self.event_bytes = 0
 
 
 class Scheduler:

@@ -2,6 +2,8 @@
 #pragma once
 #include <stdint.h>
 
+#include <algorithm>
+
 #include "gpuci_kernels.h"
 
 namespace gpuci {

@@ -26,8 +26,10 @@
 
 #if defined(__CUDACC__) || defined(__HIPCC__)
 #include <math.h>
-
+// For the program's sake. It adds a fifth to a small build, so gpuci leaves it out where it can.
+#ifndef GPUCI_WITHOUT_ALGORITHM
 #include <algorithm>
+#endif
 #endif
 
 // The arguments are optional: a name, the work that one pass does, and the stream that it uses.
@@ -36,6 +38,9 @@
 #define GPUCI_BENCHMARK_END() }
 #define GPUCI_WARMUP_START() for (::gpuci::detail::Warmup gpuci_loop; gpuci_loop.next();) {
 #define GPUCI_WARMUP_END() }
+
+// Optimising the harness would make each build slower, and no sample better.
+#define GPUCI_COLD __attribute__((noinline, cold))
 
 namespace gpuci {
 
@@ -91,19 +96,19 @@ GPUCI_FORWARD_AS(cudaHostAlloc, hipHostMalloc) GPUCI_FORWARD_AS(cudaFreeHost, hi
     // One line of JSON for gpuci. It goes to a file of its own, so no output can forge or break it.
     class Record {
  public:
-  explicit Record(const char* event) {
+  GPUCI_COLD explicit Record(const char* event) {
     const char* path = getenv("GPUCI_REPORT");
     file_ = path ? fopen(path, "a") : nullptr;
     if (file_) fprintf(file_, "{\"event\":\"%s\"", event);
   }
   Record(const Record&) = delete;
-  ~Record() {
+  GPUCI_COLD ~Record() {
     if (!file_) return;
     fputs("}\n", file_);
     fclose(file_);
   }
 
-  Record& text(const char* key, const char* value) {
+  GPUCI_COLD Record& text(const char* key, const char* value) {
     if (!file_) return *this;
     fprintf(file_, ",\"%s\":\"", key);
     for (; *value; ++value) {
@@ -115,7 +120,7 @@ GPUCI_FORWARD_AS(cudaHostAlloc, hipHostMalloc) GPUCI_FORWARD_AS(cudaFreeHost, hi
   }
 
   // Written with no decimal point, which the program's locale could turn into a comma.
-  Record& number(const char* key, double value) {
+  GPUCI_COLD Record& number(const char* key, double value) {
     const bool whole = value == __builtin_floor(value), finite = __builtin_fabs(value) < 1e200;
     if (file_ && finite)
       fprintf(file_, whole ? ",\"%s\":%.0f" : ",\"%s\":%.0fe-9", key, whole ? value : value * 1e9);
@@ -156,7 +161,7 @@ struct Series {
     return head;
   }
 
-  static Series& add(const char* name, bool self_timed, Work work) {
+  GPUCI_COLD static Series& add(const char* name, bool self_timed, Work work) {
     int id = 0;
     Series** end = &first();
     for (; *end; end = &(*end)->next) ++id;
@@ -184,6 +189,13 @@ struct Series {
   size_t count;
   Series* next;
 };
+
+inline float sorted_median(float* values, size_t count) {
+  qsort(values, count, sizeof *values, [](const void* a, const void* b) {
+    return (*(const float*)a > *(const float*)b) - (*(const float*)a < *(const float*)b);
+  });
+  return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
 
 inline long setting(const char* variable, long fallback) {
   const char* value = getenv(variable);
@@ -304,7 +316,7 @@ __global__ void keep_busy(unsigned long long nanoseconds) {
   }
 }
 
-inline int device_attribute(cudaDeviceAttr attribute) {
+GPUCI_COLD inline int device_attribute(cudaDeviceAttr attribute) {
   int device = 0, value = 0;
   cudaGetDevice(&device);
   cudaDeviceGetAttribute(&value, attribute, device);
@@ -317,7 +329,7 @@ template <class Unused = void>
 class Benchmark {
  public:
   template <class... Arguments>
-  explicit Benchmark(Arguments... arguments)
+  GPUCI_COLD explicit Benchmark(Arguments... arguments)
       : options_(arguments...), series_(Series::add(options_.name, false, options_.work)) {
     void* gate = nullptr;
     if (cudaHostAlloc(&gate, sizeof(Gate), cudaHostAllocMapped) != cudaSuccess || !gate) return;
@@ -337,7 +349,7 @@ class Benchmark {
   }
   Benchmark(const Benchmark&) = delete;
 
-  ~Benchmark() {
+  GPUCI_COLD ~Benchmark() {
     if (!gate_) return;
     gate_->open = 1;  // the pass may have left by break or return
     cudaDeviceSynchronize();
@@ -356,7 +368,7 @@ class Benchmark {
   }
 
   // Ends the timed part early, so that the rest of the pass can prepare for the next.
-  void finish_pass() {
+  GPUCI_COLD void finish_pass() {
     if (!stop_timer()) return;
     const bool gated = use_gate() && !gate_->expired;
     expiries_in_a_row_ = gated ? 0 : expiries_in_a_row_ + 1;
@@ -372,14 +384,14 @@ class Benchmark {
   }
 
  private:
-  bool broken() const {
+  GPUCI_COLD bool broken() const {
     const cudaError_t error = cudaPeekAtLastError();
     return !gate_ || failed_ || (error != cudaSuccess && error != earlier_error_);
   }
   // One expiry may be a module loading lazily. Two mean that the pass itself waits.
   bool use_gate() const { return expiries_in_a_row_ < 2; }
 
-  void launch_gate(bool open) {
+  GPUCI_COLD void launch_gate(bool open) {
     gate_->open = open;
     gate_->expired = 0;
     gate_->clock_mhz = 0;
@@ -406,11 +418,10 @@ class Benchmark {
       start_timer();
       if (stop_timer()) each = ms_;
     }
-    std::sort(ms, ms + 5);
-    return ms[2];
+    return sorted_median(ms, 5);
   }
 
-  void start_timer() {
+  GPUCI_COLD void start_timer() {
     if (broken()) return;
     if (l2_filler_) cudaMemsetAsync(l2_filler_, 0, l2_bytes_, options_.stream);
     cudaDeviceSynchronize();
@@ -421,7 +432,7 @@ class Benchmark {
   }
 
   // Returns whether there is a sample.
-  bool stop_timer() {
+  GPUCI_COLD bool stop_timer() {
     if (!timing_) return false;
     timing_ = false;
     cudaEventRecord(stop_, options_.stream);
@@ -492,7 +503,7 @@ inline void gpuci_print_device_info() {
 #endif
 }
 
-inline void gpuci_print_results() {
+GPUCI_COLD inline void gpuci_print_results() {
   using namespace gpuci::detail;
 #ifdef GPUCI_CPU
   puts("Nothing is timed on the cpu target.");
@@ -505,15 +516,14 @@ inline void gpuci_print_results() {
       printf("%s: no timing (%s)\n", name, cudaGetErrorString(cudaPeekAtLastError()));
       continue;
     }
-    qsort(ms, count, sizeof *ms, [](const void* a, const void* b) {
-      return (*(const float*)a > *(const float*)b) - (*(const float*)a < *(const float*)b);
-    });
-    printf("%s: median %.4f ms, min %.4f ms, max %.4f ms, %zu runs\n", name,
-           (ms[(count - 1) / 2] + ms[count / 2]) / 2, ms[0], ms[count - 1], count);
+    const float median = sorted_median(ms, count);
+    printf("%s: median %.4f ms, min %.4f ms, max %.4f ms, %zu runs\n", name, median, ms[0],
+           ms[count - 1], count);
   }
 #endif
 }
 
+#undef GPUCI_COLD
 #ifdef GPUCI_AMD
 #pragma clang diagnostic pop
 #endif
