@@ -1,6 +1,6 @@
 UV := $(or $(shell command -v uv),.tools/uv)
 RUN := $(UV) run --frozen
-NATIVE = $(shell find src examples tests benchmarks -name '*.h' -o -name '*.cpp' -o -name '*.cu*')
+NATIVE = $(shell find src examples tests benchmarks -name '*.h' -o -name '*.cpp' -o -name '*.cu*' -o -name '*.hip')
 
 .PHONY: demo test bench lint format schema
 

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from support import components
+from support.hipcc import make_hipcc
 from support.project import ProjectFolder
 from support.sshd import Sshd
 from support.standin import StandInGpu, build_runtime
@@ -13,6 +14,12 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=150
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_between_projects(tmp_path_factory):
+    ProjectFolder.shared = tmp_path_factory.mktemp("shared")
+    (ProjectFolder.shared / "builds").mkdir()
 
 
 @pytest.fixture
@@ -32,6 +39,16 @@ def sshd(project, tmp_path):
 @pytest.fixture(scope="session")
 def nvcc():
     return components.nvcc()
+
+
+@pytest.fixture(scope="session")
+def hipcc(tmp_path_factory):
+    return make_hipcc(tmp_path_factory.mktemp("rocm"))
+
+
+@pytest.fixture
+def compilers(project, nvcc, hipcc):
+    project.env |= {"CUDA_HOME": str(nvcc.parent.parent), "ROCM_PATH": str(hipcc.parent.parent)}
 
 
 @pytest.fixture(scope="session")
@@ -58,7 +75,7 @@ def real_gpu(tmp_path):
 
 @pytest.fixture(scope="module")
 def batch(tmp_path_factory):
-    """Tests many files in one run, which builds gpuci's own C++ once instead of once a case."""
+    """Tests many files in one run, on every core."""
     components.require("g++")
 
     def run(files, *arguments):

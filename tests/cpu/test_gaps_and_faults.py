@@ -81,7 +81,7 @@ CASES = {
     "constant_by_arch": (
         "#ifdef __CUDA_ARCH__\nconst int n = 1;\n#else\nconst int n = 2;\n#endif\nint main() {}",
         "skipped",
-        ":2: the cpu target does not support a type or variable that depends",
+        ":2: the cpu target does not support a type or variable that differs in device code",
     ),
     "typo": (
         program("", host="cudaMaloc(&p, 4);"),

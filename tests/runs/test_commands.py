@@ -49,7 +49,7 @@ def test_usage_errors(project, arguments):
     [
         ("saxpi.cu", "Did you mean `saxpy.cu`?"),
         ("saxpy.cu *.cpp", "no file matches `*.cpp`"),
-        ("empty", "there are no *.cu files"),
+        ("empty", "there are no *.{cu,hip} files"),
         ("-t h100", "no target matches `h100`"),
         ("-c absent.yml", "absent.yml: No such file"),
         ("-c empty", "Is a directory"),
@@ -124,11 +124,11 @@ def test_the_result_names_the_commit_but_no_token(project, tmp_path):
 
 @pytest.mark.parametrize("no_color", [False, True])
 def test_live_progress_on_a_terminal(project, no_color):
-    project.write({"a.cu": PASSING})
+    project.write({"a.cu": "#include <unistd.h>\nint main() { sleep(1); }"})
     project.env |= {"TERM": "xterm", "NO_COLOR": "1" if no_color else ""}
     code, shown = at_a_terminal(project, "test")
     assert code == 0
-    assert "a.cu on cpu: building" in shown
+    assert "a.cu on cpu: running" in shown
     assert "[1/1]" not in shown
     assert ("\x1b[32m" in shown) != no_color
 

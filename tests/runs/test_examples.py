@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -54,7 +55,8 @@ def test_an_installed_gpuci_runs_them(examples, tmp_path, source):
             run(git, *step, cwd=copy)
         package = f"git+file://{copy}"
     run(uv, "venv", "--python", examples.command[0], "my env")
-    run(uv, "pip", "install", "--python", "my env", package)
+    extra = "[cuda]" if source == "wheel" else ""
+    run(uv, "pip", "install", "--python", "my env", f"{package}{extra}")
     shutil.rmtree(copy)
 
     examples.command = [tmp_path / "my env/bin/gpuci"]
@@ -62,6 +64,14 @@ def test_an_installed_gpuci_runs_them(examples, tmp_path, source):
     assert (outcome.code, outcome.statuses) == (0, dict.fromkeys(BREAKAGES, "pass"))
     assert "there is no GPU driver here, so using cpu" in outcome.stderr
     assert "PASSED: 6 passed, 0 skipped, 1 unchecked" in outcome.stdout
+    if extra:
+        # Hide any toolkit that this machine has.
+        hide = "import gpuci.toolchains.nvcc as n; n.LAST_PLACES = (); import gpuci.__main__"
+        examples.command = [tmp_path / "my env/bin/python", "-c", hide]
+        (examples.base / ".profile").write_text(f"PATH={examples.env['PATH']}")
+        job = examples.build("saxpy.cu", "--arch", "90").job
+        assert job["status"] == "pass"
+        assert "my env/lib" in Path(job["log"]).read_text()
 
 
 @pytest.mark.parametrize(

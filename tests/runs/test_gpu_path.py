@@ -269,7 +269,7 @@ def test_each_job_gets_one_of_the_allowed_gpus(project, gpu):
             "0, GPU-1, Tesla V100, 535.1, 7.0",
             {},
             {},
-            "cannot build for sm_70, which the Tesla V100",
+            "for sm_70. That needs CUDA 12.9 or older",
         ),
         (H100, {"nvcc": "/absent/nvcc"}, {}, "is not a program"),
     ],

@@ -165,16 +165,16 @@ def test_where_nvcc_is_looked_for(project, sshd, place):
     """Each place holds an nvcc that names it, and the places before `place` are empty."""
     order = ["config", "CUDA_HOME", "PATH", "login PATH"]
     for number in range(order.index(place), 4):
-        project.script(f"{number}/bin/nvcc", f"echo 'release 1.0, V1.0.{number}'; echo sm_10")
+        project.script(f"{number}/bin/nvcc", f"echo 'release 1.0, V1.0.{number}'")
     folder = project.bin
-    (project.base / ".profile").write_text(f"PATH={folder}/3/bin:{folder}")
+    (project.base / ".profile").write_text(f"PATH={folder}/3/bin:{project.env['PATH']}")
     sshd.login_script.write_text(f"export CUDA_HOME={folder}/1 PATH={folder}/2/bin:$PATH")
     fake_smi(project, H100)
     target = sshd.target(device="gpu", gpu="H100") | (
         {"nvcc": f"{folder}/0/bin/nvcc"} if place == "config" else {}
     )
     project.write({"gpuci.yml": {"targets": [target]}})
-    assert f"nvcc 1.0.{order.index(place)} " in project.run("check").stdout
+    assert f"nvcc 1.0.{order.index(place)}\n" in project.run("check").stdout
 
 
 def test_kernels_are_timed_over_ssh(project, gpu, sshd):

@@ -10,6 +10,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+TOOLS = "g++ gcc c++ cc as ld sh env git cat sleep grep"
 PASSING = "int main() { return 0; }\n"
 # Tells its own process and an escaped grandchild's, then waits to be killed.
 LINGERING = """
@@ -64,6 +65,11 @@ class Outcome:
         return {job["name"]: job for job in self.result["jobs"]}
 
     @property
+    def legs(self):
+        assert self.result, self.stderr
+        return {f"{job['name']} {job.get('arch')}": job for job in self.result["jobs"]}
+
+    @property
     def job(self):
         (job,) = self.jobs.values()
         return job
@@ -74,6 +80,9 @@ class Outcome:
 
 
 class ProjectFolder:
+    # Tools and a build cache for all the tests, so that gpuci's own C++ is built once.
+    shared = None
+
     def __init__(self, base):
         self.base = base
         self.path, self.bin, self.scratch = base / "project", base / "bin", base / "scratch"
@@ -82,11 +91,14 @@ class ProjectFolder:
         self.result_file = base / "result.json"
         self.pid_file = base / "pids"
         # Only these tools, so that neither this machine's GPU nor its toolkit can leak in.
-        tools = "g++ gcc c++ cc as ld sh env git cat sleep grep"
-        for program in filter(None, map(shutil.which, tools.split())):
-            (self.bin / Path(program).name).symlink_to(program)
+        tools = (self.shared or base) / "tools"
+        if not tools.exists():
+            tools.mkdir()
+            for program in filter(None, map(shutil.which, TOOLS.split())):
+                (tools / Path(program).name).symlink_to(program)
+        self.share_builds(base / "cache")
         self.env = {
-            "PATH": str(self.bin),
+            "PATH": f"{self.bin}:{tools}",
             "HOME": str(base),
             "SHELL": "/bin/sh",
             "TMPDIR": str(self.scratch),
@@ -97,6 +109,19 @@ class ProjectFolder:
         }
         self.command = [sys.executable, "-m", "gpuci"]
         self._clients = []
+
+    def share_builds(self, cache):
+        if self.shared:
+            cache.mkdir()
+            (cache / "builds").symlink_to(self.shared / "builds")
+
+    def use_own_cache(self):
+        (self.base / "cache/builds").unlink()
+        (self.base / "cache/builds").mkdir()
+
+    def add_tools(self, *programs):
+        for program in programs:
+            (self.bin / Path(program).name).symlink_to(program)
 
     def write(self, files):
         for name, content in files.items():
@@ -142,6 +167,10 @@ class ProjectFolder:
 
     def test(self, *arguments, **options):
         return self.finish(self.start_test(*arguments, **options))
+
+    def build(self, *arguments, **options):
+        self.result_file.unlink(missing_ok=True)
+        return self.run("build", "--json", self.result_file, *arguments, **options)
 
     def saved_result(self):
         return json.loads(self.result_file.read_text()) if self.result_file.exists() else None

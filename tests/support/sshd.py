@@ -28,6 +28,7 @@ class Sshd:
         self.folder, self.project = folder, project
         self._program, ssh = require("sshd"), require("ssh")
         folder.mkdir()
+        project.share_builds(folder / "cache")
         self.port = free_port()
         self.key, self.known_hosts = folder / "key", project.base / "known_hosts"
         (folder / "authorized_keys").write_text(make_key(self.key) + "\n")

@@ -32,3 +32,36 @@ class StandInGpu:
 
     def calls(self):
         return self.trace.read_text().splitlines()
+
+
+def as_hip_runtime(runtime):
+    """The two runtimes agree on all that the stand-in has, but for the names."""
+    symbols = subprocess.check_output(["nm", "-j", "--defined-only", runtime], text=True).split()
+    other = {"cudaHostAlloc": "hipHostMalloc", "cudaFreeHost": "hipHostFree"}
+    renames = [
+        f"--redefine-sym={name}={other.get(name) or name.replace('cuda', 'hip')}"
+        for name in symbols
+        if name.lstrip("_").startswith("cuda")
+    ]
+    output = runtime.with_name("standin_hip.o")
+    subprocess.run(["objcopy", *renames, runtime, output], check=True)
+    return output
+
+
+def rocminfo_text(*gpus):
+    """Laid out as rocminfo.cc prints it. Each GPU is its architecture, UUID and name."""
+
+    def agent(number, kind, name, uuid, marketing_name):
+        fields = {"Name": name, "Uuid": uuid, "Marketing Name": marketing_name}
+        fields |= {"Device Type": kind, "BDFID": 256 * number, "ISA Info": ""}
+        lines = [f"  {key + ':':25}{value:<35}" for key, value in fields.items()]
+        isa = f"    ISA 1\n      {'Name:':25}amdgcn-amd-amdhsa--{name}:sramecc+:xnack-"
+        return "\n".join(["*******", f"{f'Agent {number}':25}", "*******", *lines, isa])
+
+    agents = [("CPU", "AMD EPYC 9654", "CPU-XX", "AMD EPYC 9654"), *(("GPU", *gpu) for gpu in gpus)]
+    head = "\x1b[37mROCk module version 6.10.5 is loaded\x1b[0m\n==========\nHSA Agents\n=========="
+    return "\n".join([head, *(agent(n, *each) for n, each in enumerate(agents, 1)), "*** Done ***"])
+
+
+def fake_rocminfo(project, *gpus):
+    project.script("rocminfo", f"cat <<'END'\n{rocminfo_text(*gpus)}\nEND")

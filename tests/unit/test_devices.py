@@ -1,7 +1,9 @@
 import pytest
 
-from gpuci.devices import nvidia
+from gpuci.devices import amd, nvidia
+from gpuci.devices.gpu import apply_mask
 from gpuci.devices.names import names_gpu
+from support.standin import rocminfo_text
 
 SMI = """\
 0, GPU-aaaa-1, NVIDIA A100-SXM4-80GB, 535.104.05, 8.0
@@ -32,6 +34,11 @@ GPU 2: NVIDIA RTX PRO 6000 (UUID: GPU-aabb-2)
         ("T4", "Tesla T4", True),
         ("RTX 6000 Ada", "NVIDIA RTX 6000 Ada Generation", True),
         ("A6000", "NVIDIA RTX A6000", True),
+        ("mi300x", "AMD Instinct MI300X VF", True),
+        ("MI250", "AMD Instinct MI250X/MI250", True),
+        ("7900XTX", "Radeon RX 7900 XTX", True),
+        ("7900 XT", "Radeon RX 7900 XTX", False),
+        ("MI300A", "AMD Instinct MI300X", False),
         ("A10", "NVIDIA A100-SXM4-40GB", False),
         ("A100", "NVIDIA A10", False),
         ("A10", "NVIDIA A10G", False),
@@ -59,7 +66,6 @@ def test_parsing_keeps_the_gpus_that_answer():
 @pytest.mark.parametrize(
     ("mask", "uuids"),
     [
-        (None, ["GPU-aaaa-1", "GPU-aabb-2", "GPU-cccc-3"]),
         ("", []),
         ("3, 0", ["GPU-cccc-3", "GPU-aaaa-1"]),
         ("0,-1,2", ["GPU-aaaa-1"]),
@@ -69,5 +75,13 @@ def test_parsing_keeps_the_gpus_that_answer():
 )
 def test_masks(mask, uuids):
     gpus = nvidia.parse_gpus(SMI)
-    visible = nvidia.apply_mask(mask, gpus, nvidia.parse_mig_instances(LISTING, gpus))
+    visible = apply_mask(mask, gpus, nvidia.parse_mig_instances(LISTING, gpus))
     assert [gpu.uuid for gpu in visible] == uuids
+
+
+def test_rocminfo():
+    text = rocminfo_text(("gfx942", "GPU-5e1", "AMD Instinct MI300X"), ("gfx1103", "GPU-XX", ""))
+    assert [(gpu.index, gpu.uuid, gpu.name, gpu.arch) for gpu in amd.parse_gpus(text)] == [
+        (0, "GPU-5e1", "AMD Instinct MI300X", "gfx942"),
+        (1, "BDF-768", "gfx1103", "gfx1103"),
+    ]

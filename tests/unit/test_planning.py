@@ -7,12 +7,12 @@ from gpuci.config.load import load_project
 from gpuci.config.models import Config, KernelSettings
 from gpuci.config.targets import LocalTarget
 from gpuci.errors import GpuciError
-from gpuci.plan.jobs import Overrides, plan_jobs
+from gpuci.plan.jobs import Overrides, plan_tests
 from gpuci.plan.targets import CPU, select_targets
 from gpuci.project.kernels import select_kernels
 from gpuci.results.timing import Conditions, Sample, Series, summarise
 from gpuci.toolchains.base import Support
-from gpuci.toolchains.nvcc import Nvcc, newest_first
+from gpuci.toolchains.nvcc import Nvcc
 
 TARGETS = [
     LocalTarget(name=name, provider="local", gpu=gpu)
@@ -37,15 +37,15 @@ def test_target_filters(filters, names):
 
 def test_the_command_line_beats_the_file_which_beats_the_top_level():
     kernels = {"a.cu": KernelSettings(timeout=5), "b.cu": KernelSettings()}
-    assert [job.timeout for job in plan_jobs(Config(), kernels, [CPU], Overrides())] == [5, 120]
-    (job, _) = plan_jobs(Config(), kernels, [CPU], Overrides(warmup=0, timeout=1))
+    assert [job.timeout for job in plan_tests(Config(), kernels, [CPU], Overrides())] == [5, 120]
+    (job, _) = plan_tests(Config(), kernels, [CPU], Overrides(warmup=0, timeout=1))
     assert (job.timeout, job.env["GPUCI_WARMUP_RUNS"]) == (1, "0")
 
 
 def test_too_many_jobs():
     kernels = dict.fromkeys(map(str, range(limits.JOBS // 2)), KernelSettings())
-    with pytest.raises(GpuciError, match="20,000 jobs, and the limit is 10,000"):
-        plan_jobs(Config(), kernels, TARGETS, Overrides())
+    with pytest.raises(GpuciError, match="more than 10,000 jobs, the limit"):
+        plan_tests(Config(), kernels, TARGETS, Overrides())
 
 
 def test_choosing_files(project, monkeypatch):
@@ -79,13 +79,8 @@ def test_choosing_files(project, monkeypatch):
     ],
 )
 def test_there_is_always_native_code(flags, added):
-    (command,) = Nvcc("nvcc", "sm_90", Support("/s", "python")).compile("a.cu", flags, "a.o")
-    assert ("arch=compute_90,code=sm_90" in command) is added
-
-
-def test_the_newest_toolkit_comes_first():
-    paths = [f"/usr/local/cuda-{version}/bin/nvcc" for version in ("9.2", "12.10", "12.9")]
-    assert newest_first(paths) == [paths[1], paths[2], paths[0]]
+    action = Nvcc("nvcc", "sm_90", Support("/s", "python")).compile("a.cu", flags, "a.o")
+    assert ("arch=compute_90,code=sm_90" in action.commands[0]) is added
 
 
 def test_one_stray_sample_moves_neither_the_median_nor_the_noise():

@@ -12,22 +12,24 @@ import pytest
 
 from gpuci import shipped
 from gpuci.config.targets import LocalTarget
-from gpuci.engine import probe
+from gpuci.devices.gpu import Gpu
+from gpuci.engine import gpus
+from gpuci.engine.compilers import Compilers
 from gpuci.engine.connection import connect
-from gpuci.engine.remote import Remote, Step
+from gpuci.engine.remote import Listener, Remote, Step
 from gpuci.errors import TargetError
+from gpuci.plan.jobs import Job
 from gpuci.providers.local import Local
 from gpuci.results.harness import read_report
-from gpuci.results.model import TargetResult
 from gpuci.toolchains import nvcc
-from gpuci.toolchains.base import Support
+from gpuci.worker.locks import Lock
 from gpuci.worker.processes import usable_cores
 from gpuci.worker.store import Store
 from gpuci.worker.wire import HELLO, encode, pack
 from support.project import children_of, is_alive, wait_until
 from support.standin import H100
 
-FACTS = {"folder": "/", "python": "p", "python_version": "3", "cores": 1, "env": {}}
+GPUS = [Gpu("cuda", 0, f"GPU-{letter}", "", "", None) for letter in "ab"]
 
 
 @pytest.fixture(autouse=True)
@@ -46,6 +48,12 @@ def with_remote(work, transport=None, silence=30):
     return asyncio.run(main())
 
 
+def endings(*steps):
+    return with_remote(
+        lambda remote: asyncio.gather(*(remote.run(step, Listener()) for step in steps))
+    )
+
+
 def start_busy_worker(project, silence):
     """Its step writes without end to a client that never reads."""
     worker = subprocess.Popen(
@@ -55,27 +63,11 @@ def start_busy_worker(project, silence):
         bufsize=0,
     )
     worker.stdin.write(shipped.worker_line(silence))
-    assert worker.stdout.readline().startswith(HELLO)
-    step = {
-        "commands": [["sh", "-c", "echo $$ > $PIDS; exec cat /dev/urandom"]],
-        "cwd": "/",
-        "env": {},
-        "gpus": [],
-        "collect": None,
-    }
-    worker.stdin.write(
-        encode(
-            {
-                "id": 1,
-                "op": "run",
-                "pool": "cpu",
-                "pool_size": 1,
-                "timeout": 600,
-                "output_limit": 2**40,
-                **step,
-            }
-        )
+    assert worker.stdout.readline() == HELLO
+    step = Step(
+        [["sh", "-c", "echo $$ > $PIDS; exec cat /dev/urandom"]], "/", 600, output_limit=2**40
     )
+    worker.stdin.write(encode({"id": 1, "op": "run", "pool": "a", "pool_size": 1, **vars(step)}))
     return worker, int(
         wait_until(lambda: project.pid_file.exists() and project.pid_file.read_text())
     )
@@ -95,13 +87,13 @@ def test_the_worker_cleans_up_by_itself(project, fate):
 
 
 def test_heartbeats_keep_a_quiet_step_alive():
-    ending, _ = with_remote(lambda remote: remote.ask("sleep", "4"), silence=3)
+    ending, _ = with_remote(lambda remote: remote.ask(["sleep"], ["", "4"]), silence=3)
     assert ending.succeeded
 
 
 def test_endless_output_is_cut_off():
     step = Step([["cat", "/dev/zero"]], "/", 600, output_limit=1 << 20)
-    assert with_remote(lambda remote: remote.run(step))[0].outcome == "too_much_output"
+    assert with_remote(lambda remote: remote.run(step, Listener())).outcome == "too_much_output"
 
 
 def test_steps_run_side_by_side_one_to_a_gpu(project):
@@ -110,9 +102,26 @@ def test_steps_run_side_by_side_one_to_a_gpu(project):
         'echo "$CUDA_VISIBLE_DEVICES" > "$CUDA_VISIBLE_DEVICES"; '
         "until [ -e GPU-a ] && [ -e GPU-b ]; do sleep 0.02; done"
     )
-    step = Step([["sh", "-c", script]], str(project.path), 60, gpus=["GPU-a", "GPU-b"], gpu_wait=60)
-    results = with_remote(lambda remote: asyncio.gather(remote.run(step), remote.run(step)))
-    assert [ending.succeeded for ending, _ in results] == [True, True]
+    step = Step([["sh", "-c", script]], str(project.path), 60, gpus=GPUS, gpu_wait=60)
+    assert [ending.succeeded for ending in endings(step, step)] == [True, True]
+
+
+def test_once_one_step_has_waited_in_vain_for_a_gpu_the_rest_do_not(project):
+    lock = Lock(GPUS[0].uuid)
+    assert lock.try_acquire()
+    steps = [Step([["sh"]], "/", 60, gpus=GPUS[:1], gpu_wait=wait) for wait in (0.1, 3600)]
+    assert [ending.outcome for ending in endings(*steps)] == ["gpu_busy"] * 2
+    lock.release()
+
+
+def test_a_step_is_skipped_if_one_that_it_follows_fails():
+    steps = [
+        Step([["sh", "-c", f"exit {code}"]], "/", 60, after=after)
+        for code, after in ((0, []), (3, [0]), (0, [1]), (0, [2]), (0, [0]))
+    ]
+    assert [(ending.outcome, ending.code) for ending in endings(*steps)] == [
+        *(("exited", 0), ("exited", 3), ("skipped", 0), ("skipped", 0), ("exited", 0))
+    ]
 
 
 @pytest.mark.parametrize(("quota", "most"), [("50000 100000", 1), ("max 100000", 1 << 20)])
@@ -121,44 +130,57 @@ def test_a_container_uses_only_its_share_of_the_cores(tmp_path, quota, most):
     assert usable_cores(tmp_path / "cpu.max") == min(most, len(os.sched_getaffinity(0)))
 
 
-def probe_gpu():
-    found = TargetResult(name="a", provider="local", device="gpu")
-    target = LocalTarget(name="a", provider="local", arch="9.0")
-    with_remote(lambda remote: probe.probe(remote, target, Support("/", "python"), found))
-    return found
+HERE = LocalTarget(name="a", provider="local")
+
+
+def find_gpus():
+    return with_remote(lambda remote: gpus.find_gpus(remote, HERE, remote.facts()))
 
 
 def test_a_hung_nvidia_smi_is_a_bounded_error(project, monkeypatch):
     project.script("nvidia-smi", "sleep 600")
-    monkeypatch.setattr(probe, "SMI_SECONDS", 0.2)
+    monkeypatch.setattr(gpus, "SMI_SECONDS", 0.2)
     with pytest.raises(TargetError, match="nvidia-smi did not answer"):
-        probe_gpu()
+        find_gpus()
 
 
-def test_nvcc_under_usr_local_and_a_driver_with_no_compute_cap(project, monkeypatch):
-    old_driver = (
-        'case "$1" in *compute_cap) echo \'Field "compute_cap" is not a valid field to '
-        f'query.\';; *) echo "{H100[:-5]}";; esac'
+def test_a_driver_with_no_compute_cap(project):
+    refusal = 'Field "compute_cap" is not a valid field to query.'
+    project.script(
+        "nvidia-smi", f"case $1 in *compute_cap) echo '{refusal}';; *) echo {H100[:-5]};; esac"
     )
-    project.script("nvidia-smi", old_driver)
-    (project.base / ".profile").write_text(f"PATH={project.bin}")
-    for name in ("USUAL_PLACE", "OTHER_PLACES"):
-        monkeypatch.setattr(nvcc, name, str(project.bin) + getattr(nvcc, name))
-    with pytest.raises(TargetError, match="Install the CUDA toolkit"):
-        probe_gpu()
-    for version in ("9.2", "12.4"):
+    assert [(gpu.driver, gpu.arch) for gpu in find_gpus()] == [("580.95.05", None)]
+
+
+def test_nvcc_under_usr_local_comes_before_the_wheels(project, monkeypatch):
+    def found():
+        job = Job(name="a", target=HERE, language="cuda", build_timeout=1)
+        return with_remote(
+            lambda remote: Compilers(remote, HERE, Local(), remote.facts()).for_job(job)
+        ).name
+
+    (project.base / ".profile").write_text(f"PATH={project.env['PATH']}")
+    monkeypatch.setattr(
+        nvcc, "LAST_PLACES", [f"{project.bin}{place}" for place in nvcc.LAST_PLACES]
+    )
+    assert found().startswith("nvcc 13.4")
+    with monkeypatch.context() as patch:
+        patch.setattr(Local, "bundled", lambda *_: [])
+        with pytest.raises(TargetError, match="Install the CUDA toolkit"):
+            found()
+    for version in ("9.2", "12.10", "12.9"):
         project.script(
             f"usr/local/cuda-{version}/bin/nvcc", f"echo release {version}, V{version}.0"
         )
-    assert probe_gpu().compiler == "nvcc 12.4.0"
+    assert found() == "nvcc 12.10.0"
     project.script("usr/local/cuda/bin/nvcc", "echo release 11.8, V11.8.0")
-    assert probe_gpu().compiler == "nvcc 11.8.0"
+    assert found() == "nvcc 11.8.0"
 
 
 class Scripted(Local):
     def __init__(self, path, reply):
         self.path = path
-        path.write_bytes(HELLO + encode(FACTS) + reply)
+        path.write_bytes(HELLO + reply)
 
     def python_command(self, arguments):
         return ["sh", "-c", f"read worker; cat {self.path}; cat > /dev/null"]
@@ -181,7 +203,9 @@ class Scripted(Local):
 def test_a_target_that_talks_nonsense_is_an_error(tmp_path, reply):
     with pytest.raises(TargetError, match=r"unreadable|no sense|said nothing"):
         with_remote(
-            lambda remote: remote.ask("true"), Scripted(tmp_path / "script", reply), silence=0.5
+            lambda remote: remote.ask(["true"], [""]),
+            Scripted(tmp_path / "script", reply),
+            silence=0.5,
         )
 
 

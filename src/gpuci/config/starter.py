@@ -10,10 +10,13 @@ _NO_TARGET = """\
 #   - {name: h100, provider: ssh, host: gpu.example.com, user: ci, gpu: H100}
 """
 _REST = """
-# With no kernels, gpuci tests every .cu file in the current folder and below.
+# With no kernels, gpuci tests every .cu and .hip file in the current folder and below.
 # kernels:
 #   - files: kernels/*.cu
 #     flags: [-Iinclude]
+
+# What `gpuci build` compiles for. With none, it takes the usual ones.
+# archs: [sm_80, sm_90, gfx942]
 
 nvcc_flags: [-O3]
 warmup_runs: 3

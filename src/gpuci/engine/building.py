@@ -55,7 +55,7 @@ class Builder:
 
     def compile_with_kernels(self, addresses: Sequence[KernelAddress]) -> str:
         """Compiles the file so that these kernels are instantiated, and known to the launcher."""
-        source = f"{self._space.folder}/kernels.cu"
+        source = self._new_path("kernels", ".cu")
         self._space.place(files=[{"path": source, "text": registration_source(addresses)}])
         header = self._machine.support.path("native/include/gpuci_kernels.h")
         return self.compile(source, ["-include", header, "-include", as_argument(self._job.name)])
@@ -77,7 +77,7 @@ class Builder:
         return program
 
     async def outline(self) -> list[Kernel]:
-        listing = f"{self._space.folder}/outline.json"
+        listing = self._new_path("outline", ".json")
         action = self._toolchain.preprocess(self._job.name, self._flags, f"{listing}.ii")
         commands = [
             *action.commands,

@@ -27,6 +27,8 @@ class Manifest:
     tree: Tree
     # The files that cannot be relying on gpuci.h for <algorithm>.
     without_std: set[str]
+    # A hint, which saves a build. Only the linker can say whether there is a main().
+    likely_bare: set[str]
 
 
 def make_manifest(project: Project, jobs: Sequence[Job], shares_files: bool) -> Manifest:
@@ -37,11 +39,12 @@ def make_manifest(project: Project, jobs: Sequence[Job], shares_files: bool) -> 
     without_std = {
         name
         for name, job in files.items()
-        if not read[name] & scanner.using_std and not _UNSCANNED.search(" ".join(job.flags))
+        if not scanner.mentions(b"std", read[name]) and not _UNSCANNED.search(" ".join(job.flags))
     }
+    likely_bare = {name for name in files if not scanner.mentions(b"main", read[name])}
     has_projects = any(isinstance(job, ProjectJob) for job in jobs)
     if shares_files and not has_projects:
-        return Manifest([], Tree(), without_std)
+        return Manifest([], Tree(), without_std, likely_bare)
     try:
         included = expand(project.config.include, project.folder)
     except GpuciError as error:
@@ -49,7 +52,7 @@ def make_manifest(project: Project, jobs: Sequence[Job], shares_files: bool) -> 
     tree = read_tree(project.folder, included, limits.UPLOAD_FILES) if has_projects else Tree()
     needed = {*included, *tree.files}.union(*read.values())
     _refuse_too_much(project, needed)
-    return Manifest([] if shares_files else sorted(needed), tree, without_std)
+    return Manifest([] if shares_files else sorted(needed), tree, without_std, likely_bare)
 
 
 def _read_by(job: FileJob, scanner: IncludeScanner) -> set[str]:

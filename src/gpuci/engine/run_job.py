@@ -6,32 +6,58 @@ from gpuci.engine.bare_job import run_bare_kernels
 from gpuci.engine.building import Builder
 from gpuci.engine.compilers import Compiler
 from gpuci.engine.running import Runner
-from gpuci.engine.verdict import Verdict, judge_budget, judge_output
+from gpuci.engine.verdict import JobEnded, Verdict, judge_budget, judge_output
 from gpuci.engine.workspace import Workspace
 from gpuci.plan.jobs import RunJob
 from gpuci.results.model import Status
+from gpuci.toolchains.flags import linker_inputs, values
 
 
 async def run_file(space: Workspace, job: RunJob, compiler: Compiler) -> Verdict:
     builder = Builder(space, job, compiler)
     runner = Runner(space, job, builder)
     builder.start_support()  # first, since every job waits for it
-    objects = [builder.compile(source) for source in (job.name, *job.settings.sources)]
-    command = [builder.link(objects), *job.settings.args]
-    run = await runner.run(command, job.settings.allow_gpu_errors)
-
-    if run.report.lacks_main:
-        verdict = await run_bare_kernels(space, job, builder, runner, objects[1:])
-    elif job.settings.launches:
-        message = "this file has a main(), so its `launches` would not run. Remove one or the other"
-        return Verdict(Status.BUILD_ERROR, message)
-    elif run.verdict.status != Status.PASS:
-        return run.verdict
-    else:
-        verdict = await asyncio.to_thread(judge_output, run.output.blocks(), job)
-        if verdict.status == Status.PASS:
-            space.result.checked = True
-            runner.keep_timings(run.report)
+    verdict = await _as_bare_kernels(space, job, builder, runner) or await _as_linked(
+        space, job, builder, runner
+    )
     if verdict.status.is_failure:
         return verdict
     return judge_budget(space.result.resources, job) or verdict
+
+
+async def _as_bare_kernels(
+    space: Workspace, job: RunJob, builder: Builder, runner: Runner
+) -> Verdict | None:
+    """None unless the file links with the launcher's main(), which shows that it has none."""
+    stands_alone = not (job.settings.sources or linker_inputs(job.flags) or values(job.flags, "-l"))
+    if not stands_alone or job.name not in space.machine.manifest.likely_bare:
+        return None
+    try:
+        verdict = await run_bare_kernels(space, job, builder, runner, [])
+    except JobEnded as ended:
+        if ended.verdict.status != Status.BUILD_ERROR:
+            raise
+        await space.settle()
+    else:
+        if space.result.run_seconds is not None:
+            return verdict
+    space.result.launches = space.result.diagnostics = space.result.suggestion = None
+    return None
+
+
+async def _as_linked(space: Workspace, job: RunJob, builder: Builder, runner: Runner) -> Verdict:
+    objects = [builder.compile(source) for source in (job.name, *job.settings.sources)]
+    command = [builder.link(objects), *job.settings.args]
+    run = await runner.run(command, job.settings.allow_gpu_errors)
+    if run.report.lacks_main:
+        return await run_bare_kernels(space, job, builder, runner, objects[1:])
+    if job.settings.launches:
+        message = "this file has a main(), so its `launches` would not run. Remove one or the other"
+        return Verdict(Status.BUILD_ERROR, message)
+    if run.verdict.status != Status.PASS:
+        return run.verdict
+    verdict = await asyncio.to_thread(judge_output, run.output.blocks(), job)
+    if verdict.status == Status.PASS:
+        space.result.checked = True
+        runner.keep_timings(run.report)
+    return verdict

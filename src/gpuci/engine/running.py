@@ -54,7 +54,7 @@ class Runner:
         queued = space.queue(step, "running")
         await self._builder.finish()
         done = await queued.done()
-        space.carry_on()
+        await space.settle()
         ending, report = done.ending, read_report(done.collected)
         if ending.outcome != "gpu_busy":
             space.result.run_seconds = (space.result.run_seconds or 0) + ending.seconds

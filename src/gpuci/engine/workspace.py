@@ -58,6 +58,7 @@ class Workspace:
         self.folder = machine.new_folder()
         self.placings = [machine.files_placed]
         self._ahead = [machine.files_placed.id]
+        self._last: Queued | None = None
 
     def place(self, folders: Sequence[str] = (), files: Sequence[Message] = ()) -> None:
         self.placings.append(self.machine.remote.place(folders, files))
@@ -67,11 +68,13 @@ class Workspace:
         queued = Queued(self, step, doing)
         in_turn = replace(step, after=[*self._ahead, *step.after])
         queued.reply = self.machine.remote.run(in_turn, queued)
-        self._ahead = [queued.reply.id]
+        self._ahead, self._last = [queued.reply.id], queued
         return queued
 
-    def carry_on(self) -> None:
-        """Lets later steps run although the last one may have failed. It must have ended."""
+    async def settle(self) -> None:
+        """Waits for the steps so far, and lets later ones run although one of them failed."""
+        if self._last:
+            await self._last.reply
         self._ahead = []
 
     def note(self, text: str) -> None:

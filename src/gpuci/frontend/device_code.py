@@ -22,10 +22,12 @@ _ENTRY = struct.Struct("<H2xIQI8xI8xQ8xQ")
 _PTX, _CUBIN = 1, 2
 _LZ4, _ZSTD, _ARCH_SPECIFIC, _FAMILY_SPECIFIC = 0x2000, 0x8000, 0x100000, 0x200000
 
-_GPU_ELF = re.compile(b"\x7fELF\x02\x01\x01.{11}[\xbe\xe0]\x00", re.DOTALL)
+_GPU_ELF = re.compile(b"\x7fELF\x02\x01\x01.{11}[\xbe\xe0]\x00.{44}", re.DOTALL)
+# Where the table of sections starts, and how many it holds. It ends the image.
+_ELF_SECTIONS = struct.Struct("<40xQ12xH")
 _NVIDIA_MACHINE = 0xBE
 _AMD_TARGET = rb"amdgcn-amd-amdhsa--?(gfx[0-9a-z]+(?:-[0-9a-z]+)*(?::(?:xnack|sramecc)[+-])*)"
-_COMPRESSED_BUNDLE = re.compile(b"CCOB[\x02\x03]\x00[\x00\x01]\x00")
+_COMPRESSED_BUNDLE = re.compile(b"CCOB[\x02\x03]\x00[\x00\x01]\x00(?=.{24})", re.DOTALL)
 _LARGEST_IMAGE = 4 << 30
 
 
@@ -73,10 +75,7 @@ def _cubin_arch(cubin: bytes) -> str:
 def _amd(data: Data) -> Iterator[str]:
     for image in _GPU_ELF.finditer(data):
         at = image.start()
-        (sections,), (count,) = (
-            struct.unpack_from("<Q", data, at + 40),
-            struct.unpack_from("<H", data, at + 60),
-        )
+        sections, count = _ELF_SECTIONS.unpack_from(data, at)
         elf = data[at : at + sections + 64 * count]
         target = re.search(_AMD_TARGET, elf)
         if target and b".kd\0" in elf:  # a kernel's descriptor

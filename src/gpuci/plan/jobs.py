@@ -10,6 +10,7 @@ from gpuci.archs import Language
 from gpuci.config.models import BuildEntry, Config, KernelSettings
 from gpuci.config.targets import Target
 from gpuci.errors import GpuciError
+from gpuci.toolchains.flags import ARCH_OPTIONS, without
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,8 @@ def plan_builds(
                     target=target,
                     language=language,
                     settings=settings,
-                    flags=_flags(config, settings),
+                    # A leg builds for its own architecture alone.
+                    flags=without(_flags(config, settings), *ARCH_OPTIONS),
                     build_timeout=overrides.timeout or config.build_timeout,
                 )
                 yield from _legs(job, [language], settings.archs, matrix)

@@ -8,12 +8,14 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Literal
 
 _INCLUDE = re.compile(
     rb'(?:#[ \t]*(?:include(?:_next)?|embed)|__has_include[ \t]*\()[ \t]*["<]([^">\n]+)[">]'
 )
 # For `#include NAME`, where a #define or a -D gives the name.
 _HEADER_NAME = re.compile(rb'["<]([^"<>\s]+\.(?:h|hh|hpp|hxx|cuh|cu|hip|inc|inl))[">]')
+_TELLING_WORD = re.compile(rb"\b(?:std\b|main(?=\s*\())")
 _SCANNED_BYTES = 16 << 20
 
 
@@ -21,8 +23,7 @@ class IncludeScanner:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._names: dict[str, set[str]] = {}
-        # The files scanned so far that mention the C++ library.
-        self.using_std: set[str] = set()
+        self._words: dict[str, set[bytes]] = {}
 
     def closure(
         self, roots: Iterable[str], search_path: Sequence[str], flags: Sequence[str]
@@ -46,12 +47,15 @@ class IncludeScanner:
             )
         return found
 
+    def mentions(self, word: Literal[b"std", b"main"], paths: Iterable[str]) -> bool:
+        """Among files that a closure has scanned."""
+        return any(word in self._words.get(path, ()) for path in paths)
+
     def _names_in(self, path: str) -> set[str]:
         if path not in self._names:
             with (self._folder / path).open("rb") as file:
                 text = file.read(_SCANNED_BYTES)
-            if re.search(rb"\bstd\b", text):
-                self.using_std.add(path)
+            self._words[path] = set(_TELLING_WORD.findall(text))
             self._names[path] = set(
                 map(os.fsdecode, _INCLUDE.findall(text) + _HEADER_NAME.findall(text))
             )

@@ -66,9 +66,9 @@ _FEATURES = {
     """,
     "this part of HIP": r"""
         __builtin_amdgcn_\w+ __hip_\w+ __amdgcn_\w+ wall_clock64 __smid __(bit|last|fns)\w+_u(32|64)
-        hip(Module|Ctx|Ext|Drv|Tex|Hcc|Profiler|Function|Deviceptr|DeviceAttribute|Bind|Unbind)\w*
+        hip(Module|Ctx|GL|Ext|Drv|Tex|Hcc|Profiler|Function|Deviceptr|DeviceAttribute|Bind|Unbind)\w*
         hipMem(Addr|Create|Export|Get|Import|Map|Ptr|Range|Re|Set|Unmap|Alloc|set|cpy[A-Z])\w*
-        hipDevice(_t|Compute\w+|TotalMem|Primary\w+|Set\w+) hipStreamW(ait|rite)Value\w+
+        hipDevice(_t|Get|Compute\w+|TotalMem|Primary\w+|Set\w+) hipStreamW(ait|rite)Value\w+
         hip(ConfigureCall|SetupArgument|LaunchByPtr|ApiName|KernelName\w+|GetStreamDeviceId)
         hiprtc\w+ hip(Float|Double)?Complex _Float16 __fp16 __bf16
     """,
