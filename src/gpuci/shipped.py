@@ -9,7 +9,7 @@ INCLUDE_FOLDER = PACKAGE / "native" / "include"
 # Each comes after those that it imports.
 _WORKER_MODULES = (
     *("wire", "processes", "locks", "step", "store", "inputs", "cache"),
-    *("scheduler", "server", "guardian"),
+    *("silence", "scheduler", "server", "guardian"),
 )
 
 # What a target's Python is given. It reads the worker from its standard input.

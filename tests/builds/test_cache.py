@@ -107,6 +107,30 @@ def test_headers_that_were_looked_for_and_absent(project, subject):
     assert project.test().job["status"] == "build_error"
 
 
+def test_headers_that_a_macro_names(project, subject):
+    header = "#if __has_include(OPTIONAL)\n#define VALUE 5\n#else\n#include USUAL\n#endif"
+    project.write({"src/outer.h": f'#define OPTIONAL "local.h"\n{header}'})
+    subject.configure("-DUSUAL='\"d/v.h\"'")
+    assert subject.result()[0] == 1
+    project.write({"src/d/v.h": "#define VALUE 4"})
+    assert subject.result()[0] == 4
+    project.write({"src/local.h": ""})
+    assert subject.result()[0] == 5
+
+
+def test_amds_device_libraries_count(project, compilers, hipcc):
+    bitcode = shutil.copytree(hipcc.parent.parent / "bitcode", project.base / "bitcode")
+    subject = Subject(project, "hipcc")
+    subject.configure(hipcc_flags="-Werror")
+    project.env["ROCM_PATH"] = str(project.bin)
+    project.script(
+        "bin/hipcc", hipcc.read_text().replace(str(hipcc.parent.parent / "bitcode"), str(bitcode))
+    )
+    assert [subject.result(), subject.result()] == [(1, "miss"), (1, "hit")]
+    (bitcode / "ocml.bc").write_text("damaged")
+    assert project.build("-a", "gfx942").job["status"] == "build_error"
+
+
 def test_a_flag_a_variable_or_the_compiler(project, subject):
     project.write({"src/outer.h": "#ifndef VALUE\n#include <w.h>\n#endif"})
     project.write({"six/w.h": "#define VALUE 6", "seven/w.h": "#define VALUE 7"})
@@ -156,6 +180,11 @@ def test_a_hit_compiles_nothing_and_a_run_is_never_cached(project, gpu, nvcc):
 def test_what_cannot_be_repeated_is_not_kept(project, subject):
     project.write({"second/d/v.h": "#define VALUE (int)sizeof __TIME__"})
     assert [subject.result(), subject.result()] == [(9, "miss")] * 2
+    project.write({"second/d/v.h": "#define VALUE (int)sizeof STAMP // not __DATE__"})
+    subject.configure("-DSTAMP=__TIME__")
+    assert [subject.result(), subject.result()] == [(9, "miss")] * 2
+    subject.configure("-DSTAMP=1")
+    assert [subject.result(), subject.result()] == [(4, "miss"), (4, "hit")]
 
 
 def test_a_header_edited_during_the_build_is_not_trusted(project, subject):
@@ -199,7 +228,19 @@ def test_a_cache_that_cannot_be_written_costs_only_time(project, subject, troubl
 
 def test_two_runs_at_once(project, subject):
     project.use_own_cache()
-    clients = [project.start("test", "-v") for _ in range(2)]
+    # Neither compiles until both have missed.
+    met = project.base / "met"
+    meet = (
+        f"echo $GPUCI_TEST_RUN >> {met}; until grep -q 0 {met} && grep -q 1 {met}; "
+        "do sleep 0.05; done"
+    )
+    project.env["CXX"] = str(
+        project.script("meeting", f'case "$*" in *" -c "*) {meet};; esac; exec g++ "$@"')
+    )
+    clients = []
+    for number in "01":
+        project.env["GPUCI_TEST_RUN"] = number
+        clients.append(project.start("test", "-v"))
     assert ["| 1\n" in project.finish(client).stdout for client in clients] == [True, True]
     assert subject.result() == (1, "hit")
 

@@ -157,6 +157,15 @@ def test_an_architecture_that_the_compiler_lacks(project, compilers):
     assert "no device library for gfx1151" in legs["a.hip gfx1151"]["message"]
 
 
+def test_code_that_is_finished_at_link_time_is_checked_all_the_same(project, compilers):
+    source = "extern __device__ float f();\n__global__ void k(float* p) { *p = f(); }"
+    config = {"nvcc_flags": "-dlto", "hipcc_flags": "-fgpu-rdc"}
+    config["kernels"] = {"files": ".", "budget": {"registers": 1}}
+    project.write({"a.cu": source, "a.hip": source, "gpuci.yml": config})
+    for job in project.build("-a", "90,gfx942").legs.values():
+        assert (job["status"], job["message"].endswith("its budget is 1")) == ("fail", True), job
+
+
 def test_a_missing_compiler_stops_only_its_own_legs(project, compilers):
     here = {"name": "here", "provider": "local", "hipcc": "/absent/hipcc"}
     project.write({"a.cu": "", "a.hip": "", "gpuci.yml": {"targets": here}})

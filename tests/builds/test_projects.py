@@ -88,6 +88,15 @@ def test_what_the_copy_holds(project, compilers, request, remote, in_git):
     assert job["output"].splitlines() == [*(f"./{name}" for name in files), "hi sm_90"]
 
 
+def test_the_configured_compiler_comes_first_on_the_path(project, nvcc):
+    project.script("nvcc", "echo the wrong one")
+    project.env["PATH"] += f":{nvcc.parent}"
+    builds = {"name": "p", "run": "nvcc --version", "device_code": "a", "archs": 90}
+    here = {"name": "here", "provider": "local", "nvcc": str(nvcc)}
+    project.write({"gpuci.yml": {"builds": builds, "targets": here}})
+    assert "Cuda compilation tools" in project.build().job["output"]
+
+
 def test_other_ways_to_fail(project, compilers):
     runs = {
         "nothing": "true",

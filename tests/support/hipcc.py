@@ -19,6 +19,21 @@ SHIM = """
 #define __llvm_amdgcn_rcp_f16 __builtin_amdgcn_rcph
 #define __llvm_amdgcn_rcp_2f16(x) (1 / (x))
 """
+# What ROCm's hipcc does to a command line, which gpuci's must survive.
+AS_ROCM_DOES = """#!/bin/sh
+links=1 named= previous=
+for word; do
+  shift
+  case $word in
+    -x) named=1;;
+    -c | -E | -S | --version) links=;;
+    *.hip | *.cu | *.cuh | *.cpp) [ "$named" ] || [ "$previous" = -o ] || set -- "$@" -x hip;;
+  esac
+  set -- "$@" "$word"
+  previous=$word
+done
+[ -z "$links" ] || set -- "$@" --hip-link
+"""
 
 
 def make_hipcc(folder):
@@ -43,6 +58,6 @@ def make_hipcc(folder):
     hipcc = folder / "bin/hipcc"
     hipcc.parent.mkdir()
     options = f"--rocm-path=/usr --rocm-device-lib-path={bitcode} -include {folder}/shim.h"
-    hipcc.write_text(f'#!/bin/sh\nexec {clang} {options} "$@"\n')
+    hipcc.write_text(f'{AS_ROCM_DOES}exec {clang} {options} "$@"\n')
     hipcc.chmod(0o755)
     return hipcc

@@ -11,6 +11,7 @@ from gpuci.plan.budget import breaches
 from gpuci.plan.jobs import Overrides, plan_builds, plan_tests
 from gpuci.plan.targets import CPU
 from gpuci.toolchains.resources import from_clang, from_ptxas
+from support.components import require
 
 
 @pytest.mark.parametrize(
@@ -110,7 +111,7 @@ def test_older_compilers_output():
 
 def test_a_kernel_that_needs_nothing_fills_any_amd_gpu(hipcc, tmp_path):
     (tmp_path / "k.cl").write_text("kernel void k() {}")
-    clang = [hipcc.read_text().split()[2], "-target", "amdgcn-amd-amdhsa", "-nogpulib", "-S"]
+    clang = [require("clang++-22"), "-target", "amdgcn-amd-amdhsa", "-nogpulib", "-S"]
     for arch in (
         "gfx906",
         "gfx908",

@@ -174,6 +174,13 @@ def test_one_value_for_a_list():
             "3: kernels[0].expect: `(` is not a regular expression",
         ),
         ("kernels:\n- files:\xa0a.cu", "2: this line has a no-break space"),
+        ("archs: 80\ntimeout:\xa01\nkernels: a", "2: this line has a no-break space"),
+        ("archs: [80, h1000]", "1: archs[1]: `h1000` is not an architecture. Did you mean `h100`?"),
+        (
+            "builds: {name: a, run: b, device_code: ../c}",
+            "1: builds.device_code: `../c` is outside",
+        ),
+        ("kernels: {files: a, budget: {regs: 1}}", "1: kernels.budget.regs: unknown key. Did you"),
         ("```yaml\ntimeout: 1\n```", "1: YAML does not allow a leading `"),
         ("kernels:\n\t- a", "2: YAML does not allow a tab"),
         ("nvcc_flags: [a\n\n\ntimeout: 1", "1: this is not valid YAML"),

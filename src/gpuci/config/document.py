@@ -14,6 +14,7 @@ from ruamel.yaml.reader import ReaderError
 
 from gpuci import limits
 
+_NO_BREAK_SPACE = "this line has a no-break space. Type a plain one."
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -65,7 +66,9 @@ def parse(content: bytes) -> Node:
         # The context is where an unclosed quote or bracket began.
         unclosed = re.search("flow|quoted|simple key", error.context or "")
         mark = error.context_mark if unclosed else error.problem_mark
-        raise DocumentError(mark.line + 1, _explain_syntax(error)) from None
+        has_no_break = "\xa0".encode() in b"".join(content.splitlines()[mark.line : mark.line + 1])
+        message = _NO_BREAK_SPACE if has_no_break else _explain_syntax(error)
+        raise DocumentError(mark.line + 1, message) from None
     except ReaderError as error:
         line = content.count(b"\n", 0, error.position) + 1
         message = f"this is not readable text ({error.reason}). Save the file as UTF-8."
@@ -115,7 +118,7 @@ class _Builder:
             raise DocumentError(line, "YAML takes a leading ! for a tag. Put the value in quotes.")
         if isinstance(event, events.ScalarEvent):
             if not event.style and "\xa0" in event.value:
-                raise DocumentError(line, "this line has a no-break space. Type a plain one.")
+                raise DocumentError(line, _NO_BREAK_SPACE)
             node.value = None if not event.style and event.value in _NULLS else event.value
         else:
             items = []

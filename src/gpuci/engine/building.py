@@ -18,7 +18,7 @@ from gpuci.results.model import Resources
 from gpuci.text import one_line
 from gpuci.toolchains.base import Action, as_argument, first_error
 from gpuci.toolchains.diagnostics import parse_diagnostics
-from gpuci.toolchains.flags import LINKER_INPUTS, values
+from gpuci.toolchains.flags import LINKER_INPUTS
 from gpuci.toolchains.registration import KernelAddress, registration_source
 from gpuci.toolchains.survey import RELEVANT_VARIABLES
 
@@ -43,6 +43,8 @@ class Builder:
         if refusal := self._toolchain.refusal([job.name, *job.settings.sources], job.flags):
             raise JobEnded(*refusal)
         space.place([space.folder])
+        if not compiler.survey and space.machine.project.config.cache_size:
+            space.note(f"nothing is cached, since {compiler.name} did not show its search path")
 
     def compile(self, source: str, extra_flags: Sequence[str] = ()) -> str:
         """Returns what to link."""
@@ -69,9 +71,7 @@ class Builder:
         self._support = self.start_support(*support_sources)
         program = self._new_path("program")
         action = self._toolchain.link([*objects, *self._support], self._job.flags, program)
-        if self._compiler.survey and self._compiler.survey.linker_lists_inputs:
-            command = [*action.commands[0], "-Xlinker", f"--dependency-file={program}.d"]
-            action = replace(action, commands=[command], listings=[f"{program}.d"])
+        action = self._compiler.survey.listing_inputs(action) if self._compiler.survey else action
         after = [self._machine.support_builds[path][0].id for path in self._support]
         self._queue(replace(self._step(action, self._space.folder), after=after))
         return program
@@ -155,25 +155,15 @@ class Builder:
         return Step(action.commands, self._machine.root, self._job.build_timeout, env, cache=cache)
 
     def _cache_spec(self, action: Action, folder: str) -> CacheSpec | None:
-        survey, machine, flags = self._compiler.survey, self._machine, self._job.flags
+        survey, machine = self._compiler.survey, self._machine
         if not survey or not action.listings or not machine.project.config.cache_size:
             return None
-        if action.links:
-            search, system = values(flags, "-L"), survey.library_path
-        else:
-            # -include looks in the current folder first.
-            search = [
-                *values(flags, "-I", "-isystem"),
-                *(["."] if values(flags, "-include") else []),
-            ]
-            system = survey.include_path
         return CacheSpec(
             key=f"{survey.identity} {machine.support_digest} {self._arch}",
             tools=survey.programs,
             env=RELEVANT_VARIABLES,
             listings=action.listings,
-            search=search,
-            system=system,
+            search=survey.search_path(self._job.flags, action.links),
             outputs=[action.output] if action.output else [],
             folder=folder,
             limit=machine.project.config.cache_size,

@@ -41,12 +41,12 @@ class Compilers:
         on_cpu = isinstance(job, RunJob) and job.target.device == "cpu"
         family = _FAMILIES["cpu" if on_cpu else job.language]
         arguments = family.survey_arguments(job.flags)
-        key = (family.KEY, *arguments)
+        key = (family.KEY, *arguments[-1])
         if key not in self.searches:
             self.searches[key] = asyncio.create_task(self._search(family, arguments))
         return self.searches[key]
 
-    async def _search(self, family: Family, arguments: list[str]) -> Compiler:
+    async def _search(self, family: Family, arguments: list[list[str]]) -> Compiler:
         if path := configured_path(family, self._target):
             if found := await self._try(family, arguments, [path]):
                 return found
@@ -62,11 +62,11 @@ class Compilers:
         raise TargetError(family.MISSING)
 
     async def _try(
-        self, family: Family, arguments: list[str], places: Sequence[str]
+        self, family: Family, arguments: list[list[str]], places: Sequence[str]
     ) -> Compiler | None:
-        questions = [["", "--version"]], [LINKER_VERSION, ["", *arguments]]
+        questions = [["", "--version"]], [LINKER_VERSION, *(["", *each] for each in arguments)]
         (ending, version), (_, surveyed) = await gather(
-            self._remote.ask(places, *commands, env=hipcc.ENV) for commands in questions
+            self._remote.ask(places, *commands, env=family.ENV) for commands in questions
         )
         if ending.outcome == "not_found":
             return None

@@ -31,9 +31,12 @@ async def run_job(
     except Exception as error:  # one job's trouble must not hide the others' results
         verdict = Verdict(Status.ERROR, f"gpuci itself failed: {error!r}")
         log.write(traceback.format_exc().encode(errors="replace"))
-    finally:
+    except asyncio.CancelledError:
         result.output = result.output or log.last_output().tail()
+        raise
     result.status, result.message = verdict.status, verdict.message
+    if isinstance(job, RunJob) or verdict.status != Status.PASS:
+        result.output = result.output or log.last_output().tail()
     machine.remote.remove(space.folder)
 
 

@@ -16,7 +16,6 @@ from gpuci.plan.jobs import ProjectJob
 from gpuci.plan.layout import working_folder
 from gpuci.results.model import Status
 from gpuci.toolchains.diagnostics import parse_diagnostics
-from gpuci.toolchains.hipcc import ENV
 
 # Each pattern's files, and each file's architectures.
 _Found = dict[str, dict[str, list[str]]]
@@ -25,11 +24,10 @@ _Found = dict[str, dict[str, list[str]]]
 async def build_project(space: Workspace, job: ProjectJob, compiler: Compiler) -> Verdict:
     assert job.arch
     cwd, listing = _copy_tree(space, job), f"{space.folder}/device-code.json"
-    env = {"TMPDIR": space.folder, **ENV, **job.entry.env, "GPUCI_ARCH": job.arch}
+    env = {"TMPDIR": space.folder, **compiler.family.ENV, **job.entry.env, "GPUCI_ARCH": job.arch}
     command = ["sh", "-e", "-c", job.entry.run]
-    on_path = os.path.dirname(compiler.program)
     building = space.queue(
-        Step([command], cwd, job.build_timeout, env, on_path=on_path), "building"
+        Step([command], cwd, job.build_timeout, env, on_path=compiler.program), "building"
     )
     inspect = space.machine.support.frontend("device-code", listing, *job.entry.device_code)
     inspecting = space.queue(Step([inspect], cwd, job.build_timeout, collect=listing), "checking")

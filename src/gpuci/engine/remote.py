@@ -74,9 +74,8 @@ class CacheSpec:
     # A pattern for the names of environment variables.
     env: str
     listings: Sequence[str]
-    # Where it looks for files: the user's folders, then the compiler's own.
+    # The folders where it looks for files.
     search: Sequence[str]
-    system: Sequence[str]
     outputs: Sequence[str]
     # Its own folder, whose name means nothing.
     folder: str
@@ -96,12 +95,15 @@ class Step:
     # With any here, it waits for one of these GPUs and has it to itself.
     gpus: Sequence[Gpu] = ()
     gpu_wait: float = 0
+    # How many the machine has, if it will take only some of them.
+    gpu_count: int = 0
     # A file to bring back afterwards.
     collect: str | None = None
     output_limit: int = limits.OUTPUT_BYTES
     cache: CacheSpec | None = None
     # Names and globs. The first program found runs each command whose first word is empty.
     tool: Sequence[str] = ()
+    # A program that its commands must find first on the PATH.
     on_path: str | None = None
 
 
@@ -193,7 +195,7 @@ class Remote:
             "gpus": [{"lock": gpu.uuid, "env": gpu.mask} for gpu in step.gpus],
             "cache": step.cache and vars(step.cache),
             "pool": "gpus" if step.gpus else pool,
-            "pool_size": len(step.gpus) or size,
+            "pool_size": step.gpu_count or len(step.gpus) or size,
             "collect_limit": limits.REPORT_BYTES,
         }
         return Reply(self._send("run", on_event, **fields), Ending)

@@ -85,7 +85,11 @@ class Runner:
         """If a fresh process cannot use that GPU either, the program is not to blame."""
         same = [gpu for gpu in step.gpus if gpu.uuid == uuid]
         probe = replace(
-            step, env={**step.env, "GPUCI_PROBE": "1"}, gpus=same, timeout=_PROBE_SECONDS
+            step,
+            env={**step.env, "GPUCI_PROBE": "1"},
+            gpus=same,
+            gpu_count=len(step.gpus),
+            timeout=_PROBE_SECONDS,
         )
         listener = Listener()
         await self._machine.remote.run(probe, listener)

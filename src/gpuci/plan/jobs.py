@@ -10,7 +10,7 @@ from gpuci.archs import Language
 from gpuci.config.models import BuildEntry, Config, KernelSettings
 from gpuci.config.targets import Target
 from gpuci.errors import GpuciError
-from gpuci.toolchains.flags import ARCH_OPTIONS, without
+from gpuci.toolchains.flags import for_one_leg
 
 
 @dataclass(frozen=True)
@@ -114,8 +114,7 @@ def plan_builds(
                     target=target,
                     language=language,
                     settings=settings,
-                    # A leg builds for its own architecture alone.
-                    flags=without(_flags(config, settings), *ARCH_OPTIONS),
+                    flags=for_one_leg(_flags(config, settings)),
                     build_timeout=overrides.timeout or config.build_timeout,
                 )
                 yield from _legs(job, [language], settings.archs, matrix)

@@ -46,7 +46,8 @@ def select_kernels(project: Project, arguments: Sequence[str]) -> dict[str, Kern
             )
             for file in selected:
                 entries[file].append(resolved)
-    kernels = {file: _combine(project, file, found) for file, found in entries.items()}
+    defaults = KernelSettings.model_construct()
+    kernels = {file: _combine(project, file, defaults, found) for file, found in entries.items()}
 
     # A file that is part of another's program is not a program of its own.
     parts = {source for settings in kernels.values() for source in settings.sources} - exact
@@ -84,7 +85,9 @@ def _without_exclusions(project: Project, files: list[str]) -> list[str]:
     return [file for file in files if file not in left_out]
 
 
-def _combine(project: Project, file: str, entries: list[KernelEntry]) -> KernelSettings:
+def _combine(
+    project: Project, file: str, defaults: KernelSettings, entries: list[KernelEntry]
+) -> KernelSettings:
     """Lists add up, and for anything else the last entry that sets it wins."""
     values: dict[str, Any] = {}
     for entry in entries:
@@ -99,7 +102,7 @@ def _combine(project: Project, file: str, entries: list[KernelEntry]) -> KernelS
             values[key] = value
     values["language"] = values.get("language") or _language_of(project.folder / file)
     values["sources"] = [path for path in dict.fromkeys(values.get("sources", [])) if path != file]
-    return KernelSettings.model_construct(**values)
+    return defaults.model_copy(update=values)
 
 
 def _language_of(path: Path) -> Language:

@@ -17,9 +17,11 @@ def print_table(
         name: max(cell_len(str(row.get(name, ""))) for row in (header, *rows)) for name in headings
     }
     for row in (header, *rows):
-        cells = [Text.assemble(row.get(name, "")) for name in headings]
-        for name, cell in zip(headings, cells, strict=True):
-            cell.align("right" if name in numeric else "left", widths[name])
-        line = Text("  ").join(cells)
+        line = Text()
+        for name in headings:
+            cell = row.get(name, "")
+            padding = " " * (widths[name] - cell_len(str(cell)))
+            line.append(padding if name in numeric else "").append(cell)
+            line.append("  " if name in numeric else f"{padding}  ")
         line.rstrip()
         console.print(line)

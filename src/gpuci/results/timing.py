@@ -60,6 +60,7 @@ def summarise(series: Series, name: str) -> Benchmark | None:
     if not series.self_timed:
         method = "gated" if 2 * gated > len(times) else "ungated"
         warnings += _doubts(series.samples, series.conditions, median, gated)
+    clocks: list[float] = [round(sample.clock_mhz) for sample in series.samples]
     return Benchmark(
         name=name,
         median_ms=median,
@@ -72,9 +73,7 @@ def summarise(series: Series, name: str) -> Benchmark | None:
         cold_l2=None if series.self_timed else series.conditions.cold,
         overhead_ms=None if series.self_timed else series.conditions.overhead_ms,
         samples_ms=times,
-        clocks_mhz=None
-        if series.self_timed
-        else [round(sample.clock_mhz) for sample in series.samples],
+        clocks_mhz=clocks if any(clocks) else None,
         warnings=warnings,
     )
 

@@ -94,12 +94,13 @@ class Family(Protocol):
     PLACES: Sequence[str]
     LAST_PLACES: Sequence[str]
     MISSING: str
+    ENV: dict[str, str]
 
     def describe(self, version_output: str) -> str | None:
         """Its name and version, or None if that is not what this compiler prints."""
 
-    def survey_arguments(self, flags: Sequence[str]) -> list[str]:
-        """Make it preprocess nothing, and print its programs and search paths as it does."""
+    def survey_arguments(self, flags: Sequence[str]) -> list[list[str]]:
+        """For runs that compile nothing, and print its programs and search paths."""
 
     def toolchain(self, program: str, name: str, arch: str, support: Support) -> Toolchain: ...
 

@@ -24,6 +24,7 @@ KEY = "cxx"
 PLACES: Sequence[str] = ("$CXX", "g++", "c++", "clang++")
 LAST_PLACES: Sequence[str] = ()
 MISSING = "there is no C++ compiler (g++, c++ or clang++). Install g++, or give its path as `cxx`."
+ENV: dict[str, str] = {}
 
 # Device code puns types and overflows freely, and nvcc lets narrowing in braces pass.
 _CODE_FLAGS = (
@@ -54,8 +55,8 @@ def describe(version_output: str) -> str | None:
     return version_output.partition("\n")[0]
 
 
-def survey_arguments(flags: Sequence[str]) -> list[str]:
-    return [*_host_flags(flags), "-v", "-E", "-x", "c++", "/dev/null"]
+def survey_arguments(flags: Sequence[str]) -> list[list[str]]:
+    return [["-print-search-dirs"], [*_host_flags(flags), "-v", "-E", "-x", "c++", "/dev/null"]]
 
 
 def toolchain(program: str, name: str, arch: str, support: Support) -> "Cpu":

@@ -78,6 +78,13 @@ def without(flags: Sequence[str], *names: str) -> list[str]:
     return [word for option in kept for word in option.words]
 
 
+def for_one_leg(flags: Sequence[str]) -> list[str]:
+    """A leg builds machine code, for its own architecture alone. -dlto would put that off."""
+    at_link_time = ("-dlto", "--dlink-time-opt")
+    relocatable = ["-rdc=true"] if only(flags, *at_link_time) else []
+    return [*without(flags, *ARCH_OPTIONS, *at_link_time), *relocatable]
+
+
 def linker_inputs(flags: Sequence[str]) -> list[str]:
     return [option.name for option in options(flags) if is_linker_input(option)]
 

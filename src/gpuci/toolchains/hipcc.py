@@ -20,8 +20,8 @@ MISSING = (
 ENV = {"HIP_PLATFORM": "amd"}
 HOST_OPTIONS = ("--rocm-path", "--rocm-device-lib-path", "--gcc-toolchain", "--gcc-install-dir")
 
-_WATCHED = wrapped("hipGetLastError", "hipDeviceReset", "hipLaunchKernel")
-# hipcc runs clang through a shell, and quotes only some of what it passes on.
+_WATCHED = wrapped("hipGetLastError", "hipDeviceReset", "hipLaunchKernel", "hipLaunchKernel_spt")
+# hipcc runs clang through a shell, and not every version escapes what it passes on.
 _UNSAFE_IN_NAMES = re.compile(r"""[$`"'\\;&|<>()*?\n]""")
 
 
@@ -31,10 +31,11 @@ def describe(version_output: str) -> str | None:
     return clang and " ".join(filter(None, ("hipcc", hip and hip[1], f"(clang {clang[1]})")))
 
 
-def survey_arguments(flags: Sequence[str]) -> list[str]:
+def survey_arguments(flags: Sequence[str]) -> list[list[str]]:
     # With no architecture, hipcc would look for a GPU.
-    host_pass = ["--offload-arch=gfx90a", "--cuda-host-only"]
-    return [*without(flags, *PER_FILE), *host_pass, "-v", "-fsyntax-only", "-x", "hip", "/dev/null"]
+    start = ["-x", "hip", "--offload-arch=gfx90a", *without(flags, *PER_FILE), "-E"]
+    device_pass = ["--cuda-device-only", "-v", "/dev/null", "-o", "/dev/null"]
+    return [[*start, "-print-search-dirs"], [*start, *device_pass]]
 
 
 def toolchain(program: str, name: str, arch: str, support: Support) -> "Hipcc":
@@ -50,19 +51,22 @@ class Hipcc:
     runtime_sources = (WATCH,)
 
     def compile_support(self, source: str, flags: Sequence[str], output: str) -> Action:
-        options = [*only(flags, *HOST_OPTIONS), "-std=c++17", "-O1", "-w", "-c", "-x", "hip"]
-        return self._action(options, self.support.path(source), output)
+        options = ["-x", "hip", *only(flags, *HOST_OPTIONS), "-std=c++17", "-O1", "-w", "-c"]
+        return self._action(self.support.path(source), output, options)
 
     def compile(self, source: str, flags: Sequence[str], output: str) -> Action:
         if source.endswith(".c"):
-            return self._action(
-                [*without(flags, *ARCH_OPTIONS, "-std"), "-c", "-x", "c"], source, output
-            )
-        remarks = "-Rpass-analysis=kernel-resource-usage"
-        return self._action([*self._as_hip(flags), remarks, "-c"], source, output)
+            options = ["-x", "c", *without(flags, *ARCH_OPTIONS, "-std"), "-c"]
+            return self._action(source, output, options)
+        options = [*self._as_hip(flags), "-Rpass-analysis=kernel-resource-usage"]
+        # Relocatable code stays bitcode until it is linked, so a pass of its own must finish it.
+        finishing = [[*options, "-fno-gpu-rdc", "--cuda-device-only", "-S"]]
+        return self._action(
+            source, output, *(finishing if "-fgpu-rdc" in flags else []), [*options, "-c"]
+        )
 
     def preprocess(self, source: str, flags: Sequence[str], output: str) -> Action:
-        return self._action([*self._as_hip(flags), "--cuda-device-only", "-E"], source, output)
+        return self._action(source, output, [*self._as_hip(flags), "--cuda-device-only", "-E"])
 
     def link(self, objects: Sequence[str], flags: Sequence[str], output: str) -> Action:
         command = [self.program, f"--offload-arch={self.arch}", "--hip-link", "-x", "none"]
@@ -88,12 +92,14 @@ class Hipcc:
 
     def _as_hip(self, flags: Sequence[str]) -> list[str]:
         harness = ["-include", self.support.path("native/include/gpuci_prelude.h")]
-        return [*harness, *without(flags, *ARCH_OPTIONS, "-x"), "-x", "hip"]
+        # Until it has seen -x, hipcc puts one before anything named like a source, even a header.
+        return ["-x", "hip", *harness, *without(flags, *ARCH_OPTIONS, "-x")]
 
-    def _action(self, options: Sequence[str], source: str, output: str) -> Action:
+    def _action(self, source: str, output: str, *passes: Sequence[str]) -> Action:
         include = self.support.path("native/include")
-        command = [self.program, f"--offload-arch={self.arch}", f"-I{include}", *options]
+        start = [self.program, f"--offload-arch={self.arch}", f"-I{include}"]
+        commands = [[*start, *options, as_argument(source), "-o", output] for options in passes]
         # -MD lists what one pass read. With these, the host and device passes both add to a list.
         listing = f"{output}.headers"
         env = ENV | {"CC_PRINT_HEADERS": "1", "CC_PRINT_HEADERS_FILE": listing}
-        return Action([[*command, as_argument(source), "-o", output]], output, [listing], env)
+        return Action(commands, output, [listing], env)

@@ -29,6 +29,7 @@ MISSING = (
     "On this machine, gpuci's `cuda` extra supplies it too."
 )
 
+ENV: dict[str, str] = {}
 # These choose the host compiler, so gpuci's own sources need them too.
 HOST_OPTIONS = ("-ccbin", "-allow-unsupported-compiler", "--allow-unsupported-compiler")
 _WATCHED = wrapped(
@@ -47,8 +48,8 @@ def describe(version_output: str) -> str | None:
     return match and f"nvcc {match[1]}"
 
 
-def survey_arguments(flags: Sequence[str]) -> list[str]:
-    return [*without(flags, *PER_FILE), "-v", "-Xcompiler", "-v", "-E", "-x", "c++", "/dev/null"]
+def survey_arguments(flags: Sequence[str]) -> list[list[str]]:
+    return [[*without(flags, *PER_FILE), "-v", "-Xcompiler", "-v", "-E", "-x", "c++", "/dev/null"]]
 
 
 def toolchain(program: str, name: str, arch: str, support: Support) -> "Nvcc":

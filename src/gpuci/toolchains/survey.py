@@ -2,7 +2,11 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from gpuci.toolchains.base import Action
+from gpuci.toolchains.flags import values
 
 # Compilers and linkers take these from the environment. The survey shows most of their effects.
 RELEVANT_VARIABLES = (
@@ -16,10 +20,15 @@ _SEARCHED = re.compile(
     r"|^ (?!.* -(?:E|cc1) )(\S.*)$(?=(?:\n .*)*\n(?:End of s|#inc))",
     re.MULTILINE,
 )
-_LIBRARY_FOLDER = re.compile(r'(?<=^LIBRARY_PATH=).*|(?<="-L)[^"\n]*', re.MULTILINE)
+_LIBRARY_FOLDER = re.compile(
+    r'(?:(?<=^LIBRARY_PATH=)|(?<=^libraries: =)).*|(?<="-L)[^"\n]*', re.MULTILINE
+)
 _PROGRAM = re.compile(r'^COLLECT_GCC=(.*)|^ "([^"\n]*)" -cc1 |^ (/\S*) -E ', re.MULTILINE)
-_NVCC_FOLDER = re.compile(r"^#\$ (?:_HERE_|CICC_PATH)=(.*)", re.MULTILINE)
-_NVCC_PROGRAMS = ("nvcc", "cudafe++", "cicc", "ptxas", "fatbinary", "nvlink")
+_BITCODE = re.compile(r'-mlink-builtin-bitcode "?(/.*?\.bc)\b')
+_OWN_FOLDER = re.compile(
+    r"^(?:#\$ (?:_HERE_|CICC_PATH|NVVMIR_LIBRARY_DIR)=|InstalledDir: )(.*)", re.MULTILINE
+)
+_OWN_FILES = ("nvcc", "cudafe++", "cicc", "ptxas", "fatbinary", "nvlink", "libdevice.10.bc", "lld")
 # These change from shell to shell and from run to run. What they select is covered by itself.
 _UNSTEADY = re.compile(r"^#\$ (LD_LIBRARY_)?PATH=.*|tmpxft\w+", re.MULTILINE)
 
@@ -29,18 +38,39 @@ class Survey:
     identity: str
     include_path: list[str]
     library_path: list[str]
+    # With the device libraries that it builds in.
     programs: list[str]
     # Whether the linker has --dependency-file, which binutils gained in 2.35.
     linker_lists_inputs: bool
+
+    def search_path(self, flags: Sequence[str], links: bool) -> list[str]:
+        if links:
+            return [*values(flags, "-L"), *self.library_path]
+        # -include looks in the current folder first.
+        here = ["."] if values(flags, "-include") else []
+        return [*here, *values(flags, "-I", "-isystem"), *self.include_path]
+
+    def listing_inputs(self, link: Action) -> Action:
+        if not self.linker_lists_inputs:
+            return link
+        listing = f"{link.output}.d"
+        command = [*link.commands[0], "-Xlinker", f"--dependency-file={listing}"]
+        return replace(link, commands=[command], listings=[listing])
 
 
 def parse_survey(program: str, output: str) -> Survey | None:
     """None if it did not show its search path, without which nothing can safely be cached."""
     if "End of search list" not in output:
         return None
-    programs = [program, "as", "ld", *map("".join, _PROGRAM.findall(output))]
+    programs = [
+        program,
+        "as",
+        "ld",
+        *map("".join, _PROGRAM.findall(output)),
+        *_BITCODE.findall(output),
+    ]
     programs += [
-        f"{folder}/{name}" for folder in _NVCC_FOLDER.findall(output) for name in _NVCC_PROGRAMS
+        f"{folder}/{name}" for folder in _OWN_FOLDER.findall(output) for name in _OWN_FILES
     ]
     libraries = [path for paths in _LIBRARY_FOLDER.findall(output) for path in paths.split(":")]
     linker = re.search(r"^GNU ld .*?(\d+)\.(\d+)|^(?:\w+ )?LLD |^mold ", output, re.MULTILINE)

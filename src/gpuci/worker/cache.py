@@ -7,6 +7,7 @@ Every file starts with its own hash and is renamed into place, so damage of any 
 from __future__ import annotations
 
 import contextlib
+import functools
 import hashlib
 import json
 import os
@@ -42,7 +43,7 @@ class BuildCache:
     def __init__(self, run_folder: str) -> None:
         self._folder = cache_folder() / "builds"
         self._inputs = Inputs(run_folder)
-        # System headers are the same for most steps, so they are described and checked once.
+        # Headers outside the project are the same for most steps, so they are described and checked once.
         self._shared: dict[tuple[object, ...], str] = {}
         self._holds: dict[str, bool] = {}
         self._size: int | None = None
@@ -57,7 +58,7 @@ class BuildCache:
                 request["env"],
                 request["collect"],
                 [inputs.tool(name) for name in spec["tools"]],
-                sorted(each for each in os.environ.items() if re.match(spec["env"], each[0])),
+                _variables(spec["env"]),
                 [inputs.digest(os.path.join(request["cwd"], path)) for path in named],
             ]
             text = inputs.portable(json.dumps(facts, ensure_ascii=False), spec["folder"])
@@ -84,8 +85,10 @@ class BuildCache:
         spec, key = request["cache"], ticket.key
         with contextlib.suppress(Unrepeatable, *_DAMAGE):
             files = self._files_read(ticket, request)
-            fixed = [path for path in files if self._inputs.is_fixed(path)]
-            others = [path for path in files if not self._inputs.is_fixed(path)]
+            others = [
+                path for path in files if path[0] != os.sep or path.startswith(spec["folder"])
+            ]
+            fixed = sorted({*files} - {*others})
             own = self._inputs.describe(others, request, ticket.started_ns)
             shared = self._describe_shared(fixed, request, ticket.started_ns)
             body, outputs = b"", []
@@ -122,7 +125,6 @@ class BuildCache:
         spec = request["cache"]
         same = (
             *spec["search"],
-            *spec["system"],
             *files,
             *(os.stat(path).st_ctime_ns for path in files),
         )
@@ -182,14 +184,22 @@ class BuildCache:
         return entries
 
 
+@functools.lru_cache(maxsize=None)
+def _variables(pattern: str) -> list[tuple[str, str]]:
+    return sorted(each for each in os.environ.items() if re.match(pattern, each[0]))
+
+
 def _named(request: Message) -> list[str]:
     words = {
         part
         for command in request["commands"]
-        for word in command[1:]
+        for before, word in zip(command, command[1:])
+        # A macro may name a file for the program to open.
+        if before != "-D" and not word.startswith("-D")
         for part in (word, *re.split("[=,@]", word))
     }
-    return sorted(word for word in words if os.path.isfile(os.path.join(request["cwd"], word)))
+    paths = (word for word in words if not word.startswith("-"))
+    return sorted(path for path in paths if os.path.isfile(os.path.join(request["cwd"], path)))
 
 
 def _newest_first(folder: Path) -> list[Path]:

@@ -16,9 +16,14 @@ from typing import Iterable, NamedTuple, Sequence
 from .wire import Message
 
 _NAMED = re.compile(rb'(include|line)(?:_next)?[ \t]*\(?[ \t\d]*("[^"\n]+"|<[^>\n]+>)')
+# A macro supplies the name, from a string that may be anywhere.
+_COMPUTED = re.compile(rb"(?:#[ \t]*include[ \t]+|__has_include[ \t]*\([ \t]*)[A-Za-z_]")
+_HEADER_NAME = re.compile(rb'["<]([\w./+-]+\.(?:h|hh|hpp|hxx|cuh|inc|inl|def))[">]')
+_COMMENT = re.compile(rb'("(?:[^"\\\n]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 # The output then depends on the clock, or on a file that compilers do not list.
 _UNREPEATABLE = (b"__TIME__", b"__DATE__", b"__TIMESTAMP__", b".incbin", b"#embed")
 _BINARY = (b"\x7fELF", b"!<arch>")
+_SCANNED_BYTES = 32 << 20
 _TOOL_SAMPLE_BYTES = 1 << 18
 _RUN = "<run>"
 
@@ -30,6 +35,8 @@ class Unrepeatable(Exception):
 class _Contents(NamedTuple):
     digest: str
     includes: frozenset[str]
+    computes_includes: bool
+    header_names: frozenset[str]
     # Names given by #line, which nvcc lists as if they were files.
     aliases: frozenset[str]
     repeatable: bool
@@ -77,15 +84,11 @@ class Inputs:
     def portable(self, text: str, step_folder: str) -> str:
         return text.replace(step_folder, "<step>").replace(self._run_folder, _RUN)
 
-    def is_fixed(self, path: str) -> bool:
-        """Whether it is the same file for every step and project, as system headers are."""
-        return os.path.isabs(path) and not path.startswith(self._run_folder)
-
     def tool(self, name: str) -> str:
         """A program's size and both its ends, which hold its build id. Compilers are large."""
         if name not in self._tools:
             digest = hashlib.sha256()
-            if path := shutil.which(name):
+            if path := name if os.sep in name and os.path.isfile(name) else shutil.which(name):
                 size = os.path.getsize(path)
                 digest.update(str(size).encode())
                 with open(path, "rb") as file:
@@ -111,22 +114,25 @@ class Inputs:
     def describe(self, files: Sequence[str], request: Message, started_ns: int) -> Message:
         """Raises Unrepeatable if anything has changed since the step started."""
         spec, cwd, folder = request["cache"], request["cwd"], request["cache"]["folder"]
-        search = [*spec["search"], *spec["system"]]
-        system = tuple(os.path.realpath(each) + os.sep for each in spec["system"])
+        search = list(spec["search"])
+        commands = os.fsencode(" ".join(map(" ".join, request["commands"])))
+        if not _is_repeatable(commands):
+            raise Unrepeatable
         described = {}
-        names: set[str] = set()
+        names = set(map(os.fsdecode, _HEADER_NAME.findall(commands)))
         places: set[str] = set()
         for path in files:
             real = os.path.join(cwd, path)
             status, contents = os.stat(real), self._read(real)
-            if status.st_ctime_ns > started_ns:
+            if status.st_ctime_ns > started_ns or not contents.repeatable:
                 raise Unrepeatable
-            if not contents.repeatable and not os.path.realpath(real).startswith(system):
-                raise Unrepeatable
+            if contents.computes_includes and os.path.dirname(path) not in search:
+                search.append(os.path.dirname(path))
             # A file written twice within one tick of the clock would keep its signature.
             settled = status.st_ctime_ns < started_ns - 2_000_000_000
+            settled &= not real.startswith(self._run_folder)
             described[path] = [contents.digest, settled and _signature(status)]
-            names |= contents.includes | _names_of(path, search)
+            names |= contents.includes | contents.header_names | _names_of(path, spec["search"])
             places |= {os.path.join(os.path.dirname(path), name) for name in contents.includes}
         present = _present(search, sorted(names), sorted(places), cwd)
         if any(os.stat(os.path.join(cwd, path)).st_ctime_ns > started_ns for path in present):
@@ -161,15 +167,24 @@ class Inputs:
         signature = tuple(_signature(os.stat(path)))
         if signature not in self._contents:
             with open(path, "rb") as file:
-                text = b"" if file.peek(8).startswith(_BINARY) else file.read()
+                text = b"" if file.peek(8).startswith(_BINARY) else file.read(_SCANNED_BYTES)
             named = [(kind, os.fsdecode(name[1:-1])) for kind, name in _NAMED.findall(text)]
             self._contents[signature] = _Contents(
                 self.digest(path),
                 frozenset(name for kind, name in named if kind == b"include"),
+                b"include" in text and bool(_COMPUTED.search(text)),
+                frozenset(map(os.fsdecode, _HEADER_NAME.findall(text))),
                 frozenset(name for kind, name in named if kind == b"line"),
-                not any(word in text for word in _UNREPEATABLE),
+                len(text) < _SCANNED_BYTES and _is_repeatable(text),
             )
         return self._contents[signature]
+
+
+def _is_repeatable(text: bytes) -> bool:
+    if not any(word in text for word in _UNREPEATABLE):
+        return True
+    code = _COMMENT.sub(rb"\1", text)
+    return not any(word in code for word in _UNREPEATABLE)
 
 
 def _names_of(path: str, search: Sequence[str]) -> set[str]:

@@ -12,6 +12,7 @@ import time
 from collections import Counter
 
 from .cache import BuildCache, Ticket
+from .silence import client_not_timed
 from .step import Step
 from .wire import LineReader, Message, encode, write_all
 
@@ -46,7 +47,7 @@ class Scheduler:
             if self._unfinished.intersection(request["after"]):
                 waiting.append(request)
             elif self.failed.intersection(request["after"]):
-                self._finish(request, {"outcome": "skipped", "code": 0, "seconds": 0})
+                self._finish(request, {"outcome": "skipped"})
             elif busy[request["pool"]] >= (request["pool_size"] or self._cores):
                 waiting.append(request)
             else:
@@ -68,25 +69,30 @@ class Scheduler:
             os.close(reader.fileno())
             os.waitpid(self.running.pop(reader).pid, 0)
             if step.request["id"] in self._unfinished:
-                self._finish(step.request, {"outcome": "terminated", "code": 0, "seconds": 0})
+                self._finish(step.request, {"outcome": "terminated"})
 
     def _start(self, request: Message) -> bool:
         """Returns whether it takes up a place in its pool."""
         self._send(request, {"event": "started"})
         started = time.monotonic()
-        ticket = self._cache.ticket(request) if request["cache"] else None
-        events = self._cache.restore(ticket, request) if ticket else None
+        with client_not_timed():
+            ticket = self._cache.ticket(request) if request["cache"] else None
+            events = self._cache.restore(ticket, request) if ticket else None
         if events is not None:
             for event in events:
                 self._send(request, event)
             seconds = time.monotonic() - started
-            result = {"outcome": "exited", "code": 0, "seconds": seconds, "cached": True}
+            result = {"outcome": "exited", "seconds": seconds, "cached": True}
             self._finish(request, result)
             return False
         # One step has waited its whole limit. The rest would each wait as long again.
         if self._gpu_wait_ran_out:
             request["gpu_wait"] = 0
-        reading, pid = self._fork(request)
+        try:
+            reading, pid = self._fork(request)
+        except OSError as error:
+            self._finish(request, {"outcome": "not_started", "reason": str(error)})
+            return False
         self.running[LineReader(reading)] = _Running(request, pid, ticket)
         return True
 
@@ -113,10 +119,12 @@ class Scheduler:
         if step.request["gpus"]:
             self._gpu_wait_ran_out = result["outcome"] == "gpu_busy"
         if step.ticket and _succeeded(result) and step.event_bytes <= _KEPT_EVENT_BYTES:
-            self._cache.keep(step.ticket, step.request, step.events)
+            with client_not_timed():
+                self._cache.keep(step.ticket, step.request, step.events)
         self._finish(step.request, result)
 
     def _finish(self, request: Message, result: Message) -> None:
+        result = {"code": 0, "seconds": 0, **result}
         self._unfinished.remove(request["id"])
         if not _succeeded(result):
             self.failed.add(request["id"])

@@ -6,13 +6,13 @@ import json
 import os
 import select
 import shutil
-import signal
 import sys
 from pathlib import Path
 
 from .cache import BuildCache
 from .processes import usable_cores
 from .scheduler import Scheduler
+from .silence import client_not_timed, heard_from_client
 from .store import Store
 from .wire import HELLO, LineReader, Message, encode, unpack, write_all
 
@@ -31,7 +31,7 @@ class Server:
     def serve(self) -> None:
         write_all(self._replies, HELLO)
         os.chdir(self._folder)
-        self._heard_from_client()
+        heard_from_client(self._silence_limit)
         requests = LineReader(0)
         # Requests follow this program's source at once, so Python may have read some with it.
         self._handle_all(requests.feed(sys.stdin.buffer.read1()))  # type: ignore[union-attr]
@@ -45,12 +45,8 @@ class Server:
                 else:
                     self._handle_all(lines)
 
-    def _heard_from_client(self) -> None:
-        # SIGALRM's default action ends this process even while it is stuck in a write.
-        signal.setitimer(signal.ITIMER_REAL, self._silence_limit)
-
     def _handle_all(self, lines: list[bytes]) -> None:
-        self._heard_from_client()
+        heard_from_client(self._silence_limit)
         for request in map(json.loads, lines):
             if request["op"] == "run":
                 self._scheduler.add(request)
@@ -59,13 +55,12 @@ class Server:
 
     def _handle(self, request: Message) -> None:
         reply: Message
-        signal.setitimer(signal.ITIMER_REAL, 0)  # a slow disk is not a silent client
         try:
-            reply = {"result": getattr(self, "_op_" + request["op"])(request)}
+            with client_not_timed():
+                reply = {"result": getattr(self, "_op_" + request["op"])(request)}
         except OSError as error:
             reply = {"error": str(error)}
             self._scheduler.failed.add(request["id"])
-        self._heard_from_client()
         write_all(self._replies, encode({"id": request["id"], **reply}))
 
     def _op_ping(self, request: Message) -> None:

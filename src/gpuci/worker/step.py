@@ -63,9 +63,9 @@ class Step:
             signal.setitimer(signal.ITIMER_REAL, request["timeout"])
             if request["tool"]:
                 result["tool"] = _find(request["tool"], env.get("PATH"))
-            path = env.get("PATH", os.defpath).split(os.pathsep)
-            if request["on_path"] and request["on_path"] not in path:
-                env["PATH"] = os.pathsep.join([request["on_path"], *path])
+            folder, name = os.path.split(request["on_path"] or "")
+            if name and shutil.which(name, path=env.get("PATH")) != request["on_path"]:
+                env["PATH"] = folder + os.pathsep + env.get("PATH", os.defpath)
             for program, *arguments in request["commands"]:
                 result["code"] = self._run_command([program or result["tool"], *arguments], env)
                 if result["code"]:

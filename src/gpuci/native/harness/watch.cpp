@@ -105,6 +105,7 @@ extern "C" cudaError_t GPUCI_NAME(__wrap_, DeviceReset)() {
 
 #ifdef GPUCI_AMD
 GPUCI_WATCH_LAUNCH(hipLaunchKernel)
+GPUCI_WATCH_LAUNCH(hipLaunchKernel_spt)
 #else
 GPUCI_WATCH_LAUNCH(cudaLaunchKernel)
 GPUCI_WATCH_LAUNCH(cudaLaunchKernel_ptsz)

@@ -279,10 +279,17 @@ __device__ inline unsigned long long device_nanoseconds() {
   unsigned long long now;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
   return now;
-#elif __has_builtin(__builtin_readsteadycounter)
-  return 10 * __builtin_readsteadycounter();  // it counts at 100 MHz
 #else
-  return 10 * wall_clock64();
+#if defined(__GFX9__) && !defined(__gfx942__) && !defined(__gfx950__)
+  const int tick_ns = 40;
+#else
+  const int tick_ns = 10;
+#endif
+#if __has_builtin(__builtin_readsteadycounter)
+  return tick_ns * __builtin_readsteadycounter();
+#else
+  return tick_ns * wall_clock64();
+#endif
 #endif
 }
 
@@ -301,6 +308,9 @@ __global__ void hold_gate(volatile Gate* gate) {
   while (elapsed_ns < shortest_ns && clock64() - entered < longest_cycles)
     elapsed_ns = device_nanoseconds() - start;
   gate->clock_mhz = elapsed_ns ? 1e3f * (clock64() - start_cycle) / elapsed_ns : 0;
+#ifdef __GFX11__
+  gate->clock_mhz = 0;  // its count of cycles has only 20 bits
+#endif
   while (!gate->open) {
     if (device_nanoseconds() - start > longest_ns || clock64() - entered > longest_cycles) {
       gate->expired = 1;
