@@ -161,9 +161,13 @@ def test_code_that_is_finished_at_link_time_is_checked_all_the_same(project, com
     source = "extern __device__ float f();\n__global__ void k(float* p) { *p = f(); }"
     config = {"nvcc_flags": "-dlto", "hipcc_flags": "-fgpu-rdc"}
     config["kernels"] = {"files": ".", "budget": {"registers": 1}}
-    project.write({"a.cu": source, "a.hip": source, "gpuci.yml": config})
-    for job in project.build("-a", "90,gfx942").legs.values():
-        assert (job["status"], job["message"].endswith("its budget is 1")) == ("fail", True), job
+    whole = "__global__ void k(float* p) { p[threadIdx.x] = p[1]; }"
+    project.write({"a.cu": source, "a.hip": whole, "b.hip": source, "gpuci.yml": config})
+    jobs = project.build("-a", "90,gfx942").jobs
+    assert [job["message"].rpartition(", ")[2] for job in jobs.values()] == [
+        *["and its budget is 1"] * 2,
+        "which only the linker can count",
+    ]
 
 
 def test_a_missing_compiler_stops_only_its_own_legs(project, compilers):

@@ -31,7 +31,10 @@ def with_occupancy(
         if not shapes and (threads := kernel.block_size or settings.block_size):
             shapes = [(threads, 0)]
         options = [
-            (nvidia_percent(arch, threads, kernel.registers, kernel.shared_bytes + more), threads)
+            (
+                nvidia_percent(arch, threads, kernel.registers or 0, kernel.shared_bytes + more),
+                threads,
+            )
             for threads, more in shapes
         ]
         percent, size = min(options, key=lambda each: each[0] or 0, default=(None, None))
@@ -56,7 +59,9 @@ def breaches(kernels: Sequence[Resources], budget: Budget) -> Iterator[str]:
     for kernel in kernels:
         for key, what in _LIMITED.items():
             used, limit = getattr(kernel, key), getattr(budget, key)
-            if limit is not None and used > limit:
+            if limit is not None and used is None:
+                yield f"{kernel.kernel} has a budget for {what}, which only the linker can count"
+            elif limit is not None and used > limit:
                 yield f"{kernel.kernel} uses {used} {what}, and its budget is {limit}"
         if budget.occupancy is None:
             continue

@@ -66,7 +66,7 @@ def _print_resources(
             "File": labels[job.id],
             "Kernel": kernel.kernel,
             "Arch": job.arch or "",
-            "Registers": str(kernel.registers),
+            "Registers": "-" if kernel.registers is None else str(kernel.registers),
             "Spills": Text(str(kernel.spill_bytes), "yellow" if kernel.spill_bytes else ""),
             "Stack": str(kernel.stack_bytes),
             "Shared": str(kernel.shared_bytes),

@@ -52,7 +52,8 @@ class Resources(Record):
     """What one kernel takes on one architecture."""
 
     kernel: Line
-    registers: int
+    # Unknown for an AMD kernel that calls into another file.
+    registers: int | None
     scalar_registers: int | None = None
     spill_bytes: int
     stack_bytes: int

@@ -52,12 +52,14 @@ def from_clang(output: str, arch: str) -> list[Resources]:
         [
             Resources(
                 kernel=symbol,
-                registers=each.get("VGPRs", 0) + each.get("AGPRs", 0),
+                registers=each["VGPRs"] + each.get("AGPRs", 0) if "VGPRs" in each else None,
                 scalar_registers=each.get("SGPRs"),
                 spill_bytes=_AMD_REGISTER_BYTES * each.get("VGPRs Spill", 0),
                 stack_bytes=each.get("ScratchSize", 0),
                 shared_bytes=each["LDS Size"],
-                occupancy_percent=amd_percent(arch, each.get("Occupancy", 0)),
+                occupancy_percent=amd_percent(arch, each["Occupancy"])
+                if "Occupancy" in each
+                else None,
             )
             for symbol, each in functions.items()
             if "LDS Size" in each  # only kernels have it
