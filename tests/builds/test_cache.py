@@ -118,6 +118,18 @@ def test_headers_that_a_macro_names(project, subject):
     assert subject.result()[0] == 5
 
 
+def test_a_system_folder_behind_a_link_that_moves(project, subject):
+    project.write(
+        {"src/outer.h": "#include <w.h>", "1/w.h": "#define VALUE 1", "2/w.h": "#define VALUE 2"}
+    )
+    current = project.path / "current"
+    subject.configure(f"-isystem {current}")
+    for version in (1, 2):
+        current.unlink(missing_ok=True)
+        current.symlink_to(str(version))
+        assert subject.result()[0] == version
+
+
 def test_amds_device_libraries_count(project, compilers, hipcc):
     bitcode = shutil.copytree(hipcc.parent.parent / "bitcode", project.base / "bitcode")
     subject = Subject(project, "hipcc")
@@ -148,18 +160,24 @@ def test_a_flag_a_variable_or_the_compiler(project, subject):
 
 
 def test_a_library_that_changes_or_is_shadowed(project, subject):
-    def library(folder, value):
+    def library(folder, value, mode):
         (project.path / folder).mkdir(exist_ok=True)
         project.write({"v.c": f"int value(void) {{ return {value}; }}"})
-        build = f"gcc -c v.c && ar rcs {folder}/libv.a v.o"
+        build = f"gcc -c v.c && ar {mode} {folder}/libv.a v.o"
         subprocess.run(build, shell=True, cwd=project.path, check=True)
 
     project.write({"src/outer.h": 'extern "C" int value();\n#define VALUE value()'})
     subject.configure("-Lnear", "-Lfar", "-lv")
-    for folder, value in (("far", 1), ("far", 2), ("near", 3)):
-        library(folder, value)
+    for folder, value, mode in (
+        ("far", 1, "rcs"),
+        ("far", 2, "rcs"),
+        ("near", 3, "rcsT"),
+        ("near", 4, "rcsT"),
+    ):
+        library(folder, value, mode)
         assert subject.result()[0] == value
-    assert subject.result() == (3, "hit")
+    shutil.rmtree(project.path / "near")
+    assert subject.result() == (2, "hit")
 
 
 def test_a_hit_compiles_nothing_and_a_run_is_never_cached(project, gpu, nvcc):

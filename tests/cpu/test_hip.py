@@ -28,7 +28,6 @@ def test_the_programs_are_real_hip(project, compilers):
 
 
 def test_verdicts(batch):
-    helper = "__device__ int f() { return __shfl(1, 0); }\n"
     cases = {
         "bare.hip": ("__global__ void k(float* d, int n) { assert(warpSize == 64); }", "pass", ""),
         "narrow.hip": ("static_assert(warpSize == 32); int main() {}", "pass", ""),
@@ -52,11 +51,19 @@ def test_verdicts(batch):
         "blas.hip": ("#include <rocblas/rocblas.h>", "skipped", "<rocblas/rocblas.h>"),
         "graph.hip": ("hipGraph_t graph;", "skipped", "graphs (hipGraph_t)"),
         "typo.hip": ("int main() { hipMaloc(0); }", "build_error", "hipMaloc"),
-        "diverges.hip": (
-            helper + "__global__ void k(float* d, int) { if (threadIdx.x) f(); __ballot(1); }",
+        "breaks.hip": (
+            "__global__ void k(float* d, int) {\n"
+            "for (;;) { if (threadIdx.x) break; __any(1); break; }\n"
+            "__ballot(1); }",
             "skipped",
-            "different functions",
+            "some lanes skip by break",
         ),
+        "arms.hip": (
+            "__global__ void k(int* d) { *d = *d ? __any(1) : __any(0); }",
+            "skipped",
+            "?:",
+        ),
+        "twins.hip": ("__host__ void f() {}\n__device__ void f() {}", "skipped", "overload"),
     }
     kernels = [
         ".",

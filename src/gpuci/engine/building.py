@@ -110,7 +110,7 @@ class Builder:
         if not done.ending.succeeded:
             obstacle = self._toolchain.obstacle(output)
             raise judge_build(done.ending, output, job, self._compiler.name, obstacle)
-        if compiles and (kernels := self._toolchain.resources(output)) is not None:
+        if compiles and (kernels := self._toolchain.resources(output, job.flags)) is not None:
             self._kernels |= {kernel.kernel: kernel for kernel in kernels}
             result.resources = with_occupancy(
                 list(self._kernels.values()), self._arch, job.settings

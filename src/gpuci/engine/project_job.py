@@ -17,6 +17,7 @@ from gpuci.plan.layout import working_folder
 from gpuci.results.model import Status
 from gpuci.toolchains.diagnostics import parse_diagnostics
 
+_FIX = "Have `run` use $GPUCI_ARCH, and have git ignore what earlier builds left"
 # Each pattern's files, and each file's architectures.
 _Found = dict[str, dict[str, list[str]]]
 
@@ -81,4 +82,4 @@ def _problems(found: _Found, job: ProjectJob) -> Iterator[str]:
                 continue
             names = [f"{each} (PTX)" if each.startswith("compute") else each for each in held]
             holds = f"only for {', '.join(names)}" if held else "nor for any other"
-            yield f"{path} holds no code for {job.arch}, {holds}. Have `run` use $GPUCI_ARCH"
+            yield f"{path} holds no code for {job.arch}, {holds}. {_FIX}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from .declarations import SPACES, Declaration, declared_name, function_name, parse, spaces, walk
+from .divergence import track_divergence
 from .edits import Edits, quote
 from .tokens import Source, Unsupported
 
@@ -32,9 +33,14 @@ class _Translator:
 
     def run(self) -> str:
         source = self.source
-        for declaration, _ in walk(parse(source)):
-            if declaration.is_function:
-                self._function(declaration)
+        declarations = parse(source)
+        self._refuse_overloads_by_space(declarations)
+        functions = [each for each, _ in walk(declarations) if each.is_function]
+        for function in functions:
+            self._function(function)
+        if any(each.header.endswith("gpuci_cpu/wavefront.h") for each in source.includes):
+            on_device = [each for each in functions if each.span.stop - 2 in self.in_device_code]
+            track_divergence(source, self.edits, on_device)
         for index, token in enumerate(source.tokens):
             if token.text in _ERASED:
                 self.edits.erase(range(index, index + 1))
@@ -53,6 +59,18 @@ class _Translator:
             elif token.text in _ASM and index in self.in_device_code:
                 self._assembly(index)
         return self.edits.apply()
+
+    def _refuse_overloads_by_space(self, declarations: list[Declaration]) -> None:
+        """clang lets a host function and a device function share a signature, and C++ does not."""
+        seen: dict[tuple[str, ...], bool] = {}
+        for each in declarations:
+            self._refuse_overloads_by_space(each.children)
+            if each.is_function:
+                words = self.source.texts(each.head)
+                signature = tuple(word for word in words if word not in SPACES)
+                if seen.setdefault(signature, "__device__" in words) != ("__device__" in words):
+                    token = self.source.tokens[each.span.start]
+                    raise Unsupported("a host and a device overload", token.file, token.line)
 
     def _function(self, function: Declaration) -> None:
         source, body = self.source, function.body

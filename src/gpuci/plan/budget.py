@@ -60,7 +60,7 @@ def breaches(kernels: Sequence[Resources], budget: Budget) -> Iterator[str]:
         for key, what in _LIMITED.items():
             used, limit = getattr(kernel, key), getattr(budget, key)
             if limit is not None and used is None:
-                yield f"{kernel.kernel} has a budget for {what}, which only the linker can count"
+                yield f"{kernel.kernel} has a budget for {what}, which the compiler cannot count"
             elif limit is not None and used > limit:
                 yield f"{kernel.kernel} uses {used} {what}, and its budget is {limit}"
         if budget.occupancy is None:

@@ -50,7 +50,9 @@ def _print_grid(console: Console, jobs: Sequence[JobResult], labels: dict[str, s
             labels[job.id], {"File": labels[job.id], **dict.fromkeys(columns, "-")}
         )
         for column in [job.arch] if job.arch else columns:
-            row[column] = Text(job.status, STATUS_STYLES[job.status])
+            row[column] = Text(job.status, STATUS_STYLES[job.status]).append(
+                " (no kernel)" if job.checked is False else ""
+            )
     print_table(console, ["File", *columns], list(rows.values()))
 
 
@@ -68,7 +70,7 @@ def _print_resources(
             "Arch": job.arch or "",
             "Registers": "-" if kernel.registers is None else str(kernel.registers),
             "Spills": Text(str(kernel.spill_bytes), "yellow" if kernel.spill_bytes else ""),
-            "Stack": str(kernel.stack_bytes),
+            "Stack": "-" if kernel.stack_bytes is None else str(kernel.stack_bytes),
             "Shared": str(kernel.shared_bytes),
             "Block": str(kernel.block_size or "-"),
             "Occupancy": "-"
@@ -94,22 +96,29 @@ def _print_remarks(
             groups[remark.heading, _for_any_arch(remark.text, job)].append((job, remark))
     warnings = [key for key in groups if key[0] == "warning"]
     hidden = set() if verbose else set(warnings[_MOST_WARNINGS:])
-    for (heading, shared_text), members in groups.items():
-        if (heading, shared_text) in hidden:
-            continue
-        job, remark = members[0]
+    sections: dict[tuple[str, str], list[list[tuple[JobResult, _Remark]]]] = defaultdict(list)
+    for key, members in groups.items():
+        if key not in hidden:
+            sections[key[0], _places([job for job, _ in members], labels)].append(members)
+    for (heading, where), section in sections.items():
+        job = section[0][0][0]
         style = STATUS_STYLES[job.status] if heading == job.status else "yellow"
-        where = _places([member for member, _ in members], labels)
         console.print(Text.assemble("\n", (heading, style), f": {where}"))
-        all_same = all(other.text == remark.text for _, other in members)
-        for line in (remark.text if all_same else shared_text).splitlines():
-            console.print(f"  {line}")
-        for line in remark.output.splitlines():
-            console.print(Text.assemble(("  | ", "dim"), line))
+        for members in section:
+            _print_remark(console, members)
         if heading == job.status and job.status.is_failure and job.output and job.log:
             console.print(Text(f"  Full log: {job.log}", "dim"))
     if hidden:
         console.print(f"\nThere are {len(hidden):,} more warnings; -v shows them.")
+
+
+def _print_remark(console: Console, members: Sequence[tuple[JobResult, _Remark]]) -> None:
+    job, remark = members[0]
+    all_same = all(other.text == remark.text for _, other in members)
+    for line in (remark.text if all_same else _for_any_arch(remark.text, job)).splitlines():
+        console.print(f"  {line}")
+    for line in remark.output.splitlines():
+        console.print(Text.assemble(("  | ", "dim"), line))
 
 
 def _remarks(job: JobResult) -> Iterator[_Remark]:

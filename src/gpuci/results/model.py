@@ -56,7 +56,8 @@ class Resources(Record):
     registers: int | None
     scalar_registers: int | None = None
     spill_bytes: int
-    stack_bytes: int
+    # Unknown with recursion.
+    stack_bytes: int | None
     shared_bytes: int
     block_size: int | None = None
     occupancy_percent: float | None = None

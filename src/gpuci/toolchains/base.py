@@ -81,7 +81,7 @@ class Toolchain(Protocol):
     def obstacle(self, output: str) -> Obstacle | None:
         """Reads a failed build's output."""
 
-    def resources(self, output: str) -> list[Resources] | None:
+    def resources(self, output: str, flags: Sequence[str]) -> list[Resources] | None:
         """Reads what `compile` printed. None if this compiler builds for no GPU."""
 
 

@@ -125,7 +125,7 @@ class Cpu:
         gap = cpu_gaps.explain(output, self.support.folder)
         return Obstacle(Status.SKIPPED, gap) if gap else None
 
-    def resources(self, output: str) -> None:
+    def resources(self, output: str, flags: Sequence[str]) -> None:
         return None
 
     @property

@@ -65,12 +65,14 @@ _FEATURES = {
         (make_)?(u?long|u?longlong|double)4_(16|32)a
     """,
     "this part of HIP": r"""
-        __builtin_amdgcn_\w+ __hip_\w+ __amdgcn_\w+ wall_clock64 __smid __(bit|last|fns)\w+_u(32|64)
+        __builtin_amdgcn_\w+ __hip_\w+ __HIP_MEMORY_SCOPE_\w+ __amdgcn_\w+
+        wall_clock64 __smid __(bit|last|fns)\w+_u(32|64)
         hip(Module|Ctx|GL|Ext|Drv|Tex|Hcc|Profiler|Function|Deviceptr|DeviceAttribute|Bind|Unbind)\w*
         hipMem(Addr|Create|Export|Get|Import|Map|Ptr|Range|Re|Set|Unmap|Alloc|set|cpy[A-Z])\w*
         hipDevice(_t|Get|Compute\w+|TotalMem|Primary\w+|Set\w+) hipStreamW(ait|rite)Value\w+
         hip(ConfigureCall|SetupArgument|LaunchByPtr|ApiName|KernelName\w+|GetStreamDeviceId)
-        hiprtc\w+ hip(Float|Double)?Complex _Float16 __fp16 __bf16
+        hiprtc\w+ hip(Register|Remove)\w+Callback hip_init hipSignal\w+ hipWait\w+
+        hip(Float|Double)?Complex _Float16 __fp16 __bf16
     """,
     "this part of cooperative groups": r"""
         memcpy_async wait_prior invoke_one\w* block_tile_memory barrier_(arrive|wait)

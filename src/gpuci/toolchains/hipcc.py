@@ -87,7 +87,7 @@ class Hipcc:
     def obstacle(self, output: str) -> None:
         return None
 
-    def resources(self, output: str) -> list[Resources]:
+    def resources(self, output: str, flags: Sequence[str]) -> list[Resources]:
         return from_clang(output, self.arch)
 
     def _as_hip(self, flags: Sequence[str]) -> list[str]:

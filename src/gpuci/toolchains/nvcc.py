@@ -110,8 +110,8 @@ class Nvcc:
     def obstacle(self, output: str) -> None:
         return None
 
-    def resources(self, output: str) -> list[Resources]:
-        return from_ptxas(output, self.arch)
+    def resources(self, output: str, flags: Sequence[str]) -> list[Resources]:
+        return from_ptxas(output, self.arch, any(map(_RELOCATABLE.match, flags)))
 
     def _action(self, options: Sequence[str], source: str, output: str, *then: Command) -> Action:
         listing = f"{output}.d"
@@ -130,4 +130,6 @@ class Nvcc:
         already = rf"sm_{number.rstrip('af')}[af]?\b|^native$|^all$"
         if any(re.search(already, value) for value in values(flags, *ARCH_OPTIONS)):
             return []
+        if only(flags, "-dlto", "--dlink-time-opt"):  # which nvcc refuses beside -gencode
+            return [f"-arch={self.arch}"]
         return ["-gencode", f"arch=compute_{number},code={self.arch}"]

@@ -43,7 +43,7 @@ class BuildCache:
     def __init__(self, run_folder: str) -> None:
         self._folder = cache_folder() / "builds"
         self._inputs = Inputs(run_folder)
-        # Headers outside the project are the same for most steps, so they are described and checked once.
+        # Files outside the project are the same for most steps, so they are checked once.
         self._shared: dict[tuple[object, ...], str] = {}
         self._holds: dict[str, bool] = {}
         self._size: int | None = None

@@ -21,7 +21,7 @@ _COMPUTED = re.compile(rb"(?:#[ \t]*include[ \t]+|__has_include[ \t]*\([ \t]*)[A
 _HEADER_NAME = re.compile(rb'["<]([\w./+-]+\.(?:h|hh|hpp|hxx|cuh|inc|inl|def))[">]')
 _COMMENT = re.compile(rb'("(?:[^"\\\n]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 # The output then depends on the clock, or on a file that compilers do not list.
-_UNREPEATABLE = (b"__TIME__", b"__DATE__", b"__TIMESTAMP__", b".incbin", b"#embed")
+_UNREPEATABLE = (b"__TIME__", b"__DATE__", b"__TIMESTAMP__", b".incbin", b"#embed", b"!<thin>")
 _BINARY = (b"\x7fELF", b"!<arch>")
 _SCANNED_BYTES = 32 << 20
 _TOOL_SAMPLE_BYTES = 1 << 18
@@ -118,7 +118,7 @@ class Inputs:
         commands = os.fsencode(" ".join(map(" ".join, request["commands"])))
         if not _is_repeatable(commands):
             raise Unrepeatable
-        described = {}
+        described, by_signature = {}, {}
         names = set(map(os.fsdecode, _HEADER_NAME.findall(commands)))
         places: set[str] = set()
         for path in files:
@@ -132,11 +132,17 @@ class Inputs:
             settled = status.st_ctime_ns < started_ns - 2_000_000_000
             settled &= not real.startswith(self._run_folder)
             described[path] = [contents.digest, settled and _signature(status)]
+            by_signature[tuple(_signature(status))] = described[path]
             names |= contents.includes | contents.header_names | _names_of(path, spec["search"])
             places |= {os.path.join(os.path.dirname(path), name) for name in contents.includes}
         present = _present(search, sorted(names), sorted(places), cwd)
-        if any(os.stat(os.path.join(cwd, path)).st_ctime_ns > started_ns for path in present):
-            raise Unrepeatable
+        for path in present:
+            status = os.stat(os.path.join(cwd, path))
+            if status.st_ctime_ns > started_ns:
+                raise Unrepeatable
+            # g++ lists a system header by its real path, and a link on the way there may move.
+            if same := by_signature.get(tuple(_signature(status))):
+                described[path] = same
 
         def portable(paths: Iterable[str]) -> list[str]:
             return [self.portable(path, folder) for path in paths]

@@ -28,6 +28,26 @@ __global__ void observe(Seen* out, int* untouched) {
   seen.tile = cg::tiled_partition<32>(cg::this_thread_block()).shfl(lane, 31);
 }
 
+// Lanes that skip a branch must not run ahead into a later pass of the loop, or a later call.
+__global__ void diverge(int* out) {
+  const int lane = threadIdx.x % warpSize;
+  int counted = 0, pass = 0;
+  for (int i = 0; i < 2; ++i) {
+    counted += __popcll(__ballot(1));
+    if (lane < 10) counted += 1000 * __popcll(__ballot(1));
+  }
+  do
+    if (lane % 4 == pass) counted += 100000 * __popcll(__ballot(1));
+  while (++pass < 4);
+  const auto count = [] { return __popcll(__ballot(1)); };
+  if (lane < 3)
+    out[128 + threadIdx.x] = count();
+  else
+    out[128 + threadIdx.x] = -count();
+  for (int i = 0; i < lane % 2; ++i) count();
+  out[threadIdx.x] = counted + wave_sum(0);
+}
+
 int main() {
   Seen* seen;
   int* untouched;
@@ -48,6 +68,14 @@ int main() {
     EXPECT(seen[i].across == lane / 16 * 16 + 3 && seen[i].tile == (lane | 31));
     EXPECT(seen[i].all == all && seen[i].after_yielding == all);
     EXPECT(lane % 2 == 0 || seen[i].odd == (all & 0xaaaaaaaaaaaaaaaa));
+  }
+  int* out;
+  OK(hipHostMalloc(&out, 256 * sizeof(int)));
+  diverge<<<1, 128>>>(out);
+  OK(hipDeviceSynchronize());
+  for (int i = 0; i < 128; ++i) {
+    EXPECT(out[i] == 2 * width + (i % width < 10 ? 20000 : 0) + 100000 * width / 4);
+    EXPECT(out[128 + i] == (i % width < 3 ? 3 : 3 - width));
   }
   printf("%s has %d lanes\n", device.gcnArchName, width);
 }

@@ -14,6 +14,7 @@ dim3 blockDim, gridDim;
 namespace gpuci::cpu {
 
 unsigned thread_rank, shortcut_end;
+Lanes lanes_elsewhere[kMaxThreads];
 
 namespace {
 
@@ -25,7 +26,7 @@ struct Thread {
   WarpOp op;
   int source_lane;
   uint64_t value, result;
-  const char *file, *function;
+  const char* file;
   int line;
 };
 
@@ -55,7 +56,7 @@ void (*thread_loop)(const void*);
 const void* thread_body;
 Thread threads[kMaxThreads];
 Warp warps[kMaxThreads / warpSize];
-unsigned thread_count, started_count, live_count, converging_count, yields_awaited;
+unsigned thread_count, started_count, live_count, converging_count;
 uint3 next_index;
 RankQueue ready, yielded, at_barrier;
 int barrier_votes;
@@ -86,6 +87,10 @@ void release_meeting_if_full(unsigned warp_index, Lanes mask) {
   Lanes ballot = 0;
   for_each_lane(group, [&](int lane) {
     same_call &= (lanes[lane].mask & warp.live) == group;
+#ifdef GPUCI_WAVEFRONT
+    // A wavefront's lanes meet at one and the same instruction.
+    same_call &= lanes[lane].line == lanes[__builtin_ctzll(group)].line;
+#endif
     ballot |= Lanes(lanes[lane].value != 0) << lane;
   });
   if (!same_call) return;
@@ -119,13 +124,6 @@ void release_converging_lanes() {
     for_each_lane(warp.converging, [&](int lane) {
       const bool same = lanes[lane].line == earliest->line && lanes[lane].file == earliest->file;
       group |= Lanes(same) << lane;
-#ifdef GPUCI_WAVEFRONT
-      // A wavefront always reconverges, and lines in two functions do not tell which comes first.
-      if (strcmp(lanes[lane].function, earliest->function)) {
-        unsupported("lanes of one wavefront that meet in different functions",
-                    {lanes[lane].file, lanes[lane].line});
-      }
-#endif
     });
     warp.converging &= ~group;
     for_each_lane(group, [&](int lane) {
@@ -141,6 +139,10 @@ void release_converging_lanes() {
   while (!(warps[rank / warpSize].meeting >> rank % warpSize & 1)) ++rank;
   const Thread& stuck = threads[rank];
   threadIdx = stuck.index;
+#ifdef GPUCI_WAVEFRONT
+  unsupported("a shuffle or vote that some lanes skip by break, continue, return, switch or ?:",
+              {stuck.file, stuck.line});
+#endif
   fail_kernel(
       cudaErrorLaunchFailure,
       "the warp operation at %s:%d can never complete: its mask %#llx names lanes that wait "
@@ -164,9 +166,7 @@ Fiber* choose_fiber() {
     fibers[fibers_used].restart(run_new_threads);
     return &fibers[fibers_used++];
   }
-  // A lane that only yielded may be on its way there too, unless it is waiting for those that are.
-  if (converging_count && (yielded.empty() || ++yields_awaited > 256 * thread_count)) {
-    yields_awaited = 0;
+  if (converging_count) {
     release_converging_lanes();
     return resume(ready.pop());
   }
@@ -241,7 +241,6 @@ Thread& park_at(Site site) {
   if (!on_device()) unsupported("a device function called from host code", site);
   Thread& thread = park();
   thread.file = site.file;
-  thread.function = site.function;
   thread.line = site.line;
   return thread;
 }
@@ -273,6 +272,7 @@ bool schedule_next_thread() {
 void abandon_block() {
   abandoned = true;
   fibers_used = idle_count = 0;
+  memset(lanes_elsewhere, 0, sizeof lanes_elsewhere);
   ready.clear();
   yielded.clear();
   at_barrier.clear();
@@ -306,6 +306,9 @@ uint64_t meet(Lanes mask, WarpOp op, uint64_t value, int source_lane, Site site)
 }
 
 Lanes converged_lanes(Site site) {
+#ifdef GPUCI_WAVEFRONT
+  return meet(lanes_here(), WarpOp::kBallot, 1, 0, site);
+#endif
   Thread& thread = park_at(site);
   warps[thread_rank / warpSize].converging |= Lanes{1} << lane();
   ++converging_count;

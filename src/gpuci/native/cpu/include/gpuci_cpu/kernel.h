@@ -33,10 +33,8 @@ constexpr int kMaxParameterBytes = 32 << 10;
 
 // The place of a call in the user's source, when used as a default argument.
 struct Site {
-  Site(const char* file = __builtin_FILE(), int line = __builtin_LINE(),
-       const char* function = __builtin_FUNCTION())
-      : file(file), function(function), line(line) {}
-  const char *file, *function;
+  Site(const char* file = __builtin_FILE(), int line = __builtin_LINE()) : file(file), line(line) {}
+  const char* file;
   int line;
 };
 

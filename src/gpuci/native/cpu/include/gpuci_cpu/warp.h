@@ -15,6 +15,9 @@ uint64_t meet(Lanes mask, WarpOp op, uint64_t value, int source_lane, Site site)
 Lanes converged_lanes(Site site);
 
 inline int lane() { return thread_rank % warpSize; }
+// For each thread, the lanes that went another way at a Branch (wavefront.h).
+extern Lanes lanes_elsewhere[kMaxThreads];
+inline Lanes lanes_here() { return kAllLanes & ~lanes_elsewhere[thread_rank]; }
 
 template <class T>
 uint64_t word_of(T value) {

@@ -1,37 +1,62 @@
 // What HIP has on the device beyond CUDA. Its cross-lane operations take no mask: they act on
-// whichever lanes reach them together.
+// the lanes that took the same branches.
 #pragma once
 #include "atomics.h"
 #include "warp.h"
 
+namespace gpuci::cpu {
+
+// The front end puts one around each `if` and loop that leads to such an operation.
+class Branch {
+ public:
+  Branch() = default;
+  Branch(const Branch&) = delete;
+  ~Branch() {
+    if (on_device()) lanes_elsewhere[thread_rank] = outside_;
+  }
+
+  bool take(bool condition, Site site = {}) {
+    if (!on_device()) return condition;
+    const Lanes others = meet(lanes_here(), WarpOp::kMatch, condition, 0, site) ^ kAllLanes;
+    lanes_elsewhere[thread_rank] |= others;
+    return condition;
+  }
+
+ private:
+  const Lanes outside_ = on_device() ? lanes_elsewhere[thread_rank] : 0;
+};
+
+}  // namespace gpuci::cpu
+
 inline unsigned __lane_id() { return gpuci::cpu::lane(); }
 
 inline unsigned long long __ballot(int predicate, GPUCI_SITE) {
-  return __ballot_sync(__activemask(site), predicate, site);
+  return __ballot_sync(gpuci::cpu::lanes_here(), predicate, site);
 }
 inline int __any(int predicate, GPUCI_SITE) { return __ballot(predicate, site) != 0; }
 inline int __all(int predicate, GPUCI_SITE) { return __ballot(!predicate, site) == 0; }
 
 template <class T>
 T __shfl(T value, int source, int width = warpSize, GPUCI_SITE) {
-  return __shfl_sync(__activemask(site), value, source, width, site);
+  return __shfl_sync(gpuci::cpu::lanes_here(), value, source, width, site);
 }
 
 // Unlike CUDA's, a distance or lane mask past the width keeps a lane's own value.
 
 template <class T>
 T __shfl_up(T value, unsigned delta, int width = warpSize, GPUCI_SITE) {
-  return __shfl_up_sync(__activemask(site), value, delta < warpSize ? delta : 0, width, site);
+  return __shfl_up_sync(gpuci::cpu::lanes_here(), value, delta < warpSize ? delta : 0, width, site);
 }
 
 template <class T>
 T __shfl_down(T value, unsigned delta, int width = warpSize, GPUCI_SITE) {
-  return __shfl_down_sync(__activemask(site), value, delta < warpSize ? delta : 0, width, site);
+  return __shfl_down_sync(gpuci::cpu::lanes_here(), value, delta < warpSize ? delta : 0, width,
+                          site);
 }
 
 template <class T>
 T __shfl_xor(T value, int mask, int width = warpSize, GPUCI_SITE) {
-  return __shfl_xor_sync(__activemask(site), value, mask < warpSize ? mask : 0, width, site);
+  return __shfl_xor_sync(gpuci::cpu::lanes_here(), value, mask < warpSize ? mask : 0, width, site);
 }
 
 #define GPUCI_HIP_ATOMIC(name, T, next)          \
