@@ -1,16 +1,27 @@
 #pragma once
-#include <cmath>
-#include <cstdio>
-#include <cstdlib>
-#include <vector>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 // Exits with 1 unless the two agree. NaN agrees with nothing.
 inline void expect_near(const char* what, int index, double actual, double expected,
                         double tolerance) {
-  if (std::fabs(actual - expected) <= tolerance) return;
-  std::printf("%s[%d] is %g, but should be %g\n", what, index, actual, expected);
-  std::exit(1);
+  if (fabs(actual - expected) <= tolerance) return;
+  printf("%s[%d] is %g, but should be %g\n", what, index, actual, expected);
+  exit(1);
 }
+
+// Zeroed. The C++ library's vector would take longer to compile than the examples themselves.
+template <class T>
+struct HostArray {
+  explicit HostArray(size_t count) : count(count), data(new T[count]()) {}
+  HostArray(HostArray&& other) : count(other.count), data(other.data) { other.data = nullptr; }
+  ~HostArray() { delete[] data; }
+  T& operator[](size_t index) const { return data[index]; }
+
+  const size_t count;
+  T* data;
+};
 
 // No call here is checked: gpuci fails a program that meets any CUDA error.
 template <class T>
@@ -19,15 +30,15 @@ struct DeviceArray {
     cudaMalloc(&data, count * sizeof(T));
     cudaMemset(data, 0, count * sizeof(T));
   }
-  explicit DeviceArray(const std::vector<T>& host) : DeviceArray(host.size()) {
-    cudaMemcpy(data, host.data(), count * sizeof(T), cudaMemcpyHostToDevice);
+  explicit DeviceArray(const HostArray<T>& host) : DeviceArray(host.count) {
+    cudaMemcpy(data, host.data, count * sizeof(T), cudaMemcpyHostToDevice);
   }
   DeviceArray(const DeviceArray&) = delete;
   ~DeviceArray() { cudaFree(data); }
 
-  std::vector<T> download() const {
-    std::vector<T> host(count);
-    cudaMemcpy(host.data(), data, count * sizeof(T), cudaMemcpyDeviceToHost);
+  HostArray<T> download() const {
+    HostArray<T> host(count);
+    cudaMemcpy(host.data, data, count * sizeof(T), cudaMemcpyDeviceToHost);
     return host;
   }
 

@@ -1,4 +1,4 @@
-// A plain program that knows nothing of gpuci. It counts the bytes of a file, or else its own.
+// A plain program that knows nothing of gpuci. It counts the bytes at the start of a file.
 #include "check.cuh"
 
 constexpr int kBins = 256;
@@ -14,19 +14,19 @@ __global__ void histogram(const unsigned char* text, unsigned* counts, int n) {
 }
 
 int main(int argc, char** argv) {
-  std::vector<unsigned char> text;
-  std::vector<unsigned> expected(kBins);
-  std::FILE* file = std::fopen(argc > 1 ? argv[1] : argv[0], "rb");
+  HostArray<unsigned char> text(1 << 20);
+  HostArray<unsigned> expected(kBins);
+  FILE* file = fopen(argc > 1 ? argv[1] : argv[0], "rb");
   if (!file) return 2;
-  for (int byte; (byte = std::fgetc(file)) != EOF; ++expected[byte]) text.push_back(byte);
-  std::fclose(file);
+  const int n = fread(text.data, 1, text.count, file);
+  fclose(file);
+  for (int i = 0; i < n; ++i) ++expected[text[i]];
 
-  const int n = text.size();
   const DeviceArray<unsigned char> device_text(text);
   const DeviceArray<unsigned> counts(kBins);
   histogram<<<(n + kBins - 1) / kBins, kBins, kBins * sizeof(unsigned)>>>(device_text.data,
                                                                           counts.data, n);
-  const std::vector<unsigned> result = counts.download();
+  const HostArray<unsigned> result = counts.download();
   for (int bin = 0; bin < kBins; ++bin) expect_near("counts", bin, result[bin], expected[bin], 0);
-  std::printf("Counted %d bytes\n", n);
+  printf("Counted %d bytes\n", n);
 }

@@ -25,7 +25,7 @@ __global__ void matmul(const float* a, const float* b, float* c, int n) {
 }
 
 template <int Tile>
-void run(const char* name, const std::vector<float>& a, const std::vector<float>& b) {
+void run(const char* name, const HostArray<float>& a, const HostArray<float>& b) {
   const int n = kSize, tiles = (n + Tile - 1) / Tile;
   const dim3 grid(tiles, tiles), block(Tile, Tile);
   const DeviceArray<float> device_a(a), device_b(b), c(n * n);
@@ -37,9 +37,9 @@ void run(const char* name, const std::vector<float>& a, const std::vector<float>
     matmul<Tile><<<grid, block>>>(device_a.data, device_b.data, c.data, n);
   GPUCI_BENCHMARK_END()
 
-  const std::vector<float> result = c.download();
+  const HostArray<float> result = c.download();
   for (int row = 0; row < n; ++row) {
-    std::vector<float> expected(n);
+    HostArray<float> expected(n);
     for (int k = 0; k < n; ++k) {
       for (int column = 0; column < n; ++column)
         expected[column] += a[row * n + k] * b[k * n + column];
@@ -51,7 +51,7 @@ void run(const char* name, const std::vector<float>& a, const std::vector<float>
 
 int main() {
   // Small whole numbers, so that the sums are exact in any order.
-  std::vector<float> a(kSize * kSize), b(kSize * kSize);
+  HostArray<float> a(kSize * kSize), b(kSize * kSize);
   for (int i = 0; i < kSize * kSize; ++i) a[i] = i % 11 - 4, b[i] = i % 13 - 5;
   run<16>("tile 16", a, b);
   run<32>("tile 32", a, b);

@@ -24,7 +24,7 @@ __global__ void sum(const int* values, int* total, int n) {
 
 int main() {
   const int n = 1000003;
-  std::vector<int> values(n);
+  HostArray<int> values(n);
   int expected = 0;
   for (int i = 0; i < n; ++i) expected += values[i] = 1 + i % 17;
   const DeviceArray<int> device_values(values), total(1);

@@ -1,6 +1,4 @@
 // The smallest complete program: warm up, time, check.
-#include <vector>
-
 #include "check.cuh"
 #include "gpuci.h"
 
@@ -11,7 +9,7 @@ __global__ void saxpy(float a, const float* x, const float* y, float* out, int n
 
 int main() {
   const int n = 1 << 20, threads = 256, blocks = (n + threads - 1) / threads;
-  std::vector<float> x(n), y(n);
+  HostArray<float> x(n), y(n);
   for (int i = 0; i < n; ++i) x[i] = i % 100, y[i] = 1 + i % 7;
   const DeviceArray<float> device_x(x), device_y(y), out(n);
 
@@ -22,7 +20,7 @@ int main() {
     saxpy<<<blocks, threads>>>(2, device_x.data, device_y.data, out.data, n);
   GPUCI_BENCHMARK_END()
 
-  const std::vector<float> result = out.download();
+  const HostArray<float> result = out.download();
   for (int i = 0; i < n; ++i) expect_near("out", i, result[i], 2 * x[i] + y[i], 0);
   gpuci_print_results();
 }

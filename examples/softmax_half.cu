@@ -28,17 +28,17 @@ int main() {
   const int rows = 64, columns = 100;
   // Large enough that expf overflows unless the largest is taken off first.
   const auto value = [](int i) { return 96 + i % 23 / 4.0f; };
-  std::vector<half> values(rows * columns);
+  HostArray<half> values(rows * columns);
   for (int i = 0; i < rows * columns; ++i) values[i] = __float2half(value(i));
-  const DeviceArray<half> in(values), out(values.size());
+  const DeviceArray<half> in(values), out(values.count);
   softmax<<<rows / 4, 128>>>(in.data, out.data, columns);
 
-  const std::vector<half> result = out.download();
+  const HostArray<half> result = out.download();
   for (int first = 0; first < rows * columns; first += columns) {
     double total = 0;
-    for (int i = first; i < first + columns; ++i) total += std::exp(double(value(i)));
+    for (int i = first; i < first + columns; ++i) total += exp(double(value(i)));
     for (int i = first; i < first + columns; ++i) {
-      const double expected = std::exp(double(value(i))) / total;
+      const double expected = exp(double(value(i))) / total;
       expect_near("out", i, __half2float(result[i]), expected, expected / 500);
     }
   }
