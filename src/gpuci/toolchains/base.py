@@ -115,6 +115,16 @@ def as_argument(path: str) -> str:
     return f"./{path}" if path.startswith(("-", "@")) else path
 
 
+def refuse_names(compiler: str, unsafe: re.Pattern[str], paths: Sequence[str]) -> Obstacle | None:
+    for path in paths:
+        if found := unsafe.search(path):
+            message = (
+                f"{compiler} cannot take the {found[0]!r} in the name {path}. Rename the file."
+            )
+            return Obstacle(Status.BUILD_ERROR, message)
+    return None
+
+
 def wrapped(*functions: str) -> list[str]:
     """Linker options that send these calls through native/harness/watch.cpp."""
     return [f"--wrap={name}" for name in functions]

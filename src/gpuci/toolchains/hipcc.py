@@ -4,8 +4,17 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gpuci.results.model import Resources, Status
-from gpuci.toolchains.base import NO_MAIN, WATCH, Action, Obstacle, Support, as_argument, wrapped
+from gpuci.results.model import Resources
+from gpuci.toolchains.base import (
+    NO_MAIN,
+    WATCH,
+    Action,
+    Obstacle,
+    Support,
+    as_argument,
+    refuse_names,
+    wrapped,
+)
 from gpuci.toolchains.flags import ARCH_OPTIONS, PER_FILE, linker_inputs, only, without
 from gpuci.toolchains.resources import from_clang
 
@@ -76,13 +85,7 @@ class Hipcc:
         return Action([command], output, env=ENV, links=True)
 
     def refusal(self, paths: Sequence[str], flags: Sequence[str]) -> Obstacle | None:
-        for path in paths:
-            if unsafe := _UNSAFE_IN_NAMES.search(path):
-                message = (
-                    f"hipcc cannot take the {unsafe[0]!r} in the name {path}. Rename the file."
-                )
-                return Obstacle(Status.BUILD_ERROR, message)
-        return None
+        return refuse_names(KEY, _UNSAFE_IN_NAMES, paths)
 
     def obstacle(self, output: str) -> None:
         return None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from gpuci.results.model import Resources, Status
+from gpuci.results.model import Resources
 from gpuci.toolchains.base import (
     HOST_SOURCES,
     NO_MAIN,
@@ -15,6 +15,7 @@ from gpuci.toolchains.base import (
     Obstacle,
     Support,
     as_argument,
+    refuse_names,
     wrapped,
 )
 from gpuci.toolchains.flags import ARCH_OPTIONS, PER_FILE, linker_inputs, only, values, without
@@ -101,11 +102,7 @@ class Nvcc:
         return Action([[*command, "-o", output]], output, links=True)
 
     def refusal(self, paths: Sequence[str], flags: Sequence[str]) -> Obstacle | None:
-        for path in paths:
-            if unsafe := _UNSAFE_IN_NAMES.search(path):
-                message = f"nvcc cannot take the {unsafe[0]!r} in the name {path}. Rename the file."
-                return Obstacle(Status.BUILD_ERROR, message)
-        return None
+        return refuse_names(KEY, _UNSAFE_IN_NAMES, paths)
 
     def obstacle(self, output: str) -> None:
         return None
