@@ -16,6 +16,7 @@ def print_table(
     widths = {
         name: max(cell_len(str(row.get(name, ""))) for row in (header, *rows)) for name in headings
     }
+    lines = []
     for row in (header, *rows):
         line = Text()
         for name in headings:
@@ -24,4 +25,5 @@ def print_table(
             line.append(padding if name in numeric else "").append(cell)
             line.append("  " if name in numeric else f"{padding}  ")
         line.rstrip()
-        console.print(line)
+        lines.append(line)
+    console.print(Text("\n").join(lines))

@@ -1,5 +1,6 @@
 """Reads a compiler's flags. An option of nvcc's has two names, and three ways to take a value."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -41,8 +42,16 @@ class Option(NamedTuple):
     words: tuple[str, ...]
 
 
-def options(flags: Sequence[str]) -> Iterator[Option]:
-    words = iter(flags)
+def options(flags: Sequence[str]) -> Sequence[Option]:
+    return _remembered(*flags)
+
+
+@functools.cache  # each leg asks some twenty questions of the same flags
+def _remembered(*flags: str) -> Sequence[Option]:
+    return tuple(_parse(iter(flags)))
+
+
+def _parse(words: Iterator[str]) -> Iterator[Option]:
     for word in words:
         name, equals, value = word.partition("=")
         name = _SHORT_NAMES.get(name, name)

@@ -190,16 +190,20 @@ def _variables(pattern: str) -> list[tuple[str, str]]:
 
 
 def _named(request: Message) -> list[str]:
-    words = {
+    paths = {
         part
         for command in request["commands"]
         for before, word in zip(command, command[1:])
         # A macro may name a file for the program to open.
         if before != "-D" and not word.startswith("-D")
-        for part in (word, *re.split("[=,@]", word))
+        for part in _possible_paths(word)
     }
-    paths = (word for word in words if not word.startswith("-"))
     return sorted(path for path in paths if os.path.isfile(os.path.join(request["cwd"], path)))
+
+
+@functools.lru_cache(maxsize=1024)
+def _possible_paths(word: str) -> set[str]:
+    return {part for part in (word, *re.split("[=,@]", word)) if part[:1] not in ("", "-")}
 
 
 def _newest_first(folder: Path) -> list[Path]:

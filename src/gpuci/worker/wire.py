@@ -13,10 +13,11 @@ Message = Dict[str, Any]
 # Login scripts print too, so the client reads past everything up to this.
 HELLO = b"gpuci-worker-hello-1\n"
 CHUNK_BYTES = 256 << 10
+_to_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
 def encode(message: Message) -> bytes:
-    return json.dumps(message, separators=(",", ":")).encode() + b"\n"
+    return _to_json(message).encode() + b"\n"
 
 
 def pack(chunk: bytes) -> str:
