@@ -6,11 +6,9 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parent
 INCLUDE_FOLDER = PACKAGE / "native" / "include"
-# Each comes after those that it imports.
-_WORKER_MODULES = (
-    *("wire", "processes", "locks", "step", "store", "inputs", "cache"),
-    *("silence", "scheduler", "server", "guardian"),
-)
+EXEC_SCRIPT = "native/exec.sh"
+# What $GPUCI_EXEC and --hold start on a target.
+_SUITE_FILES = (EXEC_SCRIPT, "worker/__init__.py", "worker/processes.py", "worker/visit.py")
 
 # What a target's Python is given. It reads the worker from its standard input.
 BOOTSTRAP_ARGUMENTS = ("-I", "-S", "-c", "import sys; exec(sys.stdin.buffer.readline())")
@@ -19,13 +17,18 @@ BOOTSTRAP_ARGUMENTS = ("-I", "-S", "-c", "import sys; exec(sys.stdin.buffer.read
 def worker_line(silence_limit: float) -> bytes:
     """The whole worker as one line of Python."""
     folder = PACKAGE / "worker"
-    modules = [(name, (folder / f"{name}.py").read_text("utf-8")) for name in _WORKER_MODULES]
-    program = f"{(folder / 'boot.py').read_text('utf-8')}\nboot({modules!r}, {silence_limit})"
-    packed = base64.b64encode(zlib.compress(program.encode()))
+    sources = {f"worker.{path.stem}": path.read_text("utf-8") for path in folder.glob("*.py")}
+    sources["worker"] = sources.pop("worker.__init__")
+    program = f"{sources.pop('worker.boot')}\nboot({sources!r}, {silence_limit})"
+    packed = base64.b64encode(zlib.compress(program.encode(), 1))
     return b"import base64, zlib; exec(zlib.decompress(base64.b64decode('%s')))\n" % packed
 
 
 def support_files() -> dict[str, Path]:
     """The harness, the cpu target and the front end, by their paths within the package."""
-    paths = [*(PACKAGE / "native").rglob("*.*"), *(PACKAGE / "frontend").glob("*.py")]
+    paths = [*(PACKAGE / "native").glob("*/**/*.*"), *(PACKAGE / "frontend").glob("*.py")]
     return {str(path.relative_to(PACKAGE)): path for path in sorted(paths)}
+
+
+def suite_files() -> dict[str, Path]:
+    return {name: PACKAGE / name for name in _SUITE_FILES}

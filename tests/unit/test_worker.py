@@ -16,9 +16,13 @@ from gpuci.devices.gpu import Gpu
 from gpuci.engine import gpus
 from gpuci.engine.compilers import Compilers
 from gpuci.engine.connection import connect
-from gpuci.engine.remote import Listener, Remote, Step
+from gpuci.engine.containers import Containers
+from gpuci.engine.pool import GpuPool
+from gpuci.engine.remote import Listener, Remote
+from gpuci.engine.steps import GpuNeed, Step
+from gpuci.engine.tasks import Shared
 from gpuci.errors import TargetError
-from gpuci.plan.jobs import Job
+from gpuci.plan.jobs import CompiledJob
 from gpuci.providers.local import Local
 from gpuci.results.harness import read_report
 from gpuci.toolchains import nvcc
@@ -48,10 +52,12 @@ def with_remote(work, transport=None, silence=30):
     return asyncio.run(main())
 
 
-def endings(*steps):
-    return with_remote(
-        lambda remote: asyncio.gather(*(remote.run(step, Listener()) for step in steps))
-    )
+def endings(*steps, gpus=()):
+    def work(remote):
+        GpuPool(remote, HERE, gpus, print)
+        return asyncio.gather(*(remote.run(step, Listener()) for step in steps))
+
+    return with_remote(work)
 
 
 def start_busy_worker(project, silence):
@@ -67,7 +73,7 @@ def start_busy_worker(project, silence):
     step = Step(
         [["sh", "-c", "echo $$ > $PIDS; exec cat /dev/urandom"]], "/", 600, output_limit=2**40
     )
-    worker.stdin.write(encode({"id": 1, "op": "run", "pool": "a", "pool_size": 1, **vars(step)}))
+    worker.stdin.write(encode({"id": 1, "op": "run", **step.fields()}))
     return worker, int(
         wait_until(lambda: project.pid_file.exists() and project.pid_file.read_text())
     )
@@ -102,15 +108,22 @@ def test_steps_run_side_by_side_one_to_a_gpu(project):
         'echo "$CUDA_VISIBLE_DEVICES" > "$CUDA_VISIBLE_DEVICES"; '
         "until [ -e GPU-a ] && [ -e GPU-b ]; do sleep 0.02; done"
     )
-    step = Step([["sh", "-c", script]], str(project.path), 60, gpus=GPUS, gpu_wait=60)
-    assert [ending.succeeded for ending in endings(step, step)] == [True, True]
+    step = Step([["sh", "-c", script]], str(project.path), 60, gpus=GpuNeed(1, wait=60))
+    assert [ending.succeeded for ending in endings(step, step, gpus=GPUS)] == [True, True]
 
 
 def test_once_one_step_has_waited_in_vain_for_a_gpu_the_rest_do_not(project):
     lock = Lock(GPUS[0].uuid)
     assert lock.try_acquire()
-    steps = [Step([["sh"]], "/", 60, gpus=GPUS[:1], gpu_wait=wait) for wait in (0.1, 3600)]
-    assert [ending.outcome for ending in endings(*steps)] == ["gpu_busy"] * 2
+
+    async def work(remote):
+        GpuPool(remote, HERE, GPUS[:1], print)
+        step = Step([["sh"]], "/", 60, gpus=GpuNeed(1, wait=0.1))
+        return [await remote.run(step, Listener()) for _ in range(2)]
+
+    first, second = with_remote(work)
+    assert (first.outcome, second.outcome) == ("gpu_busy", "gpu_busy")
+    assert second.seconds > first.seconds  # the one clock has gone on
     lock.release()
 
 
@@ -134,7 +147,10 @@ HERE = LocalTarget(name="a", provider="local")
 
 
 def find_gpus():
-    return with_remote(lambda remote: gpus.find_gpus(remote, HERE, remote.facts()))
+    async def no_masks():
+        return {}
+
+    return with_remote(lambda remote: gpus.find_gpus(gpus.asker(remote), HERE, no_masks))
 
 
 def test_a_hung_nvidia_smi_is_a_bounded_error(project, monkeypatch):
@@ -154,10 +170,12 @@ def test_a_driver_with_no_compute_cap(project):
 
 def test_nvcc_under_usr_local_comes_before_the_wheels(project, monkeypatch):
     def found():
-        job = Job(name="a", target=HERE, language="cuda", build_timeout=1)
-        return with_remote(
-            lambda remote: Compilers(remote, HERE, Local(), remote.facts()).for_job(job)
-        ).name
+        def search(remote):
+            containers = Containers(remote, Shared(), print)
+            job = CompiledJob(name="a", target=HERE, language="cuda", build_timeout=1)
+            return Compilers(remote, Local(), remote.facts(), containers, Shared()).for_job(job)
+
+        return with_remote(search).name
 
     (project.base / ".profile").write_text(f"PATH={project.env['PATH']}")
     monkeypatch.setattr(

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import gpuci
-from gpuci.cli import build, cache, check, include, init, schema, targets, test
+from gpuci.cli import build, cache, check, exec, include, init, plan, run, schema, targets, test
 from gpuci.errors import GpuciError
 from gpuci.text import printable
 
@@ -19,8 +19,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(test.test)
+app.command()(build.build)
+app.command(cls=run.WithArguments)(run.run)
+app.command("exec", context_settings={"allow_interspersed_args": False})(exec.exec_)
 for command in (
-    *(test.test, build.build, check.check, targets.targets),
+    *(plan.plan, check.check, targets.targets),
     *(init.init, cache.cache, schema.schema, include.include),
 ):
     app.command()(command)
@@ -41,7 +45,7 @@ def _root(
         ),
     ] = False,
 ) -> None:
-    """Build, run, check and time CUDA and HIP kernels: on a GPU, over SSH, or with no GPU."""
+    """Build, check and time CUDA and HIP kernels, and run test suites: on GPUs, or with none."""
 
 
 def main() -> None:

@@ -33,8 +33,12 @@ def build(
     timeout: Annotated[
         str | None, typer.Option(metavar="TIME", help="The limit for each build, such as 90 or 2m.")
     ] = None,
+    deadline: options.Deadline = None,
+    image: options.Image = None,
     config: options.Config = None,
+    config_ref: options.ConfigRef = None,
     json: options.Json = None,
+    junit: options.Junit = None,
     log_dir: options.LogFolder = None,
     fail_on_skip: options.FailOnSkip = False,
     no_cache: options.NoCache = False,
@@ -43,9 +47,10 @@ def build(
     ] = False,
 ) -> None:
     """Compile for each architecture, with no GPU, and report each kernel's resources."""
+    from dataclasses import replace
+
     from gpuci import archs
     from gpuci.cli.execute import execute
-    from gpuci.config.load import load_project
     from gpuci.config.values import parse_seconds
     from gpuci.plan.jobs import Overrides, plan_builds
     from gpuci.project.kernels import select_kernels
@@ -54,7 +59,8 @@ def build(
     overrides = Overrides(
         timeout=options.parse("--timeout", parse_seconds, timeout), archs=matrix or []
     )
-    project = load_project(config)
+    project = options.load(config, config_ref)
+    overrides = replace(overrides, images=options.image_choice(project, image))
     builds = [entry for entry in project.config.builds if not names or entry.name in names]
     files = [name for name in names or [] if name not in (entry.name for entry in builds)]
     wants_files = files or (not names and (project.config.kernels or not builds))
@@ -66,7 +72,9 @@ def build(
         "gpuci.reports.matrix",
         verbose=verbose,
         json=json,
+        junit=junit,
         log_dir=log_dir,
+        deadline=deadline,
         fail_on_skip=fail_on_skip,
         no_cache=no_cache,
     )

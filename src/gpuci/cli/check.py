@@ -13,6 +13,7 @@ def check(target: options.Targets = None, config: options.Config = None) -> None
     from gpuci.config.load import load_project
     from gpuci.config.models import Config, KernelSettings
     from gpuci.engine.logs import new_log_folder
+    from gpuci.engine.options import RunOptions
     from gpuci.engine.run import Run
     from gpuci.engine.tasks import run_until_interrupted
     from gpuci.plan.jobs import Overrides, plan_tests
@@ -28,18 +29,21 @@ def check(target: options.Targets = None, config: options.Config = None) -> None
     plain = Config.model_construct(
         nvcc_flags=only(project.config.nvcc_flags, *nvcc.HOST_OPTIONS),
         hipcc_flags=only(project.config.hipcc_flags, *hipcc.HOST_OPTIONS),
+        container=project.config.container,
         cache_size=0,
     )
+    overrides = Overrides(images=options.image_choice(project, None))
     # One for each vendor, of which a GPU skips the other's.
     jobs = [
         job
         for language in ("cuda", "hip")
         for job in plan_tests(
-            plain, {SMOKE_TEST: KernelSettings(language=language)}, targets, Overrides()
+            plain, {SMOKE_TEST: KernelSettings(language=language)}, targets, overrides
         )
         if language == "cuda" or job.target.device == "gpu" or job.target.arch
     ]
-    run = Run(replace(project, config=plain, folder=shipped.PACKAGE), jobs, new_log_folder())
-    interrupted = run_until_interrupted(run.execute(lambda job, doing: None))
+    smoke = replace(project, config=plain, folder=shipped.PACKAGE)
+    run = Run(smoke, jobs, new_log_folder(), RunOptions())
+    interrupted = run_until_interrupted(run.execute())
     print_check(make_console(), run.result)
     raise typer.Exit(options.INTERRUPTED if interrupted else 0 if run.result.passed else 1)

@@ -1,23 +1,25 @@
-"""What `test` and `build` share: running planned jobs with progress, saving and reporting."""
+"""What `test`, `build` and `run` share: running jobs with progress, saving and reporting."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 import typer
 
-from gpuci.cli.options import INTERRUPTED
+from gpuci.cli.options import INTERRUPTED, parse
 from gpuci.config.load import Project
+from gpuci.config.values import parse_seconds
 from gpuci.engine.checkpoints import Checkpoints
 from gpuci.engine.logs import new_log_folder
+from gpuci.engine.options import RunOptions
 from gpuci.engine.run import Run
 from gpuci.engine.tasks import run_until_interrupted
 from gpuci.plan.jobs import Job
 from gpuci.reports.progress import show_progress
-from gpuci.results.model import JobResult
-from gpuci.results.saving import save
+from gpuci.results.model import JobResult, RunResult
 
 
 def execute(
@@ -27,35 +29,46 @@ def execute(
     *,
     verbose: bool,
     json: Path | None,
+    junit: Path | None,
     log_dir: Path | None,
+    deadline: str | None,
     fail_on_skip: bool,
-    no_cache: bool,
+    no_cache: bool = False,
+    options: RunOptions | None = None,
+    records: Mapping[Path, Callable[[RunResult], str]] = {},
 ) -> None:
-    """`report` names the module that prints the result. It is imported while the targets work."""
+    """`report` names the module that prints the result. It is imported while the targets work.
+
+    `records` are more files to draw from the result.
+    """
     if no_cache:
         project = replace(project, config=project.config.model_copy(update={"cache_size": 0}))
+    limit = parse("--deadline", parse_seconds, deadline) or project.config.deadline
     logs = new_log_folder(log_dir)
-    run = Run(project, jobs, logs)
+    run = Run(project, jobs, logs, replace(options or RunOptions(), deadline=limit))
     run.result.fail_on_skip = fail_on_skip
-    paths = [logs / "result.json", *([json] if json else [])]
-    checkpoints = Checkpoints(run.result, paths)
+    files = dict.fromkeys(filter(None, (logs / "result.json", json)), RunResult.to_json)
+    files |= {junit: import_module("gpuci.reports.junit").render} if junit else {}
+    checkpoints = Checkpoints(
+        {path: partial(render, run.result) for path, render in {**files, **records}.items()}
+    )
 
-    with show_progress(len(jobs)) as show:
+    with show_progress(run.result) as progress:
 
         def observe(job: JobResult, doing: str | None) -> None:
             if doing is None:
                 checkpoints.job_finished()
-            show(job, doing)
+            progress.update(job, doing)
 
         async def work() -> None:
             asyncio.get_running_loop().call_later(0.1, import_module, report)
-            await run.execute(observe)
+            await run.execute()
 
+        run.board.observe, run.board.tell = observe, progress.tell
         run.result.interrupted = run_until_interrupted(work())
 
     try:
-        for path in paths:
-            save(run.result, path)
+        checkpoints.finish()
     finally:
         import_module(report).print_report(run.result, verbose)
     raise typer.Exit(INTERRUPTED if run.result.interrupted else 0 if run.result.passed else 1)

@@ -9,6 +9,7 @@ import typer
 if TYPE_CHECKING:
     from gpuci.config.load import Project
     from gpuci.config.targets import Target
+    from gpuci.plan.containers import ImageChoice
 
 T = TypeVar("T")
 
@@ -30,6 +31,21 @@ Targets = Annotated[
     ),
 ]
 Json = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the result here.")]
+Junit = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Write every job's tests here, as JUnit XML.")
+]
+Deadline = Annotated[
+    str | None,
+    typer.Option(metavar="TIME", help="The limit for the whole run, reports included."),
+]
+Image = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Use this container image, or with `none` no container."),
+]
+ConfigRef = Annotated[
+    str | None,
+    typer.Option(metavar="REF", help="Read the config from this git ref, not from the checkout."),
+]
 LogFolder = Annotated[
     Path | None, typer.Option(metavar="FOLDER", help="Keep the logs here, not in the cache.")
 ]
@@ -46,13 +62,34 @@ def parse(name: str, convert: Callable[[str], T], text: str | None) -> T | None:
         raise typer.BadParameter(str(error), param_hint=f"'{name}'") from None
 
 
-def choose_targets(project: "Project", filters: list[str] | None) -> "list[Target]":
-    from gpuci.plan.targets import default_targets, select_targets
+def load(path: Path | None, revision: str | None) -> "Project":
+    from gpuci.config.load import load_project
+    from gpuci.project.trusted import load_project_at
+
+    return load_project_at(revision, path) if revision else load_project(path)
+
+
+def image_choice(project: "Project", override: str | None) -> "ImageChoice":
+    from gpuci.plan.containers import ImageChoice
+    from gpuci.project import git
+
+    config = project.config
+    holders = (config, *config.targets, *config.builds, *config.suites)
+    has_map = any(each.container and set(each.container.image) - {"default"} for each in holders)
+    return ImageChoice(override or None, git.branch(project.folder) if has_map else None)
+
+
+def known_targets(project: "Project") -> "list[Target]":
+    from gpuci.plan.targets import default_targets
     from gpuci.providers.local import has_gpu_driver
 
-    targets = select_targets(
-        default_targets(project.config.targets, has_gpu_driver()), filters or []
-    )
+    return default_targets(project.config.targets, has_gpu_driver())
+
+
+def choose_targets(project: "Project", filters: list[str] | None) -> "list[Target]":
+    from gpuci.plan.targets import select_targets
+
+    targets = select_targets(known_targets(project), filters or [])
     if not project.config.targets and not filters:
         using = (
             "there is no GPU driver here, so using cpu"

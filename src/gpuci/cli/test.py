@@ -36,8 +36,12 @@ def test(
             "--arch", metavar="ARCH", help="The architecture to build for, or on cpu to imitate."
         ),
     ] = None,
+    deadline: options.Deadline = None,
+    image: options.Image = None,
     config: options.Config = None,
+    config_ref: options.ConfigRef = None,
     json: options.Json = None,
+    junit: options.Junit = None,
     log_dir: options.LogFolder = None,
     fail_on_skip: options.FailOnSkip = False,
     no_cache: options.NoCache = False,
@@ -46,9 +50,10 @@ def test(
     ] = False,
 ) -> None:
     """Build, run, check and time kernels on each target."""
+    from dataclasses import replace
+
     from gpuci import archs
     from gpuci.cli.execute import execute
-    from gpuci.config.load import load_project
     from gpuci.config.values import parse_runs, parse_seconds
     from gpuci.plan.jobs import Overrides, plan_tests
     from gpuci.project.kernels import select_kernels
@@ -60,7 +65,8 @@ def test(
         options.parse("--timeout", parse_seconds, timeout),
         [chosen] if chosen else [],
     )
-    project = load_project(config)
+    project = options.load(config, config_ref)
+    overrides = replace(overrides, images=options.image_choice(project, image))
     kernels = select_kernels(project, files or [])
     jobs = plan_tests(project.config, kernels, options.choose_targets(project, target), overrides)
     execute(
@@ -69,7 +75,9 @@ def test(
         "gpuci.reports.terminal",
         verbose=verbose,
         json=json,
+        junit=junit,
         log_dir=log_dir,
+        deadline=deadline,
         fail_on_skip=fail_on_skip,
         no_cache=no_cache,
     )

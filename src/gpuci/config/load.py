@@ -47,11 +47,16 @@ class Project:
         return f"{self.file_name}:{line}: {place}".removesuffix(": ")
 
 
+def usual_places() -> list[Path]:
+    """The nearest first."""
+    here = Path.cwd()
+    return [folder / name for folder in (here, *here.parents) for name in FILE_NAMES]
+
+
 def load_project(path: Path | None) -> Project:
     """Reads the given config, or the nearest at or above the current folder, if there is one."""
     here = Path.cwd()
-    nearest = (folder / name for folder in (here, *here.parents) for name in FILE_NAMES)
-    path = path or next(filter(os.path.lexists, nearest), None)
+    path = path or next(filter(os.path.lexists, usual_places()), None)
     if path is None:
         return Project(Config(), here)
     shown = os.path.relpath(path) if path.is_relative_to(here) else str(path)

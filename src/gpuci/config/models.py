@@ -3,10 +3,12 @@
 import os
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from gpuci.archs import Language
+from gpuci.config.containers import Container
 from gpuci.config.launches import LaunchEntry
+from gpuci.config.suites import SuiteEntry, check_needs
 from gpuci.config.targets import AnyTarget
 from gpuci.config.values import (
     AlsoAccepts,
@@ -24,11 +26,10 @@ from gpuci.config.values import (
     Seconds,
     Section,
     Text,
+    VariableName,
     lower,
     problem_at,
 )
-
-VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
 
 class Budget(Section):
@@ -92,6 +93,7 @@ class BuildEntry(Section):
     """The only architectures that it is for."""
     env: dict[VariableName, Text] = Field(default_factory=dict)
     timeout: Seconds | None = None
+    container: Container | None = None
 
     @model_validator(mode="after")
     def _checks_its_own_output(self) -> Self:
@@ -119,6 +121,10 @@ class Config(Section):
     """What to test. A file takes the settings of every entry that names it."""
     builds: OneOrMore[BuildEntry] = Field(default_factory=list)
     """Whole projects for `gpuci build`."""
+    suites: OneOrMore[SuiteEntry] = Field(default_factory=list)
+    """Test suites for `gpuci run`."""
+    container: Container | None = None
+    """The container for every job."""
     archs: Archs = Field(default_factory=list)
     """What `gpuci build` compiles for."""
     include: OneOrMore[Name] = Field(default_factory=list)
@@ -130,16 +136,19 @@ class Config(Section):
     timeout: Seconds = 120
     """The limit for running a program or a launch: seconds, or a time like 2m."""
     build_timeout: Seconds = 600
+    deadline: Seconds | None = None
+    """The limit for a whole run. Work stops a little before it, so that the reports are written."""
     cache_size: Bytes = 2 << 30
     """The most that the build cache may hold on each target."""
 
     @model_validator(mode="after")
-    def _names_are_unique(self) -> Self:
-        for key, entries in (("targets", self.targets), ("builds", self.builds)):
+    def _names_make_sense(self) -> Self:
+        for key in ("targets", "builds", "suites"):
             seen = set()
-            for index, entry in enumerate(entries):
+            for index, entry in enumerate(getattr(self, key)):
                 if entry.name in seen:
                     message = f"an earlier {key[:-1]} is also called `{entry.name}`. Rename one."
                     raise problem_at(key, index, "name", message=message)
                 seen.add(entry.name)
+        check_needs(self.suites)
         return self

@@ -13,14 +13,17 @@ from pydantic import (
     model_validator,
 )
 
+from gpuci.config.containers import Container
 from gpuci.config.values import (
     Amount,
     Arch,
     Count,
     Name,
+    Percent,
     Port,
     Seconds,
     Section,
+    Slots,
     any_case,
     lower,
     problem_at,
@@ -54,6 +57,18 @@ def _parse_host_key(text: str) -> str:
     return f"{match[1]} {match[2]}"
 
 
+class Tuning(Section):
+    """Settings for the GPUs, for as long as a run lasts."""
+
+    persistence_mode: bool | None = None
+    clocks_mhz: Count | None = None
+    """Locks the core clock."""
+    power_limit: Count | None = None
+    """In watts."""
+    sudo: bool = False
+    """Makes the changes through `sudo -n`."""
+
+
 class Target(Section):
     name: Name
     provider: str
@@ -70,7 +85,14 @@ class Target(Section):
     cxx: Name | None = None
     """The C++ compiler for `device: cpu`."""
     gpu_wait: Seconds = 1800
-    """How long a job waits for a GPU that another gpuci run holds."""
+    """How long a job waits for a GPU that something else holds."""
+    slots_per_gpu: Slots = 1
+    """How many suite jobs share each GPU."""
+    busy_memory: Percent = 70
+    """A GPU is avoided while other programs fill more of its memory than this."""
+    tuning: Tuning | None = None
+    container: Container | None = None
+    """The container for every job on this target."""
 
     @classmethod
     def suggest_key(cls, key: str) -> str:

@@ -11,6 +11,7 @@ from pydantic import (
     ConfigDict,
     Field,
     GetJsonSchemaHandler,
+    StringConstraints,
     WithJsonSchema,
     model_validator,
 )
@@ -96,6 +97,13 @@ def parse_runs(value: object) -> int | str:
     return int(text)
 
 
+def parse_gpu_count(value: object) -> int | str:
+    text = str(value).strip().lower()
+    if text != "all" and not re.fullmatch(r"[0-9]{1,4}", text):
+        raise ValueError(f"`{value}` is not a number of GPUs. Give 0, a number, or all.")
+    return text if text == "all" else int(text)
+
+
 def parse_bytes(value: object) -> int:
     match = re.fullmatch(_NUMBER + r"\s*(?:([kmgt])i?)?b?", str(value).strip().lower()[:40])
     if not match:
@@ -167,6 +175,7 @@ Text = Annotated[
     str, AfterValidator(_check_text), WithJsonSchema({"type": ["string", "number", "boolean"]})
 ]
 Name = Annotated[Text, AfterValidator(_check_name)]
+VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Pattern = Annotated[Text, AfterValidator(_check_pattern)]
 # One item may hold several words, as in "-Xcompiler -Wall".
 Flags = Annotated[OneOrMore[Text], AfterValidator(_split_words)]
@@ -185,6 +194,7 @@ Bytes = Annotated[int, BeforeValidator(parse_bytes), _NUMBER_OR_TEXT]
 Percent = Annotated[float, Field(ge=0, le=100), BeforeValidator(_parse_percent), _NUMBER_OR_TEXT]
 _QUOTED_NUMBER = AlsoAccepts({"type": "string", "pattern": r"^[0-9.]+$"})
 Count = Annotated[int, Field(ge=0, le=100_000), _QUOTED_NUMBER]
+Slots = Annotated[int, Field(ge=1, le=256), _QUOTED_NUMBER]
 Port = Annotated[int, Field(ge=1, le=65535), _QUOTED_NUMBER]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False), _QUOTED_NUMBER]
 Seconds = Annotated[float, BeforeValidator(parse_seconds), _NUMBER_OR_TEXT]

@@ -22,5 +22,6 @@ def parse_gpus(output: str) -> list[Gpu]:
             uuid = f"BDF-{agent.get('BDFID', index)}"
         known = re.fullmatch(r"gfx[0-9a-f]{3,4}", arch)
         name = agent.get("Marketing Name") or arch
-        gpus.append(Gpu("hip", index, uuid, name, driver, arch if known else None))
+        location = int(agent["BDFID"]) if agent.get("BDFID", "").isdecimal() else None
+        gpus.append(Gpu("hip", index, uuid, name, driver, arch if known else None, None, location))
     return gpus

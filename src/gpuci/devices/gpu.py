@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from gpuci.archs import Language
 
 MASKS = ("HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
+# Some versions of HIP take an empty mask for no mask.
+NO_GPU = {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": "-1"}
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,14 @@ class Gpu:
     name: str
     driver: str
     arch: str | None
+    # For a MIG instance, the UUID of the card that it is part of.
+    parent: str | None = None
+    # For an AMD GPU, its PCI bus, device and function as one number.
+    location: int | None = None
+
+    @property
+    def card(self) -> str:
+        return self.parent or self.uuid
 
     @property
     def mask(self) -> dict[str, str]:

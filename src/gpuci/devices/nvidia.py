@@ -39,5 +39,5 @@ def parse_mig_instances(listing: str, gpus: list[Gpu]) -> list[Gpu]:
         if uuid.startswith("GPU-"):
             parent = by_uuid.get(uuid)
         elif parent:
-            instances.append(replace(parent, uuid=uuid))
+            instances.append(replace(parent, uuid=uuid, parent=parent.uuid))
     return instances

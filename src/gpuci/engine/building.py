@@ -7,14 +7,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gpuci.engine.compilers import Compiler
-from gpuci.engine.remote import TOOL_ENV, CacheSpec, Step, Transcript, checked
+from gpuci.engine.remote import TOOL_ENV, Transcript, checked
+from gpuci.engine.steps import CacheSpec, Step
 from gpuci.engine.verdict import JobEnded, judge_build
 from gpuci.engine.workspace import Done, Queued, Workspace
 from gpuci.errors import TargetError
 from gpuci.frontend.outline import Kernel
 from gpuci.plan.budget import with_occupancy
 from gpuci.plan.jobs import FileJob
-from gpuci.results.model import Resources
+from gpuci.results.model import PAST_DEADLINE, Resources, Status
 from gpuci.text import one_line
 from gpuci.toolchains.base import Action, as_argument, first_error
 from gpuci.toolchains.diagnostics import parse_diagnostics
@@ -29,7 +30,7 @@ class Builder:
     def __init__(self, space: Workspace, job: FileJob, compiler: Compiler) -> None:
         assert job.arch
         self._space, self._machine, self._job, self._compiler = space, space.machine, job, compiler
-        self._arch = job.arch
+        self._arch, self.container = job.arch, compiler.container
         lean = job.name in space.machine.manifest.without_std
         self._flags = [*job.flags, *(["-DGPUCI_WITHOUT_ALGORITHM"] if lean else [])]
         self._toolchain = compiler.family.toolchain(
@@ -118,7 +119,9 @@ class Builder:
 
     async def _explain_support(self) -> None:
         for reply, transcript in (self._machine.support_builds[path] for path in self._support):
-            if not (ending := await reply).succeeded:
+            if (ending := await reply).outcome == "deadline":
+                raise JobEnded(Status.CANCELLED, PAST_DEADLINE)
+            if not ending.succeeded:
                 output = transcript.text
                 cause = one_line(first_error(output) or output or ending.reason or ending.outcome)
                 raise TargetError(
@@ -152,14 +155,18 @@ class Builder:
         # A compiler that is killed leaves its temporary files behind.
         env = {**TOOL_ENV, **action.env, "TMPDIR": folder}
         cache = self._cache_spec(action, folder)
-        return Step(action.commands, self._machine.root, self._job.build_timeout, env, cache=cache)
+        root, timeout = self._machine.root, self._job.build_timeout
+        return Step(action.commands, root, timeout, env, cache=cache, container=self.container)
 
     def _cache_spec(self, action: Action, folder: str) -> CacheSpec | None:
         survey, machine = self._compiler.survey, self._machine
         if not survey or not action.listings or not machine.project.config.cache_size:
             return None
+        if self.container and not self.container.is_fixed:
+            return None
+        image = f" {self.container.image}" if self.container else ""
         return CacheSpec(
-            key=f"{survey.identity} {machine.support_digest} {self._arch}",
+            key=f"{survey.identity} {machine.support_digest} {self._arch}{image}",
             tools=survey.programs,
             env=RELEVANT_VARIABLES,
             listings=action.listings,

@@ -1,21 +1,19 @@
-"""Saves the result again whenever jobs have finished."""
+"""Saves the reports again whenever jobs have finished, so that a killed gpuci leaves those."""
 
 import asyncio
 import contextlib
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from gpuci.errors import GpuciError
-from gpuci.results.model import RunResult
 from gpuci.results.saving import is_stream, save
 
 
 class Checkpoints:
-    def __init__(self, result: RunResult, paths: Sequence[Path]) -> None:
+    def __init__(self, reports: Mapping[Path, Callable[[], str]]) -> None:
         """Saves at once, so that a bad path costs no run and no stale result stays in place."""
-        self._result = result
-        self._paths = [path for path in paths if not is_stream(path)]
+        self._reports = reports
         self._not_before = 0.0
         self._scheduled = False
         self._save()
@@ -28,6 +26,10 @@ class Checkpoints:
             self._scheduled = True
             asyncio.get_running_loop().call_later(delay, self._save_quietly)
 
+    def finish(self) -> None:
+        for path, render in self._reports.items():
+            save(render(), path)
+
     def _save_quietly(self) -> None:
         self._scheduled = False
         with contextlib.suppress(GpuciError):  # the final save reports it
@@ -35,7 +37,8 @@ class Checkpoints:
 
     def _save(self) -> None:
         started = time.monotonic()
-        for path in self._paths:
-            save(self._result, path)
+        for path, render in self._reports.items():
+            if not is_stream(path):
+                save(render(), path)
         # With thousands of jobs, saving after each would take longer than running them.
         self._not_before = started + 20 * (time.monotonic() - started)

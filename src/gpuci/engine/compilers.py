@@ -4,12 +4,14 @@ import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from gpuci.config.targets import Target
+from gpuci.engine.containers import Containers
 from gpuci.engine.remote import Facts, Remote, Reply
-from gpuci.engine.tasks import gather
+from gpuci.engine.steps import ContainerSpec
+from gpuci.engine.tasks import Shared, gather
 from gpuci.errors import TargetError
-from gpuci.plan.jobs import Job, RunJob
+from gpuci.plan.jobs import CompiledJob, RunJob
 from gpuci.providers.base import Transport
 from gpuci.text import one_line
 from gpuci.toolchains import cpu, hipcc, nvcc
@@ -27,49 +29,63 @@ class Compiler:
     name: str
     # None if it would not tell, and then nothing that it builds is cached.
     survey: Survey | None
+    container: ContainerSpec | None
 
 
 class Compilers:
     def __init__(
-        self, remote: Remote, target: Target, transport: Transport, facts: Reply[Facts]
+        self,
+        remote: Remote,
+        transport: Transport,
+        facts: Reply[Facts],
+        containers: Containers,
+        shared: Shared,
     ) -> None:
-        self._remote, self._target, self._transport, self._facts = remote, target, transport, facts
-        self.searches: dict[tuple[str, ...], asyncio.Task[Compiler]] = {}
+        self._remote, self._transport, self._facts = remote, transport, facts
+        self._containers, self._shared = containers, shared
 
-    def for_job(self, job: Job) -> asyncio.Task[Compiler]:
+    def for_job(self, job: CompiledJob) -> "asyncio.Future[Compiler]":
         """Jobs whose flags choose the same programs share one search."""
         on_cpu = isinstance(job, RunJob) and job.target.device == "cpu"
         family = _FAMILIES["cpu" if on_cpu else job.language]
         arguments = family.survey_arguments(job.flags)
-        key = (family.KEY, *arguments[-1])
-        if key not in self.searches:
-            self.searches[key] = asyncio.create_task(self._search(family, arguments))
-        return self.searches[key]
+        key = (family.KEY, job.container, *arguments[-1])
+        return self._shared.start(key, lambda: self._search(job, family, arguments))
 
-    async def _search(self, family: Family, arguments: list[list[str]]) -> Compiler:
-        if path := configured_path(family, self._target):
-            if found := await self._try(family, arguments, [path]):
+    async def _search(
+        self, job: CompiledJob, family: Family, arguments: list[list[str]]
+    ) -> Compiler:
+        container = await self._containers.prepare(job.container)
+        attempt = partial(self._try, family, arguments, container)
+        where = f"in {job.container.image}" if job.container else "on this target"
+        if path := configured_path(family, job.target):
+            if found := await attempt([path]):
                 return found
-            raise TargetError(
-                f"`{family.KEY}: {path}` is not a program on this target. Correct the path."
-            )
-        if found := await self._try(family, arguments, family.PLACES):
+            raise TargetError(f"`{family.KEY}: {path}` is not a program {where}. Correct the path.")
+        if found := await attempt(family.PLACES):
             return found
-        later = [f"{folder}/{family.KEY}" for folder in await self._login_path()]
+        later = [f"{folder}/{family.KEY}" for folder in await self._login_path(container)]
         later += [*family.LAST_PLACES, *self._transport.bundled(family.KEY)]
-        if found := await self._try(family, arguments, later):
+        if found := await attempt(later):
             return found
-        raise TargetError(family.MISSING)
+        raise TargetError(f"{where}, {family.MISSING}" if container else family.MISSING)
 
     async def _try(
-        self, family: Family, arguments: list[list[str]], places: Sequence[str]
+        self,
+        family: Family,
+        arguments: list[list[str]],
+        container: ContainerSpec | None,
+        places: Sequence[str],
     ) -> Compiler | None:
         questions = [["", "--version"]], [LINKER_VERSION, *(["", *each] for each in arguments)]
         (ending, version), (_, surveyed) = await gather(
-            self._remote.ask(places, *commands, env=family.ENV) for commands in questions
+            self._remote.ask(places, *commands, env=family.ENV, container=container)
+            for commands in questions
         )
         if ending.outcome == "not_found":
             return None
+        if not ending.tool:
+            raise TargetError(ending.reason or f"looking for {family.KEY} did not finish")
         name = family.describe(version) if ending.succeeded else None
         if not name:
             raise TargetError(
@@ -77,10 +93,12 @@ class Compilers:
                 f"Set `{family.KEY}` to one that does."
             )
         said = version + surveyed.replace((await self._facts).folder, "")
-        return Compiler(family, ending.tool, name, parse_survey(ending.tool, said))
+        return Compiler(family, ending.tool, name, parse_survey(ending.tool, said), container)
 
-    async def _login_path(self) -> list[str]:
+    async def _login_path(self, container: ContainerSpec | None) -> list[str]:
         shells, command = ["$SHELL", "/bin/sh"], ["", "-l", "-c", "env"]
-        _, env = await self._remote.ask(shells, command, timeout=_LOGIN_SECONDS)
+        _, env = await self._remote.ask(
+            shells, command, timeout=_LOGIN_SECONDS, container=container
+        )
         paths = re.findall(r"^PATH=(.*)", env, re.MULTILINE)
         return [folder for path in paths for folder in path.split(":") if folder.startswith("/")]

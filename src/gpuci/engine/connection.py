@@ -8,33 +8,24 @@ import os
 import signal
 import time
 import zlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Set
 from dataclasses import dataclass
 from typing import Any
 
-from gpuci import shipped
+from gpuci import credentials, shipped
 from gpuci.errors import TargetError
 from gpuci.providers.base import Transport
 from gpuci.text import one_line
-from gpuci.worker.wire import HELLO, Message, encode
+from gpuci.worker.wire import HELLO, NOT_UNDONE, Message, encode
 
 # The worker ends its work after this long without a word from us.
 SILENCE_SECONDS = 30.0
 _HELLO_SECONDS = 45
-_CLEAN_UP_SECONDS = 5
+# Removing containers and undoing tuning take time, but a dead link need not be given it.
+_CLEAN_UP_SECONDS = 60
+_LAST_CHANCE_SECONDS = 5.0
 _LINE_BYTES = 2 << 20
 _KEPT_ERROR_BYTES = 8 << 10
-# What a run's code has no business seeing, should the target be this machine.
-_CREDENTIALS = frozenset(
-    {
-        "RUNPOD_API_KEY",
-        "LAMBDA_API_KEY",
-        "VASTAI_API_KEY",
-        "FLUIDSTACK_API_KEY",
-        "GITHUB_TOKEN",
-        "GH_TOKEN",
-    }
-)
 
 EventHandler = Callable[[Message], None]
 
@@ -154,10 +145,11 @@ class Connection:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
+        patience = _LAST_CHANCE_SECONDS if self._failure else _CLEAN_UP_SECONDS
+        patience = patience if self._greeted else 0.1
         self._fail("the run has ended")
         if not self._requests.is_closing():
             self._requests.transport.abort()
-        patience = _CLEAN_UP_SECONDS if self._greeted else 0.1
         for ending in (signal.SIGTERM, signal.SIGKILL, None):
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(patience):
@@ -169,19 +161,30 @@ class Connection:
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(self._process.pid, ending)
             patience = 2
+        await asyncio.wait([self._error_reader], timeout=0.05)
         self._error_reader.cancel()
+
+    def not_undone(self) -> list[str]:
+        """The commands that failed when the worker cleaned up."""
+        lines = self._errors.decode(errors="replace").splitlines()
+        return [line.removeprefix(NOT_UNDONE) for line in lines if line.startswith(NOT_UNDONE)]
 
 
 @contextlib.asynccontextmanager
 async def connect(
-    transport: Transport, silence: float = SILENCE_SECONDS
+    transport: Transport,
+    silence: float = SILENCE_SECONDS,
+    hidden: Set[str] = frozenset(),
+    warn: Callable[[str], None] = lambda text: None,
 ) -> AsyncIterator[Connection]:
+    # The target may be this machine, and its jobs would inherit them.
+    hidden = hidden | credentials.OF_GPUCI
     process = await asyncio.create_subprocess_exec(
         *transport.python_command(shipped.BOOTSTRAP_ARGUMENTS),
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.PIPE,
-        env={name: value for name, value in os.environ.items() if name not in _CREDENTIALS},
+        env={name: value for name, value in os.environ.items() if name not in hidden},
         limit=_LINE_BYTES,
         # Out of reach of the terminal's Ctrl-C, so that it lives to see the clean-up through.
         start_new_session=True,
@@ -191,3 +194,5 @@ async def connect(
         yield connection
     finally:
         await connection.close()
+        for command in connection.not_undone():
+            warn(f"cleaning up failed. Run this on the target: {command}")

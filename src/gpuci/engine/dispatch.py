@@ -1,46 +1,51 @@
-"""Takes one job to its verdict, whatever its kind and however it ends."""
+"""Takes each job that starts from source to its verdict, however it ends."""
 
 import asyncio
-import traceback
-from collections.abc import Callable
+from collections.abc import Sequence
+from functools import partial
 
+from gpuci.engine.board import Board
 from gpuci.engine.build_job import build_file
-from gpuci.engine.logs import JobLog
 from gpuci.engine.machine import Machine
 from gpuci.engine.project_job import build_project
 from gpuci.engine.run_job import run_file
-from gpuci.engine.verdict import JobEnded, Verdict
+from gpuci.engine.tasks import gather
+from gpuci.engine.verdict import Verdict, verdict_of
 from gpuci.engine.workspace import Workspace
-from gpuci.errors import TargetError
 from gpuci.plan.binding import bind
-from gpuci.plan.jobs import FileJob, Job, ProjectJob, RunJob
-from gpuci.results.model import JobResult, Status
+from gpuci.plan.jobs import CompiledJob, FileJob, Job, ProjectJob, RunJob
+from gpuci.results.model import Status
+
+# Far more than most machines have cores, so that the worker's queue hides the link's delay.
+_JOBS_IN_FLIGHT = 32
 
 
-async def run_job(
-    machine: Machine, job: Job, result: JobResult, log: JobLog, announce: Callable[[str], None]
-) -> None:
-    result.log = str(log.path)
-    space = Workspace(machine, result, log, announce)
+async def run_compiled_jobs(machine: Machine, board: Board, jobs: Sequence[Job]) -> None:
+    waiting = (job for job in jobs if isinstance(job, CompiledJob))
+
+    async def take_jobs() -> None:
+        for job in waiting:
+            await _run_job(machine, board, job)
+
+    room = max(_JOBS_IN_FLIGHT, 2 * machine.cores)
+    await gather(take_jobs() for _ in range(min(len(jobs), room)))
+
+
+async def _run_job(machine: Machine, board: Board, job: CompiledJob) -> None:
+    result, log = board[job], board.start_log(job)
+    space = Workspace(machine, result, log, partial(board.observe, result))
     try:
-        verdict = await _carry_out(space, job)
-    except JobEnded as ended:
-        verdict = ended.verdict
-    except TargetError as error:
-        verdict = Verdict(Status.ERROR, str(error))
-    except Exception as error:  # one job's trouble must not hide the others' results
-        verdict = Verdict(Status.ERROR, f"gpuci itself failed: {error!r}")
-        log.write(traceback.format_exc().encode(errors="replace"))
+        verdict = await verdict_of(_carry_out(space, job), log.write)
     except asyncio.CancelledError:
         result.output = result.output or log.last_output().tail()
         raise
-    result.status, result.message = verdict.status, verdict.message
     if isinstance(job, RunJob) or verdict.status != Status.PASS:
         result.output = result.output or log.last_output().tail()
     machine.remote.remove(space.folder)
+    board.settle(job, verdict.status, verdict.message)
 
 
-async def _carry_out(space: Workspace, job: Job) -> Verdict:
+async def _carry_out(space: Workspace, job: CompiledJob) -> Verdict:
     info = space.machine.info
     if isinstance(job, RunJob):
         job = bind(job, info.arch or job.target.arch)

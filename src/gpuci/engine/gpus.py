@@ -3,11 +3,12 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from gpuci import archs
+from gpuci.archs import Language
 from gpuci.config.targets import Target
 from gpuci.devices import amd, nvidia
 from gpuci.devices.gpu import Gpu, apply_mask, inherited_mask
 from gpuci.devices.names import names_gpu
-from gpuci.engine.remote import Facts, Remote, Reply
+from gpuci.engine.remote import Remote
 from gpuci.engine.tasks import gather
 from gpuci.errors import TargetError
 from gpuci.text import one_line
@@ -16,18 +17,22 @@ SMI_SECONDS = 20
 _WITHOUT_GPU = "To run without a GPU, use `-t cpu`, or set `device: cpu` on the target."
 
 
-async def find_gpus(remote: Remote, target: Target, facts: Reply[Facts]) -> list[Gpu]:
+# Runs the first of these programs that exists, for what it prints. None if there is none.
+Ask = Callable[[Sequence[str], list[str]], Awaitable[str | None]]
+Masks = Callable[[], Awaitable[Mapping[str, str]]]
+
+
+async def find_gpus(ask: Ask, target: Target, masks: Masks) -> list[Gpu]:
     """All of one model, so that the code suits each and their times compare."""
 
-    async def attempt(
-        search: Callable[[Remote, Reply[Facts]], Awaitable[list[Gpu]]],
-    ) -> list[Gpu] | TargetError:
+    async def attempt(language: Language) -> list[Gpu] | TargetError:
         try:
-            return await search(remote, facts)
+            gpus = await list_gpus(ask, language)
+            return await _visible(ask, gpus, await masks()) if gpus else []
         except TargetError as error:
             return error
 
-    found = await gather(map(attempt, (_nvidia_gpus, _amd_gpus)))
+    found = await gather(map(attempt, archs.VENDORS))
     gpus = [gpu for each in found if isinstance(each, list) for gpu in each]
     failures = [each for each in found if isinstance(each, TargetError)]
     # One vendor's broken driver matters unless the config asks for the other's GPU.
@@ -58,35 +63,35 @@ def _is_wanted(gpu: Gpu, target: Target) -> bool:
     return names_gpu(target.gpu, gpu.name) or (bool(gpu.arch) and by_arch)
 
 
-async def _ask(remote: Remote, places: Sequence[str], arguments: list[str]) -> str | None:
-    """None if the tool is not installed."""
-    ending, output = await remote.ask(places, ["", *arguments], timeout=SMI_SECONDS)
-    if ending.outcome == "timeout":
-        raise TargetError(
-            f"{places[0]} did not answer in {SMI_SECONDS} s. "
-            "The driver may be stuck: look at `dmesg`, or reboot."
-        )
-    return None if ending.outcome == "not_found" else output
+def asker(remote: Remote) -> Ask:
+    async def ask(places: Sequence[str], arguments: list[str]) -> str | None:
+        ending, output = await remote.ask(places, ["", *arguments], timeout=SMI_SECONDS)
+        if ending.outcome == "timeout":
+            raise no_answer(places[0])
+        return None if ending.outcome == "not_found" else output
+
+    return ask
 
 
-async def _nvidia_gpus(remote: Remote, facts: Reply[Facts]) -> list[Gpu]:
-    output = await _ask(remote, nvidia.SMI_PLACES, nvidia.query_arguments(with_arch=True))
+def no_answer(tool: str) -> TargetError:
+    return TargetError(
+        f"{tool} did not answer in {SMI_SECONDS} s. "
+        "The driver may be stuck: look at `dmesg`, or reboot."
+    )
+
+
+async def list_gpus(ask: Ask, language: Language, only: str | None = None) -> list[Gpu]:
+    """There are none if the vendor's tool is not installed."""
+    if language == "hip":
+        if (output := await ask(amd.ROCMINFO_PLACES, [])) is None:
+            return []
+        said = "it lists no GPU" if "HSA Agents" in output else output
+        return _require(amd.parse_gpus(output), "rocminfo", said)
+    one = ["-i", only] if only else []
+    output = await ask(nvidia.SMI_PLACES, [*nvidia.query_arguments(with_arch=True), *one])
     if output and nvidia.lacks_arch_field(output):
-        output = await _ask(remote, nvidia.SMI_PLACES, nvidia.query_arguments(with_arch=False))
-    if output is None:
-        return []
-    gpus, env = _require(nvidia.parse_gpus(output), "nvidia-smi", output), (await facts).env
-    uses_mig = "MIG-" in env.get("CUDA_VISIBLE_DEVICES", "")
-    listing = await _ask(remote, nvidia.SMI_PLACES, nvidia.LIST_ARGUMENTS) if uses_mig else ""
-    return _visible(gpus, env, nvidia.parse_mig_instances(listing or "", gpus))
-
-
-async def _amd_gpus(remote: Remote, facts: Reply[Facts]) -> list[Gpu]:
-    output = await _ask(remote, amd.ROCMINFO_PLACES, [])
-    if output is None:
-        return []
-    said = "it lists no GPU" if "HSA Agents" in output else output
-    return _visible(_require(amd.parse_gpus(output), "rocminfo", said), (await facts).env)
+        output = await ask(nvidia.SMI_PLACES, [*nvidia.query_arguments(with_arch=False), *one])
+    return [] if output is None else _require(nvidia.parse_gpus(output), "nvidia-smi", output)
 
 
 def _require(gpus: list[Gpu], tool: str, output: str) -> list[Gpu]:
@@ -98,11 +103,12 @@ def _require(gpus: list[Gpu], tool: str, output: str) -> list[Gpu]:
     return gpus
 
 
-def _visible(gpus: list[Gpu], env: Mapping[str, str], instances: Sequence[Gpu] = ()) -> list[Gpu]:
+async def _visible(ask: Ask, gpus: list[Gpu], env: Mapping[str, str]) -> list[Gpu]:
     mask = inherited_mask(gpus[0].language, env)
     if not mask:
         return gpus
     name, value = mask
-    if visible := apply_mask(value, gpus, instances):
+    listing = await ask(nvidia.SMI_PLACES, nvidia.LIST_ARGUMENTS) if "MIG-" in value else ""
+    if visible := apply_mask(value, gpus, nvidia.parse_mig_instances(listing or "", gpus)):
         return visible
     raise TargetError(f'{name}="{value}" hides every GPU. Unset it, or name one. {_WITHOUT_GPU}')

@@ -37,8 +37,12 @@ def new_log_folder(chosen: Path | None = None) -> Path:
         raise GpuciError(f"logs cannot go in {error.filename}: {error.strerror}. {fix}.") from None
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("GPUCI_CACHE_DIR") or platformdirs.user_cache_dir("gpuci"))
+
+
 def _new_folder_in_cache() -> Path:
-    parent = Path(os.environ.get("GPUCI_CACHE_DIR") or platformdirs.user_cache_dir("gpuci"), "logs")
+    parent = cache_folder() / "logs"
     parent.mkdir(parents=True, exist_ok=True)
     for old in sorted(parent.glob("run-*"))[:-_KEPT_RUNS]:
         with contextlib.suppress(OSError):
@@ -76,13 +80,17 @@ class Output:
 
 class JobLog:
     def __init__(self, folder: Path, number: int, job_id: str) -> None:
-        name = re.sub(r"[^A-Za-z0-9._@-]", "_", job_id.partition(":")[2].rpartition("/")[2])[:100]
+        short = re.sub(r"[^:]*/", "", job_id.partition(":")[2])
+        name = re.sub(r"[^A-Za-z0-9._@-]", "_", short)[:100]
         self.path = folder / f"{number}-{name}.log"
         self.path.write_bytes(b"")
         self._size = self._output_start = 0
 
     def begin(self, commands: Sequence[Sequence[str]]) -> None:
-        self.write(b"".join(os.fsencode(f"$ {shlex.join(command)}\n") for command in commands))
+        self.heading("\n".join(map(shlex.join, commands)))
+
+    def heading(self, script: str) -> None:
+        self.write(os.fsencode("".join(f"$ {line}\n" for line in script.strip().split("\n"))))
         self._output_start = self._size
 
     def write(self, chunk: bytes) -> None:

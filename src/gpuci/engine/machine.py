@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import itertools
+import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -11,16 +12,23 @@ from gpuci import shipped
 from gpuci.config.load import Project
 from gpuci.config.targets import Target
 from gpuci.devices.gpu import Gpu
+from gpuci.engine.board import Board
 from gpuci.engine.compilers import Compilers
 from gpuci.engine.connection import Connection
-from gpuci.engine.gpus import find_gpus
+from gpuci.engine.containers import Containers, Folders
+from gpuci.engine.gpus import asker, find_gpus
 from gpuci.engine.manifest import Manifest
+from gpuci.engine.pool import GpuPool
 from gpuci.engine.remote import Ending, Remote, Reply, Transcript
-from gpuci.engine.tasks import task_group
+from gpuci.engine.tasks import Shared, task_group
+from gpuci.engine.tuning import tune
 from gpuci.engine.upload import upload
 from gpuci.errors import TargetError
-from gpuci.plan.jobs import Job, RunJob
+from gpuci.plan.jobs import CompiledJob, Job
 from gpuci.plan.layout import working_folder
+from gpuci.plan.suites import SuiteJob
+from gpuci.project import git
+from gpuci.providers.base import Transport
 from gpuci.results.model import TargetResult
 from gpuci.toolchains.base import Support
 from gpuci.toolchains.flags import values
@@ -29,8 +37,11 @@ from gpuci.toolchains.flags import values
 @dataclass
 class Machine:
     remote: Remote
+    transport: Transport
     compilers: Compilers
-    gpus: list[Gpu]
+    containers: Containers
+    pool: GpuPool
+    shared: Shared
     cores: int
     info: TargetResult
     project: Project
@@ -46,6 +57,11 @@ class Machine:
     support_builds: dict[str, tuple[Reply[Ending], Transcript]] = field(default_factory=dict)
     _numbers: "itertools.count[int]" = field(default_factory=itertools.count)
 
+    @property
+    def scratch(self) -> str:
+        """TMPDIR for suites. They share it, since frameworks keep compiled kernels there."""
+        return f"{self.folder}/tmp"
+
     def new_folder(self) -> str:
         return f"{self.folder}/job{next(self._numbers)}"
 
@@ -57,38 +73,52 @@ async def prepare_machine(
     manifest: Manifest,
     jobs: Sequence[Job],
     info: TargetResult,
+    board: Board,
 ) -> AsyncIterator[Machine]:
     """Asks all its questions at once, since a distant target is slow to answer any."""
     target, transport = jobs[0].target, connection.transport
-    remote = Remote(connection)
+    remote, shared = Remote(connection), Shared()
     facts = remote.facts()
-    compilers = Compilers(remote, target, transport, facts)
+    containers = Containers(remote, shared, lambda text: board.tell(f"{info.name}: {text}"))
+    compilers = Compilers(remote, transport, facts, containers, shared)
+    has_suites = any(isinstance(job, SuiteJob) for job in jobs)
+
+    async def masks() -> dict[str, str]:
+        return (await facts).env
+
     try:
         for job in jobs:
-            compilers.for_job(job)
-        ours = shipped.support_files()
-        needs_gpu = target.device == "gpu" and any(isinstance(job, RunJob) for job in jobs)
+            if isinstance(job, CompiledJob):
+                compilers.for_job(job)
+        ours = shipped.suite_files() if has_suites else shipped.support_files()
+        needs_gpu = target.device == "gpu" and any(job.needs_gpus_known for job in jobs)
         async with task_group() as group:
             theirs = (project.folder / name for name in manifest.to_send)
             sending = group.create_task(upload(remote, [*ours.values(), *theirs]))
-            finding = group.create_task(find_gpus(remote, target, facts)) if needs_gpu else None
+            finding = needs_gpu and group.create_task(find_gpus(asker(remote), target, masks))
             known = await facts
             info.python = known.python_version
         gpus, sent = finding.result() if finding else [], sending.result()
-        _record_gpus(info, gpus, target)
+        _record_gpus(info, gpus, target, needs_arch=not has_suites)
 
         support = Support(f"{known.folder}/gpuci", known.python)
         root = str(project.folder)
         if not transport.shares_files:
             root = f"{known.folder}/tree/{_project_in_copy(project, manifest, jobs)}"
+            root = os.path.normpath(root)
         files = {support.path(name): path for name, path in ours.items()}
         files |= {f"{root}/{name}": project.folder / name for name in manifest.to_send}
         entries = [{"path": there, **sent[here]} for there, here in files.items()]
+        links = manifest.tree.links if has_suites and not transport.shares_files else {}
+        entries += [{"path": f"{root}/{name}", "link": link} for name, link in links.items()]
         digests = "".join(sent[path]["digest"] for path in ours.values())
-        yield Machine(
+        machine = Machine(
             remote=remote,
+            transport=transport,
             compilers=compilers,
-            gpus=gpus,
+            containers=containers,
+            pool=GpuPool(remote, target, gpus, info.warn),
+            shared=shared,
             cores=known.cores,
             info=info,
             project=project,
@@ -97,25 +127,45 @@ async def prepare_machine(
             root=root,
             support=support,
             support_digest=hashlib.sha256(digests.encode()).hexdigest(),
-            files_placed=remote.place([root], entries),
+            files_placed=remote.place([root, f"{known.folder}/tmp"], entries),
         )
+        if any(job.container for job in jobs):
+            checkout = [git.top_level(project.folder) or root] if transport.shares_files else []
+            containers.folders.set_result(Folders(root, [known.folder, *checkout]))
+        await _look_after_gpus(machine, target, board, has_suites)
+        yield machine
     finally:
-        for search in compilers.searches.values():
-            search.cancel()
-        await asyncio.gather(*compilers.searches.values(), return_exceptions=True)
+        await shared.close()
+
+
+async def _look_after_gpus(
+    machine: Machine, target: Target, board: Board, has_suites: bool
+) -> None:
+    pool, info = machine.pool, machine.info
+    if pool.gpus and target.tuning:
+        await tune(machine.remote, pool, target.tuning, info.warn)
+    if has_suites:
+        state, _ = await asyncio.gather(pool.diagnostics(), pool.avoid_full())
+        log = board.other_log(f"{info.name}-diagnostics")
+        log.write(state.encode())
+        info.log = str(log.path)
+    elif len(pool.gpus) > 1:
+        await pool.avoid_full(unless_all_are=True)  # a kernel may well fit in what is left
+    machine.shared.start("watch", pool.watch)
 
 
 def _project_in_copy(project: Project, manifest: Manifest, jobs: Sequence[Job]) -> str:
-    searched = {path for job in jobs for path in values(job.flags, "-I", "-isystem", "-L")}
+    flags = (job.flags for job in jobs if isinstance(job, CompiledJob))
+    searched = {path for each in flags for path in values(each, "-I", "-isystem", "-L")}
     return working_folder(project.folder, [*manifest.to_send, *searched])
 
 
-def _record_gpus(info: TargetResult, gpus: Sequence[Gpu], target: Target) -> None:
+def _record_gpus(info: TargetResult, gpus: Sequence[Gpu], target: Target, needs_arch: bool) -> None:
     if not gpus:
         return
     info.gpu, info.gpu_count, info.driver = gpus[0].name, len(gpus), gpus[0].driver
     info.arch = target.arch or gpus[0].arch
-    if not info.arch:
+    if needs_arch and not info.arch:
         raise TargetError(
             f"driver {info.driver} does not tell the GPU's architecture. "
             "Set `arch` on this target, as in sm_80."

@@ -9,6 +9,7 @@ from gpuci import limits
 from gpuci.config.load import Project
 from gpuci.errors import GpuciError, TargetError
 from gpuci.plan.jobs import FileJob, Job, ProjectJob, RunJob
+from gpuci.plan.suites import SuiteJob
 from gpuci.project.files import expand
 from gpuci.project.includes import IncludeScanner
 from gpuci.project.tree import Tree, read_tree
@@ -23,7 +24,7 @@ class Manifest:
     """Paths are relative to the project's folder."""
 
     to_send: list[str]
-    # What each whole-project build gets a copy of.
+    # What each whole-project build gets a copy of, and suites on another machine.
     tree: Tree
     # The files that cannot be relying on gpuci.h for <algorithm>.
     without_std: set[str]
@@ -42,14 +43,15 @@ def make_manifest(project: Project, jobs: Sequence[Job], shares_files: bool) -> 
         if not scanner.mentions(b"std", read[name]) and not _UNSCANNED.search(" ".join(job.flags))
     }
     likely_bare = {name for name in files if not scanner.mentions(b"main", read[name])}
-    has_projects = any(isinstance(job, ProjectJob) for job in jobs)
-    if shares_files and not has_projects:
+    copied = (ProjectJob,) if shares_files else (ProjectJob, SuiteJob)
+    needs_tree = any(isinstance(job, copied) for job in jobs)
+    if shares_files and not needs_tree:
         return Manifest([], Tree(), without_std, likely_bare)
     try:
         included = expand(project.config.include, project.folder)
     except GpuciError as error:
         raise TargetError(f"{project.locate('include')}: {error}") from None
-    tree = read_tree(project.folder, included, limits.UPLOAD_FILES) if has_projects else Tree()
+    tree = read_tree(project.folder, included, limits.UPLOAD_FILES) if needs_tree else Tree()
     needed = {*included, *tree.files}.union(*read.values())
     _refuse_too_much(project, needed)
     return Manifest([] if shares_files else sorted(needed), tree, without_std, likely_bare)

@@ -8,7 +8,8 @@ from wcmatch import glob
 
 from gpuci import archs
 from gpuci.engine.compilers import Compiler
-from gpuci.engine.remote import Step, checked
+from gpuci.engine.remote import checked
+from gpuci.engine.steps import Step
 from gpuci.engine.verdict import Verdict, judge_build
 from gpuci.engine.workspace import Workspace
 from gpuci.errors import TargetError
@@ -28,7 +29,15 @@ async def build_project(space: Workspace, job: ProjectJob, compiler: Compiler) -
     env = {"TMPDIR": space.folder, **compiler.family.ENV, **job.entry.env, "GPUCI_ARCH": job.arch}
     command = ["sh", "-e", "-c", job.entry.run]
     building = space.queue(
-        Step([command], cwd, job.build_timeout, env, on_path=compiler.program), "building"
+        Step(
+            [command],
+            cwd,
+            job.build_timeout,
+            env,
+            on_path=compiler.program,
+            container=compiler.container,
+        ),
+        "building",
     )
     inspect = space.machine.support.frontend("device-code", listing, *job.entry.device_code)
     inspecting = space.queue(Step([inspect], cwd, job.build_timeout, collect=listing), "checking")

@@ -6,16 +6,18 @@ without waiting for a round trip between them.
 
 import functools
 from collections.abc import Callable, Generator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from types import NoneType
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
 
 from gpuci import limits
-from gpuci.devices.gpu import MASKS, Gpu
+from gpuci.devices.gpu import MASKS
 from gpuci.engine.connection import Connection, Request
+from gpuci.engine.steps import ContainerSpec, Step
 from gpuci.errors import TargetError
+from gpuci.text import one_line
 from gpuci.toolchains.base import Command
 from gpuci.worker.wire import CHUNK_BYTES, Message, pack, unpack
 
@@ -44,6 +46,8 @@ class Ending(BaseModel):
         "not_found",
         "not_started",
         "gpu_busy",
+        "gpu_lost",
+        "deadline",
         "terminated",
         "skipped",
     ]
@@ -52,7 +56,7 @@ class Ending(BaseModel):
     seconds: FiniteFloat
     reason: str = ""
     cached: bool = False
-    gpu: str | None = None
+    gpus: list[str] = Field(default_factory=list)
     tool: str = ""
 
     @property
@@ -63,48 +67,6 @@ class Ending(BaseModel):
 class CacheSizes(BaseModel):
     build_bytes: int
     file_bytes: int
-
-
-@dataclass(frozen=True)
-class CacheSpec:
-    """What, beside its commands and the files that they name, decides a step's result."""
-
-    key: str
-    tools: Sequence[str]
-    # A pattern for the names of environment variables.
-    env: str
-    listings: Sequence[str]
-    # The folders where it looks for files.
-    search: Sequence[str]
-    outputs: Sequence[str]
-    # Its own folder, whose name means nothing.
-    folder: str
-    limit: int
-
-
-@dataclass(frozen=True)
-class Step:
-    """Commands that run in turn until one fails."""
-
-    commands: Sequence[Command]
-    cwd: str
-    timeout: float
-    env: Mapping[str, str] = field(default_factory=dict)
-    # Requests that must succeed first. If one does not, this is skipped.
-    after: Sequence[int] = ()
-    # With any here, it waits for one of these GPUs and has it to itself.
-    gpus: Sequence[Gpu] = ()
-    gpu_wait: float = 0
-    # How many the machine has, if it will take only some of them.
-    gpu_count: int = 0
-    # A file to bring back afterwards.
-    collect: str | None = None
-    output_limit: int = limits.OUTPUT_BYTES
-    cache: CacheSpec | None = None
-    # Names and globs. The first program found runs each command whose first word is empty.
-    tool: Sequence[str] = ()
-    # A program that its commands must find first on the PATH.
-    on_path: str | None = None
 
 
 class Listener:
@@ -119,8 +81,11 @@ class Listener:
     def printed(self, chunk: bytes) -> None:
         pass
 
-    def waiting(self, for_gpu: bool) -> None:
+    def waiting(self, reason: str) -> None:
         pass
+
+    def other(self, message: Message) -> None:
+        raise ValueError("an event that was not asked for")
 
 
 class Transcript(Listener):
@@ -181,8 +146,10 @@ class Remote:
                     listener.printed(chunk)
                 case "file":
                     listener.collected.extend(unpack(message["data"]))
-                case event:
-                    listener.waiting(event == "waiting")
+                case "waiting":
+                    listener.waiting(one_line(str(message["reason"])))
+                case _:
+                    listener.other(message)
             too_much = (
                 output_bytes - step.output_limit,
                 len(listener.collected) - limits.REPORT_BYTES,
@@ -190,15 +157,7 @@ class Remote:
             if max(too_much) > CHUNK_BYTES:
                 raise ValueError("more than was asked for")
 
-        pool, size = ("tools", _TOOLS_AT_ONCE) if step.tool else ("cores", None)
-        fields = vars(step) | {
-            "gpus": [{"lock": gpu.uuid, "env": gpu.mask} for gpu in step.gpus],
-            "cache": step.cache and vars(step.cache),
-            "pool": "gpus" if step.gpus else pool,
-            "pool_size": step.gpu_count or len(step.gpus) or size,
-            "collect_limit": limits.REPORT_BYTES,
-        }
-        return Reply(self._send("run", on_event, **fields), Ending)
+        return Reply(self._send("run", on_event, **step.fields()), Ending)
 
     async def ask(
         self,
@@ -206,13 +165,39 @@ class Remote:
         *commands: Command,
         env: Mapping[str, str] = {},
         timeout: float = TOOL_SECONDS,
+        container: ContainerSpec | None = None,
+        leaves_helper: bool = False,
     ) -> tuple[Ending, str]:
         """Finds a tool, and runs it for what it prints."""
         transcript = Transcript()
         step = Step(
-            commands, ".", timeout, {**TOOL_ENV, **env}, output_limit=_TOOL_OUTPUT_BYTES, tool=tool
+            commands,
+            ".",
+            timeout,
+            {**TOOL_ENV, **env},
+            pool="tools",
+            pool_size=_TOOLS_AT_ONCE,
+            container=container,
+            leaves_helper=leaves_helper,
+            output_limit=_TOOL_OUTPUT_BYTES,
+            tool=tool,
         )
         return await self.run(step, transcript), transcript.text
+
+    def gpus(self, gpus: Sequence[Message], examined: int | None = None) -> Reply[None]:
+        return Reply(self._send("gpus", gpus=gpus, examined=examined), NoneType)
+
+    def deadline(self, seconds: float) -> Reply[None]:
+        return Reply(self._send("deadline", seconds=seconds), NoneType)
+
+    def end_hold(self, step: int) -> Reply[None]:
+        return Reply(self._send("end_hold", step=step), NoneType)
+
+    def claim(self, name: str) -> Reply[bool]:
+        return Reply(self._send("claim", name=name), bool)
+
+    def undo(self, name: str, commands: Sequence[Command]) -> Reply[None]:
+        return Reply(self._send("undo", name=name, commands=commands), NoneType)
 
     def lacking(self, digests: Sequence[str]) -> Reply[set[str]]:
         return Reply(self._send("lacking", digests=digests), set[str])

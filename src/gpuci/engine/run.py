@@ -1,101 +1,111 @@
 """The one loop: every target at once, and on each as many jobs as it has room for."""
 
 import asyncio
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
 
 import gpuci
 from gpuci import providers
 from gpuci.config.load import Project
-from gpuci.engine.connection import connect
-from gpuci.engine.logs import JobLog
-from gpuci.engine.manifest import make_manifest
+from gpuci.engine.board import Board
+from gpuci.engine.connection import Connection, connect
+from gpuci.engine.manifest import Manifest, make_manifest
+from gpuci.engine.options import RunOptions
 from gpuci.engine.tasks import gather
 from gpuci.errors import TargetError
 from gpuci.plan.jobs import Job
+from gpuci.plan.suites import SuiteJob
 from gpuci.project import git
-from gpuci.results.model import JobResult, RunResult, Status, TargetResult
+from gpuci.results.model import PAST_DEADLINE, RunResult, Status, TargetResult
 
-# Told what a job is doing now, or None once it has its verdict.
-Observer = Callable[[JobResult, str | None], None]
-
-# Far more than most machines have cores, so that the worker's queue hides the link's delay.
-_JOBS_IN_FLIGHT = 32
+# Work stops this long before a deadline, or a fifth of a short one.
+_MARGIN_SECONDS = 30
 
 
 class Run:
-    """`result` is whole at every moment: a job is `cancelled` until it ends otherwise."""
-
-    def __init__(self, project: Project, jobs: Sequence[Job], log_folder: Path) -> None:
-        self._project, self._log_folder = project, log_folder
-        self._by_target: dict[str, list[tuple[int, Job]]] = defaultdict(list)
-        for number, job in enumerate(jobs):
-            self._by_target[job.target.name].append((number, job))
-        targets = [numbered[0][1].target for numbered in self._by_target.values()]
+    def __init__(
+        self, project: Project, jobs: Sequence[Job], log_folder: Path, options: RunOptions
+    ) -> None:
+        self._project, self._options = project, options
+        targets = {job.target.name: job.target for job in jobs}
         self.result = RunResult(
             gpuci=gpuci.__version__,
             started=datetime.now(UTC).isoformat(timespec="seconds"),
             targets=[
                 TargetResult(name=each.name, provider=each.provider, device=each.device)
-                for each in targets
+                for each in targets.values()
             ],
-            jobs=[
-                JobResult(id=job.id, name=job.name, target=job.target.name, arch=job.arch)
-                for job in jobs
-            ],
+            jobs=[],
         )
+        self.board = Board(self.result, jobs, log_folder)
+        self._stop_at: float | None = None
 
-    async def execute(self, observe: Observer) -> None:
-        targets = zip(self._by_target.values(), self.result.targets, strict=True)
-        runs = [self._run_target(numbered, info, observe) for numbered, info in targets]
-        await gather([*runs, asyncio.to_thread(self._record_revision)])
+    async def execute(self) -> None:
+        # Targets stop their jobs first, and send what those have left. Then the rest is cut off.
+        cut_off = None
+        if deadline := self._options.deadline:
+            margin = min(_MARGIN_SECONDS, deadline / 5)
+            self._stop_at, cut_off = time.monotonic() + deadline - margin, deadline - margin / 2
+        try:
+            async with asyncio.timeout(cut_off):
+                revision = asyncio.create_task(asyncio.to_thread(self._record_revision))
+                await gather(self._run_target(info, revision) for info in self.result.targets)
+                await revision
+        except TimeoutError:
+            for job in self.board.unsettled():
+                self.board.settle(job, Status.CANCELLED, PAST_DEADLINE)
 
     def _record_revision(self) -> None:
         result, folder = self.result, self._project.folder
         result.commit, result.ref = git.commit(folder), git.ref(folder)
         result.repository = git.repository(folder)
 
-    async def _run_target(
-        self, numbered: list[tuple[int, Job]], info: TargetResult, observe: Observer
-    ) -> None:
-        def settle(number: int, status: Status, message: str) -> None:
-            result = self.result.jobs[number]
-            if result.status == Status.CANCELLED:
-                result.status, result.message = status, message
-                observe(result, None)
-
-        for number, job in numbered:
+    async def _run_target(self, info: TargetResult, revision: asyncio.Task[None]) -> None:
+        board, project = self.board, self._project
+        for job in board.unsettled(info.name):
             if job.skip:
-                settle(number, Status.SKIPPED, job.skip)
+                board.settle(job, Status.SKIPPED, job.skip)
+        if not (jobs := board.unsettled(info.name)):
+            return
+        secrets = {name for suite in project.config.suites for name in suite.secrets}
         try:
-            if numbered := [(number, job) for number, job in numbered if not job.skip]:
-                await self._run_jobs(numbered, info, observe)
+            async with providers.acquire(jobs[0].target) as transport:
+                manifest = await asyncio.to_thread(
+                    make_manifest, project, jobs, transport.shares_files
+                )
+                async with connect(transport, hidden=secrets, warn=info.warn) as connection:
+                    await self._run_jobs(connection, manifest, jobs, info, revision)
         except (TargetError, OSError) as error:
             info.error = str(error)
-            for number, _ in numbered:
-                settle(number, Status.ERROR, str(error))
+            for job in board.unsettled(info.name):
+                board.settle(job, Status.ERROR, str(error))
 
     async def _run_jobs(
-        self, numbered: list[tuple[int, Job]], info: TargetResult, observe: Observer
+        self,
+        connection: Connection,
+        manifest: Manifest,
+        jobs: list[Job],
+        info: TargetResult,
+        revision: asyncio.Task[None],
     ) -> None:
-        project, jobs, waiting = self._project, [job for _, job in numbered], iter(numbered)
-        async with providers.acquire(jobs[0].target) as transport:
-            manifest = await asyncio.to_thread(make_manifest, project, jobs, transport.shares_files)
-            async with connect(transport) as connection:
-                # These take about as long to import as the target takes to answer.
-                from gpuci.engine.dispatch import run_job
-                from gpuci.engine.machine import Machine, prepare_machine
+        # These take about as long to import as the target takes to answer.
+        from gpuci.engine.machine import prepare_machine
 
-                async def take_jobs(machine: Machine) -> None:
-                    for number, job in waiting:
-                        result = self.result.jobs[number]
-                        log = JobLog(self._log_folder, number + 1, job.id)
-                        await run_job(machine, job, result, log, partial(observe, result))
-                        observe(result, None)
+        if suites := [job for job in jobs if isinstance(job, SuiteJob)]:
+            from gpuci.engine.suites import run_suites
+        else:
+            from gpuci.engine.dispatch import run_compiled_jobs
 
-                async with prepare_machine(connection, project, manifest, jobs, info) as machine:
-                    room = max(_JOBS_IN_FLIGHT, 2 * machine.cores)
-                    await gather(take_jobs(machine) for _ in range(min(len(jobs), room)))
+        board = self.board
+        async with prepare_machine(
+            connection, self._project, manifest, jobs, info, board
+        ) as machine:
+            if self._stop_at:
+                machine.remote.deadline(self._stop_at - time.monotonic())
+            if suites:
+                await asyncio.shield(revision)  # its jobs are told of it
+                await run_suites(machine, board, suites, self._options)
+            else:
+                await run_compiled_jobs(machine, board, jobs)

@@ -7,12 +7,15 @@ from pathlib import PurePath
 
 from gpuci.engine.building import Builder
 from gpuci.engine.logs import Output
-from gpuci.engine.remote import Ending, Listener, Step
+from gpuci.engine.pool import MOST_LOSSES
+from gpuci.engine.remote import Ending, Listener
+from gpuci.engine.steps import GpuNeed, Step
 from gpuci.engine.verdict import Verdict, judge_run, unusable_gpu
 from gpuci.engine.workspace import Workspace
 from gpuci.plan.jobs import RunJob
 from gpuci.plan.layout import working_folder
 from gpuci.results.harness import GpuError, Report, read_report
+from gpuci.results.model import Status
 from gpuci.results.timing import summarise
 
 _PROBE_SECONDS = 30
@@ -47,26 +50,38 @@ class Runner:
             self._cwd,
             job.timeout,
             {"TMPDIR": space.folder, **job.env, "GPUCI_REPORT": report_path},
-            gpus=machine.gpus,
-            gpu_wait=job.target.gpu_wait,
+            gpus=GpuNeed(1, job.target.gpu_wait) if machine.pool.gpus else None,
+            container=self._builder.container,
             collect=report_path,
         )
+        for _ in range(MOST_LOSSES):
+            execution, lost = await self._attempt(step, allow_gpu_errors)
+            if not lost:
+                return execution
+            space.note(lost)
+        return replace(execution, verdict=Verdict(Status.ERROR, lost or ""))
+
+    async def _attempt(self, step: Step, allow_gpu_errors: bool) -> tuple[Execution, str | None]:
+        """With what happened, why its GPU is gone, if it is."""
+        space, machine = self._space, self._machine
         queued = space.queue(step, "running")
         await self._builder.finish()
         done = await queued.done()
         await space.settle()
-        ending, report = done.ending, read_report(done.collected)
-        if ending.outcome != "gpu_busy":
+        ending, report, lost = done.ending, read_report(done.collected), None
+        if ending.outcome not in ("gpu_busy", "gpu_lost"):
             space.result.run_seconds = (space.result.run_seconds or 0) + ending.seconds
-        verdict = judge_run(ending, report, job, machine.info, allow_gpu_errors)
-        suspect = ending.outcome == "exited" and (report.gpu_error or not report.finished)
-        if suspect and ending.gpu and (error := await self._try_gpu(step, ending.gpu)):
+        verdict = judge_run(ending, report, self._job, machine.info, allow_gpu_errors)
+        crashed = ending.outcome == "exited" and (report.gpu_error or not report.finished)
+        if ending.gpus and verdict.status.is_failure and (crashed or ending.outcome == "timeout"):
+            lost = await machine.pool.examine(queued.reply.id, ending, had_them_alone=False)
+        if crashed and ending.gpus and not lost and (error := await self._try_gpu(step, ending)):
             verdict = unusable_gpu(error, machine.info)
-        return Execution(verdict, ending, report, done.output)
+        return Execution(verdict, ending, report, done.output), lost
 
     def keep_timings(self, report: Report) -> None:
         """Only for a run that passed, and never from the CPU, which says nothing of GPU time."""
-        if not self._machine.gpus:
+        if not self._machine.pool.gpus:
             return
         result, note = self._space.result, self._space.note
         if report.samples_dropped:
@@ -81,14 +96,12 @@ class Runner:
             elif not report.samples_dropped:
                 note(f"{name} has no timing: no pass of it ran to its end without an error")
 
-    async def _try_gpu(self, step: Step, uuid: str) -> GpuError | None:
+    async def _try_gpu(self, step: Step, ending: Ending) -> GpuError | None:
         """If a fresh process cannot use that GPU either, the program is not to blame."""
-        same = [gpu for gpu in step.gpus if gpu.uuid == uuid]
         probe = replace(
             step,
             env={**step.env, "GPUCI_PROBE": "1"},
-            gpus=same,
-            gpu_count=len(step.gpus),
+            gpus=GpuNeed(1, self._job.target.gpu_wait, only=ending.gpus),
             timeout=_PROBE_SECONDS,
         )
         listener = Listener()

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import signal
-from collections.abc import AsyncIterator, Coroutine, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Hashable, Iterable
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -23,6 +23,26 @@ async def gather(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
     async with task_group() as group:
         tasks = [group.create_task(each) for each in work]
     return [task.result() for task in tasks]
+
+
+class Shared:
+    """Work that several jobs wait for. Each piece runs once, and outlasts any one of them."""
+
+    def __init__(self) -> None:
+        self._tasks: dict[Hashable, asyncio.Future[Any]] = {}
+
+    def start(self, key: Hashable, work: Callable[[], Awaitable[T]]) -> "asyncio.Future[T]":
+        if key not in self._tasks:
+            self._tasks[key] = asyncio.ensure_future(work())
+        return self._tasks[key]
+
+    def result(self, key: Hashable, work: Callable[[], Awaitable[T]]) -> Awaitable[T]:
+        return asyncio.shield(self.start(key, work))
+
+    async def close(self) -> None:
+        for task in self._tasks.values():
+            task.cancel()
+        await asyncio.gather(*self._tasks.values(), return_exceptions=True)
 
 
 def run_until_interrupted(work: Coroutine[Any, Any, None]) -> bool:

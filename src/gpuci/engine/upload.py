@@ -12,13 +12,18 @@ from gpuci.worker.wire import CHUNK_BYTES, Message
 
 # Enough to fill a long link, while memory stays bounded and heartbeats get through.
 _CHUNKS_IN_FLIGHT = 64
+# The reply must fit in one line.
+_DIGESTS_A_REQUEST = 10_000
 
 
 async def upload(remote: Remote, files: Iterable[Path]) -> dict[Path, Message]:
     """Returns, for each file, what the worker needs to place a copy of it."""
     entries = await asyncio.to_thread(lambda: {path: _describe(path) for path in files})
     sources = {entry["digest"]: path for path, entry in entries.items()}
-    lacking = await remote.lacking(list(sources))
+    digests, lacking = list(sources), set[str]()
+    starts = range(0, len(digests), _DIGESTS_A_REQUEST)
+    for reply in [remote.lacking(digests[at : at + _DIGESTS_A_REQUEST]) for at in starts]:
+        lacking |= await reply
     chunks = _chunks({digest: path for digest, path in sources.items() if digest in lacking})
 
     async def send() -> None:

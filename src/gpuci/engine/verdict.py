@@ -2,19 +2,24 @@
 
 import signal
 import time
-from collections.abc import Iterable, Sequence
+import traceback
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from gpuci import limits
 from gpuci.devices import error_codes
 from gpuci.engine.remote import Ending
+from gpuci.errors import TargetError
 from gpuci.plan.budget import breaches
-from gpuci.plan.jobs import FileJob, Job, RunJob
+from gpuci.plan.jobs import CompiledJob, FileJob, RunJob
 from gpuci.results.harness import GpuError, Report
-from gpuci.results.model import Resources, Status, TargetResult
+from gpuci.results.model import PAST_DEADLINE, Resources, Status, TargetResult
 from gpuci.text import one_line
 from gpuci.toolchains.base import Obstacle, first_error
 from gpuci.toolchains.lacking import lacking_arch
+
+T = TypeVar("T")
 
 _NO_ROOM = "No space left on device"
 
@@ -32,6 +37,18 @@ class JobEnded(Exception):
         self.verdict = Verdict(status, message)
 
 
+async def verdict_of(work: Awaitable[T], log: Callable[[bytes], None]) -> T | Verdict:
+    try:
+        return await work
+    except JobEnded as ended:
+        return ended.verdict
+    except TargetError as error:
+        return Verdict(Status.ERROR, str(error))
+    except Exception as error:  # one job's trouble must not hide the others' results
+        log(traceback.format_exc().encode(errors="replace"))
+        return Verdict(Status.ERROR, f"gpuci itself failed: {error!r}")
+
+
 def judge_step(ending: Ending, what: str, timeout: float) -> Verdict | None:
     """For a step that did not end by itself."""
     match ending.outcome:
@@ -47,18 +64,24 @@ def judge_step(ending: Ending, what: str, timeout: float) -> Verdict | None:
         case "gpu_busy":
             return Verdict(
                 Status.ERROR,
-                f"another gpuci run held the GPU for {ending.seconds:.0f} s. "
+                f"it waited {ending.seconds:.0f} s for the GPU: {ending.reason}. "
                 "Raise `gpu_wait` on the target to wait longer",
             )
+        case "gpu_lost":
+            return Verdict(Status.ERROR, f"too few GPUs are left: {ending.reason}")
+        case "deadline":
+            return Verdict(Status.CANCELLED, PAST_DEADLINE)
         case "not_started":
-            return Verdict(Status.ERROR, f"{what} could not start: {ending.reason}")
+            return Verdict(
+                Status.ERROR, f"{what} could not start: {ending.reason or 'it took too long'}"
+            )
         case "terminated" | "skipped":
             return Verdict(Status.ERROR, f"something on the target stopped {what}")
     return None
 
 
 def judge_build(
-    ending: Ending, output: str, job: Job, compiler: str, obstacle: Obstacle | None = None
+    ending: Ending, output: str, job: CompiledJob, compiler: str, obstacle: Obstacle | None = None
 ) -> JobEnded:
     """For one that failed."""
     if verdict := judge_step(ending, "the build", job.build_timeout):

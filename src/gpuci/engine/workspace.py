@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 
 from gpuci.engine.logs import JobLog, Output
 from gpuci.engine.machine import Machine
-from gpuci.engine.remote import Ending, Listener, Reply, Step
+from gpuci.engine.remote import Ending, Listener, Reply
+from gpuci.engine.steps import Step
 from gpuci.results.model import JobResult
 from gpuci.worker.wire import Message
 
@@ -38,9 +39,8 @@ class Queued(Listener):
         self._space.log.write(chunk)
         self._output = self._space.log.last_output()
 
-    def waiting(self, for_gpu: bool) -> None:
-        waiting = "waiting for the GPU, which another gpuci run holds"
-        self._space.announce(waiting if for_gpu else self._doing)
+    def waiting(self, reason: str) -> None:
+        self._space.announce(f"waiting for the GPU: {reason}")
 
     async def done(self) -> Done:
         ending = await self.reply

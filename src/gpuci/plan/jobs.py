@@ -1,7 +1,8 @@
 """Jobs: a file tested on a target, or a file or project built for an architecture."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import TypeVar
 
@@ -10,6 +11,7 @@ from gpuci.archs import Language
 from gpuci.config.models import BuildEntry, Config, KernelSettings
 from gpuci.config.targets import Target
 from gpuci.errors import GpuciError
+from gpuci.plan.containers import Container, ImageChoice
 from gpuci.toolchains.flags import for_one_leg
 
 
@@ -21,21 +23,35 @@ class Overrides:
     warmup: int | None = None
     timeout: float | None = None
     archs: Sequence[str] = ()
+    images: ImageChoice = field(default_factory=ImageChoice)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Job:
+class Job(ABC):
     name: str
     target: Target
+    container: Container | None = None
+    # What a build is for. A test takes its target's.
+    arch: str | None = None
+    # Why it will not run, if it will not.
+    skip: str | None = None
+
+    @property
+    @abstractmethod
+    def id(self) -> str: ...
+
+    @property
+    def needs_gpus_known(self) -> bool:
+        return False
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompiledJob(Job):
     language: Language
     build_timeout: float
     flags: Sequence[str] = ()
-    # What a build is for. A test takes its target's.
-    arch: str | None = None
-    # Nobody asked for that architecture, so a compiler may lack it.
+    # Nobody asked for its architecture, so a compiler may lack it.
     arch_is_optional: bool = False
-    # Why it will not run, if it will not.
-    skip: str | None = None
 
     @property
     def id(self) -> str:
@@ -43,7 +59,7 @@ class Job:
 
 
 @dataclass(frozen=True, kw_only=True)
-class FileJob(Job):
+class FileJob(CompiledJob):
     """Its name is the file's path. Paths are relative to the project's folder."""
 
     settings: KernelSettings
@@ -58,9 +74,13 @@ class RunJob(FileJob):
     def id(self) -> str:
         return f"test:{self.name}@{self.target.name}"
 
+    @property
+    def needs_gpus_known(self) -> bool:
+        return True
+
 
 @dataclass(frozen=True, kw_only=True)
-class ProjectJob(Job):
+class ProjectJob(CompiledJob):
     entry: BuildEntry
 
 
@@ -80,10 +100,11 @@ def plan_tests(
     }
     if overrides.archs:
         targets = [target.model_copy(update={"arch": overrides.archs[0]}) for target in targets]
-    return _bounded(
+    return _at_least_one(
         RunJob(
             name=file,
             target=target,
+            container=overrides.images.container(config.container, target.container),
             language=settings.language or "cuda",
             settings=settings,
             flags=_flags(config, settings),
@@ -107,11 +128,13 @@ def plan_builds(
 
     def jobs() -> Iterator[Job]:
         for target in targets:
+            layers = config.container, target.container
             for file, settings in kernels.items():
                 language = settings.language or "cuda"
                 job = FileJob(
                     name=file,
                     target=target,
+                    container=overrides.images.container(*layers),
                     language=language,
                     settings=settings,
                     flags=for_one_leg(_flags(config, settings)),
@@ -123,6 +146,7 @@ def plan_builds(
                 project = ProjectJob(
                     name=entry.name,
                     target=target,
+                    container=overrides.images.container(*layers, entry.container, env=entry.env),
                     language="cuda",
                     entry=entry,
                     build_timeout=timeout,
@@ -133,11 +157,11 @@ def plan_builds(
                     )
                 yield from _legs(project, list(archs.VENDORS), entry.archs, matrix)
 
-    return _bounded(jobs())
+    return _at_least_one(jobs())
 
 
 def _legs(
-    job: Job, languages: Sequence[Language], limit: Sequence[str], matrix: Sequence[str]
+    job: CompiledJob, languages: Sequence[Language], limit: Sequence[str], matrix: Sequence[str]
 ) -> list[Job]:
     named = matrix or list(map(archs.first, limit))
     takes_usual = not matrix and (not limit or any(map(archs.is_open_ended, limit)))
@@ -162,13 +186,17 @@ def _flags(config: Config, settings: KernelSettings) -> list[str]:
     return shared + settings.flags
 
 
-def _bounded(jobs: Iterator[J]) -> list[J]:
+def bounded(jobs: Iterator[J]) -> list[J]:
     planned = list(islice(jobs, limits.JOBS + 1))
     if len(planned) > limits.JOBS:
         raise GpuciError(
             f"this would be more than {limits.JOBS:,} jobs, the limit. "
-            "Name fewer files, targets or architectures."
+            "Name fewer files, suites, targets or architectures."
         )
-    if not planned:
+    return planned
+
+
+def _at_least_one(jobs: Iterator[J]) -> list[J]:
+    if not (planned := bounded(jobs)):
         raise GpuciError("no file is left. Check the patterns that start with `!`.")
     return planned

@@ -7,14 +7,23 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
+_FETCH_SECONDS = 1800
+
+
+def _run(
+    folder: Path, *arguments: str, given: bytes = b"", timeout: float = 30
+) -> subprocess.CompletedProcess[bytes]:
+    command = ["git", *arguments]
+    try:
+        return subprocess.run(
+            command, cwd=folder, input=given, capture_output=True, timeout=timeout
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return subprocess.CompletedProcess(command, 1, b"", str(error).encode())
+
 
 def _git(folder: Path, *arguments: str, given: bytes = b"") -> str:
-    try:
-        done = subprocess.run(
-            ["git", *arguments], cwd=folder, input=given, capture_output=True, timeout=30
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
+    done = _run(folder, *arguments, given=given)
     return os.fsdecode(done.stdout).rstrip("\n") if done.returncode == 0 else ""
 
 
@@ -40,9 +49,41 @@ def commit(folder: Path) -> str | None:
 
 
 def ref(folder: Path) -> str | None:
-    return _git(folder, "symbolic-ref", "HEAD") or None
+    """GitHub checks out a pull request or a tag with no branch."""
+    return _git(folder, "symbolic-ref", "HEAD") or os.environ.get("GITHUB_REF") or None
+
+
+def branch(folder: Path) -> str | None:
+    """The branch that the change is for: a pull request's base, or else the one checked out."""
+    named = (os.environ.get(name) for name in ("GPUCI_BRANCH", "GITHUB_BASE_REF"))
+    return next(filter(None, named), re.sub(r"^refs/(heads|tags)/", "", ref(folder) or "")) or None
+
+
+def top_level(folder: Path) -> str | None:
+    return _git(folder, "rev-parse", "--show-toplevel") or None
+
+
+def resolve(folder: Path, revision: str) -> str | None:
+    asked = ("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+    return _git(folder, *asked) or None
+
+
+def file_at(commit: str, path: Path) -> bytes | None:
+    done = _run(path.parent, "cat-file", "blob", f"{commit}:./{path.name}")
+    return None if done.returncode else done.stdout
+
+
+def check_out_submodule(folder: Path, path: str) -> str | None:
+    """Returns what went wrong."""
+    update = ("submodule", "update", "--init", "--recursive", "--", path)
+    done = _run(folder, *update, timeout=_FETCH_SECONDS)
+    return _without_tokens(os.fsdecode(done.stderr).strip()) if done.returncode else None
 
 
 def repository(folder: Path) -> str | None:
     """The address of `origin`, less any token in it."""
-    return re.sub(r"(?<=://).*@|\?.*", "", _git(folder, "remote", "get-url", "origin")) or None
+    return _without_tokens(_git(folder, "remote", "get-url", "origin")) or None
+
+
+def _without_tokens(text: str) -> str:
+    return re.sub(r"(?<=://).*@|\?.*", "", text)

@@ -13,6 +13,9 @@ class Transport(Protocol):
     def python_command(self, arguments: Sequence[str]) -> list[str]:
         """A local command whose pipes lead to a Python on the machine."""
 
+    def terminal_command(self, program: str) -> str:
+        """What a person types to run a program on the machine, with a terminal."""
+
     def bundled(self, program: str) -> list[str]:
         """Patterns for copies of a program that were installed along with gpuci."""
 

@@ -3,6 +3,7 @@
 import glob
 import importlib.util
 import os
+import shlex
 import shutil
 import sys
 from collections.abc import AsyncIterator, Sequence
@@ -26,6 +27,9 @@ class Local:
 
     def python_command(self, arguments: Sequence[str]) -> list[str]:
         return [sys.executable, *arguments]
+
+    def terminal_command(self, program: str) -> str:
+        return shlex.quote(program)
 
     def bundled(self, program: str) -> list[str]:
         """The `cuda` extra's wheels put their programs in nvidia/cu13/bin, not on the PATH."""

@@ -58,6 +58,10 @@ class Ssh:
         program = "~/" + shlex.quote(python[2:]) if python.startswith("~/") else shlex.quote(python)
         return [*self.command, f"exec {program} {shlex.join(arguments)}"]
 
+    def terminal_command(self, program: str) -> str:
+        login = [*_login_arguments(self.target), self.target.host]
+        return shlex.join(["ssh", "-t", *login, shlex.quote(program)])
+
     def bundled(self, program: str) -> list[str]:
         return []
 

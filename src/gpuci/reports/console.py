@@ -8,6 +8,7 @@ from gpuci.results.model import Status
 
 STATUS_STYLES = dict.fromkeys(Status, "bold red") | {
     Status.PASS: "green",
+    Status.FLAKY: "yellow",
     Status.SKIPPED: "yellow",
     Status.CANCELLED: "yellow",
 }

@@ -1,16 +1,17 @@
 """What is happening now: a live display on a terminal, and plain lines elsewhere."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gpuci.results.model import JobResult
+from gpuci.results.model import JobResult, RunResult
+from gpuci.text import printable
 
 
 class Progress:
-    def __init__(self, total: int) -> None:
-        self.total, self.finished = total, 0
-        self.active: dict[str, str] = {}
+    def __init__(self, result: RunResult) -> None:
+        self._result, self._finished = result, 0
+        self._active: dict[str, str] = {}
         self.is_live = False
 
     def update(self, job: JobResult, doing: str | None) -> None:
@@ -19,23 +20,28 @@ class Progress:
         status = f"{job.status} (cached)" if job.cached else job.status
         line = f"{job.name} {where}: {doing or status}"
         if doing:
-            self.active[job.id] = line
+            self._active[job.id] = line
         else:
-            self.active.pop(job.id, None)
-            self.finished += 1
+            self._active.pop(job.id, None)
+        self._finished += doing is None
         # A wait has no other sign, and would look like a hang.
-        if not self.is_live and (not doing or doing.startswith("waiting")):
-            print(f"[{self.finished}/{self.total}] {line}", file=sys.stderr, flush=True)
+        if not self.is_live and (doing is None or doing.startswith("waiting")):
+            self.tell(f"[{self._finished}/{len(self._result.jobs)}] {line}")
+
+    def tell(self, text: str) -> None:
+        print(printable(text), file=sys.stderr, flush=True)
+
+    def state(self) -> tuple[int, int, list[str]]:
+        return self._finished, len(self._result.jobs), list(self._active.values())
 
 
 @contextmanager
-def show_progress(total: int) -> Iterator[Callable[[JobResult, str | None], None]]:
-    progress = Progress(total)
+def show_progress(result: RunResult) -> Iterator[Progress]:
+    progress = Progress(result)
     if not sys.stderr.isatty():
-        yield progress.update
+        yield progress
         return
     from gpuci.reports.live import live_display  # rich is slow to import
 
-    with live_display(lambda: (progress.finished, total, list(progress.active.values()))) as shown:
-        progress.is_live = shown
-        yield progress.update
+    with live_display(progress.state) as progress.is_live:
+        yield progress

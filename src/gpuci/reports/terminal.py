@@ -8,13 +8,14 @@ from rich.text import Text
 
 from gpuci.reports.console import STATUS_STYLES, make_console
 from gpuci.reports.table import Row, print_table
-from gpuci.results.model import Benchmark, JobResult, RunResult, Status, TargetResult
+from gpuci.results.model import PAST_DEADLINE, Benchmark, JobResult, RunResult, Status, TargetResult
 
 _WORDS = ("File", "Target", "GPU", "Status")
 _FIGURES = ("Median", "Min", "Max", "Noise", "GB/s", "FLOP/s", "Compile", "Run")
 _ONLY_IF_FILLED = ("Noise", "GB/s", "FLOP/s")
 _COUNTED_AS = {
     Status.PASS: "passed",
+    Status.FLAKY: "flaky",
     Status.FAIL: "failed",
     Status.BUILD_ERROR: "did not build",
     Status.TIMEOUT: "timed out",
@@ -53,6 +54,11 @@ def print_report(result: RunResult, verbose: bool) -> None:
 
 def print_verdict(console: Console, result: RunResult) -> None:
     console.print(Text(verdict_line(result), "bold green" if result.passed else "bold red"))
+    for target in result.targets:
+        for warning in target.warnings or ():
+            console.print(
+                Text.assemble(("warning", "yellow"), f": target {target.name}: {warning}")
+            )
 
 
 def verdict_line(result: RunResult) -> str:
@@ -63,14 +69,18 @@ def verdict_line(result: RunResult) -> str:
         for status, words in _COUNTED_AS.items()
         if counts[status] or status == Status.PASS
     ]
-    line = ", ".join([*parts, f"{counts[Status.SKIPPED]} skipped", f"{unchecked} unchecked"])
+    parts.append(f"{counts[Status.SKIPPED]} skipped")
+    parts += [] if any(job.suite for job in result.jobs) else [f"{unchecked} unchecked"]
+    line = ", ".join(parts)
+    if any(job.message == PAST_DEADLINE for job in result.jobs):
+        line += " (the deadline came first)"
     if result.interrupted:
         return f"INTERRUPTED: {line}"
     if result.passed:
         return f"PASSED: {line}"
     if any(status.is_failure for status in counts):
         return f"FAILED: {line}"
-    reason = "--fail-on-skip forbids skips" if counts[Status.PASS] else "nothing passed"
+    reason = "--fail-on-skip forbids skips" if any(s.is_pass for s in counts) else "nothing passed"
     return f"FAILED: {line} ({reason})"
 
 

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from enum import StrEnum
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, computed_field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SkipValidation, computed_field
 
 from gpuci.text import one_line, printable
 
@@ -12,10 +12,13 @@ from gpuci.text import one_line, printable
 Line = Annotated[str, AfterValidator(lambda text: one_line(text, 2000))]
 Lines = Annotated[str, AfterValidator(printable)]
 LaunchOrigin = Literal["config", "default", "guess"]
+PAST_DEADLINE = "the run's deadline came before this job ended"
+Outcome = Literal["passed", "failed", "skipped"]
 
 
 class Status(StrEnum):
     PASS = "pass"
+    FLAKY = "flaky"
     SKIPPED = "skipped"
     FAIL = "fail"
     BUILD_ERROR = "build_error"
@@ -25,7 +28,11 @@ class Status(StrEnum):
 
     @property
     def is_failure(self) -> bool:
-        return self not in (Status.PASS, Status.SKIPPED)
+        return not self.is_pass and self != Status.SKIPPED
+
+    @property
+    def is_pass(self) -> bool:
+        return self in (Status.PASS, Status.FLAKY)
 
 
 class Record(BaseModel):
@@ -79,6 +86,37 @@ class LaunchResult(Record):
     block: list[int] | None = None
 
 
+class Case(NamedTuple):
+    """One test of a suite. There may be very many, so it is neither validated nor saved."""
+
+    group: str
+    name: str
+    outcome: Outcome
+    seconds: float = 0
+    message: str = ""
+    text: str = ""
+    file: str = ""
+    line: int = 0
+
+    @property
+    def full_name(self) -> str:
+        return self.name if self.group in ("", self.name) else f"{self.group}.{self.name}"
+
+
+class TestCounts(Record):
+    passed: int
+    failed: int
+    skipped: int
+
+
+class FailedTest(Record):
+    name: Line
+    message: Line = ""
+    text: Lines = ""
+    file: Line | None = None
+    line: int | None = None
+
+
 class JobResult(Record):
     id: Line
     name: Line
@@ -94,10 +132,33 @@ class JobResult(Record):
     launches: list[LaunchResult] | None = None
     resources: list[Resources] | None = None
     diagnostics: list[Diagnostic] | None = None
+    suite: Line | None = None
+    item: Line | None = None
+    level: int | None = None
+    gpus: list[Line] | None = None
+    attempts: int | None = None
+    exit_code: int | None = None
+    tests: TestCounts | None = None
+    failed_tests: list[FailedTest] | None = None
+    cases: SkipValidation[list[Case]] = Field(default_factory=list, exclude=True)
+    image: Line | None = None
+    files: Line | None = None
+    setup_log: Line | None = None
     notes: list[Line] = Field(default_factory=list)
     suggestion: Lines | None = None
     output: Lines = ""
     log: Line | None = None
+
+    @property
+    def leg(self) -> str:
+        """Its name, less any item."""
+        return self.name if self.item is None else self.name.removesuffix(f":{self.item}")
+
+    @property
+    def ran_to_its_end(self) -> bool:
+        """Shells report a death by signal as 128 and more."""
+        exited = self.exit_code is not None and 0 <= self.exit_code < 128
+        return exited and (self.status.is_pass or bool(self.tests and self.tests.failed))
 
 
 class TargetResult(Record):
@@ -111,6 +172,11 @@ class TargetResult(Record):
     arch: Line | None = None
     compiler: Line | None = None
     error: Line | None = None
+    warnings: list[Line] | None = None
+    log: Line | None = None
+
+    def warn(self, text: str) -> None:
+        self.warnings = list(dict.fromkeys([*(self.warnings or ()), text]))
 
 
 class RunResult(Record):
@@ -131,9 +197,8 @@ class RunResult(Record):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def passed(self) -> bool:
-        seen = set(self.counts())
-        allowed = {Status.PASS} if self.fail_on_skip else {Status.PASS, Status.SKIPPED}
-        return Status.PASS in seen and seen <= allowed and not self.interrupted
+        seen = set(self.counts()) - (set() if self.fail_on_skip else {Status.SKIPPED})
+        return bool(seen) and all(status.is_pass for status in seen) and not self.interrupted
 
     def to_json(self) -> str:
         return self.model_dump_json(indent=2, exclude_none=True) + "\n"

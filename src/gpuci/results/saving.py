@@ -1,10 +1,9 @@
-"""Keeps the result on disk as it grows, so that even a killed gpuci leaves what had finished."""
+"""Writes the result and the reports."""
 
 import os
 from pathlib import Path
 
 from gpuci.errors import GpuciError
-from gpuci.results.model import RunResult
 
 
 def is_stream(path: Path) -> bool:
@@ -12,18 +11,18 @@ def is_stream(path: Path) -> bool:
     return str(path) in ("/dev/stdout", "/dev/stderr") or path.is_char_device() or path.is_fifo()
 
 
-def save(result: RunResult, path: Path) -> None:
+def save(text: str, path: Path) -> None:
     """A reader sees the old file or the new one, never a part."""
     try:
         if is_stream(path):
             with path.open("a", encoding="utf-8") as stream:
-                stream.write(result.to_json())
+                stream.write(text)
             return
         real = path.resolve()
         real.parent.mkdir(parents=True, exist_ok=True)
         partial = real.with_name(f".{real.name}.{os.getpid()}")
         try:
-            partial.write_text(result.to_json(), "utf-8")
+            partial.write_text(text, "utf-8")
             partial.replace(real)
         finally:
             partial.unlink(missing_ok=True)

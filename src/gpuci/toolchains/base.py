@@ -32,11 +32,12 @@ class Support:
     def path(self, name: str) -> str:
         return f"{self.folder}/{name}"
 
+    def helper(self, module: str) -> Command:
+        start = f"import sys; sys.path.append(sys.argv.pop(1)); import {module} as c; c.main()"
+        return [self.python, "-I", "-S", "-c", start, self.folder]
+
     def frontend(self, *arguments: str) -> Command:
-        start = (
-            "import sys; sys.path.append(sys.argv.pop(1)); import frontend.command as c; c.main()"
-        )
-        return [self.python, "-I", "-S", "-c", start, self.folder, *arguments]
+        return [*self.helper("frontend.command"), *arguments]
 
 
 @dataclass(frozen=True)

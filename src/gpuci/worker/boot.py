@@ -1,17 +1,33 @@
 """Starts the worker from source held in memory. Even an old Python must be able to parse this."""
 
 import sys
-import types
-from typing import List, Tuple
+from importlib import import_module
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any, Dict, Optional
 
 
-def boot(modules: List[Tuple[str, str]], silence_limit: float) -> None:
-    """`modules` holds each one's name and source, after those that it imports."""
+class _Importer:
+    """Compiles a module only when a run needs it."""
+
+    def __init__(self, sources: Dict[str, str]) -> None:
+        self._sources = sources
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> Optional[ModuleSpec]:
+        loader = self  # type: Any
+        if name not in self._sources:
+            return None
+        return ModuleSpec(name, loader, is_package="." not in name)
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        exec(compile(self._sources[module.__name__], module.__name__, "exec"), module.__dict__)
+
+
+def boot(sources: Dict[str, str], silence_limit: float) -> None:
     if sys.version_info < (3, 8):  # noqa: UP036
         sys.exit("gpuci needs Python 3.8 or newer, and this is " + sys.version.split()[0])
-    sys.modules["worker"] = types.ModuleType("worker")
-    for name, source in modules:
-        module = sys.modules["worker." + name] = types.ModuleType("worker." + name)
-        module.__package__ = "worker"
-        exec(compile(source, "worker/" + name + ".py", "exec"), module.__dict__)
-    sys.modules["worker.guardian"].main(silence_limit)
+    sys.meta_path.insert(0, _Importer(sources))
+    import_module("worker.guardian").main(silence_limit)

@@ -84,12 +84,12 @@ class BuildCache:
     def keep(self, ticket: Ticket, request: Message, events: list[Message]) -> None:
         spec, key = request["cache"], ticket.key
         with contextlib.suppress(Unrepeatable, *_DAMAGE):
-            files = self._files_read(ticket, request)
+            files, unseen = self._files_read(ticket, request)
             others = [
                 path for path in files if path[0] != os.sep or path.startswith(spec["folder"])
             ]
             fixed = sorted({*files} - {*others})
-            own = self._inputs.describe(others, request, ticket.started_ns)
+            own = self._inputs.describe(others, request, ticket.started_ns, unseen)
             shared = self._describe_shared(fixed, request, ticket.started_ns)
             body, outputs = b"", []
             for output in map(Path, spec["outputs"]):
@@ -108,7 +108,8 @@ class BuildCache:
     def clear(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _files_read(self, ticket: Ticket, request: Message) -> list[str]:
+    def _files_read(self, ticket: Ticket, request: Message) -> tuple[list[str], set[str]]:
+        """Those that are here, and those that only the step's container has."""
         cwd, listings = request["cwd"], request["cache"]["listings"]
         # The first must be there. The others come from passes that do not always run.
         written = [listings[0], *filter(os.path.exists, listings[1:])]
@@ -117,9 +118,12 @@ class BuildCache:
         # What it made for itself in its own folder is no input.
         made = {name for name in files | unknown if name.startswith(request["cache"]["folder"])}
         files = (files - made).union(ticket.named)
-        if unknown - made - self._inputs.aliases(files, cwd):
+        unknown -= made | self._inputs.aliases(files, cwd)
+        # The image is part of the key.
+        ours = tuple(request["container"]["shared"]) if request["container"] else (os.sep,)
+        if any(not name.startswith(os.sep) or name.startswith(ours) for name in unknown):
             raise Unrepeatable
-        return sorted(files)
+        return sorted(files), unknown
 
     def _describe_shared(self, files: list[str], request: Message, started_ns: int) -> str:
         spec = request["cache"]

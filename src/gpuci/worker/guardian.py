@@ -10,8 +10,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+from . import undo
 from .processes import adopt_orphans, end_descendants
 from .server import Server
+from .wire import NOT_UNDONE
 
 _ENDING_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 
@@ -22,6 +24,7 @@ def main(silence_limit: float) -> None:
     adopt_orphans()
     signal.pthread_sigmask(signal.SIG_SETMASK, {*_ENDING_SIGNALS, signal.SIGCHLD})
     folder = Path(tempfile.mkdtemp(prefix="gpuci-")).resolve()
+    undo.begin_run(folder)
     server = os.fork()
     if server == 0:
         # Ignored signals are inherited, from nohup for one, and would reach the user's programs.
@@ -35,7 +38,15 @@ def main(silence_limit: float) -> None:
         if os.waitpid(server, os.WNOHANG)[0]:
             break
     end_descendants()
+    # The commands would inherit the mask, and with it an engine would never hear of its children.
+    for number in _ENDING_SIGNALS:
+        signal.signal(number, lambda *_: None)
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    failures = undo.end_run()
+    end_descendants()
     _remove(folder)
+    for command in failures:
+        print(f"{NOT_UNDONE}{command}", file=sys.stderr)
 
 
 def _remove(folder: Path) -> None:

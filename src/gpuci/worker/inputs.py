@@ -111,8 +111,13 @@ class Inputs:
     def aliases(self, files: Iterable[str], cwd: str) -> set[str]:
         return {name for path in files for name in self._read(os.path.join(cwd, path)).aliases}
 
-    def describe(self, files: Sequence[str], request: Message, started_ns: int) -> Message:
-        """Raises Unrepeatable if anything has changed since the step started."""
+    def describe(
+        self, files: Sequence[str], request: Message, started_ns: int, unseen: Iterable[str] = ()
+    ) -> Message:
+        """Raises Unrepeatable if anything has changed since the step started.
+
+        `unseen` files cannot be read from here, but a new file of their name can shadow them.
+        """
         spec, cwd, folder = request["cache"], request["cwd"], request["cache"]["folder"]
         search = list(spec["search"])
         commands = os.fsencode(" ".join(map(" ".join, request["commands"])))
@@ -120,6 +125,7 @@ class Inputs:
             raise Unrepeatable
         described, by_signature = {}, {}
         names = set(map(os.fsdecode, _HEADER_NAME.findall(commands)))
+        names = names.union(*(_names_of(path, search) for path in unseen))
         places: set[str] = set()
         for path in files:
             real = os.path.join(cwd, path)

@@ -1,22 +1,28 @@
 """Starts each `run` request once its turn comes, or answers it from the cache.
 
 Requests wait here and not at the client, so that a whole job can be sent at once and a slow link
-leaves no core idle.
+leaves no core or GPU idle.
 """
 
 from __future__ import annotations
 
 import json
 import os
+import signal
 import time
 from collections import Counter
+from math import inf
 
 from .cache import BuildCache, Ticket
+from .locks import take_all
+from .placement import Grant, Placement
 from .silence import client_not_timed
-from .step import Step
+from .step import Step, succeeded
 from .wire import LineReader, Message, encode, write_all
 
 _KEPT_EVENT_BYTES = 4 << 20
+# Nothing tells when another process lets go of a lock.
+_POLL_SECONDS = 0.05
 
 
 class _Running:
@@ -31,10 +37,16 @@ class Scheduler:
     def __init__(self, replies: int, cache: BuildCache, cores: int) -> None:
         self._replies, self._cache, self._cores = replies, cache, cores
         self._queue: list[Message] = []
+        self.placement = Placement(self._send, self._finish)
         self.running: dict[LineReader, _Running] = {}
         self._unfinished: set[int] = set()
         self.failed: set[int] = set()
-        self._gpu_wait_ran_out = False
+        self.deadline = inf
+
+    @property
+    def patience(self) -> float | None:
+        """How long it can go without another look at the queue."""
+        return _POLL_SECONDS if self._queue or self.placement else None
 
     def add(self, request: Message) -> None:
         self._queue.append(request)
@@ -42,17 +54,27 @@ class Scheduler:
 
     def start_steps(self) -> None:
         busy = Counter(each.request["pool"] for each in self.running.values())
-        waiting = []
+        too_late, waiting = time.monotonic() >= self.deadline, []
         for request in self._queue:
-            if self._unfinished.intersection(request["after"]):
+            if too_late:
+                self._finish(request, outcome="deadline")
+            elif self._unfinished.intersection(request["after"]):
                 waiting.append(request)
             elif self.failed.intersection(request["after"]):
-                self._finish(request, {"outcome": "skipped"})
+                self._finish(request, outcome="skipped")
+            elif request["gpus"]:
+                self.placement.add(request)
             elif busy[request["pool"]] >= (request["pool_size"] or self._cores):
                 waiting.append(request)
+            elif take_all((grant := Grant(request)).turn_locks):
+                busy[request["pool"]] += self._start(request, grant)
             else:
-                busy[request["pool"]] += self._start(request)
+                waiting.append(request)
         self._queue = waiting
+        if too_late:
+            self.placement.give_up_on_all("deadline")
+        for request, grant in self.placement.starts():
+            self._start(request, grant)
 
     def relay(self, reader: LineReader) -> None:
         step, lines = self.running[reader], reader.read()
@@ -60,43 +82,51 @@ class Scheduler:
             message = json.loads(line)
             if "result" in message:
                 self._end_step(step, message["result"])
-                continue
-            write_all(self._replies, line + b"\n")
-            step.event_bytes += len(line)
-            if step.ticket and step.event_bytes <= _KEPT_EVENT_BYTES:
-                step.events.append(message)
+            elif message["event"] == "released":
+                self.placement.ended(step.request, message["failed"])
+            else:
+                write_all(self._replies, line + b"\n")
+                step.event_bytes += len(line)
+                if step.ticket and step.event_bytes <= _KEPT_EVENT_BYTES:
+                    step.events.append(message)
         if lines is None:
             os.close(reader.fileno())
             os.waitpid(self.running.pop(reader).pid, 0)
             if step.request["id"] in self._unfinished:
-                self._finish(step.request, {"outcome": "terminated"})
+                self._finish(step.request, outcome="terminated")
 
-    def _start(self, request: Message) -> bool:
+    def end_hold(self, request_id: int) -> None:
+        for step in self.running.values():
+            if step.request["id"] == request_id:
+                os.kill(step.pid, signal.SIGUSR1)
+
+    def _start(self, request: Message, grant: Grant) -> bool:
         """Returns whether it takes up a place in its pool."""
-        self._send(request, {"event": "started"})
+        self._send(request, event="started")
         started = time.monotonic()
         with client_not_timed():
             ticket = self._cache.ticket(request) if request["cache"] else None
             events = self._cache.restore(ticket, request) if ticket else None
         if events is not None:
             for event in events:
-                self._send(request, event)
+                self._send(request, **event)
             seconds = time.monotonic() - started
-            result = {"outcome": "exited", "seconds": seconds, "cached": True}
-            self._finish(request, result)
+            self._finish(request, outcome="exited", seconds=seconds, cached=True)
             return False
-        # One step has waited its whole limit. The rest would each wait as long again.
-        if self._gpu_wait_ran_out:
-            request["gpu_wait"] = 0
         try:
-            reading, pid = self._fork(request)
+            reading, pid = self._fork(request, grant)
         except OSError as error:
-            self._finish(request, {"outcome": "not_started", "reason": str(error)})
+            grant.release()
+            self._finish(request, outcome="not_started", reason=str(error))
             return False
+        grant.hand_over()
         self.running[LineReader(reading)] = _Running(request, pid, ticket)
         return True
 
-    def _fork(self, request: Message) -> tuple[int, int]:
+    def _fork(self, request: Message, grant: Grant) -> tuple[int, int]:
+        kind = Step
+        if request["suite"]:
+            from .suite_step import SuiteStep as kind
         reading, writing = os.pipe()
         pid = os.fork()
         if pid == 0:
@@ -109,30 +139,25 @@ class Scheduler:
                 ):
                     os.close(descriptor)
                 os.open(os.devnull, os.O_RDONLY)
-                Step(request, writing).run()
+                kind(request, writing, grant, self.deadline).run()
             finally:
                 os._exit(0)
         os.close(writing)
         return reading, pid
 
     def _end_step(self, step: _Running, result: Message) -> None:
-        if step.request["gpus"]:
-            self._gpu_wait_ran_out = result["outcome"] == "gpu_busy"
-        if step.ticket and _succeeded(result) and step.event_bytes <= _KEPT_EVENT_BYTES:
+        if step.ticket and succeeded(result) and step.event_bytes <= _KEPT_EVENT_BYTES:
             with client_not_timed():
                 self._cache.keep(step.ticket, step.request, step.events)
-        self._finish(step.request, result)
+        self._finish(step.request, **result)
 
-    def _finish(self, request: Message, result: Message) -> None:
-        result = {"code": 0, "seconds": 0, **result}
+    def _finish(self, request: Message, **fields: object) -> None:
+        result = {"code": 0, "seconds": 0, **fields}
+        self.placement.ended(request, failed=False)
         self._unfinished.remove(request["id"])
-        if not _succeeded(result):
+        if not succeeded(result):
             self.failed.add(request["id"])
-        self._send(request, {"result": result})
+        self._send(request, result=result)
 
-    def _send(self, request: Message, message: Message) -> None:
+    def _send(self, request: Message, **message: object) -> None:
         write_all(self._replies, encode({**message, "id": request["id"]}))
-
-
-def _succeeded(result: Message) -> bool:
-    return result["outcome"] == "exited" and not result["code"]

@@ -7,8 +7,10 @@ import os
 import select
 import shutil
 import sys
+import time
 from pathlib import Path
 
+from . import undo
 from .cache import BuildCache
 from .processes import usable_cores
 from .scheduler import Scheduler
@@ -37,7 +39,8 @@ class Server:
         self._handle_all(requests.feed(sys.stdin.buffer.read1()))  # type: ignore[union-attr]
         while True:
             self._scheduler.start_steps()
-            for reader in select.select([requests, *self._scheduler.running], [], [])[0]:
+            readers = [requests, *self._scheduler.running]
+            for reader in select.select(readers, [], [], self._scheduler.patience)[0]:
                 if reader is not requests:
                     self._scheduler.relay(reader)
                 elif (lines := reader.read()) is None:
@@ -76,6 +79,21 @@ class Server:
             "env": {name: os.environ[name] for name in request["variables"] if name in os.environ},
         }
 
+    def _op_gpus(self, request: Message) -> None:
+        self._scheduler.placement.update(request["gpus"], request["examined"])
+
+    def _op_deadline(self, request: Message) -> None:
+        self._scheduler.deadline = time.monotonic() + request["seconds"]
+
+    def _op_end_hold(self, request: Message) -> None:
+        self._scheduler.end_hold(request["step"])
+
+    def _op_claim(self, request: Message) -> bool:
+        return undo.claim(request["name"])
+
+    def _op_undo(self, request: Message) -> None:
+        undo.record(request["name"], request["commands"])
+
     def _op_lacking(self, request: Message) -> list[str]:
         return self._store.lacking(request["digests"])
 
@@ -89,6 +107,8 @@ class Server:
         for entry in request["files"]:
             path = Path(entry["path"])
             path.parent.mkdir(parents=True, exist_ok=True)
+            if entry.get("replaces"):  # and never writes through a link that is there
+                path.unlink(missing_ok=True)
             if "text" in entry:
                 path.write_text(entry["text"], "utf-8", "surrogateescape")
             elif "link" in entry:

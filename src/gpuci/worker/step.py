@@ -2,113 +2,122 @@
 
 from __future__ import annotations
 
-import glob
 import os
-import re
 import resource
 import select
-import shutil
 import signal
 import subprocess
+import sys
 import time
 
-from .locks import Lock
+from .hosts import Host, Place, Stop
+from .locks import release_all
+from .placement import Grant, mask_of
 from .processes import adopt_orphans, end_descendants
 from .wire import CHUNK_BYTES, Message, encode, pack, write_all
 
 _POLL_SECONDS = 0.05
+_PREPARE_SECONDS = 300
 
 
-class _Stop(Exception):
-    """The step ends early. Its argument is the outcome."""
-
-
-def _find(patterns: list[str], path: str | None) -> str:
-    """The first program that one of these names or globs stands for, and of a glob the newest."""
-    for pattern in patterns:
-        pattern = os.path.expandvars(os.path.expanduser(pattern))
-        matches = [pattern, *sorted(glob.glob(pattern), key=_numbers_in, reverse=True)]
-        for name in matches if os.sep in pattern else [pattern]:
-            if program := shutil.which(name, path=path):
-                return os.path.abspath(program)
-    raise _Stop("not_found")
-
-
-def _numbers_in(path: str) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", path)]
+def succeeded(result: Message) -> bool:
+    return result["outcome"] == "exited" and not result["code"]
 
 
 class Step:
-    def __init__(self, request: Message, replies: int) -> None:
-        self._request = request
-        self._replies = replies
-        self._interrupted = ""
+    def __init__(self, request: Message, replies: int, grant: Grant, deadline: float) -> None:
+        self._request, self._replies = request, replies
+        self._grant, self._deadline = grant, deadline
+        self._result: Message = {"outcome": "exited", "code": 0, "seconds": 0}
+        self._result["gpus"] = [gpu["id"] for gpu in grant.gpus]
+        self._env: dict[str, str] = {**request["env"], **mask_of(grant.gpus)}
+        self._place: Place = Host(request)
+        self._interrupted = self._overrun = ""
         self._output_bytes = 0
+        self._last_output = time.monotonic()
 
     def run(self) -> None:
         adopt_orphans()
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        signal.signal(signal.SIGALRM, lambda *_: self._interrupt("timeout"))
+        if not self._request["core_dumps"]:
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        signal.signal(signal.SIGALRM, lambda *_: self._interrupt(self._overrun))
         signal.signal(signal.SIGTERM, lambda *_: self._interrupt("terminated"))
-        request = self._request
-        result: Message = {"outcome": "exited", "code": 0}
-        env = {**os.environ, **request["env"]}
-        lock, started = None, time.monotonic()
         try:
-            if request["gpus"]:
-                lock, gpu = self._wait_for_gpu()
-                env.update(gpu["env"])
-                result["gpu"] = gpu["lock"]
-                started = time.monotonic()
-            signal.setitimer(signal.ITIMER_REAL, request["timeout"])
-            if request["tool"]:
-                result["tool"] = _find(request["tool"], env.get("PATH"))
-            folder, name = os.path.split(request["on_path"] or "")
-            if name and shutil.which(name, path=env.get("PATH")) != request["on_path"]:
-                env["PATH"] = folder + os.pathsep + env.get("PATH", os.defpath)
-            for program, *arguments in request["commands"]:
-                result["code"] = self._run_command([program or result["tool"], *arguments], env)
-                if result["code"]:
-                    break
-        except _Stop as stop:
-            result["outcome"] = stop.args[0]
+            self._attempt()
+            self._conclude()
+        finally:
+            self._grant.release()
+        self._send(result=self._result)
+
+    def _attempt(self) -> None:
+        try:
+            self._limit_time(_PREPARE_SECONDS, "not_started")
+            self._prepare()
+            self._run_commands()
+        except Stop as stop:
+            self._result.update(outcome=self._interrupted or stop.outcome, reason=stop.reason)
         except (OSError, ValueError) as error:
-            result.update(outcome="not_started", reason=str(error))
+            self._result.update(outcome="not_started", reason=str(error))
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
+
+    def _prepare(self) -> None:
+        if self._request["container"]:
+            from .container import Container
+
+            self._place = Container(self._request, self._grant.gpus)
+        self._env.update(self._place.open())
+
+    def _conclude(self) -> None:
+        self._let_go()
+        path = self._request["collect"]
+        if path and os.path.isfile(path):
+            self._send_file(path, "file", self._request["collect_limit"])
+            os.unlink(path)
+
+    def _let_go(self) -> None:
+        """The GPUs go to the next job only once nothing of this one's is left on them."""
+        if self._interrupted != "terminated":  # then the guardian sees to it
+            self._place.close()
+        self._end_processes()
+        release_all(self._grant.gpu_locks)
+        if self._grant.gpus:
+            self._send(event="released", failed=not succeeded(self._result))
+
+    def _end_processes(self) -> None:
+        if not self._request["leaves_helper"]:
             end_descendants()
-            if lock:
-                lock.release()
-        result["seconds"] = time.monotonic() - started
-        if request["collect"]:
-            self._send_file(request["collect"])
-        self._send(result=result)
+
+    def _limit_time(self, seconds: float, outcome: str) -> None:
+        left = self._deadline - time.monotonic()
+        self._overrun = outcome if seconds < left else "deadline"
+        signal.setitimer(signal.ITIMER_REAL, max(min(seconds, left), 0.001))
 
     def _interrupt(self, outcome: str) -> None:
         # The killing cannot wait for the main code, which may be stuck writing to a dead link.
-        self._interrupted = self._interrupted or outcome
+        self._interrupted = outcome if outcome == "terminated" else self._interrupted or outcome
         end_descendants()
 
     def _check_interrupted(self) -> None:
         if self._interrupted:
-            raise _Stop(self._interrupted)
+            raise Stop(self._interrupted)
 
-    def _wait_for_gpu(self) -> tuple[Lock, Message]:
-        give_up = time.monotonic() + self._request["gpu_wait"]
-        announced = False
-        while True:
-            self._check_interrupted()
-            for gpu in self._request["gpus"]:
-                lock = Lock(gpu["lock"])
-                if lock.try_acquire():
-                    self._send(event="running")
-                    return lock, gpu
-            if time.monotonic() >= give_up:
-                raise _Stop("gpu_busy")
-            if not announced:
-                self._send(event="waiting")
-                announced = True
-            time.sleep(_POLL_SECONDS)
+    def _run_commands(self) -> None:
+        request, result = self._request, self._result
+        started = self._last_output = time.monotonic()
+        self._limit_time(request["timeout"], "timeout")
+        try:
+            if request["tool"]:
+                result["tool"] = self._place.find(request["tool"], self._env)
+            for program, *arguments in request["commands"]:
+                # gpuci's own helpers stay on the host, so that an image needs no Python.
+                place = Host(request) if program == sys.executable else self._place
+                command, env = place.enter([program or result["tool"], *arguments], self._env)
+                result["code"] = self._run_command(command, env)
+                if result["code"]:
+                    break
+        finally:
+            result["seconds"] = time.monotonic() - started
 
     def _run_command(self, command: list[str], env: dict[str, str]) -> int:
         self._check_interrupted()
@@ -123,17 +132,24 @@ class Step:
         )
         assert process.stdout
         output = process.stdout.fileno()
-        pause = 0.001
+        pause = 0.0002
         while process.poll() is None:
             self._check_interrupted()
             if not self._relay(output, _POLL_SECONDS):
-                time.sleep(pause)
-                pause = min(2 * pause, _POLL_SECONDS)
+                self._heard_nothing(time.monotonic() - self._last_output)
+                # The pipe closes a moment before its writer can be waited for, or long before.
+                if select.select([output], [], [], 0)[0]:
+                    time.sleep(pause)
+                    pause = min(2 * pause, _POLL_SECONDS)
         self._check_interrupted()
-        end_descendants()  # they may hold the pipe open, or go on writing to it
+        if not self._request["container"]:
+            self._end_processes()  # they may hold the pipe open, or go on writing to it
         while self._relay(output, 0):
             pass
         return process.returncode
+
+    def _heard_nothing(self, seconds: float) -> None:
+        pass
 
     def _relay(self, output: int, patience: float) -> bool:
         """Sends on what is in the pipe. Returns whether there was anything."""
@@ -149,20 +165,16 @@ class Step:
             return False
         self._send(event="output", data=pack(chunk))
         self._output_bytes += len(chunk)
+        self._last_output = time.monotonic()
         if self._output_bytes > self._request["output_limit"]:
-            raise _Stop("too_much_output")
+            raise Stop("too_much_output")
         return True
 
-    def _send_file(self, path: str) -> None:
-        if not os.path.isfile(path):
-            return
+    def _send_file(self, path: str, event: str, limit: int) -> None:
         with open(path, "rb") as file:
             # One chunk past the limit lets the client tell that the file was cut.
-            while file.tell() <= self._request["collect_limit"] and (
-                chunk := file.read(CHUNK_BYTES)
-            ):
-                self._send(event="file", data=pack(chunk))
-        os.unlink(path)
+            while file.tell() <= limit and (chunk := file.read(CHUNK_BYTES)):
+                self._send(event=event, data=pack(chunk))
 
     def _send(self, **message: object) -> None:
         write_all(self._replies, encode({"id": self._request["id"], **message}))

@@ -1,0 +1,113 @@
+"""gpuci run"""
+
+from typing import Annotated, Any, Literal
+
+import typer
+from typer.core import TyperCommand
+
+from gpuci.cli import options, selecting
+from gpuci.errors import GpuciError
+
+
+class WithArguments(TyperCommand):
+    """Keeps what follows -- apart, where it would be taken for more suites' names."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        cut = args.index("--") if "--" in args else len(args)
+        ctx.meta["arguments"] = args[cut + 1 :]
+        return super().parse_args(ctx, args[:cut])
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- ARGUMENT...]"]
+
+
+def run(
+    context: typer.Context,
+    names: selecting.Suites = None,
+    target: options.Targets = None,
+    level: selecting.Level = None,
+    tag: selecting.Tags = None,
+    skip_tag: selecting.SkippedTags = None,
+    shard: selecting.Shard = None,
+    failed: selecting.Failed = False,
+    failed_in: selecting.FailedIn = None,
+    env: selecting.Env = None,
+    image: options.Image = None,
+    timeout: Annotated[
+        str | None, typer.Option(metavar="TIME", help="The limit for each job, such as 90 or 30m.")
+    ] = None,
+    deadline: options.Deadline = None,
+    hold: Annotated[
+        Literal["before", "failure", "after"] | None,
+        typer.Option(help="Stop each job there, and say how to open a shell in it."),
+    ] = None,
+    hold_idle: Annotated[
+        str, typer.Option(metavar="TIME", help="How long a hold lasts with no sign of life.")
+    ] = "15m",
+    config: options.Config = None,
+    config_ref: options.ConfigRef = None,
+    durations: selecting.Durations = None,
+    json: options.Json = None,
+    junit: options.Junit = None,
+    log_dir: options.LogFolder = None,
+    fail_on_skip: options.FailOnSkip = False,
+    verbose: Annotated[
+        bool, typer.Option("-v", "--verbose", help="Show output as it comes, and list every item.")
+    ] = False,
+) -> None:
+    """Run test suites over each target's GPUs. Arguments after -- go to their commands."""
+    from dataclasses import replace
+
+    from gpuci.cli.execute import execute
+    from gpuci.config.values import parse_seconds
+    from gpuci.engine.options import RunOptions
+    from gpuci.project.suites import check_out_submodules
+    from gpuci.results.history import History
+
+    project = options.load(config, config_ref)
+    history_path = selecting.history_path(project, durations)
+    history = History.load(history_path, must_be_ours=bool(durations))
+    selection = selecting.select(
+        project,
+        names=names,
+        level=level,
+        tags=tag,
+        skipped_tags=skip_tag,
+        shard=shard,
+        failed=selecting.failed_ids(history_path if failed else None, failed_in),
+        env=env,
+        image=image,
+    )
+    selection = replace(
+        selection,
+        arguments=context.meta["arguments"],
+        timeout=options.parse("--timeout", parse_seconds, timeout),
+    )
+    plan = selecting.plan(project, target, selection)
+    if not plan.jobs:
+        reasons = [f"{each.name}: {each.reason}" for each in plan.left_out]
+        raise GpuciError("\n".join(["nothing is left to run.", *dict.fromkeys(reasons)][:11]))
+    if plan.left_out and not selection.names:
+        typer.echo(
+            f"{len(plan.left_out)} left out: `gpuci plan` with these options says why.", err=True
+        )
+    for suite in {job.suite.name: job.suite for job in plan.jobs}.values():
+        check_out_submodules(project, suite)
+    execute(
+        project,
+        plan.jobs,
+        "gpuci.reports.suites",
+        verbose=verbose,
+        json=json,
+        junit=junit,
+        log_dir=log_dir,
+        deadline=deadline,
+        fail_on_skip=fail_on_skip,
+        options=RunOptions(
+            hold=hold,
+            hold_idle=options.parse("--hold-idle", parse_seconds, hold_idle) or 0,
+            stream=verbose,
+            expect=history.expect,
+        ),
+        records={history_path: lambda result: history.after(result).model_dump_json()},
+    )

@@ -1,0 +1,131 @@
+"""What `run` and `plan` share: the options that choose among suites."""
+
+import os
+import re
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gpuci.cli import options
+
+if TYPE_CHECKING:
+    from gpuci.config.load import Project
+    from gpuci.plan.suites import Selection, SuitePlan
+
+Suites = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[SUITE...]", help="Default: every suite up to the level."),
+]
+Level = Annotated[
+    int | None,
+    typer.Option(
+        "-l", "--level", metavar="N", min=0, help="Run suites up to this level. Default: 1."
+    ),
+]
+Tags = Annotated[
+    list[str] | None,
+    typer.Option("--tag", metavar="TAG", help="Only suites with one of these tags. Repeats."),
+]
+SkippedTags = Annotated[
+    list[str] | None,
+    typer.Option("--skip-tag", metavar="TAG", help="No suite with this tag. Repeats."),
+]
+Shard = Annotated[
+    str | None, typer.Option(metavar="K/N", help="Only the Kth of N shares of the jobs.")
+]
+Failed = Annotated[bool, typer.Option("--failed", help="Only what did not pass when it last ran.")]
+FailedIn = Annotated[
+    Path | None, typer.Option(metavar="RESULT", help="Only what did not pass in this --json file.")
+]
+Env = Annotated[
+    list[str] | None,
+    typer.Option(
+        "-e",
+        "--env",
+        metavar="NAME[=VALUE]",
+        help="A variable for every job. It replaces a matrix's values. Repeats.",
+    ),
+]
+Durations = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Keep durations and failures here, not in the cache."),
+]
+
+
+def history_path(project: "Project", chosen: Path | None) -> Path:
+    import hashlib
+
+    from gpuci.engine.logs import cache_folder
+
+    identity = os.fsencode(project.folder / Path(project.file_name.rpartition(":")[2]).name)
+    return (
+        chosen or cache_folder() / "history" / f"{hashlib.sha256(identity).hexdigest()[:24]}.json"
+    )
+
+
+def select(
+    project: "Project",
+    *,
+    names: list[str] | None,
+    level: int | None,
+    tags: list[str] | None,
+    skipped_tags: list[str] | None,
+    shard: str | None,
+    failed: set[str] | None,
+    env: list[str] | None,
+    image: str | None,
+) -> "Selection":
+    """An empty value is a workflow's unset input, and asks for nothing."""
+    from gpuci.plan.suites import Selection
+
+    pairs = (options.parse("--env", _parse_variable, text) for text in env or () if text)
+    return Selection(
+        names=[name for name in names or () if name],
+        level=level,
+        tags=_split(tags),
+        skipped_tags=_split(skipped_tags),
+        shard=options.parse("--shard", _parse_shard, shard or None) or (1, 1),
+        failed=None if failed is None else frozenset(failed),
+        env=dict(filter(None, pairs)),
+        images=options.image_choice(project, image),
+    )
+
+
+def failed_ids(history: Path | None, result: Path | None) -> set[str] | None:
+    from gpuci.results import history as earlier
+
+    if result:
+        return earlier.failed_ids(earlier.load_result(result))
+    return earlier.History.load(history).failed if history else None
+
+
+def plan(project: "Project", targets: list[str] | None, selection: "Selection") -> "SuitePlan":
+    from gpuci.plan.suites import plan_suites
+    from gpuci.project.suites import find_items
+
+    known, chosen = options.known_targets(project), options.choose_targets(project, targets)
+    return plan_suites(project.config, known, chosen, selection, partial(find_items, project))
+
+
+def _split(values: list[str] | None) -> list[str]:
+    return [part.strip() for value in values or () for part in value.split(",") if part.strip()]
+
+
+def _parse_shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r" *([0-9]{1,6}) */ *([0-9]{1,6}) *", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise ValueError(f"`{text}` is not a shard. Write 1/4, 2/4, 3/4 or 4/4.")
+    return int(match[1]), int(match[2])
+
+
+def _parse_variable(text: str) -> tuple[str, str]:
+    from gpuci.credentials import check_not_ours
+
+    name, has_value, value = text.partition("=")
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise ValueError("a name has letters, digits and _. Write NAME=VALUE, or NAME alone.")
+    if not has_value and name not in os.environ:
+        raise ValueError(f"{name} is not set here. Write {name}=VALUE.")
+    return check_not_ours(name), value if has_value else os.environ[name]

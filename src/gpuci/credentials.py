@@ -1,0 +1,21 @@
+"""The variables that hold gpuci's own keys, which no job may see."""
+
+OF_GPUCI = frozenset(
+    {
+        *("RUNPOD_API_KEY", "LAMBDA_API_KEY", "VASTAI_API_KEY", "FLUIDSTACK_API_KEY"),
+        *("BREV_TOKEN", "BREV_API_KEY", "GITHUB_TOKEN", "GH_TOKEN"),
+        *("ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"),
+        *("GPUCI_SSH_KEY", "SSH_PRIVATE_KEY", "INPUT_SSH_KEY", "INPUT_SSH-KEY"),
+    }
+)
+# ssh itself needs the agent, so that is taken away only once on the target.
+KEPT_FROM_SUITES = OF_GPUCI | {"SSH_AUTH_SOCK"}
+
+
+def check_not_ours(name: str) -> str:
+    if name.upper() in KEPT_FROM_SUITES:
+        raise ValueError(
+            f"{name} is one of gpuci's own credentials, which jobs never get. "
+            "Give the job a token of its own, under another name."
+        )
+    return name

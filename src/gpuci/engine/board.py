@@ -1,0 +1,96 @@
+"""A run's jobs and their results: what has ended, and who is told."""
+
+import asyncio
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from gpuci import limits
+from gpuci.engine.logs import JobLog
+from gpuci.errors import TargetError
+from gpuci.plan.jobs import Job
+from gpuci.plan.suites import SuiteJob
+from gpuci.results.model import JobResult, RunResult, Status
+
+# Told what a job is doing now, which may be nothing, or None once it has its verdict.
+Observer = Callable[[JobResult, str | None], None]
+# A suite's name and a target's.
+_Group = tuple[str, str]
+
+
+class Board:
+    """The result is whole at every moment: a job is `cancelled` until it ends otherwise."""
+
+    def __init__(self, result: RunResult, jobs: Sequence[Job], log_folder: Path) -> None:
+        self.result, self._log_folder = result, log_folder
+        self.observe: Observer = lambda job, doing: None
+        # For a line that is about no job's progress.
+        self.tell: Callable[[str], None] = lambda line: None
+        self._results: dict[str, JobResult] = {}
+        self._numbers: dict[str, int] = {}
+        self._next_number = itertools.count(1)
+        self._unsettled: dict[str, Job] = {}
+        self._groups: dict[_Group, dict[str, SuiteJob]] = defaultdict(dict)
+        self._open: dict[_Group, set[str]] = defaultdict(set)
+        self._group_ended: dict[_Group, asyncio.Event] = defaultdict(asyncio.Event)
+        result.jobs = [self._add(job) for job in jobs]
+
+    def __getitem__(self, job: Job) -> JobResult:
+        return self._results[job.id]
+
+    def unsettled(self, target: str | None = None) -> list[Job]:
+        return [job for job in self._unsettled.values() if target in (None, job.target.name)]
+
+    def start_log(self, job: Job) -> JobLog:
+        log = JobLog(self._log_folder, self._numbers[job.id], job.id)
+        self[job].log = str(log.path)
+        return log
+
+    def other_log(self, name: str) -> JobLog:
+        return JobLog(self._log_folder, next(self._next_number), f"log:{name}")
+
+    def settle(self, job: Job, status: Status, message: str) -> None:
+        result = self[job]
+        result.status, result.message = status, message
+        self._close(job)
+        self.observe(result, None)
+
+    def replace(self, parent: SuiteJob, items: Sequence[SuiteJob]) -> None:
+        """Puts the jobs that a listing gave in the place of the one that stood for them."""
+        if len(self._results) + len(items) > limits.JOBS:
+            raise TargetError(
+                f"with its {len(items):,} items, the run has more than {limits.JOBS:,} jobs, "
+                "the limit. List files, not single tests"
+            )
+        place = next(n for n, each in enumerate(self.result.jobs) if each is self[parent])
+        self.result.jobs[place : place + 1] = [self._add(job) for job in items]
+        del self._groups[_group_of(parent)][parent.id]
+        self._close(parent)
+
+    async def wait_for(self, suite: str, target: str) -> list[SuiteJob]:
+        await self._group_ended[suite, target].wait()
+        return list(self._groups[suite, target].values())
+
+    def _add(self, job: Job) -> JobResult:
+        result = JobResult(id=job.id, name=job.name, target=job.target.name, arch=job.arch)
+        if job.container:
+            result.image = job.container.image
+        if isinstance(job, SuiteJob):
+            result.suite, result.item, result.level = job.suite.name, job.item, job.level
+            self._groups[_group_of(job)][job.id] = job
+            self._open[_group_of(job)].add(job.id)
+        self._results[job.id], self._unsettled[job.id] = result, job
+        self._numbers[job.id] = next(self._next_number)
+        return result
+
+    def _close(self, job: Job) -> None:
+        del self._unsettled[job.id]
+        if isinstance(job, SuiteJob):
+            self._open[_group_of(job)].remove(job.id)
+            if not self._open[_group_of(job)]:
+                self._group_ended[_group_of(job)].set()
+
+
+def _group_of(job: SuiteJob) -> _Group:
+    return job.suite.name, job.target.name

@@ -1,0 +1,112 @@
+"""Receives the files that a suite's job left, and reads its JUnit reports as they arrive."""
+
+import os
+from collections import Counter
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from gpuci import limits
+from gpuci.engine.secrets import MaskedStream, Secrets
+from gpuci.results.junit import JunitReader
+from gpuci.results.model import Case
+from gpuci.text import one_line
+
+_OVER_THE_LIMIT = (
+    f"a job can bring back {limits.describe_bytes(limits.RETURNED_BYTES)} "
+    f"and {limits.RETURNED_FILES:,} files"
+)
+
+
+class FileNews(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    event: Literal["begin", "missing", "left"]
+    kind: Literal["junit", "artifacts", "output"]
+    name: str
+    pattern: str = ""
+    executable: bool = False
+    # How many files match that are older than the job.
+    old: int = 0
+    reason: str = _OVER_THE_LIMIT
+
+
+class Returns:
+    def __init__(self, folder: Path, secrets: Secrets) -> None:
+        self.folder, self._secrets = folder, secrets
+        self.cases: list[Case] = []
+        # What is wrong with the reports, what could not be brought back, and lesser matters.
+        self.problems: list[str] = []
+        self.losses: list[str] = []
+        self.notes: list[str] = []
+        self._tests_by_pattern = Counter[str]()
+        self._file: FileNews | None = None
+        self._reader: JunitReader | None = None
+        self._stream = MaskedStream(secrets)
+        self._files = self._bytes = 0
+
+    def hear(self, news: FileNews) -> None:
+        self._end_file()
+        name = one_line(self._secrets.mask(news.name), 200)
+        if news.event == "left":
+            self._lose(news, news.reason)
+        elif news.event == "missing" and news.kind == "junit":
+            cause = "is older than the job" if news.old else "was not written"
+            self.problems.append(f"no results: {name} {cause}")
+        elif news.event == "missing":
+            self.notes.append(f"no file matches the artifact {name}")
+        else:
+            self._begin_file(news)
+
+    def receive(self, chunk: bytes) -> None:
+        self._bytes += len(chunk)
+        if self._bytes > 2 * limits.RETURNED_BYTES:
+            raise ValueError("more than was asked for")
+        if self._reader:
+            self._reader.feed(chunk)
+        self._write(chunk)
+
+    def finish(self) -> None:
+        self._end_file()
+        empty = (pattern for pattern, count in self._tests_by_pattern.items() if not count)
+        self.problems += [f"no results: {pattern} has no tests" for pattern in empty]
+        self._tests_by_pattern.clear()
+
+    def _begin_file(self, news: FileNews) -> None:
+        self._files += 1
+        parts = news.name.split("/")
+        if self._files > limits.RETURNED_FILES or {"", ".", ".."}.intersection(parts):
+            raise ValueError("a file that was not asked for")
+        self._file = news
+        if news.kind == "junit":
+            self._reader = JunitReader(self._secrets.mask, limits.TESTS - len(self.cases))
+        # An artifact may be a program or an archive, which masking would break.
+        self._stream = MaskedStream(Secrets() if news.kind == "artifacts" else self._secrets)
+
+    def _end_file(self) -> None:
+        if self._file and self._reader:
+            self.cases += (cases := self._reader.finish())
+            self._tests_by_pattern[self._file.pattern] += len(cases) or bool(self._reader.problem)
+            if self._reader.problem:
+                name = one_line(self._secrets.mask(self._file.name), 200)
+                self.problems.append(f"{name} {self._reader.problem}")
+        self._write(b"", is_last=True)
+        self._file = self._reader = None
+
+    def _write(self, chunk: bytes, is_last: bool = False) -> None:
+        if not (news := self._file):
+            return
+        path = self.folder / news.kind / self._secrets.mask(news.name)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            mode = 0o777 if news.executable else 0o666
+            with open(path, "ab", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+                file.write(self._stream.feed(chunk, is_last))
+        except OSError as error:
+            self._lose(news, error.strerror or "")
+            self._file = None
+
+    def _lose(self, news: FileNews, reason: str) -> None:
+        text = one_line(self._secrets.mask(f"{news.name} was not brought back: {reason}"), 300)
+        (self.notes if news.kind == "output" else self.losses).append(text)

@@ -1,0 +1,124 @@
+"""Runs one job of a suite: again if it may retry, and elsewhere if its GPU dies."""
+
+from dataclasses import replace
+
+from gpuci.engine.logs import JobLog
+from gpuci.engine.pool import MOST_LOSSES
+from gpuci.engine.remote import Ending
+from gpuci.engine.steps import GpuNeed, Step
+from gpuci.engine.suite_steps import Leg, Script, Stage, suite_step, turns, working_folder
+from gpuci.engine.suite_verdict import count, failed_tests, judge_suite
+from gpuci.engine.verdict import Verdict
+from gpuci.plan import scripts
+from gpuci.plan.suites import SuiteJob
+from gpuci.results.model import Status
+
+_RETRIED = (Status.FAIL, Status.TIMEOUT)
+_NAMED_TESTS = 3
+
+
+class JobRunner:
+    def __init__(self, stage: Stage, job: SuiteJob, leg: Leg, log: JobLog) -> None:
+        self._stage, self._job, self._leg, self._log = stage, job, leg, log
+        self._result = stage.board[job]
+
+    async def run(self) -> Verdict:
+        result, failures, losses = self._result, list[str](), 0
+        while True:
+            number = len(failures) + 1
+            verdict, lost = await self._attempt(number, is_first=number == 1 and not losses)
+            if lost:
+                losses += 1
+                if losses == MOST_LOSSES:
+                    return Verdict(Status.ERROR, f"{lost}. That is the second under this job")
+                self._note(f"{lost}, so the job was queued again")
+            elif verdict.status in _RETRIED and number <= self._job.suite.retries:
+                names = [test.name for test in result.failed_tests or ()][:_NAMED_TESTS]
+                failures.append(verdict.message + (f" ({', '.join(names)})" if names else ""))
+            elif failures and verdict.status == Status.PASS:
+                return Verdict(
+                    Status.FLAKY, f"it passed on attempt {number}. Before: {failures[-1]}"
+                )
+            elif failures and verdict.status == Status.SKIPPED:
+                return Verdict(Status.FAIL, f"{failures[-1]}. On the retry, {verdict.message}")
+            else:
+                return verdict
+
+    async def _attempt(self, number: int, is_first: bool) -> tuple[Verdict, str | None]:
+        """With its verdict, why its GPU is gone, if it is."""
+        stage, job, pool = self._stage, self._job, self._stage.machine.pool
+        doing = "running" if number == 1 else f"running, attempt {number}"
+        script = Script(stage, job, self._log, doing, job.script)
+        step = self._step(number, is_first)
+
+        def wants_hold(ending: Ending) -> bool:
+            status = judge_suite(ending, script.returns, job.timeout).status
+            if stage.options.hold == "before":
+                return True
+            if status in _RETRIED and number <= job.suite.retries:
+                return False
+            return stage.options.hold == "after" or status.is_failure
+
+        pool.jobs_in_flight += bool(step.gpus)
+        try:
+            ending = await script.run(step, wants_hold)
+        finally:
+            pool.jobs_in_flight -= bool(step.gpus)
+            self._result.output = self._log.last_output().tail()
+        assert step.suite
+        stage.machine.remote.remove(step.suite.folder)
+        verdict = judge_suite(ending, script.returns, job.timeout)
+        self._record(ending, script, number)
+        if not ending.gpus or verdict.status in (Status.PASS, Status.CANCELLED):
+            return verdict, None
+        # Tests skip themselves when they find no GPU, so that is as suspect as a failure.
+        lost = await pool.examine(script.step_id, ending, had_them_alone=job.slots == 1)
+        for why in pool.why_full(ending.gpus):
+            self._note(f"afterwards, {why}")
+        if verdict.status.is_failure:
+            state = stage.secrets.mask(await pool.diagnostics())
+            self._log.write(f"\n--- The target after this failure ---\n{state}".encode())
+        return verdict, lost
+
+    def _step(self, number: int, is_first: bool) -> Step:
+        stage, job, leg = self._stage, self._job, self._leg
+        cwd, suite = working_folder(stage.machine, job), job.suite
+        command = scripts.job_command(job.script, job.arguments, cwd, leg.saved)
+        step = suite_step(stage, job, leg, command, job.timeout)
+        assert step.suite
+        env = {**step.env, "GPUCI_ATTEMPT": str(number)}
+        env |= {} if job.item is None else {"GPUCI_ITEM": job.item}
+        hold = {"before": "before" if is_first else None, None: None}.get(
+            stage.options.hold, "after"
+        )
+        need = GpuNeed(
+            count=leg.gpus,
+            wait=job.target.gpu_wait,
+            slots=job.slots,
+            seconds=stage.options.expect(self._result),
+            examine=True,
+        )
+        return replace(
+            step,
+            env=env,
+            gpus=need if leg.gpus else None,
+            turns=turns(suite.junit, cwd, env),
+            suite=replace(step.suite, junit=suite.junit, artifacts=suite.artifacts, hold=hold),
+        )
+
+    def _record(self, ending: Ending, script: Script, number: int) -> None:
+        result, returns = self._result, script.returns
+        if ending.outcome in ("gpu_busy", "gpu_lost"):
+            return
+        result.attempts, result.gpus = number, ending.gpus or None
+        result.run_seconds = ending.seconds
+        result.exit_code = ending.code if ending.outcome == "exited" else None
+        result.cases = returns.cases
+        result.tests = count(returns.cases) if self._job.suite.junit else None
+        result.failed_tests = failed_tests(returns.cases) or None
+        result.files = str(returns.folder) if returns.folder.exists() else None
+        for note in returns.notes[:10]:
+            self._note(note)
+
+    def _note(self, text: str) -> None:
+        self._result.notes = list(dict.fromkeys([*self._result.notes, text]))

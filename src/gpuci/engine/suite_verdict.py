@@ -1,0 +1,70 @@
+"""Judges a suite's job. It passes only if the exit code and its reports both say so."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from gpuci.engine.remote import Ending
+from gpuci.engine.returns import Returns
+from gpuci.engine.verdict import Verdict, describe_exit, judge_step
+from gpuci.results.model import Case, FailedTest, Status, TestCounts
+
+_NAMED_PROBLEMS = 3
+_KEPT_FAILURES = 100
+_KILLED_BY = 128
+
+
+def judge_command(ending: Ending, what: str, timeout: float) -> Verdict:
+    if verdict := judge_step(ending, what, timeout):
+        return verdict
+    if not ending.code:
+        return Verdict(Status.PASS)
+    how = describe_exit(ending.code)
+    if _KILLED_BY < ending.code < _KILLED_BY + 32:
+        how += f", as a shell does when a program {describe_exit(_KILLED_BY - ending.code)}"
+    return Verdict(Status.FAIL, f"{what} {how}")
+
+
+def judge_suite(ending: Ending, returns: Returns, timeout: float) -> Verdict:
+    command = judge_command(ending, "the command", timeout)
+    if ending.outcome != "exited":
+        return command
+    tests, problems = count(returns.cases), _some(returns.problems)
+    total = len(returns.cases)
+    if tests.failed:
+        exited = command.message or "the command exited with 0 all the same"
+        failed = f"{tests.failed:,} of {total:,} tests failed"
+        return Verdict(Status.FAIL, "; ".join([failed, *problems, exited]))
+    if ending.code:
+        although = ", although its report has no failed test" if total and not problems else ""
+        return Verdict(Status.FAIL, "; ".join([command.message + although, *problems]))
+    if problems:
+        return Verdict(Status.FAIL, "; ".join(problems))
+    if returns.losses:
+        return Verdict(Status.ERROR, "; ".join(_some(returns.losses)))
+    if total and not tests.passed:
+        reason = next((f": {case.message}" for case in returns.cases if case.message), "")
+        return Verdict(Status.SKIPPED, f"every test was skipped{reason}")
+    return Verdict(Status.PASS)
+
+
+def count(cases: Sequence[Case]) -> TestCounts:
+    counts = Counter(case.outcome for case in cases)
+    return TestCounts(passed=counts["passed"], failed=counts["failed"], skipped=counts["skipped"])
+
+
+def failed_tests(cases: Sequence[Case]) -> list[FailedTest]:
+    return [
+        FailedTest(
+            name=case.full_name,
+            message=case.message.strip() or case.text.rpartition("\n")[2],
+            text=case.text,
+            file=case.file or None,
+            line=case.line or None,
+        )
+        for case in [case for case in cases if case.outcome == "failed"][:_KEPT_FAILURES]
+    ]
+
+
+def _some(texts: list[str]) -> list[str]:
+    more = len(texts) - _NAMED_PROBLEMS
+    return [*texts[:_NAMED_PROBLEMS], *([f"and {more:,} more"] if more > 0 else [])]

@@ -1,0 +1,202 @@
+"""Runs suites on one target: makes each leg ready, then queues all of its jobs."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from math import inf
+
+from gpuci import archs, limits
+from gpuci.engine.board import Board
+from gpuci.engine.logs import JobLog
+from gpuci.engine.machine import Machine
+from gpuci.engine.needs import meet_needs
+from gpuci.engine.options import RunOptions
+from gpuci.engine.secrets import Secrets
+from gpuci.engine.steps import Step
+from gpuci.engine.suite_job import JobRunner
+from gpuci.engine.suite_steps import (
+    Leg,
+    Script,
+    Stage,
+    suite_step,
+    with_gpus_in_sight,
+    working_folder,
+)
+from gpuci.engine.suite_verdict import judge_command
+from gpuci.engine.tasks import gather
+from gpuci.engine.verdict import JobEnded, verdict_of
+from gpuci.plan import scripts
+from gpuci.plan.suites import SuiteJob, listed_jobs
+from gpuci.results.model import Status
+from gpuci.text import one_line
+from gpuci.worker.gpu_queue import Ask, rank
+
+
+async def run_suites(
+    machine: Machine, board: Board, jobs: Sequence[SuiteJob], options: RunOptions
+) -> None:
+    names = (name for suite in machine.project.config.suites for name in suite.secrets)
+    stage = Stage(machine, board, options, Secrets(names))
+    legs = defaultdict(list)
+    for job in jobs:
+        legs[job.leg].append(job)
+    # Those that need no preparing start together, so that the longest of them all is first.
+    plain = [own for own in legs.values() if not _needs_preparing(own[0])]
+    prepared = [[own] for own in legs.values() if _needs_preparing(own[0])]
+    await gather(_run_legs(stage, group) for group in (plain, *prepared))
+
+
+def _needs_preparing(job: SuiteJob) -> bool:
+    return bool(job.needs or job.container or job.suite.setup or job.suite.items_from)
+
+
+async def _run_legs(stage: Stage, legs: Sequence[Sequence[SuiteJob]]) -> None:
+    board, ready = stage.board, list[tuple[SuiteJob, Leg]]()
+    for jobs in legs:
+        preparation = _Preparation(stage, jobs)
+        if verdict := await verdict_of(preparation.run(ready), preparation.write):
+            for job in jobs:
+                if log := preparation.log:
+                    board[job].log, board[job].output = str(log.path), log.last_output().tail()
+                board.settle(job, verdict.status, verdict.message)
+
+    def order(pair: tuple[SuiteJob, Leg]) -> tuple[bool, float]:
+        job, leg = pair
+        ask = Ask(0, leg.gpus, job.slots, stage.options.expect(board[job]) or inf)
+        return rank(ask, len(stage.machine.pool.gpus))
+
+    # The worker starts on the first to arrive, before it has seen the rest.
+    await gather(_run_job(stage, *pair) for pair in sorted(ready, key=order))
+
+
+async def _run_job(stage: Stage, job: SuiteJob, leg: Leg) -> None:
+    log = stage.board.start_log(job)
+    verdict = await verdict_of(JobRunner(stage, job, leg, log).run(), log.write)
+    stage.board.settle(job, verdict.status, verdict.message)
+
+
+class _Preparation:
+    """What a leg's jobs share. If it raises JobEnded, that is the verdict of them all."""
+
+    def __init__(self, stage: Stage, jobs: Sequence[SuiteJob]) -> None:
+        self._stage, self._machine, self._jobs, self._job = stage, stage.machine, jobs, jobs[0]
+        self.log: JobLog | None = None
+
+    def write(self, chunk: bytes) -> None:
+        self._own_log().write(chunk)
+
+    async def run(self, ready: list[tuple[SuiteJob, Leg]]) -> None:
+        job, machine, suite = self._job, self._machine, self._job.suite
+        gpus, arch = self._gpus(), self._arch()
+        if missing := [name for name in suite.secrets if name not in self._stage.secrets.values]:
+            raise JobEnded(Status.ERROR, f"the secret {missing[0]} is not set where gpuci runs")
+        await meet_needs(self._stage, job)
+        leg = Leg(gpus, self._env(arch), await machine.containers.prepare(job.container))
+        if suite.setup:
+            leg = await self._set_up(leg, suite.setup)
+        jobs = await self._list(leg, suite.items_from) if suite.items_from else self._jobs
+        if gpus and _needs_preparing(job):
+            await machine.pool.avoid_full()  # that may have taken long
+        for each in jobs:
+            self._stage.board[each].arch = arch
+            self._stage.board[each].setup_log = str(self.log.path) if self.log else None
+        ready += [(each, leg) for each in jobs]
+
+    def _gpus(self) -> int:
+        wanted, present = self._job.suite.gpus, len(self._machine.pool.gpus)
+        if wanted is None or wanted == "all":
+            return present if wanted else min(present, 1)
+        if wanted > present:
+            raise JobEnded(Status.SKIPPED, f"it needs {wanted} GPUs, and this target has {present}")
+        return wanted
+
+    def _arch(self) -> str | None:
+        job, limit = self._job, self._job.suite.archs
+        arch = (self._machine.info.arch if job.needs_gpus_known else None) or job.target.arch
+        if limit and not (arch and archs.within(arch, limit)):
+            raise JobEnded(Status.SKIPPED, f"it is only for {', '.join(limit)}")
+        return arch
+
+    def _env(self, arch: str | None) -> dict[str, str]:
+        job, run, machine = self._job, self._stage.board.result, self._machine
+        ours = {
+            "COMMIT": run.commit,
+            "REPOSITORY": run.repository,
+            "REF": run.ref,
+            "LEVEL": str(job.level),
+            "SUITE": job.suite.name,
+            "TARGET": job.target.name,
+            "ARCH": arch,
+            "PROJECT": machine.root,
+        }
+        # To git, the files are someone else's if the container's user is not the one outside.
+        trust = {
+            "GIT_CONFIG_COUNT": "1",
+            "GIT_CONFIG_KEY_0": "safe.directory",
+            "GIT_CONFIG_VALUE_0": "*",
+        }
+        return {
+            "TMPDIR": machine.scratch,
+            **(trust if job.container else {}),
+            **job.env,
+            **{f"GPUCI_{name}": value or "" for name, value in ours.items()},
+        }
+
+    async def _set_up(self, leg: Leg, text: str) -> Leg:
+        saved = f"{self._machine.new_folder()}.env"
+        command = scripts.setup_command(text, saved, self._job.suite.secrets)
+        # What it installs in its container must be there in every job's.
+        container = leg.container
+        if container and container.kind != "apptainer":
+            container = replace(container, keep_as=f"gpuci-setup-{os.urandom(8).hex()}")
+        await self._run(self._step(replace(leg, container=container), command), "`setup`", text)
+        if container and container.keep_as:
+            container = replace(container, image=container.keep_as, keep_as=None)
+        return replace(leg, container=container, saved=saved)
+
+    async def _list(self, leg: Leg, text: str) -> list[SuiteJob]:
+        job, listing = self._job, f"{self._machine.new_folder()}.items"
+        script, cwd = scripts.listing_script(text, listing), working_folder(self._machine, job)
+        step = self._step(leg, scripts.job_command(script, (), cwd, leg.saved))
+        printed = await self._run(replace(step, collect=listing), "`items_from`", text)
+        lines = (line.strip() for line in os.fsdecode(printed).split("\n"))
+        items = list(dict.fromkeys(filter(None, lines)))
+        if not items:
+            raise JobEnded(Status.FAIL, "`items_from` printed no item")
+        for item in items:
+            if self._stage.secrets.mask(item) != item:
+                raise JobEnded(
+                    Status.FAIL, "`items_from` printed a secret, which cannot name a job"
+                )
+            if len(item) > limits.ITEM_CHARACTERS or one_line(item, len(item)) != item:
+                message = f"`items_from` printed what cannot name a job: {one_line(item, 100)}"
+                raise JobEnded(Status.FAIL, message)
+        if len(printed) > limits.REPORT_BYTES:
+            raise JobEnded(Status.FAIL, "`items_from` printed more than the limit")
+        if not (jobs := listed_jobs(job, items)):
+            raise JobEnded(Status.SKIPPED, "--shard or --failed leaves none of its items")
+        self._stage.board.replace(job, jobs)
+        return jobs
+
+    def _step(self, leg: Leg, command: list[str]) -> Step:
+        step = suite_step(self._stage, self._job, leg, command, self._job.suite.setup_timeout)
+        assert step.suite
+        if self._stage.options.hold in ("failure", "after"):
+            step = replace(step, suite=replace(step.suite, hold="after"))
+        step = replace(step, pool="set-up")  # so as not to wait behind other suites' jobs
+        return with_gpus_in_sight(step, self._machine) if leg.gpus else step
+
+    async def _run(self, step: Step, what: str, text: str) -> bytes:
+        script = Script(self._stage, self._job, self._own_log(), f"running {what}", text)
+        ending = await script.run(step, wants_hold=lambda ending: not ending.succeeded)
+        self._stage.board.observe(self._stage.board[self._job], "")
+        verdict = judge_command(ending, what, step.timeout)
+        if verdict.status != Status.PASS:
+            raise JobEnded(verdict.status, verdict.message)
+        return bytes(script.collected)
+
+    def _own_log(self) -> JobLog:
+        job = self._job
+        self.log = self.log or self._stage.board.other_log(f"{job.leg}@{job.target.name}-setup")
+        return self.log

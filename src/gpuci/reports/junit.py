@@ -1,0 +1,65 @@
+"""One JUnit file for a whole run, with a <testsuite> for each job."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from xml.sax.saxutils import escape, quoteattr
+
+from gpuci.results.model import Case, JobResult, RunResult, Status
+from gpuci.text import printable
+
+_NOT_THE_CODE = (Status.ERROR, Status.CANCELLED)
+_NOT_XML = re.compile("[\ufffe\uffff]")
+
+
+def render(result: RunResult) -> str:
+    suites, totals = [], Counter[str]()
+    for job in result.jobs:
+        cases = list(_cases(job))
+        counts = Counter(tag for tag, _ in cases)
+        totals += counts
+        seconds = (job.run_seconds or 0) + (job.compile_seconds or 0)
+        start = _tag("testsuite", name=job.id, **_counts(counts), time=f"{seconds:.3f}")
+        body = "".join(_case(tag, case) for tag, case in cases)
+        suites.append(f" {start}>\n{body} </testsuite>\n")
+    start = _tag("testsuites", name="gpuci", **_counts(totals))
+    text = f'<?xml version="1.0" encoding="utf-8"?>\n{start}>\n{"".join(suites)}</testsuites>\n'
+    return _NOT_XML.sub("\ufffd", printable(text))
+
+
+def _cases(job: JobResult) -> Iterator[tuple[str, Case]]:
+    """Each with the tag that marks its outcome. A failed job always shows as a failure."""
+    tags = {"passed": "", "skipped": "skipped", "failed": "failure"}
+    yield from ((tags[case.outcome], case) for case in job.cases)
+    explained = job.status == Status.FAIL and job.tests and job.tests.failed
+    if job.cases and (explained or not job.status.is_failure):
+        return
+    failure = "error" if job.status in _NOT_THE_CODE else "failure"
+    tag = failure if job.status.is_failure else "skipped" if job.status == Status.SKIPPED else ""
+    where = f"{job.target}.{job.arch}" if job.id.startswith("build:") else job.target
+    seconds = job.run_seconds or job.compile_seconds or 0
+    yield tag, Case(where, job.name, "passed", seconds, job.message, job.output)
+
+
+def _case(tag: str, case: Case) -> str:
+    place = {"file": case.file, "line": case.line or ""}
+    start = _tag(
+        "testcase", classname=case.group, name=case.name, time=f"{case.seconds:.3f}", **place
+    )
+    if not tag:
+        return f"  {start}/>\n"
+    return f"  {start}>{_tag(tag, message=case.message)}>{escape(case.text)}</{tag}></testcase>\n"
+
+
+def _counts(tags: Counter[str]) -> dict[str, int]:
+    return {
+        "tests": tags.total(),
+        "failures": tags["failure"],
+        "errors": tags["error"],
+        "skipped": tags["skipped"],
+    }
+
+
+def _tag(tag: str, /, **attributes: object) -> str:
+    pairs = (f" {key}={quoteattr(str(value))}" for key, value in attributes.items() if value != "")
+    return f"<{tag}{''.join(pairs)}"

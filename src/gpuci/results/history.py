@@ -1,0 +1,68 @@
+"""What earlier runs of a project's suites taught: how long jobs take, and which did not pass."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
+
+from gpuci import limits
+from gpuci.errors import GpuciError
+from gpuci.results.model import JobResult, RunResult
+
+_MOST_DURATIONS = 10 * limits.JOBS
+
+
+class History(BaseModel):
+    """It only orders and narrows work, so a damaged one counts as empty."""
+
+    model_config = ConfigDict(defer_build=True, extra="forbid")
+
+    seconds: dict[str, FiniteFloat] = Field(default_factory=dict)
+    failed: set[str] = Field(default_factory=set)
+
+    @classmethod
+    def load(cls, path: Path, must_be_ours: bool = False) -> "History":
+        """A file that the user named is not written over if it holds something else."""
+        try:
+            return cls.model_validate_json(path.read_text("utf-8-sig").strip() or "{}")
+        except OSError:
+            return cls()
+        except ValueError:
+            if must_be_ours:
+                message = f"{path} is not a file of gpuci's durations. Choose another path."
+                raise GpuciError(message) from None
+            return cls()
+
+    def expect(self, job: JobResult) -> float | None:
+        return self.seconds.get(_key(job))
+
+    def after(self, result: RunResult) -> "History":
+        seconds, failed = dict(self.seconds), set(self.failed)
+        for job in result.jobs:
+            # One that was killed, or that never got to its tests, says nothing of their length.
+            if job.ran_to_its_end and job.run_seconds is not None:
+                key = _key(job)
+                seconds[key] = (seconds.pop(key, job.run_seconds) + job.run_seconds) / 2
+            if job.item is not None:  # so its suite's listing has not failed
+                failed.discard(f"run:{job.leg}@{job.target}")
+        failed -= {job.id for job in result.jobs}
+        return History(
+            seconds=dict(list(seconds.items())[-_MOST_DURATIONS:]),
+            failed=failed | failed_ids(result),
+        )
+
+
+def failed_ids(result: RunResult) -> set[str]:
+    return {job.id for job in result.jobs if job.status.is_failure}
+
+
+def load_result(path: Path) -> RunResult:
+    try:
+        return RunResult.model_validate_json(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise GpuciError(f"{path}: {error.strerror}. Check the path.") from None
+    except ValueError:
+        raise GpuciError(f"{path} is not a result that --json wrote.") from None
+
+
+def _key(job: JobResult) -> str:
+    return f"{job.name} {job.arch or 'cpu'} {job.level}"

@@ -1,0 +1,69 @@
+"""Sends back what a suite's job left: its reports, its artifacts and its output folder."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from string import Template
+from typing import Callable, Iterator
+
+from .found_files import Since, find
+from .hosts import Env
+from .wire import Message
+
+
+class Harvest:
+    def __init__(self, suite: Message, env: Env) -> None:
+        """Made just before the job starts, so that it can tell old reports from new."""
+        self._suite, self._env = suite, env
+        marker = Path(suite["folder"], "started")
+        marker.touch()
+        self._since = Since(str(marker), [p for each in suite["junit"] for p in self._find(each)])
+
+    def send(self, tell: Callable[..., None], send_file: Callable[[str, str, int], None]) -> None:
+        files_left, bytes_left = self._suite["most_files"], self._suite["most_bytes"]
+        for kind, path, pattern in self._files(tell):
+            name = self._name(path)
+            try:
+                status = os.stat(path)
+                if not files_left or status.st_size > bytes_left:
+                    tell(event="left", kind=kind, name=name)
+                    continue
+                files_left, bytes_left = files_left - 1, bytes_left - status.st_size
+                executable = bool(status.st_mode & 0o100)
+                tell(event="begin", kind=kind, name=name, pattern=pattern, executable=executable)
+                send_file(path, "piece", status.st_size)
+            except (PermissionError, FileNotFoundError) as error:
+                tell(event="left", kind=kind, name=name, reason=error.strerror)
+
+    def _files(self, tell: Callable[..., None]) -> Iterator[tuple[str, str, str]]:
+        """Each one's kind and path, and for a report the pattern that found it."""
+        reports = set()
+        for pattern in self._suite["junit"]:
+            found = self._find(pattern)
+            new = [path for path in found if self._since.is_new(path)]
+            for path in new:
+                if os.path.realpath(path) not in reports:
+                    reports.add(os.path.realpath(path))
+                    yield "junit", path, pattern
+            if not new:
+                tell(event="missing", kind="junit", name=pattern, old=len(found))
+        others = dict.fromkeys(find("**", self._env["GPUCI_OUTPUT"]), "output")
+        for pattern in self._suite["artifacts"]:
+            found = self._find(pattern)
+            others.update(dict.fromkeys(found, "artifacts"))
+            if not found:
+                tell(event="missing", kind="artifacts", name=pattern)
+        for path, kind in others.items():
+            if os.path.realpath(path) not in reports:
+                yield kind, path, ""
+
+    def _find(self, pattern: str) -> list[str]:
+        return find(Template(pattern).safe_substitute(self._env), self._suite["cwd"])
+
+    def _name(self, path: str) -> str:
+        path = os.path.normpath(path)
+        for folder in (self._env["GPUCI_OUTPUT"], self._suite["root"]):
+            if path.startswith(os.path.join(os.path.normpath(folder), "")):
+                return os.path.relpath(path, folder)
+        return path.lstrip("/")

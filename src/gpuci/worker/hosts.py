@@ -1,0 +1,74 @@
+"""Where a step's commands run. Unless it has a container, that is the target itself."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+import shutil
+from typing import Dict, Protocol, Sequence
+
+from .wire import Message
+
+Env = Dict[str, str]
+
+
+class Stop(Exception):
+    """The step ends early."""
+
+    def __init__(self, outcome: str, reason: str = "") -> None:
+        self.outcome, self.reason = outcome, reason
+
+
+class Place(Protocol):
+    def open(self) -> Env:
+        """Returns the variables that must differ in there."""
+
+    def find(self, patterns: list[str], env: Env) -> str:
+        """The first program that one of these names or globs stands for: of a glob, the newest."""
+
+    def enter(self, command: list[str], env: Env, terminal: bool = False) -> tuple[list[str], Env]:
+        """What to start on the target so that the command runs there, with these variables."""
+
+    def keep(self) -> None:
+        """Saves what the commands have changed there, for later steps."""
+
+    def close(self) -> None: ...
+
+
+class Host:
+    def __init__(self, request: Message) -> None:
+        self._request = request
+
+    def open(self) -> Env:
+        return {}
+
+    def find(self, patterns: list[str], env: Env) -> str:
+        return find_program(patterns, env.get("PATH"))
+
+    def enter(self, command: list[str], env: Env, terminal: bool = False) -> tuple[list[str], Env]:
+        env = {**os.environ, **env, **self._request["secrets"]}
+        folder, name = os.path.split(self._request["on_path"] or "")
+        if name and shutil.which(name, path=env.get("PATH")) != self._request["on_path"]:
+            env["PATH"] = folder + os.pathsep + env.get("PATH", os.defpath)
+        return command, env
+
+    def keep(self) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+
+def find_program(patterns: Sequence[str], path: str | None = None) -> str:
+    for pattern in patterns:
+        pattern = os.path.expandvars(os.path.expanduser(pattern))
+        matches = [pattern, *newest_first(glob.glob(pattern))]
+        for name in matches if os.sep in pattern else [pattern]:
+            if program := shutil.which(name, path=path):
+                return os.path.abspath(program)
+    raise Stop("not_found")
+
+
+def newest_first(paths: list[str]) -> list[str]:
+    return sorted(paths, key=lambda path: [*map(int, re.findall(r"\d+", path))], reverse=True)

@@ -1,0 +1,106 @@
+"""Commands that put the machine back as it was: they remove containers, and undo tuning.
+
+The guardian runs them when the run ends. They are kept in the cache, so that if even the guardian
+is killed, the user's next run on this host does.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import json
+import os
+import subprocess
+from pathlib import Path
+
+from .store import cache_folder
+
+_COMMAND_SECONDS = 60
+_owner = ""
+
+
+def begin_run(folder: Path) -> None:
+    """The lock on a run's folder lasts as long as the run, and tells whose records are orphans."""
+    global _owner
+    _owner = str(folder)
+    with contextlib.suppress(OSError):
+        fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_SH)
+
+
+def claim(name: str) -> bool:
+    """Makes an empty record, unless a run that is still going has one of this name."""
+    _settle([_folder() / name], own=False)
+    return record(name, [], replace=False)
+
+
+def record(name: str, commands: list[list[str]], replace: bool = True) -> bool:
+    _folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    partial = _folder() / f".{name}.{os.getpid()}"
+    try:
+        partial.write_text(json.dumps({"owner": _owner, "commands": commands}))
+        (os.replace if replace else os.link)(partial, _folder() / name)
+        return True
+    except FileExistsError:
+        return False
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def forget(name: str) -> None:
+    with contextlib.suppress(OSError):
+        (_folder() / name).unlink()
+
+
+def end_run() -> list[str]:
+    """Returns what could not be undone."""
+    return _settle(list(_folder().glob("[!.]*")), own=True)
+
+
+def carry_out(commands: list[list[str]]) -> list[str]:
+    failures = []
+    for command in commands:
+        try:
+            subprocess.run(
+                command,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_COMMAND_SECONDS,
+                check=True,
+            )
+        except (OSError, subprocess.SubprocessError):
+            failures.append(" ".join(command))
+    return failures
+
+
+def _settle(paths: list[Path], own: bool) -> list[str]:
+    due = []
+    for path in paths:
+        with contextlib.suppress(OSError, ValueError):
+            entry = json.loads(path.read_text())
+            if own if entry["owner"] == _owner else not _is_running(entry["owner"]):
+                due.append((path.stat().st_mtime_ns, path, entry["commands"]))
+    failures = []
+    # The newest first, since a container must go before its image.
+    for _, path, commands in sorted(due, reverse=True):
+        failures += carry_out(commands)
+        forget(path.name)
+    return failures
+
+
+def _is_running(folder: str) -> bool:
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+    except OSError:
+        return False
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return False
+    except OSError:
+        return True
+    finally:
+        os.close(descriptor)
+
+
+def _folder() -> Path:
+    # Hosts may share a home folder.
+    return cache_folder() / f"undo-{os.uname().nodename}"
