@@ -7,8 +7,9 @@ from pathlib import Path
 PACKAGE = Path(__file__).parent
 INCLUDE_FOLDER = PACKAGE / "native" / "include"
 EXEC_SCRIPT = "native/exec.sh"
-# What $GPUCI_EXEC and --hold start on a target.
-_SUITE_FILES = (EXEC_SCRIPT, "worker/__init__.py", "worker/processes.py", "worker/visit.py")
+SETUP_SCRIPT = "native/setup.sh"
+# What the visitor of a held job starts.
+_VISIT = ("worker/__init__.py", "worker/processes.py", "worker/visit.py")
 
 # What a target's Python is given. It reads the worker from its standard input.
 BOOTSTRAP_ARGUMENTS = ("-I", "-S", "-c", "import sys; exec(sys.stdin.buffer.readline())")
@@ -31,4 +32,4 @@ def support_files() -> dict[str, Path]:
 
 
 def suite_files() -> dict[str, Path]:
-    return {name: PACKAGE / name for name in _SUITE_FILES}
+    return {name: PACKAGE / name for name in (EXEC_SCRIPT, SETUP_SCRIPT, *_VISIT)}

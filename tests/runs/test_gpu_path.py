@@ -233,7 +233,7 @@ def test_two_runs_never_share_a_gpu(project, gpu):
     project.lingering_pids()
 
     gpu.configure(targets={"name": "here", "provider": "local", "gpu_wait": 0.2})
-    assert "another gpuci run held the GPU" in project.test("waits.cu").job["message"]
+    assert "for the GPU: another gpuci run holds it" in project.test("waits.cu").job["message"]
 
     gpu.configure()
     waiter = project.start_test("waits.cu")

@@ -6,6 +6,7 @@ import pytest
 
 from gpuci.config.load import load_project
 from gpuci.engine.connection import Connection
+from gpuci.engine.options import RunOptions
 from gpuci.engine.run import Run
 from gpuci.plan.jobs import Overrides, plan_tests
 from gpuci.project.kernels import select_kernels
@@ -16,8 +17,8 @@ from support.project import PASSING
 def run_here(project):
     loaded = load_project(None)
     jobs = plan_tests(loaded.config, select_kernels(loaded, []), loaded.config.targets, Overrides())
-    run = Run(loaded, jobs, project.base)
-    asyncio.run(run.execute(lambda *_: None))
+    run = Run(loaded, jobs, project.base, RunOptions())
+    asyncio.run(run.execute())
     return run.result
 
 

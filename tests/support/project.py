@@ -40,6 +40,13 @@ def wait_until(condition, seconds=120):
     return value
 
 
+def read_until(stream, text):
+    """Returns the first line that holds the text."""
+    line = next((line for line in iter(stream.readline, "") if text in line), None)
+    assert line, f"it never said {text!r}"
+    return line
+
+
 def is_alive(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
@@ -171,6 +178,31 @@ class ProjectFolder:
     def build(self, *arguments, **options):
         self.result_file.unlink(missing_ok=True)
         return self.run("build", "--json", self.result_file, *arguments, **options)
+
+    def start_suites(self, *arguments, **options):
+        self.result_file.unlink(missing_ok=True)
+        return self.start("run", "--json", self.result_file, *arguments, **options)
+
+    def run_suites(self, *arguments, **options):
+        return self.finish(self.start_suites(*arguments, **options))
+
+    def suites(self, *suites, **config):
+        """Those with no name are called s0, s1 and so on."""
+        named = [{"name": f"s{number}", **suite} for number, suite in enumerate(suites)]
+        self.write({"gpuci.yml": {"suites": named, **config}})
+
+    def git(self, *arguments, cwd=None):
+        who = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+        command = ["git", *who, "-c", "protocol.file.allow=always", *map(str, arguments)]
+        return subprocess.check_output(command, cwd=cwd or self.path, env=self.env, text=True)
+
+    def commit(self, branch="main"):
+        if not (self.path / ".git").exists():
+            self.git("init", "--quiet")
+        self.git("checkout", "--quiet", "-B", branch)
+        self.git("add", "--all")
+        self.git("commit", "--quiet", "--message", "Change")
+        return self.git("rev-parse", "HEAD").strip()
 
     def saved_result(self):
         return json.loads(self.result_file.read_text()) if self.result_file.exists() else None

@@ -27,23 +27,23 @@ class Board:
         self.observe: Observer = lambda job, doing: None
         # For a line that is about no job's progress.
         self.tell: Callable[[str], None] = lambda line: None
-        self._results: dict[str, JobResult] = {}
-        self._numbers: dict[str, int] = {}
+        self._results: dict[Job, JobResult] = {}
+        self._numbers: dict[Job, int] = {}
         self._next_number = itertools.count(1)
-        self._unsettled: dict[str, Job] = {}
-        self._groups: dict[_Group, dict[str, SuiteJob]] = defaultdict(dict)
-        self._open: dict[_Group, set[str]] = defaultdict(set)
+        self._unsettled: dict[Job, None] = {}
+        self._groups: dict[_Group, dict[SuiteJob, None]] = defaultdict(dict)
+        self._open: dict[_Group, set[Job]] = defaultdict(set)
         self._group_ended: dict[_Group, asyncio.Event] = defaultdict(asyncio.Event)
         result.jobs = [self._add(job) for job in jobs]
 
     def __getitem__(self, job: Job) -> JobResult:
-        return self._results[job.id]
+        return self._results[job]
 
     def unsettled(self, target: str | None = None) -> list[Job]:
-        return [job for job in self._unsettled.values() if target in (None, job.target.name)]
+        return [job for job in self._unsettled if target in (None, job.target.name)]
 
     def start_log(self, job: Job) -> JobLog:
-        log = JobLog(self._log_folder, self._numbers[job.id], job.id)
+        log = JobLog(self._log_folder, self._numbers[job], job.id)
         self[job].log = str(log.path)
         return log
 
@@ -65,12 +65,12 @@ class Board:
             )
         place = next(n for n, each in enumerate(self.result.jobs) if each is self[parent])
         self.result.jobs[place : place + 1] = [self._add(job) for job in items]
-        del self._groups[_group_of(parent)][parent.id]
+        del self._groups[_group_of(parent)][parent]
         self._close(parent)
 
     async def wait_for(self, suite: str, target: str) -> list[SuiteJob]:
         await self._group_ended[suite, target].wait()
-        return list(self._groups[suite, target].values())
+        return list(self._groups[suite, target])
 
     def _add(self, job: Job) -> JobResult:
         result = JobResult(id=job.id, name=job.name, target=job.target.name, arch=job.arch)
@@ -78,16 +78,16 @@ class Board:
             result.image = job.container.image
         if isinstance(job, SuiteJob):
             result.suite, result.item, result.level = job.suite.name, job.item, job.level
-            self._groups[_group_of(job)][job.id] = job
-            self._open[_group_of(job)].add(job.id)
-        self._results[job.id], self._unsettled[job.id] = result, job
-        self._numbers[job.id] = next(self._next_number)
+            self._groups[_group_of(job)][job] = None
+            self._open[_group_of(job)].add(job)
+        self._results[job], self._unsettled[job] = result, None
+        self._numbers[job] = next(self._next_number)
         return result
 
     def _close(self, job: Job) -> None:
-        del self._unsettled[job.id]
+        del self._unsettled[job]
         if isinstance(job, SuiteJob):
-            self._open[_group_of(job)].remove(job.id)
+            self._open[_group_of(job)].remove(job)
             if not self._open[_group_of(job)]:
                 self._group_ended[_group_of(job)].set()
 

@@ -194,5 +194,5 @@ async def connect(
         yield connection
     finally:
         await connection.close()
-        for command in connection.not_undone():
-            warn(f"cleaning up failed. Run this on the target: {command}")
+        for failure in connection.not_undone():
+            warn(f"while cleaning up, {failure}. Run it on the target")

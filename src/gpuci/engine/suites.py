@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from math import inf
 
-from gpuci import archs, limits
+from gpuci import archs, limits, shipped
 from gpuci.engine.board import Board
 from gpuci.engine.logs import JobLog
 from gpuci.engine.machine import Machine
@@ -145,7 +145,8 @@ class _Preparation:
 
     async def _set_up(self, leg: Leg, text: str) -> Leg:
         saved = f"{self._machine.new_folder()}.env"
-        command = scripts.setup_command(text, saved, self._job.suite.secrets)
+        saver = self._machine.support.path(shipped.SETUP_SCRIPT)
+        command = scripts.setup_command(text, saver, saved, self._job.suite.secrets)
         # What it installs in its container must be there in every job's.
         container = leg.container
         if container and container.kind != "apptainer":

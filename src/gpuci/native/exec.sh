@@ -44,7 +44,7 @@ gpuci_find_slots() {
       [ "$gpuci_left" -gt 0 ] || return 0
       gpuci_number=$((gpuci_number + 1))
       case $gpuci_taken in *",$gpuci_gpu,"*) continue ;; esac
-      flock -n "$gpuci_locks/$gpuci_number-$gpuci_slot" true || continue
+      flock -n 7 7>>"$gpuci_locks/$gpuci_number-$gpuci_slot" || continue
       gpuci_taken=$gpuci_taken$gpuci_gpu,
       gpuci_files="$gpuci_files $gpuci_number-$gpuci_slot"
       gpuci_left=$((gpuci_left - 1))

@@ -36,9 +36,11 @@ class ImageChoice:
         present = [layer for layer in layers if layer]
         keys = {key: getattr(layer, key) for layer in present for key in layer.model_fields_set}
         images = keys.pop("image", {})
-        # What the config keeps out of containers stays out.
         if not self.override and not images:
+            if present:
+                raise GpuciError("`container` has no `image`. Add one, or give --image.")
             return None
+        # What the config keeps out of containers stays out.
         if [image.lower() in _NO_CONTAINER for image in images.values()] == [True]:
             return None
         image = Template(self.override or self._for_branch(images)).safe_substitute(env)

@@ -26,7 +26,7 @@ class Overrides:
     images: ImageChoice = field(default_factory=ImageChoice)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Job(ABC):
     name: str
     target: Target
@@ -45,7 +45,7 @@ class Job(ABC):
         return False
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class CompiledJob(Job):
     language: Language
     build_timeout: float
@@ -58,14 +58,14 @@ class CompiledJob(Job):
         return f"build:{self.name}@{self.target.name}:{self.arch or 'none'}"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class FileJob(CompiledJob):
     """Its name is the file's path. Paths are relative to the project's folder."""
 
     settings: KernelSettings
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class RunJob(FileJob):
     env: dict[str, str]
     timeout: float
@@ -79,7 +79,7 @@ class RunJob(FileJob):
         return True
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class ProjectJob(CompiledJob):
     entry: BuildEntry
 

@@ -10,12 +10,8 @@ _BEST_SHELL = (
     'command -v bash >/dev/null && exec bash --norc -o pipefail -c "$@"; '
     '(set -o pipefail) 2>/dev/null && exec sh -o pipefail -c "$@"; exec sh -c "$@"'
 )
-# These belong to one job or one shell, so the set-up's own must not reach later jobs.
-_NOT_CARRIED = (
-    *MASKS,
-    *("GPUCI_OUTPUT", "GPUCI_PORT", "GPUCI_GPUS", "GPUCI_EXEC", "GPUCI_LOCK_DIR", "GPUCI_ATTEMPT"),
-    *("PWD", "OLDPWD", "SHLVL", "HOSTNAME", "TERM"),
-)
+# These are each job's own, whatever a set-up does to them.
+_NOT_CARRIED = (*MASKS, "PWD", "OLDPWD", "SHLVL")
 
 
 def job_command(script: str, arguments: Sequence[str], folder: str, saved: str | None) -> list[str]:
@@ -24,11 +20,11 @@ def job_command(script: str, arguments: Sequence[str], folder: str, saved: str |
     return _in_shell(f"{_restore(saved)}set -e; cd {shlex.quote(folder)}; {script}", arguments)
 
 
-def setup_command(script: str, saved: str, secrets: Iterable[str]) -> list[str]:
-    names, file = " ".join([*_NOT_CARRIED, *secrets]), shlex.quote(saved)
-    save = f'gpuci_save() {{ set +x; unset {names}; export -p >{file}; exit "$1"; }}'
-    # Twice, since the script may exit early, or set a trap of its own.
-    start = f": >{file}; {save}; trap 'gpuci_save $?' EXIT; set -e"
+def setup_command(script: str, saver: str, saved: str, secrets: Iterable[str]) -> list[str]:
+    """`saver` is native/setup.sh on the target."""
+    own = " ".join([*_NOT_CARRIED, *secrets])
+    start = f"gpuci_saved={shlex.quote(saved)} gpuci_own='{own}'; . {shlex.quote(saver)}; set -e"
+    # Its trap on EXIT would do, but the script may replace that with its own.
     return _in_shell(f"{start}; {script}\n\ngpuci_save $?")
 
 

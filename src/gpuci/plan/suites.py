@@ -34,7 +34,7 @@ class Selection:
     images: ImageChoice = field(default_factory=ImageChoice)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class SuiteJob(Job):
     suite: SuiteEntry
     # The suite's name with its matrix values. A leg's items share one set-up.

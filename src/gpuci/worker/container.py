@@ -30,7 +30,7 @@ class Container:
 
     def open(self) -> Env:
         self._devices = devices = devices_for(self._gpus, self._spec)
-        script = f"{devices.check}\n{_KEEP_ALIVE}"
+        script = f"exec 2>&1\n{devices.check}\n{_KEEP_ALIVE}"
         env: Env | None = None
         if self._is_apptainer:
             command, env = self.enter(["sh", "-c", script], devices.env)
@@ -103,7 +103,7 @@ class Container:
         assert self._keeper.stdout
         said = ""
         for line in self._keeper.stdout:
-            if line.strip() == _READY.encode():
+            if _READY.encode() in line:
                 return said
             said = said[-10_000:] + line.decode(errors="replace")
         raise Stop("not_started", f"the container did not start ({_last_line(said)})")

@@ -45,8 +45,8 @@ def main(silence_limit: float) -> None:
     failures = undo.end_run()
     end_descendants()
     _remove(folder)
-    for command in failures:
-        print(f"{NOT_UNDONE}{command}", file=sys.stderr)
+    for failure in failures:
+        print(f"{NOT_UNDONE}{failure}", file=sys.stderr)
 
 
 def _remove(folder: Path) -> None:

@@ -60,15 +60,20 @@ def carry_out(commands: list[list[str]]) -> list[str]:
     failures = []
     for command in commands:
         try:
-            subprocess.run(
+            done = subprocess.run(
                 command,
+                cwd="/",
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 timeout=_COMMAND_SECONDS,
-                check=True,
             )
-        except (OSError, subprocess.SubprocessError):
-            failures.append(" ".join(command))
+            said = (
+                (done.stderr or done.stdout).decode(errors="replace") if done.returncode else None
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            said = str(error)
+        if said is not None:
+            failures.append(f"`{' '.join(command)}` failed ({' '.join(said.split())[-300:]})")
     return failures
 
 

@@ -1,0 +1,164 @@
+"""Real rootless podman. The image has neither Python nor bash."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.components import EXAMPLES
+from support.gpu_host import most_at_once
+from support.podman import IMAGE, Podman
+from support.project import read_until, wait_until
+
+SECRET = "hf_a1b2c3d4e5"
+
+
+@pytest.fixture(scope="module")
+def engine():
+    with Podman() as podman:
+        yield podman
+
+
+@pytest.fixture
+def podman(engine):
+    rows = "".join(f"{n}, GPU-{n}, NVIDIA H100 80GB HBM3, 580.95.05, 9.0\n" for n in range(3))
+    engine.script("bin/nvidia-smi", f"printf '{rows}'")
+    for name in ("calls", "no-toolkit"):
+        (engine.home / name).unlink(missing_ok=True)
+    yield engine
+    assert engine.leftovers() == []
+
+
+@pytest.fixture
+def box(podman, sshd):
+    container = {"image": IMAGE, "engine": "podman", "pull": "never"}
+    sshd.login_script.write_text(podman.login)
+    return sshd.target(device="gpu", container=container)
+
+
+def test_a_suite_in_a_container(project, podman, box):
+    shared = podman.home / "shared"
+    project.env["HF_TOKEN"] = SECRET
+    project.write({"a.t": "", "b.t": ""})
+    run = """
+        test -z "$(command -v python3)"
+        echo $(cat /installed) $CARRIED $HF_TOKEN core=$(ulimit -c)
+        test "$ATTACHED" = " $CUDA_VISIBLE_DEVICES"
+        test "$HF_TOKEN" = "$(cat /shared/expected)"
+        df -k /dev/shm | grep -w 131072
+        touch "/shared/$GPUCI_ITEM" "$GPUCI_OUTPUT/made"
+    """
+    (shared / "expected").write_text(SECRET)
+    suite = {
+        "setup": "echo wheel > /installed; echo once >> /shared/setups; export CARRIED=over",
+        "run": run,
+        "items": "*.t",
+        "secrets": "HF_TOKEN",
+        "container": {"shm_size": "128MB", "mounts": f"{shared}:/shared"},
+    }
+    project.suites(suite, targets=box)
+    outcome = project.run_suites()
+    assert outcome.statuses == {"s0:a.t": "pass", "s0:b.t": "pass"}, outcome.stdout
+    for job in outcome.jobs.values():
+        assert "wheel over *** core=0" in job["output"]
+        assert Path(job["files"], "output/made").exists()
+    assert (shared / "setups").read_text() == "once\n"
+    assert (shared / "a.t").stat().st_uid == podman.uid
+    assert SECRET not in (podman.home / "calls").read_text()
+
+
+def test_a_container_that_lacks_its_gpu_or_its_image_is_our_error(project, podman, box):
+    (podman.home / "no-toolkit").touch()
+    project.suites(
+        {"run": "true"},
+        {"run": "true", "container": "localhost/absent"},
+        {"run": "true", "container": {"options": "--no-such-flag"}},
+        {"run": "test -d /usr/share", "container": "none"},
+        targets=box,
+    )
+    outcome = project.run_suites()
+    assert list(outcome.statuses.values()) == ["error", "error", "error", "pass"]
+    assert "GPU is not visible inside" in outcome.jobs["s0"]["message"]
+    assert "no image localhost/absent" in outcome.jobs["s1"]["message"]
+    assert "--no-such-flag" in outcome.jobs["s2"]["message"]
+
+
+@pytest.mark.parametrize("fate", ["timeout", "killed client"])
+def test_the_container_is_always_removed(project, podman, box, fate):
+    run = "trap '' TERM; setsid sleep 600 & echo started; sleep 600"
+    project.suites(
+        {"setup": "true", "run": run, "timeout": 1 if fate == "timeout" else 600}, targets=box
+    )
+    client = project.start_suites("-v")
+    if fate == "timeout":
+        assert project.finish(client).job["status"] == "timeout"
+        return
+    read_until(client.stderr, "started")
+    client.send_signal(signal.SIGKILL)
+    wait_until(
+        lambda: not any(name.startswith("gpuci-") for name in os.listdir(podman.home / "tmp"))
+    )
+
+
+def test_twenty_calls_of_gpuci_exec_share_the_slots(project, podman, box):
+    """Every fourth is killed while it holds its slot, and every fifth needs both GPUs."""
+    test = """
+        echo "+ $CUDA_VISIBLE_DEVICES" >> $1; sleep 0.3; echo "- $CUDA_VISIBLE_DEVICES" >> $1
+        [ $(($2 % 4)) != 0 ] || kill -9 $$
+    """
+    run = """
+        for n in $(seq 20); do
+          env -i $GPUCI_EXEC --gpus $((1 + (n % 5 == 0))) sh test.sh $GPUCI_OUTPUT/trace $n &
+        done
+        wait
+    """
+    project.write({"test.sh": test})
+    project.suites({"run": run, "gpus": 2, "slots_per_gpu": 2}, targets=box)
+    job = project.run_suites().job
+    assert job["status"] == "pass", job
+    trace = Path(job["files"], "output/trace")
+    assert len(trace.read_text().splitlines()) == 40
+    assert most_at_once(trace) == {"GPU-0": 2, "GPU-1": 2}
+
+
+def test_a_held_container_keeps_its_files(project, podman, box):
+    project.suites({"run": "echo evidence > /left; false"}, targets=box)
+    client = project.start_suites("--hold", "failure")
+    command = read_until(client.stderr, "/shell")
+    shell = subprocess.run(
+        command, shell=True, env=project.env, text=True, capture_output=True, input="cat /left"
+    )
+    assert "evidence" in shell.stdout, shell.stderr
+    assert project.finish(client).job["status"] == "fail"
+
+
+def test_kernels_and_their_cache_in_a_container(project, podman, box):
+    """The compiler is the host's, mounted, since the image has none."""
+    box["device"] = "cpu"
+    box["container"] |= {"mounts": ["/usr:ro", "/etc/alternatives:ro"]}
+    source = (
+        '#include "answer.h"\nint main() { return access("/run/.containerenv", F_OK) + kAnswer; }'
+    )
+    header = "#include <unistd.h>\nconstexpr int kAnswer = %d;"
+    project.write({"gpuci.yml": {"targets": box}, "k.cu": source, "answer.h": header % 0})
+    jobs = [project.test("k.cu").job for _ in range(2)]
+    project.write({"answer.h": header % 1})
+    jobs.append(project.test("k.cu").job)
+    seen = [(job["status"], job["cached"]) for job in jobs]
+    assert seen == [("pass", False), ("pass", True), ("fail", False)], jobs
+
+
+def test_the_bazel_example(project, podman, box):
+    shutil.copytree(EXAMPLES / "pipelines/bazel", project.path, dirs_exist_ok=True)
+    with (project.path / "gpuci.yml").open("a") as config:
+        config.write(f"targets: {json.dumps(box)}")
+    jobs = project.run_suites("--image", IMAGE, "--env", "XLA_REVISION=head").jobs
+    assert [(job["status"], job["tests"]["passed"]) for job in jobs.values()] == [
+        ("pass", 2),
+        ("pass", 1),
+    ]
+    assert jobs["multi"]["output"] == "all_reduce, with XLA head, on GPU-0,GPU-1,GPU-2"

@@ -1,0 +1,118 @@
+"""The JUnit reader on odd and damaged input, and the masking of secrets."""
+
+import xml.etree.ElementTree as ElementTree
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gpuci.engine.returns import FileNews, Returns
+from gpuci.engine.secrets import MaskedStream, Secrets
+from gpuci.reports.junit import render
+from gpuci.results.junit import JunitReader
+from gpuci.results.model import Case, JobResult, RunResult
+
+REPORT = """<?xml version="1.0" encoding="UTF-8"?>
+<testsuites><testsuite name="s" tests="3" failures="1" time="">
+<testcase classname="c" name="größe" time="nan">
+<system-out>\x1b[0m &#27; &#x1B;</system-out></testcase>
+<testcase classname="c" name="bad" line="7">
+<failure message="a &lt; b"><![CDATA[why]]></failure></testcase>
+<testcase classname="c" name="off" status="notrun" result="suppressed"/>
+</testsuite></testsuites>""".encode()
+
+
+def read(data, size=1 << 20):
+    reader = JunitReader()
+    for start in range(0, len(data), size):
+        reader.feed(data[start : start + size])
+    return reader.finish(), reader.problem
+
+
+@given(st.integers(1, 40))
+def test_the_size_of_the_pieces_does_not_matter(size):
+    assert read(REPORT, size) == (
+        [
+            Case("c", "größe", "passed"),
+            Case("c", "bad", "failed", message="a < b", text="why", line=7),
+            Case("c", "off", "skipped"),
+        ],
+        None,
+    )
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        b"\xef\xbb\xbf" + REPORT,
+        b"\n\n" + REPORT.replace(b"\n", b"\r\n"),
+        REPORT.decode().replace("UTF-8", "ISO-8859-1").encode("latin-1"),
+        REPORT.decode().replace("UTF-8", "UTF-16").replace("&#", "").encode("utf-16"),
+    ],
+)
+def test_it_reads_the_same_however_it_was_saved(saved):
+    assert read(saved) == read(REPORT)
+
+
+@given(st.integers(0, len(REPORT) - 1))
+def test_a_report_cut_anywhere_has_a_problem(length):
+    assert read(REPORT[:length])[1] in ("is cut off", "is empty")
+
+
+PIECES = st.sampled_from(
+    [b"<testcase>", b"</testsuite>", b"<skipped/>", b"&", b"\xff", b'"']
+) | st.binary(max_size=6)
+
+
+@given(st.lists(st.tuples(st.integers(0, len(REPORT)), st.integers(0, 30), PIECES), max_size=4))
+def test_damage_never_raises(edits):
+    data = REPORT
+    for start, length, piece in edits:
+        data = data[:start] + piece + data[start + length :]
+    cases, _ = read(data, 50)
+    assert {case.outcome for case in cases} <= {"passed", "failed", "skipped"}
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ('<?xml version="1.0" encoding="klingon"?><a/>', "not readable"),
+        ('<?xml version="1.0" encoding="shift_jis"?><a/>', "not readable"),
+        ('<!DOCTYPE a [<!ENTITY e "e">]><a>&e;</a>', "declares entities"),
+        ('<testsuite errors="1"><testcase name="a"/></testsuite>', "outside any test"),
+        ('<testsuite><error/><testcase name="a"/></testsuite>', "outside any test"),
+        ("Segmentation fault", "not valid XML"),
+    ],
+)
+def test_what_cannot_count_as_a_pass(text, problem):
+    assert problem in read(text.encode())[1]
+
+
+@given(st.text(), st.sampled_from(["pass", "fail", "timeout", "error"]))
+def test_the_merged_report_is_valid_and_shows_every_failure(text, status):
+    job = JobResult(id=text, name=text, target="t", status=status, message=text)
+    job.cases = [Case(text, text, "skipped", message=text, text=text)]
+    merged = render(RunResult(gpuci="", started="", targets=[], jobs=[job]))
+    root = ElementTree.fromstring(merged.encode())
+    assert int(root.get("failures")) + int(root.get("errors")) == (status != "pass")
+
+
+@given(st.text("ab&", min_size=1, max_size=5), st.lists(st.text("ab& ", max_size=6), max_size=8))
+def test_a_secret_is_masked_the_same_however_it_is_split(secret, chunks):
+    secrets = Secrets(["A", "B"], {"A": secret, "B": "abba"})
+    stream = MaskedStream(secrets)
+    shown = b"".join(stream.feed(chunk.encode()) for chunk in chunks) + stream.feed(b"", True)
+    assert shown.decode() == secrets.mask("".join(chunks))
+    assert secret not in shown.decode()
+
+
+def test_a_secret_is_masked_line_by_line_and_when_escaped():
+    secrets = Secrets(["KEY"], {"KEY": '{\n"key": "a/b&c"\n}\n'})
+    text = '"key": "a/b&c" &quot;key&quot;: &quot;a/b&amp;c&quot; \\"key\\": \\"a/b&c\\" {}'
+    assert secrets.mask(text) == "*** *** *** {}"
+
+
+@pytest.mark.parametrize("name", ["../x", "/etc/x", "a/../../x", ""])
+def test_a_target_cannot_send_a_file_out_of_its_folder(tmp_path, name):
+    with pytest.raises(ValueError, match="not asked for"):
+        Returns(tmp_path, Secrets()).hear(FileNews(event="begin", kind="artifacts", name=name))
