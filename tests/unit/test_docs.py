@@ -5,7 +5,7 @@ import re
 import pytest
 from pydantic import BaseModel
 
-from gpuci.config import launches, models, targets
+from gpuci.config import containers, launches, models, suites, targets
 from gpuci.config.load import parse_project
 from gpuci.results import model as results
 from support.components import REPOSITORY
@@ -24,13 +24,15 @@ def test_every_config_shown_is_valid():
 def test_every_key_and_result_field_is_named():
     documented = [
         targets.SshTarget,
-        *(each for module in (launches, models, results) for each in vars(module).values()),
+        targets.Tuning,
+        *(each for module in (containers, launches, models, suites, results) for each in vars(module).values()),
     ]
     names = {
         name
         for each in documented
         if isinstance(each, type) and issubclass(each, BaseModel)
-        for name in each.model_fields
+        for name, field in each.model_fields.items()
+        if not field.exclude
     }
     assert {name for name in names if f"`{name}`" not in TEXT} == set()
 
