@@ -12,7 +12,7 @@ SETUP_SCRIPT = "native/setup.sh"
 _VISIT = ("worker/__init__.py", "worker/processes.py", "worker/visit.py")
 
 # What a target's Python is given. It reads the worker from its standard input.
-BOOTSTRAP_ARGUMENTS = ("-I", "-S", "-c", "import sys; exec(sys.stdin.buffer.readline())")
+BOOTSTRAP_ARGUMENTS = ("-I", "-S", "-Xutf8", "-c", "import sys; exec(sys.stdin.buffer.readline())")
 
 
 def worker_line(silence_limit: float) -> bytes:

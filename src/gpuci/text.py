@@ -15,3 +15,12 @@ def printable(text: str) -> str:
 def one_line(text: str, limit: int = 500) -> str:
     line = printable(text).strip().replace("\n", " ")
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def to_bytes(text: str) -> bytes:
+    """As the worker would give it to a program, whatever the locale is at either end."""
+    return text.encode("utf-8", "surrogateescape")
+
+
+def from_bytes(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")

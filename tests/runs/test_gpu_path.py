@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.gpu_host import GpuHost
 from support.project import LINGERING, PASSING, wait_until
 from support.standin import H100, fake_smi
 
@@ -242,6 +243,20 @@ def test_two_runs_never_share_a_gpu(project, gpu):
     holder.kill()
     assert project.finish(waiter).job["status"] == "pass"
     wait_until(lambda: not project.leftovers())
+
+
+def test_a_kernel_moves_off_a_gpu_that_dies_and_avoids_a_full_one(project, gpu):
+    GpuHost(project, 3).set(1, {"memory.used": 79000})
+    source = """
+        #include <unistd.h>
+        int main() { if (chdir(getenv("GPUS")) == 0 && unlink("gpu-0") == 0) abort();
+                     puts(getenv("CUDA_VISIBLE_DEVICES")); }
+    """
+    project.write({"k.cu": source})
+    job = project.test("--junit", "all.xml").job
+    assert (job["status"], job["output"]) == ("pass", "GPU-2")
+    assert "GPU 0 (GPU-0) was lost" in job["notes"][0]
+    assert '<testcase classname="local" name="k.cu"' in (project.path / "all.xml").read_text()
 
 
 def test_each_job_gets_one_of_the_allowed_gpus(project, gpu):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from support import components
 from support.project import is_alive, read_until, wait_until
 
 CPU = {"name": "here", "provider": "local", "device": "cpu"}
@@ -58,6 +59,14 @@ def test_a_job_is_told_about_its_run(project):
     assert [text for text, _ in told] == [f"{start} a1 0", f"{start} a2 0"]
     assert len({int(port) for _, port in told}) == 2
     assert Path(outcome.jobs["s0[1]"]["files"], "output/x").read_text() == "x\n"
+
+
+def test_text_is_the_same_in_an_ascii_locale(project):
+    project.env |= {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "KEY": "clé"}
+    project.suites(
+        {"items_from": "echo größe", "run": "echo ✅ $GPUCI_ITEM $KEY", "secrets": "KEY"}
+    )
+    assert outputs(project.run_suites()) == {"s0:größe": "✅ größe ***"}
 
 
 def test_every_way_to_fail_is_seen(project):
@@ -140,7 +149,7 @@ def test_something_built_on_one_target_is_used_on_another(project, sshd):
     project.suites(
         {"name": "wheel", "targets": "remote", "run": f"cat link/x; {build}", "artifacts": "dist"},
         {"name": "use", "needs": "wheel", "matrix": {"N": [1, 2]}, "run": "dist/tool"},
-        targets=[CPU, sshd.target()],
+        targets=[CPU, sshd.target(python=components.python38())],
     )
     outcome = project.run_suites("use", "-t", "here")
     works = "dist/tool works"

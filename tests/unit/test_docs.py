@@ -25,7 +25,11 @@ def test_every_key_and_result_field_is_named():
     documented = [
         targets.SshTarget,
         targets.Tuning,
-        *(each for module in (containers, launches, models, suites, results) for each in vars(module).values()),
+        *(
+            each
+            for module in (containers, launches, models, suites, results)
+            for each in vars(module).values()
+        ),
     ]
     names = {
         name

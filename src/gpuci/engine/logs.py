@@ -15,6 +15,7 @@ from pathlib import Path
 import platformdirs
 
 from gpuci.errors import GpuciError
+from gpuci.text import to_bytes
 
 _KEPT_RUNS = 20
 # A younger folder may belong to a run that is still going.
@@ -90,7 +91,7 @@ class JobLog:
         self.heading("\n".join(map(shlex.join, commands)))
 
     def heading(self, script: str) -> None:
-        self.write(os.fsencode("".join(f"$ {line}\n" for line in script.strip().split("\n"))))
+        self.write(to_bytes("".join(f"$ {line}\n" for line in script.strip().split("\n"))))
         self._output_start = self._size
 
     def write(self, chunk: bytes) -> None:

@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import quote
 
+from gpuci.text import from_bytes, to_bytes
+
 _MASK = b"***"
 # A shorter line of a secret, such as a lone brace, would mask half of every log.
 _SHORTEST_LINE = 6
@@ -18,11 +20,11 @@ class Secrets:
         # A workflow's unset secret arrives as an empty variable.
         self.values = {name: env[name] for name in self.names if env.get(name, "").strip()}
         spellings = {each for value in self.values.values() for each in _spellings(value)}
-        self._spellings = sorted(map(os.fsencode, spellings), key=len, reverse=True)
+        self._spellings = sorted(map(to_bytes, spellings), key=len, reverse=True)
         self._pattern = re.compile(b"|".join(map(re.escape, self._spellings)) or b"(?!)")
 
     def mask(self, text: str) -> str:
-        return os.fsdecode(self._pattern.sub(_MASK, os.fsencode(text))) if self.values else text
+        return from_bytes(self._pattern.sub(_MASK, to_bytes(text))) if self.values else text
 
     def split(self, data: bytes, is_last: bool) -> tuple[bytes, bytes]:
         """What can be shown, masked, and the end of it that may be the start of a secret."""
@@ -66,4 +68,4 @@ def _spellings(value: str) -> Iterator[str]:
         in_xml = html.escape(text, quote=False)
         in_attribute = in_xml.replace('"', "&quot;")
         yield from (text, in_xml, in_attribute, in_attribute.replace("'", "&apos;"))
-        yield from (json.dumps(text)[1:-1], quote(os.fsencode(text), safe=""))
+        yield from (json.dumps(text)[1:-1], quote(to_bytes(text), safe=""))

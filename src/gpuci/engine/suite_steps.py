@@ -19,7 +19,7 @@ from gpuci.engine.secrets import MaskedStream, Secrets
 from gpuci.engine.steps import ContainerSpec, Step, SuiteSpec
 from gpuci.plan import scripts
 from gpuci.plan.suites import SuiteJob
-from gpuci.text import one_line
+from gpuci.text import one_line, to_bytes
 from gpuci.worker.placement import mask_of
 from gpuci.worker.wire import Message, unpack
 
@@ -89,7 +89,7 @@ def turns(patterns: Sequence[str], cwd: str, env: Mapping[str, str]) -> list[str
     """Names of locks, so that jobs which write the same report never run at once."""
     paths = {os.path.join(cwd, Template(pattern).safe_substitute(env)) for pattern in patterns}
     shared = {os.path.normpath(path) for path in paths if "$" not in path.removeprefix(cwd)}
-    return [f"file-{hashlib.sha256(os.fsencode(path)).hexdigest()[:24]}" for path in sorted(shared)]
+    return [f"file-{hashlib.sha256(to_bytes(path)).hexdigest()[:24]}" for path in sorted(shared)]
 
 
 class Script(Listener):

@@ -29,7 +29,7 @@ from gpuci.engine.verdict import JobEnded, verdict_of
 from gpuci.plan import scripts
 from gpuci.plan.suites import SuiteJob, listed_jobs
 from gpuci.results.model import Status
-from gpuci.text import one_line
+from gpuci.text import from_bytes, one_line
 from gpuci.worker.gpu_queue import Ask, rank
 
 
@@ -161,7 +161,7 @@ class _Preparation:
         script, cwd = scripts.listing_script(text, listing), working_folder(self._machine, job)
         step = self._step(leg, scripts.job_command(script, (), cwd, leg.saved))
         printed = await self._run(replace(step, collect=listing), "`items_from`", text)
-        lines = (line.strip() for line in os.fsdecode(printed).split("\n"))
+        lines = (line.strip() for line in from_bytes(printed).split("\n"))
         items = list(dict.fromkeys(filter(None, lines)))
         if not items:
             raise JobEnded(Status.FAIL, "`items_from` printed no item")
