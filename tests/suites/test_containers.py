@@ -162,3 +162,24 @@ def test_the_bazel_example(project, podman, box):
         ("pass", 1),
     ]
     assert jobs["multi"]["output"] == "all_reduce, with XLA head, on GPU-0,GPU-1,GPU-2"
+
+
+def test_a_link_brings_back_nothing_from_outside_the_container(project, podman, box):
+    project.suites({"run": "ln -s /etc/passwd theirs", "artifacts": "theirs"}, targets=box)
+    job = project.run_suites().job
+    assert (job["status"], "outside the container" in job["message"]) == ("error", True)
+    assert "files" not in job
+
+
+def test_a_whole_project_is_built_in_a_container(project, podman, box, nvcc):
+    toolkit = podman.home / "toolkit"
+    shutil.copytree(
+        nvcc.parent.parent, toolkit, ignore=shutil.ignore_patterns("*.a", "*.so*", "cccl")
+    )
+    box["container"] |= {"mounts": ["/usr:ro", "/etc/alternatives:ro", f"{toolkit}:ro"]}
+    box["nvcc"] = str(toolkit / "bin/nvcc")
+    run = "test -e /run/.containerenv; nvcc -cubin -arch=$GPUCI_ARCH k.cu"
+    config = {"targets": box, "builds": [{"name": "all", "run": run, "device_code": "k.cubin"}]}
+    project.write({"gpuci.yml": config, "k.cu": "__global__ void k() {}"})
+    outcome = project.build("-t", box["name"], "--arch", "sm_90")
+    assert outcome.job["status"] == "pass", outcome.stdout

@@ -56,6 +56,26 @@ def test_it_shares_slots_with_a_run_and_passes_on_the_exit_code(project, host):
     assert (project.finish(run).code, project.leftovers()) == (0, [])
 
 
+def test_calls_within_calls_do_not_wait_for_themselves(project, host):
+    host(1)
+    project.suites({"run": "$GPUCI_EXEC $GPUCI_EXEC sh -c 'echo on $CUDA_VISIBLE_DEVICES'"})
+    outcome = project.run("exec", "--", *project.command, "run", "-v")
+    assert (outcome.code, "on GPU-0" in outcome.stderr, project.leftovers()) == (0, True, [])
+
+
+def test_one_slot_is_the_whole_gpu_whatever_others_ask(project, host):
+    host(1)
+    project.write({"t.sh": "echo + $1 >> $TRACE; sleep 0.2; echo - $1 >> $TRACE"})
+    project.suites(
+        {"run": "for n in 4 1 4 4 1 4; do $GPUCI_EXEC --slots $n sh t.sh $n & done; wait"}
+    )
+    assert project.run_suites().code == 0
+    running = []
+    for sign, slots in map(str.split, Path(project.env["TRACE"]).read_text().splitlines()):
+        (running.append if sign == "+" else running.remove)(slots)
+        assert running == ["1"] or "1" not in running
+
+
 def visit(project, client, **options):
     command = read_until(client.stderr, "/shell")
     return subprocess.Popen(f"exec {command}", shell=True, env=project.env, text=True, **options)

@@ -224,3 +224,36 @@ def test_amd_tuning_reaches_the_right_card(project, host):
     ]
     assert during == [("1900", "500.00"), (None, "650.00")]
     assert settings(gpus[0])[1:] == (None, "650.00")
+
+
+def test_a_driver_that_refuses_for_a_moment_loses_no_gpu(project, host):
+    gpus = host(2)
+    (project.bin / "nvidia-smi").rename(project.bin / "smi")
+    project.script("nvidia-smi", 'test "$(date +%s%N)" -gt "$(cat $TRACE)" && exec smi "$@"')
+    Path(project.env["TRACE"]).write_text("0")
+    project.suites({"run": "echo $(($(date +%s%N) + 900000000)) > $TRACE; false"})
+    outcome = project.run_suites()
+    assert (outcome.job["status"], outcome.job["gpus"]) == ("fail", gpus.uuids[:1])
+    assert "warnings" not in outcome.result["targets"][0]
+
+
+def test_the_queue_goes_on_when_a_step_is_killed_or_a_file_cannot_be_read(project, host):
+    host(1)
+    project.suites(
+        {"run": "echo $$ > $PIDS; sleep 0.1; kill -9 $PPID; sleep 600"},
+        {"run": "ln -s /proc/self/mem $GPUCI_OUTPUT/unreadable; false"},
+        {"run": "! grep 'State:.S' /proc/$(cat $PIDS)/status"},
+    )
+    outcome = project.run_suites()
+    assert outcome.statuses == {"s0": "error", "s1": "fail", "s2": "pass"}
+    assert "unreadable was not brought back" in outcome.jobs["s1"]["notes"][0]
+
+
+def test_tuning_that_could_not_be_undone_is_undone_by_the_next_run(project, host):
+    gpus = host(1)
+    project.suites({"run": "touch $GPUS/needs-root"}, targets=here(tuning={"power_limit": 500}))
+    assert "Insufficient Permissions" in project.run_suites().stdout
+    (gpus.folder / "needs-root").unlink()
+    project.suites({"run": "true"})
+    project.run_suites()
+    assert gpus[0]["power.limit"] == "650.00"

@@ -137,7 +137,7 @@ def test_failed_runs_only_what_did_not_pass(project):
     expected = dict.fromkeys(("build", "list:2", "deep"), "pass")
     assert project.run_suites("--failed").statuses == expected
     nothing = project.run_suites("--failed")
-    assert (nothing.code, "did not fail last time" in nothing.stderr) == (1, True)
+    assert (nothing.code, "no job failed last time" in nothing.stderr) == (1, True)
     assert project.run_suites("--failed-in", project.base / "first.json").statuses == expected
 
 
@@ -257,3 +257,33 @@ def test_a_file_that_is_not_ours_is_not_written_over(project):
         "not a file of gpuci's durations" in project.run_suites("--durations", "mine.json").stderr
     )
     assert "precious" in (project.path / "mine.json").read_text()
+
+
+def test_what_failed_runs_again_at_its_level(project):
+    project.suites({"run": "test -e ok -o $GPUCI_LEVEL -lt 3"})
+    project.run_suites("--level", 3)
+    assert project.run_suites().code == 0
+    job = project.run_suites("--failed").job
+    assert (job["status"], job["level"]) == ("fail", 3)
+
+
+def test_a_job_cannot_pass_on_the_report_of_another(project):
+    write = "sleep 0.3; mkdir -p out; echo '<testcase name=\"n\"/>' > out/b.xml"
+    project.suites({"run": "sleep 0.8", "junit": "out/*.xml"}, {"run": write, "junit": "out/b.xml"})
+    assert project.run_suites().statuses == {"s0": "fail", "s1": "pass"}
+
+
+def test_what_a_job_did_not_leave_is_explained(project):
+    project.suites(
+        {"run": "ln -s /absent/base logs", "junit": "logs/**/test.xml"},
+        {"setup": "export OUT=.", "run": "touch r.xml", "junit": "$OUT/r.xml"},
+        {"run": "true", "artifacts": "dist/*.whl"},
+        {"run": "true", "needs": "s2"},
+        {"run": "true", "artifacts": "optional.log"},
+        {"setup": "trap true EXIT; export A=1; exit 0", "run": "true"},
+    )
+    outcome = project.run_suites()
+    assert list(outcome.statuses.values()) == ["fail", "fail", "fail", "cancelled", "pass", "fail"]
+    assert "a link to /absent/base" in outcome.jobs["s0"]["message"]
+    assert "names a variable" in outcome.jobs["s1"]["message"]
+    assert "its variables were lost" in outcome.jobs["s5"]["output"]

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gpuci.config.load import parse_project
+from gpuci.engine.turns import overlap
 from gpuci.errors import GpuciError
 from gpuci.plan.containers import ImageChoice
 from gpuci.plan.suites import Selection, listed_jobs, plan_suites
@@ -156,3 +157,19 @@ def test_under_a_rootful_engine_the_container_runs_as_the_user(monkeypatch):
     for rootless, user in ((False, "--user=1234:99"), (True, "--user=0:0")):
         settings = spec("docker", rootless=rootless)
         assert user in container_flags.engine_flags(settings, container_flags.Devices(), False)
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "expected"),
+    [
+        ("out/*.xml", "out/b.xml", True),
+        ("out", "out/deep/b.xml", True),
+        ("**/test.xml", "a/b/test.xml", True),
+        ("out/a*.xml", "out/*b.xml", True),
+        ("out/a-*.xml", "out/b-*.xml", False),
+        ("*.xml", "out/b.xml", False),
+        ("a/**/test.xml", "b/**/test.xml", False),
+    ],
+)
+def test_which_report_patterns_overlap(one, other, expected):
+    assert overlap(one, other) == overlap(other, one) == expected

@@ -24,7 +24,8 @@ def check(target: options.Targets = None, config: options.Config = None) -> None
     from gpuci.toolchains.flags import only
 
     project = load_project(config)
-    targets = options.choose_targets(project, target)
+    chosen = options.choose_targets(project, target)
+    targets = [each.model_copy(update={"tuning": None}) for each in chosen]
     # The same path as a real job, so that a pass here means that one can run.
     plain = Config.model_construct(
         nvcc_flags=only(project.config.nvcc_flags, *nvcc.HOST_OPTIONS),

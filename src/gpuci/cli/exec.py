@@ -33,7 +33,7 @@ def exec_(
         os.execv(inner, [inner, *flags, "--", *command])
 
     from gpuci.config.load import load_project
-    from gpuci.engine.slots import run_in_slot
+    from gpuci.engine.exec_slot import run_in_slot
     from gpuci.plan.targets import this_machine
 
     configured = load_project(config).config.targets

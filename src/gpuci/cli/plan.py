@@ -68,7 +68,7 @@ def plan(
             tags=tag,
             skipped_tags=skip_tag,
             shard=shard,
-            failed=selecting.failed_ids(history, failed_in),
+            failed=selecting.failed_levels(history, failed_in),
             env=env,
             image=image,
         )

@@ -74,7 +74,7 @@ def run(
         tags=tag,
         skipped_tags=skip_tag,
         shard=shard,
-        failed=selecting.failed_ids(history_path if failed else None, failed_in),
+        failed=selecting.failed_levels(history_path if failed else None, failed_in),
         env=env,
         image=image,
     )
@@ -84,6 +84,8 @@ def run(
         timeout=options.parse("--timeout", parse_seconds, timeout),
     )
     plan = selecting.plan(project, target, selection)
+    if not plan.jobs and selection.failed == {}:
+        raise GpuciError("nothing is left to run, since no job failed last time.")
     if not plan.jobs:
         reasons = [f"{each.name}: {each.reason}" for each in plan.left_out]
         raise GpuciError("\n".join(["nothing is left to run.", *dict.fromkeys(reasons)][:11]))

@@ -73,7 +73,7 @@ def select(
     tags: list[str] | None,
     skipped_tags: list[str] | None,
     shard: str | None,
-    failed: set[str] | None,
+    failed: dict[str, int] | None,
     env: list[str] | None,
     image: str | None,
 ) -> "Selection":
@@ -87,17 +87,17 @@ def select(
         tags=_split(tags),
         skipped_tags=_split(skipped_tags),
         shard=options.parse("--shard", _parse_shard, shard or None) or (1, 1),
-        failed=None if failed is None else frozenset(failed),
+        failed=failed,
         env=dict(filter(None, pairs)),
         images=options.image_choice(project, image),
     )
 
 
-def failed_ids(history: Path | None, result: Path | None) -> set[str] | None:
+def failed_levels(history: Path | None, result: Path | None) -> dict[str, int] | None:
     from gpuci.results import history as earlier
 
     if result:
-        return earlier.failed_ids(earlier.load_result(result))
+        return earlier.failed_levels(earlier.load_result(result))
     return earlier.History.load(history).failed if history else None
 
 

@@ -14,7 +14,7 @@ from gpuci.errors import TargetError
 from gpuci.text import one_line
 
 SMI_SECONDS = 20
-_WITHOUT_GPU = "To run without a GPU, use `-t cpu`, or set `device: cpu` on the target."
+WITHOUT_GPU = "To run without a GPU, use `-t cpu`, or set `device: cpu` on the target."
 
 
 # Runs the first of these programs that exists, for what it prints. None if there is none.
@@ -42,7 +42,7 @@ async def find_gpus(ask: Ask, target: Target, masks: Masks) -> list[Gpu]:
     if not gpus:
         raise TargetError(
             "there is no GPU driver: neither nvidia-smi nor rocminfo is on the PATH. "
-            f"Install the vendor's driver. {_WITHOUT_GPU}"
+            f"Install the vendor's driver. {WITHOUT_GPU}"
         )
     if not wanted:
         key = "gpu" if target.gpu else "arch"
@@ -98,7 +98,7 @@ def _require(gpus: list[Gpu], tool: str, output: str) -> list[Gpu]:
     if not gpus:
         raise TargetError(
             f'{tool} finds no working GPU: "{one_line(output, 200)}". '
-            f"Repair the driver. {_WITHOUT_GPU}"
+            f"Repair the driver. {WITHOUT_GPU}"
         )
     return gpus
 
@@ -111,4 +111,4 @@ async def _visible(ask: Ask, gpus: list[Gpu], env: Mapping[str, str]) -> list[Gp
     listing = await ask(nvidia.SMI_PLACES, nvidia.LIST_ARGUMENTS) if "MIG-" in value else ""
     if visible := apply_mask(value, gpus, nvidia.parse_mig_instances(listing or "", gpus)):
         return visible
-    raise TargetError(f'{name}="{value}" hides every GPU. Unset it, or name one. {_WITHOUT_GPU}')
+    raise TargetError(f'{name}="{value}" hides every GPU. Unset it, or name one. {WITHOUT_GPU}')

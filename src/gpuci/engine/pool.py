@@ -1,8 +1,9 @@
 """A target's GPUs during a run: which are fit for work, and what to tell the worker's queue."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 
 from gpuci.config.targets import Target
 from gpuci.devices import nvidia, state
@@ -14,6 +15,7 @@ from gpuci.errors import TargetError
 from gpuci.worker.wire import Message
 
 _WATCH_SECONDS = 1
+_SECOND_CHANCES_AFTER = (1, 3)
 # A job that kills whichever GPU it is given must not get them all.
 MOST_LOSSES = 2
 _HOST_STATE = "uname -a; uptime; free -h; df -h . /dev/shm; :"
@@ -30,7 +32,7 @@ class GpuPool:
         self._full: dict[str, str] = {}
         self._lost: dict[str, str] = {}
         self._some_are_full = asyncio.Event()
-        self.jobs_in_flight = 0
+        self._jobs_in_flight = 0
         if gpus:
             self._publish()
 
@@ -52,6 +54,15 @@ class GpuPool:
             if not (lost := self._lost.get(gpu.uuid)) or with_lost
         ]
 
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Meanwhile, a GPU that is full may be so with a job of ours."""
+        self._jobs_in_flight += 1
+        try:
+            yield
+        finally:
+            self._jobs_in_flight -= 1
+
     async def states(self) -> dict[str, state.State]:
         with suppress(TargetError):
             output = await self._ask(self.tool_places, state.ARGUMENTS[self.gpus[0].language])
@@ -60,10 +71,10 @@ class GpuPool:
 
     async def avoid_full(self, unless_all_are: bool = False) -> None:
         """Only while no job of ours could be what fills them."""
-        if not self.gpus or self.jobs_in_flight:
+        if not self.gpus or self._jobs_in_flight:
             return
         states = await self.states()
-        if not self.jobs_in_flight:
+        if not self._jobs_in_flight:
             self._judge_memory(states, [gpu.uuid for gpu in self.gpus])
             if unless_all_are and len(self._full) == len(self.gpus):
                 self._full.clear()
@@ -103,6 +114,16 @@ class GpuPool:
         return [self._full[uuid] for uuid in uuids if uuid in self._full]
 
     async def _listed(self) -> dict[str, Gpu]:
+        """A driver that is recovering from a crash can refuse for a moment, which loses no GPU."""
+        started = time.monotonic()
+        for pause in _SECOND_CHANCES_AFTER:
+            listed = await self._list_once()
+            if listed or time.monotonic() - started >= discovery.SMI_SECONDS:
+                return listed
+            await asyncio.sleep(pause)
+        return await self._list_once()
+
+    async def _list_once(self) -> dict[str, Gpu]:
         language = self.gpus[0].language
 
         async def listing(only: str | None = None) -> list[Gpu]:

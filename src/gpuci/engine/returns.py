@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from gpuci import limits
 from gpuci.engine.secrets import MaskedStream, Secrets
 from gpuci.results.junit import JunitReader
-from gpuci.results.model import Case
+from gpuci.results.model import NO_RESULTS, Case
 from gpuci.text import one_line
 
 _OVER_THE_LIMIT = (
@@ -27,14 +27,13 @@ class FileNews(BaseModel):
     name: str
     pattern: str = ""
     executable: bool = False
-    # How many files match that are older than the job.
-    old: int = 0
     reason: str = _OVER_THE_LIMIT
 
 
 class Returns:
-    def __init__(self, folder: Path, secrets: Secrets) -> None:
+    def __init__(self, folder: Path, secrets: Secrets, are_artifacts_needed: bool = False) -> None:
         self.folder, self._secrets = folder, secrets
+        self._are_artifacts_needed = are_artifacts_needed
         self.cases: list[Case] = []
         # What is wrong with the reports, what could not be brought back, and lesser matters.
         self.problems: list[str] = []
@@ -49,13 +48,14 @@ class Returns:
     def hear(self, news: FileNews) -> None:
         self._end_file()
         name = one_line(self._secrets.mask(news.name), 200)
+        reason = one_line(self._secrets.mask(news.reason), 300)
         if news.event == "left":
-            self._lose(news, news.reason)
+            self._lose(news, reason)
         elif news.event == "missing" and news.kind == "junit":
-            cause = "is older than the job" if news.old else "was not written"
-            self.problems.append(f"no results: {name} {cause}")
+            self.problems.append(f"{NO_RESULTS}: {name} {reason}")
         elif news.event == "missing":
-            self.notes.append(f"no file matches the artifact {name}")
+            told = self.problems if self._are_artifacts_needed else self.notes
+            told.append(f"the artifact {name} {reason}")
         else:
             self._begin_file(news)
 
@@ -70,7 +70,7 @@ class Returns:
     def finish(self) -> None:
         self._end_file()
         empty = (pattern for pattern, count in self._tests_by_pattern.items() if not count)
-        self.problems += [f"no results: {pattern} has no tests" for pattern in empty]
+        self.problems += [f"{NO_RESULTS}: {pattern} has no tests" for pattern in empty]
         self._tests_by_pattern.clear()
 
     def _begin_file(self, news: FileNews) -> None:

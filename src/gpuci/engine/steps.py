@@ -103,8 +103,8 @@ class Step:
     # Without GPUs, it waits for a place in this pool, which has one for each core.
     pool: str = "cores"
     pool_size: int | None = None
-    # Locks that it must hold as well.
-    turns: Sequence[str] = ()
+    # Locks that it must hold as well, and whether each is shared.
+    turns: Mapping[str, bool] = field(default_factory=dict)
     container: ContainerSpec | None = None
     suite: SuiteSpec | None = None
     core_dumps: bool = False

@@ -1,12 +1,13 @@
 """Runs one job of a suite: again if it may retry, and elsewhere if its GPU dies."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 from gpuci.engine.logs import JobLog
 from gpuci.engine.pool import MOST_LOSSES
 from gpuci.engine.remote import Ending
 from gpuci.engine.steps import GpuNeed, Step
-from gpuci.engine.suite_steps import Leg, Script, Stage, suite_step, turns, working_folder
+from gpuci.engine.suite_steps import Leg, Script, Stage, suite_step, working_folder
 from gpuci.engine.suite_verdict import count, failed_tests, judge_suite
 from gpuci.engine.verdict import Verdict
 from gpuci.plan import scripts
@@ -59,11 +60,10 @@ class JobRunner:
                 return False
             return stage.options.hold == "after" or status.is_failure
 
-        pool.jobs_in_flight += bool(step.gpus)
         try:
-            ending = await script.run(step, wants_hold)
+            with pool.in_use() if step.gpus else nullcontext():
+                ending = await script.run(step, wants_hold)
         finally:
-            pool.jobs_in_flight -= bool(step.gpus)
             self._result.output = self._log.last_output().tail()
         assert step.suite
         stage.machine.remote.remove(step.suite.folder)
@@ -88,9 +88,7 @@ class JobRunner:
         assert step.suite
         env = {**step.env, "GPUCI_ATTEMPT": str(number)}
         env |= {} if job.item is None else {"GPUCI_ITEM": job.item}
-        hold = {"before": "before" if is_first else None, None: None}.get(
-            stage.options.hold, "after"
-        )
+        hold = _where_to_stop(stage.options.hold, is_first)
         need = GpuNeed(
             count=leg.gpus,
             wait=job.target.gpu_wait,
@@ -102,7 +100,7 @@ class JobRunner:
             step,
             env=env,
             gpus=need if leg.gpus else None,
-            turns=turns(suite.junit, cwd, env),
+            turns=stage.turns.locks(suite.junit, cwd, env),
             suite=replace(step.suite, junit=suite.junit, artifacts=suite.artifacts, hold=hold),
         )
 
@@ -122,3 +120,10 @@ class JobRunner:
 
     def _note(self, text: str) -> None:
         self._result.notes = list(dict.fromkeys([*self._result.notes, text]))
+
+
+def _where_to_stop(hold: str | None, is_first_attempt: bool) -> str | None:
+    """The worker cannot tell a failure, so for that too it stops after the job, and asks."""
+    if hold == "before":
+        return "before" if is_first_attempt else None
+    return "after" if hold else None

@@ -1,11 +1,9 @@
 """One shell script of a suite on a target: its set-up, its listing, or an attempt at a job."""
 
-import hashlib
 import os
 import shutil
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from string import Template
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 
 from gpuci import credentials, shipped
 from gpuci.devices.gpu import NO_GPU
@@ -17,9 +15,10 @@ from gpuci.engine.remote import Ending, Listener
 from gpuci.engine.returns import FileNews, Returns
 from gpuci.engine.secrets import MaskedStream, Secrets
 from gpuci.engine.steps import ContainerSpec, Step, SuiteSpec
+from gpuci.engine.turns import Turns
 from gpuci.plan import scripts
 from gpuci.plan.suites import SuiteJob
-from gpuci.text import one_line, to_bytes
+from gpuci.text import one_line
 from gpuci.worker.placement import mask_of
 from gpuci.worker.wire import Message, unpack
 
@@ -34,6 +33,7 @@ class Stage:
     board: Board
     options: RunOptions
     secrets: Secrets
+    turns: Turns = field(default_factory=Turns)
 
 
 @dataclass(frozen=True)
@@ -85,13 +85,6 @@ def with_gpus_in_sight(step: Step, machine: Machine) -> Step:
     return replace(step, env={**step.env, **mask_of(gpus)}, container=container)
 
 
-def turns(patterns: Sequence[str], cwd: str, env: Mapping[str, str]) -> list[str]:
-    """Names of locks, so that jobs which write the same report never run at once."""
-    paths = {os.path.join(cwd, Template(pattern).safe_substitute(env)) for pattern in patterns}
-    shared = {os.path.normpath(path) for path in paths if "$" not in path.removeprefix(cwd)}
-    return [f"file-{hashlib.sha256(to_bytes(path)).hexdigest()[:24]}" for path in sorted(shared)]
-
-
 class Script(Listener):
     """Runs a step, and keeps what it prints and leaves. Nothing gets past it unmasked."""
 
@@ -100,7 +93,10 @@ class Script(Listener):
         self._stage, self._job, self._log, self._doing, self._text = stage, job, log, doing, text
         self._result = stage.board[job]
         self._stream, self._unshown = MaskedStream(stage.secrets), b""
-        self.returns = Returns(log.path.with_suffix(""), stage.secrets)
+        is_needed = any(
+            job.suite.name in each.needs for each in stage.machine.project.config.suites
+        )
+        self.returns = Returns(log.path.with_suffix(""), stage.secrets, is_needed)
         self.step_id = -1
 
     async def run(self, step: Step, wants_hold: Callable[[Ending], bool]) -> Ending:

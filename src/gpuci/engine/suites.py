@@ -41,6 +41,8 @@ async def run_suites(
     legs = defaultdict(list)
     for job in jobs:
         legs[job.leg].append(job)
+        # Known first, a glob costs one lock, and not one for each item's report that it matches.
+        stage.turns.locks(job.suite.junit, working_folder(machine, job), job.env)
     # Those that need no preparing start together, so that the longest of them all is first.
     plain = [own for own in legs.values() if not _needs_preparing(own[0])]
     prepared = [[own] for own in legs.values() if _needs_preparing(own[0])]
@@ -90,7 +92,9 @@ class _Preparation:
         job, machine, suite = self._job, self._machine, self._job.suite
         gpus, arch = self._gpus(), self._arch()
         if missing := [name for name in suite.secrets if name not in self._stage.secrets.values]:
-            raise JobEnded(Status.ERROR, f"the secret {missing[0]} is not set where gpuci runs")
+            raise JobEnded(
+                Status.ERROR, f"the secret {missing[0]} is empty, or not set where gpuci runs"
+            )
         await meet_needs(self._stage, job)
         leg = Leg(gpus, self._env(arch), await machine.containers.prepare(job.container))
         if suite.setup:

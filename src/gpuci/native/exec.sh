@@ -33,7 +33,28 @@ case $gpuci_slots in '' | 0* | *[!0-9]*) gpuci_fail "--slots takes a number from
 [ "$gpuci_count" -gt 0 ] || exec "$@"
 [ "$gpuci_wanted" -le "$gpuci_count" ] ||
   gpuci_fail "this job has $gpuci_count GPUs, not $gpuci_wanted. Raise the suite's \`gpus\`"
+# A command that has a slot already would wait for itself.
+case ${GPUCI_IN_SLOT-} in
+*":$gpuci_locks")
+  [ "$gpuci_wanted" -le "${GPUCI_IN_SLOT%%:*}" ] || gpuci_fail "the outer call has too few GPUs"
+  exec "$@"
+  ;;
+esac
+export GPUCI_IN_SLOT="$gpuci_wanted:$gpuci_locks"
 command -v flock >/dev/null || gpuci_fail "flock is not on the PATH. Install util-linux"
+
+# With one slot, a command has its GPU alone, whatever --slots the others give. Sets gpuci_file.
+gpuci_is_free() {
+  if [ "$gpuci_slots" = 1 ]; then
+    gpuci_file=$gpuci_number-alone
+    : >>"$gpuci_locks/$gpuci_file"
+    set -- "$gpuci_locks/$gpuci_number"-*
+  else
+    gpuci_file=$gpuci_number-$gpuci_slot
+    set -- "$gpuci_locks/$gpuci_file" "$gpuci_locks/$gpuci_number-alone"
+  fi
+  for gpuci_path; do flock -n 7 7>>"$gpuci_path" || return; done
+}
 
 # Slot 0 of every GPU comes before slot 1 of any. Sets gpuci_taken and gpuci_files.
 gpuci_find_slots() {
@@ -44,9 +65,9 @@ gpuci_find_slots() {
       [ "$gpuci_left" -gt 0 ] || return 0
       gpuci_number=$((gpuci_number + 1))
       case $gpuci_taken in *",$gpuci_gpu,"*) continue ;; esac
-      flock -n 7 7>>"$gpuci_locks/$gpuci_number-$gpuci_slot" || continue
+      gpuci_is_free || continue
       gpuci_taken=$gpuci_taken$gpuci_gpu,
-      gpuci_files="$gpuci_files $gpuci_number-$gpuci_slot"
+      gpuci_files="$gpuci_files $gpuci_file"
       gpuci_left=$((gpuci_left - 1))
     done
     gpuci_slot=$((gpuci_slot + 1))
@@ -57,7 +78,12 @@ gpuci_find_slots() {
 # Only the first in line looks for slots, so those that it finds stay free, and none is starved.
 exec 9>>"$gpuci_locks/line"
 flock 9 || gpuci_fail "could not lock $gpuci_locks/line"
-until gpuci_find_slots 9>&-; do { sleep 0.05 || sleep 1; } 9>&- 2>/dev/null; done
+gpuci_looks=0
+until gpuci_find_slots 9>&-; do
+  gpuci_looks=$((gpuci_looks + 1))
+  [ "$gpuci_looks" != 1000 ] || echo "GPUCI_EXEC: waiting for a slot" >&2
+  { sleep 0.05 || sleep 1; } 9>&- 2>/dev/null
+done
 
 gpuci_taken=${gpuci_taken#,}
 for gpuci_name in $gpuci_masks; do export "$gpuci_name=${gpuci_taken%,}"; done

@@ -30,5 +30,7 @@ gpuci_save() {
   exit "$1"
 }
 
-: >"$gpuci_saved"
+# This stays only if the script ends by `exec`, or by `exit` under a trap of its own.
+echo 'echo "gpuci: setup left by exec or exit, and its variables were lost. Let it end"; exit 1' \
+  >"$gpuci_saved"
 trap 'gpuci_save $?' EXIT

@@ -16,8 +16,9 @@ _NOT_CARRIED = (*MASKS, "PWD", "OLDPWD", "SHLVL")
 
 def job_command(script: str, arguments: Sequence[str], folder: str, saved: str | None) -> list[str]:
     """`saved` is the file that the set-up left its environment in."""
+    enter = f"cd {shlex.quote(folder)} || {{ echo 'Check `working_directory`.'; exit 1; }}"
     # All on the script's first line, so that the shell's errors give the right line.
-    return _in_shell(f"{_restore(saved)}set -e; cd {shlex.quote(folder)}; {script}", arguments)
+    return _in_shell(f"{_restore(saved)}set -e; {enter}; {script}", arguments)
 
 
 def setup_command(script: str, saver: str, saved: str, secrets: Iterable[str]) -> list[str]:

@@ -26,8 +26,8 @@ class Selection:
     skipped_tags: Sequence[str] = ()
     # This one, counted from 1, of so many.
     shard: tuple[int, int] = (1, 1)
-    # With --failed, the ids of the jobs that did not pass.
-    failed: frozenset[str] | None = None
+    # With --failed, the ids of the jobs that did not pass, and at which level.
+    failed: Mapping[str, int] | None = None
     arguments: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     timeout: float | None = None
@@ -118,7 +118,7 @@ def listed_jobs(parent: SuiteJob, items: Sequence[str]) -> list[SuiteJob]:
         job
         for job in jobs
         if _is_in_shard(places[job.item or ""], selection)
-        and (selection.failed is None or not selection.failed.isdisjoint((job.id, parent.id)))
+        and (selection.failed is None or selection.failed.keys() & {job.id, parent.id})
     ]
 
 
@@ -176,8 +176,7 @@ class _Planner:
             return f"it belongs to shard {self._places[job.name] % shards + 1}/{shards}"
         if failed is None or job.id in failed:
             return None
-        start, end = f"run:{job.leg}:", f"@{job.target.name}"
-        if job.suite.items_from and any(i.startswith(start) and i.endswith(end) for i in failed):
+        if job.suite.items_from and _failed_at(job.leg, job.target, failed):
             return None
         return "it did not fail last time"
 
@@ -191,7 +190,6 @@ class _Planner:
         selection = self._selection
         arguments = selection.arguments if is_asked_for else ()
         items = self._find_items(suite) if suite.items else []
-        level = max(suite.level, 1) if selection.level is None else selection.level
         axes = {
             name: [selection.env[name]] if name in selection.env else values
             for name, values in suite.matrix.items()
@@ -199,6 +197,7 @@ class _Planner:
         for values in itertools.product(*axes.values()):
             leg = f"{suite.name}[{','.join(values)}]" if values else suite.name
             env = {**suite.env, **selection.env, **dict(zip(axes, values, strict=True))}
+            level = max(suite.level, 1, *_failed_at(leg, target, selection.failed or {}))
             layers = self._config.container, target.container, suite.container
             job = SuiteJob(
                 name=leg,
@@ -209,7 +208,7 @@ class _Planner:
                 script=_with_arguments(suite) if arguments else suite.run,
                 arguments=arguments,
                 env=env,
-                level=level,
+                level=level if selection.level is None else selection.level,
                 timeout=selection.timeout or suite.timeout,
                 needs=[need for name in suite.needs for need in self._where(name, target)],
                 selection=selection,
@@ -222,6 +221,16 @@ class _Planner:
         suite = self._suites[name]
         own = [each.name for each in self._targets_of(suite)] if suite.targets else [beside.name]
         return [(name, each) for each in ([beside.name] if beside.name in own else own)]
+
+
+def _failed_at(leg: str, target: Target, failed: Mapping[str, int]) -> list[int]:
+    """The levels at which a leg, or an item of it, failed there."""
+    whole, start, end = f"run:{leg}@{target.name}", f"run:{leg}:", f"@{target.name}"
+    return [
+        level
+        for job_id, level in failed.items()
+        if job_id == whole or (job_id.startswith(start) and job_id.endswith(end))
+    ]
 
 
 def _is_in_shard(place: int, selection: Selection) -> bool:

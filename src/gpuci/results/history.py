@@ -17,7 +17,8 @@ class History(BaseModel):
     model_config = ConfigDict(defer_build=True, extra="forbid")
 
     seconds: dict[str, FiniteFloat] = Field(default_factory=dict)
-    failed: set[str] = Field(default_factory=set)
+    # The level at which each failed.
+    failed: dict[str, int] = Field(default_factory=dict)
 
     @classmethod
     def load(cls, path: Path, must_be_ours: bool = False) -> "History":
@@ -36,23 +37,25 @@ class History(BaseModel):
         return self.seconds.get(_key(job))
 
     def after(self, result: RunResult) -> "History":
-        seconds, failed = dict(self.seconds), set(self.failed)
+        seconds, failed = dict(self.seconds), dict(self.failed)
         for job in result.jobs:
             # One that was killed, or that never got to its tests, says nothing of their length.
             if job.ran_to_its_end and job.run_seconds is not None:
                 key = _key(job)
                 seconds[key] = (seconds.pop(key, job.run_seconds) + job.run_seconds) / 2
             if job.item is not None:  # so its suite's listing has not failed
-                failed.discard(f"run:{job.leg}@{job.target}")
-        failed -= {job.id for job in result.jobs}
+                failed.pop(f"run:{job.leg}@{job.target}", None)
+            # A lower level may leave out the very tests that failed.
+            if (job.level or 0) >= failed.get(job.id, 0):
+                failed.pop(job.id, None)
         return History(
             seconds=dict(list(seconds.items())[-_MOST_DURATIONS:]),
-            failed=failed | failed_ids(result),
+            failed=failed_levels(result) | failed,
         )
 
 
-def failed_ids(result: RunResult) -> set[str]:
-    return {job.id for job in result.jobs if job.status.is_failure}
+def failed_levels(result: RunResult) -> dict[str, int]:
+    return {job.id: job.level or 0 for job in result.jobs if job.status.is_failure}
 
 
 def load_result(path: Path) -> RunResult:

@@ -13,6 +13,7 @@ Line = Annotated[str, AfterValidator(lambda text: one_line(text, 2000))]
 Lines = Annotated[str, AfterValidator(printable)]
 LaunchOrigin = Literal["config", "default", "guess"]
 PAST_DEADLINE = "the run's deadline came before this job ended"
+NO_RESULTS = "no results"
 Outcome = Literal["passed", "failed", "skipped"]
 
 

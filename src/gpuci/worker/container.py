@@ -9,7 +9,7 @@ import shlex
 import subprocess
 
 from . import undo
-from .container_flags import Devices, apptainer_flags, devices_for, engine_flags
+from .container_flags import Devices, apptainer_flags, devices_for, engine_flags, mounts_of
 from .hosts import Env, Stop, newest_first
 from .wire import Message
 
@@ -80,6 +80,10 @@ class Container:
         for variable in (*(f"{name}={value}" for name, value in env.items()), *secrets):
             flags += ["--env", variable]
         return [self._program, "exec", *flags, self._name, *command], {**os.environ, **secrets}
+
+    def folders(self) -> list[str]:
+        home = [os.path.expanduser("~")] if self._is_apptainer else []
+        return [*home, *(mount.partition(":")[0] for mount in mounts_of(self._spec))]
 
     def keep(self) -> None:
         image = self._spec["keep_as"]

@@ -97,7 +97,7 @@ def _groups(spec: Message) -> list[str]:
 
 
 def engine_flags(spec: Message, devices: Devices, core_dumps: bool) -> list[str]:
-    flags = [*devices.flags, *(f"--volume={mount}" for mount in _mounts(spec))]
+    flags = [*devices.flags, *(f"--volume={mount}" for mount in mounts_of(spec))]
     # So that the files which it writes are the user's. Rootless, root inside is the user.
     if spec["rootless"] or not os.geteuid():
         flags.append("--user=0:0")
@@ -111,11 +111,14 @@ def engine_flags(spec: Message, devices: Devices, core_dumps: bool) -> list[str]
 
 
 def apptainer_flags(spec: Message, devices: Devices) -> list[str]:
-    mounts = [f"--bind={mount}" for mount in _mounts(spec)]
+    mounts = [f"--bind={mount}" for mount in mounts_of(spec)]
     return ["--cleanenv", "--no-eval", *devices.flags, *mounts, *spec["options"]]
 
 
-def _mounts(spec: Message) -> list[str]:
+def mounts_of(spec: Message) -> list[str]:
+    for folder in spec["shared"]:
+        if ":" in folder:
+            raise Stop("not_started", f"{folder} cannot be mounted, since it has a colon in it")
     mounts = [f"{folder}:{folder}" for folder in spec["shared"]]
     for mount in spec["mounts"]:
         source, *rest = mount.split(":")

@@ -7,7 +7,6 @@ only if they are known to end before it could have had them.
 from __future__ import annotations
 
 import bisect
-from itertools import islice
 from math import inf
 from typing import Iterator, NamedTuple, Protocol, Sequence
 
@@ -41,9 +40,69 @@ class _Started(NamedTuple):
     ends: float
 
 
+class _Entry(NamedTuple):
+    """They sort in the order of the line."""
+
+    is_ordinary: bool
+    rank: tuple[bool, float]
+    ask: Ask
+
+
 def rank(ask: Ask, gpu_count: int) -> tuple[bool, float]:
     """Lower goes sooner. Mid-run, a job that needs the whole machine would idle most of it."""
     return not (1 < ask.gpus == gpu_count and ask.slots == 1), -ask.seconds
+
+
+class _Look:
+    """What one pass along the line has found out."""
+
+    def __init__(self, now: float, load: dict[str, float], locks: Locks) -> None:
+        self._now, self.load, self._locks = now, load, locks
+        # Each reserved GPU, and the time until which it can be lent.
+        self.reserved: dict[str, float] = {}
+        # Each GPU that another process holds, with the number of slots that was asked for.
+        self._refused: set[tuple[str, int]] = set()
+
+    def has_nothing_left(self) -> bool:
+        return all(
+            load >= 1 or self.reserved.get(gpu, inf) <= self._now for gpu, load in self.load.items()
+        )
+
+    def free_for(self, ask: Ask) -> list[str]:
+        return [
+            gpu
+            for gpu in self._usable(ask)
+            if self.load[gpu] + 1 / ask.slots <= _WHOLE
+            and self._now + ask.seconds <= self.reserved.get(gpu, inf)
+            and (gpu, ask.slots) not in self._refused
+        ]
+
+    def take(self, ask: Ask, free: list[str]) -> list[str]:
+        """As many as it needs, or none."""
+        taken = []
+        for gpu in free:
+            if self._locks.take_gpu(ask, gpu):
+                taken.append(gpu)
+            else:
+                self._refused.add((gpu, ask.slots))
+            if len(taken) == ask.gpus:
+                return taken
+        self._locks.give_back(ask)
+        return []
+
+    def worth_waiting_for(self, ask: Ask) -> list[str]:
+        """Waiting for our own jobs is sure to end. Waiting for another process is not."""
+        in_reach = [
+            gpu
+            for gpu in self._usable(ask)
+            if gpu not in self.reserved
+            and (self.load[gpu] or (gpu, ask.slots) not in self._refused)
+        ]
+        return in_reach[: ask.gpus] if len(in_reach) >= ask.gpus else []
+
+    def _usable(self, ask: Ask) -> list[str]:
+        usable = (gpu for gpu in self.load if not ask.only or gpu in ask.only)
+        return sorted(usable, key=self.load.__getitem__)
 
 
 class GpuQueue:
@@ -54,65 +113,36 @@ class GpuQueue:
         self.running: dict[int, _Started] = {}
         # The first job that found no room, at the last look.
         self.blocked: Ask | None = None
-        self._waiting: list[tuple[bool, tuple[bool, float], Ask]] = []
+        self._waiting: list[_Entry] = []
 
     def __len__(self) -> int:
         return len(self._waiting)
 
     def add(self, ask: Ask) -> None:
-        bisect.insort(self._waiting, (True, rank(ask, len(self.gpus)), ask))
+        bisect.insort(self._waiting, _Entry(True, rank(ask, len(self.gpus)), ask))
 
     def remove(self, ids: set[int]) -> None:
-        self._waiting = [entry for entry in self._waiting if entry[-1].id not in ids]
+        self._waiting = [entry for entry in self._waiting if entry.ask.id not in ids]
 
     def starts(self, now: float, locks: Locks) -> Iterator[tuple[Ask, list[str]]]:
         """The jobs that can start now, with their locks taken."""
-        # Each reserved GPU, and the time until which it can be lent.
-        reserved: dict[str, float] = {}
-        refused: set[tuple[str, int]] = set()
-
-        def take(ask: Ask, gpu: str) -> bool:
-            taken = locks.take_gpu(ask, gpu)
-            refused.update([] if taken else [(gpu, ask.slots)])
-            return taken
-
-        self.blocked, load = None, self._load()
+        look, self.blocked = _Look(now, self._load(), locks), None
         for entry in list(self._waiting):
-            if self.blocked and all(
-                load[gpu] >= 1 or reserved.get(gpu, inf) <= now for gpu in self.gpus
-            ):
+            if self.blocked and look.has_nothing_left():
                 return
-            ask = entry[-1]
-            usable = [gpu for gpu in self.gpus if not ask.only or gpu in ask.only]
-            usable.sort(key=load.__getitem__)
-            free = [
-                gpu
-                for gpu in usable
-                if load[gpu] + 1 / ask.slots <= _WHOLE
-                and now + ask.seconds <= reserved.get(gpu, inf)
-                and (gpu, ask.slots) not in refused
-                and gpu not in self.paused
-            ]
+            ask = entry.ask
+            free = [gpu for gpu in look.free_for(ask) if gpu not in self.paused]
             if len(free) >= ask.gpus:
                 if not locks.take_turn(ask):
                     continue
-                taken = list(islice((gpu for gpu in free if take(ask, gpu)), ask.gpus))
-                if len(taken) == ask.gpus:
+                if taken := look.take(ask, free):
                     self._waiting.remove(entry)
                     self.running[ask.id] = _Started(taken, 1 / ask.slots, now + ask.seconds)
                     yield ask, [gpu for gpu in self.gpus if gpu in taken]
-                    load = self._load()
+                    look.load = self._load()
                     continue
-                locks.give_back(ask)
-            # Waiting for our own jobs is sure to end. Waiting for another process is not.
-            in_reach = [
-                gpu
-                for gpu in usable
-                if gpu not in reserved and (load[gpu] or (gpu, ask.slots) not in refused)
-            ]
-            if len(in_reach) >= ask.gpus:
-                wanted = in_reach[: ask.gpus]
-                reserved.update(dict.fromkeys(wanted, self._free_no_sooner(wanted, ask, now)))
+            if wanted := look.worth_waiting_for(ask):
+                look.reserved.update(dict.fromkeys(wanted, self._free_no_sooner(wanted, ask, now)))
                 if not self.blocked and ask.gpus > 1:
                     self._keep_in_front(entry)
             self.blocked = self.blocked or ask
@@ -129,8 +159,8 @@ class GpuQueue:
         ends = [job.ends for job in self.running.values() if set(gpus).intersection(job.gpus)]
         return max([now, *(end for end in ends if end < inf)]) if ask.slots == 1 else now
 
-    def _keep_in_front(self, entry: tuple[bool, tuple[bool, float], Ask]) -> None:
+    def _keep_in_front(self, entry: _Entry) -> None:
         """Else longer jobs that arrive later would take the GPUs that it has waited for."""
-        if all(ordinary for ordinary, _, _ in self._waiting[:1]):
+        if self._waiting[0].is_ordinary:
             self._waiting.remove(entry)
-            self._waiting.insert(0, (False, *entry[1:]))
+            self._waiting.insert(0, entry._replace(is_ordinary=False))

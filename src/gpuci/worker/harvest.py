@@ -13,9 +13,13 @@ from .wire import Message
 
 
 class Harvest:
-    def __init__(self, suite: Message, env: Env) -> None:
-        """Made just before the job starts, so that it can tell old reports from new."""
+    def __init__(self, suite: Message, env: Env, within: list[str]) -> None:
+        """Made just before the job starts, so that it can tell old reports from new.
+
+        `within` are the folders that the job can see, which a link must not lead out of.
+        """
         self._suite, self._env = suite, env
+        self._within = tuple(os.path.join(os.path.realpath(folder), "") for folder in within)
         marker = Path(suite["folder"], "started")
         marker.touch()
         self._since = Since(str(marker), [p for each in suite["junit"] for p in self._find(each)])
@@ -25,6 +29,9 @@ class Harvest:
         for kind, path, pattern in self._files(tell):
             name = self._name(path)
             try:
+                if not os.path.join(os.path.realpath(path), "").startswith(self._within):
+                    tell(event="left", kind=kind, name=name, reason="it is outside the container")
+                    continue
                 status = os.stat(path)
                 if not files_left or status.st_size > bytes_left:
                     tell(event="left", kind=kind, name=name)
@@ -33,7 +40,9 @@ class Harvest:
                 executable = bool(status.st_mode & 0o100)
                 tell(event="begin", kind=kind, name=name, pattern=pattern, executable=executable)
                 send_file(path, "piece", status.st_size)
-            except (PermissionError, FileNotFoundError) as error:
+            except BrokenPipeError:
+                raise
+            except OSError as error:
                 tell(event="left", kind=kind, name=name, reason=error.strerror)
 
     def _files(self, tell: Callable[..., None]) -> Iterator[tuple[str, str, str]]:
@@ -47,16 +56,29 @@ class Harvest:
                     reports.add(os.path.realpath(path))
                     yield "junit", path, pattern
             if not new:
-                tell(event="missing", kind="junit", name=pattern, old=len(found))
+                reason = "is older than the job" if found else self._why_none(pattern)
+                tell(event="missing", kind="junit", name=pattern, reason=reason)
         others = dict.fromkeys(find("**", self._env["GPUCI_OUTPUT"]), "output")
         for pattern in self._suite["artifacts"]:
             found = self._find(pattern)
             others.update(dict.fromkeys(found, "artifacts"))
             if not found:
-                tell(event="missing", kind="artifacts", name=pattern)
+                tell(
+                    event="missing", kind="artifacts", name=pattern, reason=self._why_none(pattern)
+                )
         for path, kind in others.items():
             if os.path.realpath(path) not in reports:
                 yield kind, path, ""
+
+    def _why_none(self, pattern: str) -> str:
+        try:
+            path = Path(self._suite["cwd"], Template(pattern).substitute(self._env))
+        except (KeyError, ValueError):
+            return "names a variable that is not gpuci's, nor in `env` or `matrix`"
+        for part in (path, *path.parents):
+            if os.path.islink(part) and not os.path.exists(part):
+                return f"is behind a link to {os.readlink(part)}, which the target does not have"
+        return "was not written"
 
     def _find(self, pattern: str) -> list[str]:
         return find(Template(pattern).safe_substitute(self._env), self._suite["cwd"])

@@ -30,6 +30,9 @@ class Place(Protocol):
     def enter(self, command: list[str], env: Env, terminal: bool = False) -> tuple[list[str], Env]:
         """What to start on the target so that the command runs there, with these variables."""
 
+    def folders(self) -> list[str]:
+        """The target's folders that can be seen from there."""
+
     def keep(self) -> None:
         """Saves what the commands have changed there, for later steps."""
 
@@ -52,6 +55,9 @@ class Host:
         if name and shutil.which(name, path=env.get("PATH")) != self._request["on_path"]:
             env["PATH"] = folder + os.pathsep + env.get("PATH", os.defpath)
         return command, env
+
+    def folders(self) -> list[str]:
+        return ["/"]
 
     def keep(self) -> None:
         pass

@@ -21,7 +21,7 @@ class Grant:
         self.gpus: list[Message] = []
         self.gpu_locks: list[Lock] = []
         # Jobs that write the same file take turns.
-        self.turn_locks = [Lock(name) for name in request["turns"]]
+        self.turn_locks = [Lock(name, shared) for name, shared in request["turns"].items()]
 
     def release(self) -> None:
         release_all(self.gpu_locks)
@@ -89,6 +89,8 @@ class Placement:
             return
         if queue.blocked and not queue.running and not queue.paused:
             self._wait_for_others(self._requests[queue.blocked.id], now)
+        if not queue:
+            self._stalled_since, self._announced = inf, False
 
     def give_up_on_all(self, outcome: str, reason: str = "") -> None:
         self._give_up_on(lambda _: True, outcome, reason)

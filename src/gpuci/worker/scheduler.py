@@ -6,6 +6,7 @@ leaves no core or GPU idle.
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import signal
@@ -26,9 +27,12 @@ _POLL_SECONDS = 0.05
 
 
 class _Running:
-    def __init__(self, request: Message, pid: int, ticket: Ticket | None) -> None:
+    def __init__(self, request: Message, pid: int, grant: Grant, ticket: Ticket | None) -> None:
         """With no ticket, what it does is not cached."""
         self.request, self.pid, self.ticket = request, pid, ticket
+        self.gpus = [gpu["id"] for gpu in grant.gpus]
+        # The process group of its command, for as long as that is on GPUs.
+        self.group: int | None = None
         self.events: list[Message] = []
         self.event_bytes = 0
 
@@ -82,7 +86,10 @@ class Scheduler:
             message = json.loads(line)
             if "result" in message:
                 self._end_step(step, message["result"])
+            elif message["event"] == "spawned":
+                step.group = message["group"]
             elif message["event"] == "released":
+                step.group = None
                 self.placement.ended(step.request, message["failed"])
             else:
                 write_all(self._replies, line + b"\n")
@@ -93,7 +100,7 @@ class Scheduler:
             os.close(reader.fileno())
             os.waitpid(self.running.pop(reader).pid, 0)
             if step.request["id"] in self._unfinished:
-                self._finish(step.request, outcome="terminated")
+                self._end_killed_step(step)
 
     def end_hold(self, request_id: int) -> None:
         for step in self.running.values():
@@ -120,7 +127,7 @@ class Scheduler:
             self._finish(request, outcome="not_started", reason=str(error))
             return False
         grant.hand_over()
-        self.running[LineReader(reading)] = _Running(request, pid, ticket)
+        self.running[LineReader(reading)] = _Running(request, pid, grant, ticket)
         return True
 
     def _fork(self, request: Message, grant: Grant) -> tuple[int, int]:
@@ -150,6 +157,14 @@ class Scheduler:
             with client_not_timed():
                 self._cache.keep(step.ticket, step.request, step.events)
         self._finish(step.request, **result)
+
+    def _end_killed_step(self, step: _Running) -> None:
+        """Its GPUs' locks went with it, so its command must not stay on them."""
+        if step.group:
+            with contextlib.suppress(OSError):
+                os.killpg(step.group, signal.SIGKILL)
+        self.placement.ended(step.request, failed=True)
+        self._finish(step.request, outcome="terminated", gpus=step.gpus)
 
     def _finish(self, request: Message, **fields: object) -> None:
         result = {"code": 0, "seconds": 0, **fields}

@@ -130,6 +130,8 @@ class Step:
             stderr=subprocess.STDOUT,
             start_new_session=True,
         )
+        if self._grant.gpus:
+            self._send(event="spawned", group=process.pid)
         assert process.stdout
         output = process.stdout.fileno()
         pause = 0.0002

@@ -55,7 +55,7 @@ class SuiteStep(Step):
         if self._suite["hold"] == "before":
             signal.setitimer(signal.ITIMER_REAL, 0)
             self._hold()
-        self._harvest = Harvest(self._suite, self._env)
+        self._harvest = Harvest(self._suite, self._env, self._place.folders())
 
     def _take_port(self) -> int:
         for port in (random.choice(_PORTS) for _ in range(100)):

@@ -16,6 +16,8 @@ from pathlib import Path
 from .store import cache_folder
 
 _COMMAND_SECONDS = 60
+# What cannot be undone now is left for later runs, but not for ever.
+_TRIES = 3
 _owner = ""
 
 
@@ -33,11 +35,11 @@ def claim(name: str) -> bool:
     return record(name, [], replace=False)
 
 
-def record(name: str, commands: list[list[str]], replace: bool = True) -> bool:
+def record(name: str, commands: list[list[str]], replace: bool = True, tries: int = _TRIES) -> bool:
     _folder().mkdir(mode=0o700, parents=True, exist_ok=True)
     partial = _folder() / f".{name}.{os.getpid()}"
     try:
-        partial.write_text(json.dumps({"owner": _owner, "commands": commands}))
+        partial.write_text(json.dumps({"owner": _owner, "commands": commands, "tries": tries}))
         (os.replace if replace else os.link)(partial, _folder() / name)
         return True
     except FileExistsError:
@@ -80,15 +82,20 @@ def carry_out(commands: list[list[str]]) -> list[str]:
 def _settle(paths: list[Path], own: bool) -> list[str]:
     due = []
     for path in paths:
-        with contextlib.suppress(OSError, ValueError):
+        with contextlib.suppress(OSError, ValueError, KeyError):
             entry = json.loads(path.read_text())
             if own if entry["owner"] == _owner else not _is_running(entry["owner"]):
-                due.append((path.stat().st_mtime_ns, path, entry["commands"]))
+                due.append((path.stat().st_mtime_ns, path, entry["commands"], entry["tries"]))
     failures = []
     # The newest first, since a container must go before its image.
-    for _, path, commands in sorted(due, reverse=True):
-        failures += carry_out(commands)
-        forget(path.name)
+    for _, path, commands, tries in sorted(due, reverse=True):
+        failed = carry_out(commands)
+        failures += failed
+        if failed and tries > 1:
+            with contextlib.suppress(OSError):
+                record(path.name, commands, tries=tries - 1)
+        else:
+            forget(path.name)
     return failures
 
 

@@ -8,13 +8,14 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Mapping, Sequence
 
 from gpuci.config.targets import Target
 from gpuci.devices.gpu import NO_GPU, Gpu
 from gpuci.engine import gpus as discovery
-from gpuci.errors import GpuciError
+from gpuci.errors import GpuciError, TargetError
 from gpuci.worker.hosts import Stop, find_program
 from gpuci.worker.locks import Lock, release_all, take_slot
 from gpuci.worker.placement import mask_of
@@ -28,7 +29,11 @@ _ENDING_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 
 def run_in_slot(command: Sequence[str], target: Target, count: int | None, slots: int) -> int:
     """With no `count`, it takes every GPU. Returns the exit code, as a shell would give it."""
-    gpus = asyncio.run(discovery.find_gpus(_ask, target, _masks)) if count != 0 else []
+    try:
+        gpus = asyncio.run(discovery.find_gpus(_ask, target, _masks)) if count != 0 else []
+    except TargetError as error:
+        advice = "To run without a GPU, use `--gpus 0`."
+        raise GpuciError(str(error).replace(discovery.WITHOUT_GPU, advice)) from None
     count = len(gpus) if count is None else count
     if count > len(gpus):
         raise GpuciError(f"this machine shows {len(gpus)} GPUs, not {count}. Lower --gpus.")
@@ -41,7 +46,7 @@ def run_in_slot(command: Sequence[str], target: Target, count: int | None, slots
             ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM, 0, 0, 0)
             code = _hold(command, gpus, count, slots) if os.getppid() == parent else 1
         except OSError as error:
-            print(f"error: {error}", file=sys.stderr, flush=True)
+            print(f"error: {error.filename}: {error.strerror}", file=sys.stderr, flush=True)
             code = 127 if error.filename == command[0] else 1
         finally:
             os._exit(code)
@@ -55,9 +60,12 @@ def run_in_slot(command: Sequence[str], target: Target, count: int | None, slots
 def _hold(command: Sequence[str], gpus: list[Gpu], count: int, slots: int) -> int:
     adopt_orphans()
     locks: list[Lock] = []
+    inner_locks = tempfile.TemporaryDirectory(prefix="gpuci-", ignore_cleanup_errors=True)
     try:
         taken = _wait_for_slots(gpus, count, slots, locks)
         env = {**os.environ, **(mask_of([{"mask": gpu.mask} for gpu in taken]) or NO_GPU)}
+        # A gpuci inside must not wait for the locks that are held for it here.
+        env["GPUCI_LOCK_DIR"] = inner_locks.name
         # The command inherits the locks, and so keeps its slot if both of us are killed.
         for lock in locks:
             os.set_inheritable(lock.fileno(), True)
@@ -70,6 +78,7 @@ def _hold(command: Sequence[str], gpus: list[Gpu], count: int, slots: int) -> in
         return 128 + int(signalled.args[0])
     finally:
         end_descendants()
+        inner_locks.cleanup()
         release_all(locks)
 
 
