@@ -20,13 +20,13 @@ def main(destination: Path) -> None:
     wheel = rf'"(\S+/uv-[^"/]+{system}[^"/]+{platform.machine()}[^"/]*\.whl)", hash = "sha256:(\w+)'
     pinned = re.search(wheel, LOCK.read_text())
     if not pinned:
-        sys.exit("uv.lock has no uv for this machine. Install uv, then run make again.")
+        sys.exit("uv.lock has no uv for this machine. Install uv, then try again.")
     url, digest = pinned.groups()
     try:
         with urllib.request.urlopen(url, timeout=120) as response:
             content = response.read()
     except OSError as error:
-        sys.exit(f"Could not download {url}: {error}. Install uv, then run make again.")
+        sys.exit(f"Could not download {url}: {error}. Install uv, then try again.")
     if hashlib.sha256(content).hexdigest() != digest:
         sys.exit(f"{url} does not match the hash in uv.lock.")
     with zipfile.ZipFile(io.BytesIO(content)) as archive:

@@ -106,7 +106,9 @@ def number(arch: str) -> int:
 
 
 def order(arch: str) -> tuple[str, int, str]:
-    return language_of(arch), number(arch), arch
+    """It takes any text, since a saved result may hold any."""
+    is_known = re.match(r"sm_\d{1,9}(?!\d)|gfx[0-9a-f]", arch)
+    return language_of(arch), number(arch) if is_known else 0, arch
 
 
 def within(arch: str, limit: Sequence[str]) -> str | None:

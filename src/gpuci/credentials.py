@@ -1,11 +1,17 @@
 """The variables that hold gpuci's own keys, which no job may see."""
 
+# Paths that hold for every SSH target.
+KEY_FILE = "GPUCI_SSH_KEY_FILE"
+KNOWN_HOSTS_FILE = "GPUCI_KNOWN_HOSTS_FILE"
+
 OF_GPUCI = frozenset(
     {
         *("RUNPOD_API_KEY", "LAMBDA_API_KEY", "VASTAI_API_KEY", "FLUIDSTACK_API_KEY"),
         *("BREV_TOKEN", "BREV_API_KEY", "GITHUB_TOKEN", "GH_TOKEN"),
         *("ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"),
-        *("GPUCI_SSH_KEY", "SSH_PRIVATE_KEY", "INPUT_SSH_KEY", "INPUT_SSH-KEY"),
+        *(KEY_FILE, "GPUCI_SSH_KEY", "SSH_PRIVATE_KEY"),
+        # As act passes the Action's inputs.
+        *("INPUT_SSH_KEY", "INPUT_SSH-KEY", "INPUT_TOKEN", "INPUT_BREV-TOKEN"),
     }
 )
 # ssh itself needs the agent, so that is taken away only once on the target.

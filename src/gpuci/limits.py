@@ -15,6 +15,8 @@ RETURNED_BYTES = 4 << 30
 RETURNED_FILES = 100_000
 TESTS = 2_000_000
 ITEM_CHARACTERS = 1_000
+RESULT_BYTES = 256 << 20
+MATRIX_LEGS = 256
 
 
 def describe_bytes(count: int) -> str:

@@ -1,10 +1,12 @@
 """Makes other people's text safe to show."""
 
+import os
 import re
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 # Control characters, the marks that reorder or break a line, and undecodable bytes in file names.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_WORKFLOW_COMMAND = re.compile(r"^[^\S\n]*:(?=:)|##(?=\[)", re.MULTILINE)
 
 
 def printable(text: str) -> str:
@@ -24,3 +26,12 @@ def to_bytes(text: str) -> bytes:
 
 def from_bytes(data: bytes) -> str:
     return data.decode("utf-8", "surrogateescape")
+
+
+def without_commands(text: str) -> str:
+    """Breaks up, with a space of no width, what GitHub's runner would obey in a log."""
+    return _WORKFLOW_COMMAND.sub("\\g<0>\u200b", text)
+
+
+def for_log(text: str) -> str:
+    return without_commands(text) if os.environ.get("GITHUB_ACTIONS") else text

@@ -8,9 +8,23 @@ from typing import Annotated
 import typer
 
 import gpuci
-from gpuci.cli import build, cache, check, exec, include, init, plan, run, schema, targets, test
+from gpuci.cli import (
+    action,
+    build,
+    cache,
+    check,
+    exec,
+    include,
+    init,
+    plan,
+    report,
+    run,
+    schema,
+    targets,
+    test,
+)
 from gpuci.errors import GpuciError
-from gpuci.text import printable
+from gpuci.text import for_log, printable
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -24,10 +38,11 @@ app.command()(build.build)
 app.command(cls=run.WithArguments)(run.run)
 app.command("exec", context_settings={"allow_interspersed_args": False})(exec.exec_)
 for command in (
-    *(plan.plan, check.check, targets.targets),
+    *(plan.plan, report.report, check.check, targets.targets),
     *(init.init, cache.cache, schema.schema, include.include),
 ):
     app.command()(command)
+app.add_typer(action.app, name="action", hidden=True)
 
 
 def _print_version(asked: bool) -> None:
@@ -58,4 +73,6 @@ def main() -> None:
     try:
         app(prog_name="gpuci")
     except (GpuciError, OSError) as error:
-        sys.exit("\n".join(f"error: {line}" for line in printable(str(error)).splitlines()))
+        sys.exit(
+            "\n".join(f"error: {line}" for line in for_log(printable(str(error))).splitlines())
+        )

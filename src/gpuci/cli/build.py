@@ -39,8 +39,11 @@ def build(
     config_ref: options.ConfigRef = None,
     json: options.Json = None,
     junit: options.Junit = None,
+    markdown: options.Markdown = None,
+    html: options.Html = None,
     log_dir: options.LogFolder = None,
     fail_on_skip: options.FailOnSkip = False,
+    untrusted: options.Untrusted = False,
     no_cache: options.NoCache = False,
     verbose: Annotated[
         bool, typer.Option("-v", "--verbose", help="Show every kernel's resources, however many.")
@@ -49,7 +52,7 @@ def build(
     """Compile for each architecture, with no GPU, and report each kernel's resources."""
     from dataclasses import replace
 
-    from gpuci import archs
+    from gpuci import archs, reports
     from gpuci.cli.execute import execute
     from gpuci.config.values import parse_seconds
     from gpuci.plan.jobs import Overrides, plan_builds
@@ -65,14 +68,15 @@ def build(
     files = [name for name in names or [] if name not in (entry.name for entry in builds)]
     wants_files = files or (not names and (project.config.kernels or not builds))
     kernels = select_kernels(project, files) if wants_files else {}
-    jobs = plan_builds(project.config, kernels, builds, options.here_or(project, target), overrides)
+    targets = options.here_or(project, target, untrusted)
+    jobs = plan_builds(project.config, kernels, builds, targets, overrides)
     execute(
         project,
         jobs,
         "gpuci.reports.matrix",
         verbose=verbose,
-        json=json,
-        junit=junit,
+        files=reports.files(json=json, junit=junit, markdown=markdown, html=html),
+        untrusted=untrusted,
         log_dir=log_dir,
         deadline=deadline,
         fail_on_skip=fail_on_skip,

@@ -1,7 +1,7 @@
 """What `test`, `build` and `run` share: running jobs with progress, saving and reporting."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -18,6 +18,8 @@ from gpuci.engine.options import RunOptions
 from gpuci.engine.run import Run
 from gpuci.engine.tasks import run_until_interrupted
 from gpuci.plan.jobs import Job
+from gpuci.plan.trust import skip_forbidden
+from gpuci.reports import Renderer
 from gpuci.reports.progress import show_progress
 from gpuci.results.model import JobResult, RunResult
 
@@ -28,14 +30,14 @@ def execute(
     report: str,
     *,
     verbose: bool,
-    json: Path | None,
-    junit: Path | None,
+    files: Mapping[Path, Renderer],
+    untrusted: bool,
     log_dir: Path | None,
     deadline: str | None,
     fail_on_skip: bool,
     no_cache: bool = False,
     options: RunOptions | None = None,
-    records: Mapping[Path, Callable[[RunResult], str]] = {},
+    records: Mapping[Path, Renderer] = {},
 ) -> None:
     """`report` names the module that prints the result. It is imported while the targets work.
 
@@ -43,15 +45,13 @@ def execute(
     """
     if no_cache:
         project = replace(project, config=project.config.model_copy(update={"cache_size": 0}))
+    jobs = skip_forbidden(jobs) if untrusted else jobs
     limit = parse("--deadline", parse_seconds, deadline) or project.config.deadline
     logs = new_log_folder(log_dir)
     run = Run(project, jobs, logs, replace(options or RunOptions(), deadline=limit))
     run.result.fail_on_skip = fail_on_skip
-    files = dict.fromkeys(filter(None, (logs / "result.json", json)), RunResult.to_json)
-    files |= {junit: import_module("gpuci.reports.junit").render} if junit else {}
-    checkpoints = Checkpoints(
-        {path: partial(render, run.result) for path, render in {**files, **records}.items()}
-    )
+    files = {logs / "result.json": RunResult.to_json, **files, **records}
+    checkpoints = Checkpoints({path: partial(render, run.result) for path, render in files.items()})
 
     with show_progress(run.result) as progress:
 

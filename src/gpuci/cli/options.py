@@ -34,6 +34,16 @@ Json = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the resul
 Junit = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Write every job's tests here, as JUnit XML.")
 ]
+Markdown = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Write a report here, as Markdown.")
+]
+Html = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Write a report here, as one web page.")
+]
+Untrusted = Annotated[
+    bool,
+    typer.Option("--untrusted", help="For a fork's change: use no GPU, and no other machine."),
+]
 Deadline = Annotated[
     str | None,
     typer.Option(metavar="TIME", help="The limit for the whole run, reports included."),
@@ -86,8 +96,10 @@ def known_targets(project: "Project") -> "list[Target]":
     return default_targets(project.config.targets, has_gpu_driver())
 
 
-def choose_targets(project: "Project", filters: list[str] | None) -> "list[Target]":
-    from gpuci.plan.targets import select_targets
+def choose_targets(
+    project: "Project", filters: list[str] | None, untrusted: bool = False
+) -> "list[Target]":
+    from gpuci.plan.targets import CPU, select_targets, with_one_like
 
     targets = select_targets(known_targets(project), filters or [])
     if not project.config.targets and not filters:
@@ -97,14 +109,17 @@ def choose_targets(project: "Project", filters: list[str] | None) -> "list[Targe
             else "using this machine's GPU"
         )
         typer.echo(f"No targets are configured: {using}.", err=True)
-    return targets
+    return with_one_like(CPU, targets) if untrusted else targets
 
 
-def here_or(project: "Project", filters: list[str] | None) -> "list[Target]":
+def here_or(
+    project: "Project", filters: list[str] | None, untrusted: bool = False
+) -> "list[Target]":
     """For work that needs no GPU, which stays on this machine unless a target is named."""
-    from gpuci.plan.targets import select_targets, this_machine
+    from gpuci.plan.targets import select_targets, this_machine, with_one_like
 
     here = this_machine(project.config.targets)
     if not any(filters or []):
         return [here]
-    return select_targets([here, *project.config.targets], filters or [])
+    targets = select_targets([here, *project.config.targets], filters or [])
+    return with_one_like(here, targets) if untrusted else targets

@@ -1,11 +1,17 @@
 """gpuci plan"""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gpuci.cli import options, selecting
+
+if TYPE_CHECKING:
+    from gpuci.config.load import Project
+    from gpuci.config.models import Config
+    from gpuci.plan.jobs import Job, Overrides
+    from gpuci.plan.suites import LeftOut, Selection
 
 
 class Command(StrEnum):
@@ -32,46 +38,101 @@ def plan(
     config: options.Config = None,
     config_ref: options.ConfigRef = None,
     durations: selecting.Durations = None,
+    arch: Annotated[
+        list[str] | None,
+        typer.Option("-a", "--arch", metavar="ARCH", help="As for `gpuci build`."),
+    ] = None,
+    matrix: Annotated[
+        str | None,
+        typer.Option(
+            metavar="AXES",
+            help="Print a matrix for GitHub Actions: by target, arch or shard=N. Takes commas.",
+        ),
+    ] = None,
 ) -> None:
     """List what would run, and why the rest would not. It reaches no target."""
-    from gpuci.plan.jobs import Job, Overrides, plan_builds, plan_tests
-    from gpuci.project.kernels import select_kernels
+    import json
+    from dataclasses import replace
+
+    from gpuci import archs
+    from gpuci.plan.jobs import Overrides
+    from gpuci.plan.matrix import Axes, plan_matrix
     from gpuci.reports.plan import print_plan
 
+    axes = options.parse("--matrix", Axes.parse, matrix)
+    wanted = options.parse("--arch", archs.parse_list, ",".join(arch or []))
     project = options.load(config, config_ref)
-    settings = project.config
-    if only:
-        commands = {only: True}
-    elif any((names, tag, skip_tag, shard, failed, failed_in, env, level is not None)):
-        commands = {Command.RUN: True}
-    else:
-        commands = {
-            Command.TEST: bool(settings.kernels) or not (settings.suites or settings.builds),
-            Command.BUILD: bool(settings.builds or (settings.archs and settings.kernels)),
-            Command.RUN: bool(settings.suites),
-        }
-    jobs, left_out = list[Job](), []
-    overrides = Overrides(images=options.image_choice(project, image))
-    if commands.get(Command.TEST):
-        targets = options.choose_targets(project, target)
-        jobs += plan_tests(settings, select_kernels(project, []), targets, overrides)
-    if commands.get(Command.BUILD):
-        kernels = select_kernels(project, []) if settings.kernels or not settings.builds else {}
-        targets = options.here_or(project, target)
-        jobs += plan_builds(settings, kernels, settings.builds, targets, overrides)
-    if commands.get(Command.RUN):
-        history = selecting.history_path(project, durations) if failed else None
-        selection = selecting.select(
-            project,
-            names=names,
-            level=level,
-            tags=tag,
-            skipped_tags=skip_tag,
-            shard=shard,
-            failed=selecting.failed_levels(history, failed_in),
-            env=env,
-            image=image,
+    history = selecting.history_path(project, durations) if failed else None
+    selection = selecting.select(
+        project,
+        names=names,
+        level=level,
+        tags=tag,
+        skipped_tags=skip_tag,
+        shard=shard,
+        failed=selecting.failed_levels(history, failed_in),
+        env=env,
+        image=image,
+    )
+    chooses_suites = any((names, tag, skip_tag, shard, failed, failed_in, env, level is not None))
+    implied = {
+        Command.RUN: chooses_suites or bool(axes and axes.shards),
+        Command.BUILD: bool(wanted or (axes and axes.arch)),
+    }
+    commands = [only] if only else [each for each in implied if implied[each]]
+    if axes and any(
+        asked and commands != [command]
+        for command, asked in ((Command.BUILD, axes.arch), (Command.RUN, axes.shards))
+    ):
+        raise typer.BadParameter(
+            "arch is for builds, and shard for suites.", param_hint="'--matrix'"
         )
-        suites = selecting.plan(project, target, selection)
-        jobs, left_out = [*jobs, *suites.jobs], suites.left_out
-    print_plan(jobs, left_out)
+    commands = commands or _configured(project.config)
+    if axes and commands != [Command.BUILD]:  # which would add a leg for this machine
+        commands = [each for each in commands if each != Command.BUILD]
+    overrides = Overrides(archs=wanted or [], images=selection.images)
+    if not axes:
+        print_plan(*_plan(project, commands, target, overrides, selection))
+        return
+
+    def jobs_of(name: str | None, shard: tuple[int, int]) -> "list[Job]":
+        share = replace(selection, shard=shard) if axes.shards else selection
+        return _plan(project, commands, [name] if name else target, overrides, share)[0]
+
+    choose = options.here_or if commands == [Command.BUILD] else options.choose_targets
+    legs = plan_matrix(axes, [each.name for each in choose(project, target)], jobs_of)
+    print(json.dumps({"include": legs}).replace("#", "\\u0023"))  # a log would obey ##[
+
+
+def _configured(config: "Config") -> list[Command]:
+    has = {
+        Command.TEST: config.kernels or not (config.suites or config.builds),
+        Command.BUILD: config.builds or (config.archs and config.kernels),
+        Command.RUN: config.suites,
+    }
+    return [command for command in Command if has[command]]
+
+
+def _plan(
+    project: "Project",
+    commands: list[Command],
+    filters: list[str] | None,
+    overrides: "Overrides",
+    selection: "Selection",
+) -> "tuple[list[Job], list[LeftOut]]":
+    from gpuci.plan.jobs import plan_builds, plan_tests
+    from gpuci.project.kernels import select_kernels
+
+    config = project.config
+    jobs: list[Job] = []
+    targets = [] if commands == [Command.BUILD] else options.choose_targets(project, filters)
+    if Command.TEST in commands:
+        jobs += plan_tests(config, select_kernels(project, []), targets, overrides)
+    if Command.BUILD in commands:
+        kernels = select_kernels(project, []) if config.kernels or not config.builds else {}
+        builders = options.here_or(project, filters)
+        jobs += plan_builds(config, kernels, config.builds, builders, overrides)
+    if Command.RUN not in commands:
+        return jobs, []
+    suites = selecting.plan(project, targets, selection)
+    return [*jobs, *suites.jobs], suites.left_out

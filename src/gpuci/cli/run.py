@@ -49,8 +49,11 @@ def run(
     durations: selecting.Durations = None,
     json: options.Json = None,
     junit: options.Junit = None,
+    markdown: options.Markdown = None,
+    html: options.Html = None,
     log_dir: options.LogFolder = None,
     fail_on_skip: options.FailOnSkip = False,
+    untrusted: options.Untrusted = False,
     verbose: Annotated[
         bool, typer.Option("-v", "--verbose", help="Show output as it comes, and list every item.")
     ] = False,
@@ -58,6 +61,7 @@ def run(
     """Run test suites over each target's GPUs. Arguments after -- go to their commands."""
     from dataclasses import replace
 
+    from gpuci import reports
     from gpuci.cli.execute import execute
     from gpuci.config.values import parse_seconds
     from gpuci.engine.options import RunOptions
@@ -83,7 +87,7 @@ def run(
         arguments=context.meta["arguments"],
         timeout=options.parse("--timeout", parse_seconds, timeout),
     )
-    plan = selecting.plan(project, target, selection)
+    plan = selecting.plan(project, options.choose_targets(project, target, untrusted), selection)
     if not plan.jobs and selection.failed == {}:
         raise GpuciError("nothing is left to run, since no job failed last time.")
     if not plan.jobs:
@@ -100,8 +104,8 @@ def run(
         plan.jobs,
         "gpuci.reports.suites",
         verbose=verbose,
-        json=json,
-        junit=junit,
+        files=reports.files(json=json, junit=junit, markdown=markdown, html=html),
+        untrusted=untrusted,
         log_dir=log_dir,
         deadline=deadline,
         fail_on_skip=fail_on_skip,

@@ -12,6 +12,7 @@ from gpuci.cli import options
 
 if TYPE_CHECKING:
     from gpuci.config.load import Project
+    from gpuci.config.targets import Target
     from gpuci.plan.suites import Selection, SuitePlan
 
 Suites = Annotated[
@@ -95,17 +96,18 @@ def select(
 
 def failed_levels(history: Path | None, result: Path | None) -> dict[str, int] | None:
     from gpuci.results import history as earlier
+    from gpuci.results.loading import load_result
 
     if result:
-        return earlier.failed_levels(earlier.load_result(result))
+        return earlier.failed_levels(load_result(result))
     return earlier.History.load(history).failed if history else None
 
 
-def plan(project: "Project", targets: list[str] | None, selection: "Selection") -> "SuitePlan":
+def plan(project: "Project", chosen: "list[Target]", selection: "Selection") -> "SuitePlan":
     from gpuci.plan.suites import plan_suites
     from gpuci.project.suites import find_items
 
-    known, chosen = options.known_targets(project), options.choose_targets(project, targets)
+    known = options.known_targets(project)
     return plan_suites(project.config, known, chosen, selection, partial(find_items, project))
 
 

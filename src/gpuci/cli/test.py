@@ -42,8 +42,11 @@ def test(
     config_ref: options.ConfigRef = None,
     json: options.Json = None,
     junit: options.Junit = None,
+    markdown: options.Markdown = None,
+    html: options.Html = None,
     log_dir: options.LogFolder = None,
     fail_on_skip: options.FailOnSkip = False,
+    untrusted: options.Untrusted = False,
     no_cache: options.NoCache = False,
     verbose: Annotated[
         bool, typer.Option("-v", "--verbose", help="Show the output of jobs that passed too.")
@@ -52,7 +55,7 @@ def test(
     """Build, run, check and time kernels on each target."""
     from dataclasses import replace
 
-    from gpuci import archs
+    from gpuci import archs, reports
     from gpuci.cli.execute import execute
     from gpuci.config.values import parse_runs, parse_seconds
     from gpuci.plan.jobs import Overrides, plan_tests
@@ -68,14 +71,15 @@ def test(
     project = options.load(config, config_ref)
     overrides = replace(overrides, images=options.image_choice(project, image))
     kernels = select_kernels(project, files or [])
-    jobs = plan_tests(project.config, kernels, options.choose_targets(project, target), overrides)
+    targets = options.choose_targets(project, target, untrusted)
+    jobs = plan_tests(project.config, kernels, targets, overrides)
     execute(
         project,
         jobs,
         "gpuci.reports.terminal",
         verbose=verbose,
-        json=json,
-        junit=junit,
+        files=reports.files(json=json, junit=junit, markdown=markdown, html=html),
+        untrusted=untrusted,
         log_dir=log_dir,
         deadline=deadline,
         fail_on_skip=fail_on_skip,

@@ -27,6 +27,7 @@ class Board:
         self.observe: Observer = lambda job, doing: None
         # For a line that is about no job's progress.
         self.tell: Callable[[str], None] = lambda line: None
+        self._folder: str | None = None
         self._results: dict[Job, JobResult] = {}
         self._numbers: dict[Job, int] = {}
         self._next_number = itertools.count(1)
@@ -49,6 +50,11 @@ class Board:
 
     def other_log(self, name: str) -> JobLog:
         return JobLog(self._log_folder, next(self._next_number), f"log:{name}")
+
+    def set_folder(self, folder: str | None) -> None:
+        self._folder = folder
+        for result in self.result.jobs if folder else ():
+            result.folder = folder
 
     def settle(self, job: Job, status: Status, message: str) -> None:
         result = self[job]
@@ -73,7 +79,9 @@ class Board:
         return list(self._groups[suite, target])
 
     def _add(self, job: Job) -> JobResult:
-        result = JobResult(id=job.id, name=job.name, target=job.target.name, arch=job.arch)
+        result = JobResult(
+            id=job.id, name=job.name, target=job.target.name, arch=job.arch, folder=self._folder
+        )
         if job.container:
             result.image = job.container.image
         if isinstance(job, SuiteJob):

@@ -5,6 +5,7 @@ without waiting for a round trip between them.
 """
 
 import functools
+import time
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass
 from types import NoneType
@@ -17,6 +18,7 @@ from gpuci.devices.gpu import MASKS
 from gpuci.engine.connection import Connection, Request
 from gpuci.engine.steps import ContainerSpec, Step
 from gpuci.errors import TargetError
+from gpuci.results.model import JobResult, Span
 from gpuci.text import one_line
 from gpuci.toolchains.base import Command
 from gpuci.worker.wire import CHUNK_BYTES, Message, pack, unpack
@@ -74,6 +76,16 @@ class Listener:
 
     def __init__(self) -> None:
         self.collected = bytearray()
+        # When it started, and on which GPUs.
+        self.began: tuple[float, list[str]] | None = None
+
+    def note_span(self, job: JobResult, ending: Ending | None) -> None:
+        """With no ending, it was cut off just now."""
+        if self.began:
+            start, gpus = self.began
+            seconds = ending.seconds if ending else time.time() - start
+            span = Span(start=round(start, 3), seconds=round(seconds, 3), gpus=gpus)
+            job.spans = [*(job.spans or ()), span]
 
     def started(self) -> None:
         pass
@@ -139,6 +151,7 @@ class Remote:
             nonlocal output_bytes
             match message["event"]:
                 case "started":
+                    listener.began = time.time(), [str(gpu) for gpu in message["gpus"]]
                     listener.started()
                 case "output":
                     chunk = unpack(message["data"])

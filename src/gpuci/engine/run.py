@@ -3,10 +3,8 @@
 import asyncio
 import time
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 
-import gpuci
 from gpuci import providers
 from gpuci.config.load import Project
 from gpuci.engine.board import Board
@@ -30,15 +28,11 @@ class Run:
     ) -> None:
         self._project, self._options = project, options
         targets = {job.target.name: job.target for job in jobs}
-        self.result = RunResult(
-            gpuci=gpuci.__version__,
-            started=datetime.now(UTC).isoformat(timespec="seconds"),
-            targets=[
-                TargetResult(name=each.name, provider=each.provider, device=each.device)
-                for each in targets.values()
-            ],
-            jobs=[],
-        )
+        self.result = RunResult.starting_now()
+        self.result.targets = [
+            TargetResult(name=each.name, provider=each.provider, device=each.device)
+            for each in targets.values()
+        ]
         self.board = Board(self.result, jobs, log_folder)
         self._stop_at: float | None = None
 
@@ -61,6 +55,7 @@ class Run:
         result, folder = self.result, self._project.folder
         result.commit, result.ref = git.commit(folder), git.ref(folder)
         result.repository = git.repository(folder)
+        self.board.set_folder(git.path_in_repository(folder))
 
     async def _run_target(self, info: TargetResult, revision: asyncio.Task[None]) -> None:
         board, project = self.board, self._project
@@ -72,6 +67,7 @@ class Run:
         secrets = {name for suite in project.config.suites for name in suite.secrets}
         try:
             async with providers.acquire(jobs[0].target) as transport:
+                info.host_key_pinned = transport.is_pinned
                 manifest = await asyncio.to_thread(
                     make_manifest, project, jobs, transport.shares_files
                 )

@@ -65,8 +65,12 @@ class Runner:
         """With what happened, why its GPU is gone, if it is."""
         space, machine = self._space, self._machine
         queued = space.queue(step, "running")
-        await self._builder.finish()
-        done = await queued.done()
+        done = None
+        try:
+            await self._builder.finish()
+            done = await queued.done()
+        finally:
+            queued.note_span(space.result, done.ending if done else None)
         await space.settle()
         ending, report, lost = done.ending, read_report(done.collected), None
         if ending.outcome not in ("gpu_busy", "gpu_lost"):

@@ -12,7 +12,8 @@ from gpuci.engine.suite_verdict import count, failed_tests, judge_suite
 from gpuci.engine.verdict import Verdict
 from gpuci.plan import scripts
 from gpuci.plan.suites import SuiteJob
-from gpuci.results.model import Status
+from gpuci.project.places import Places
+from gpuci.results.model import AFTER_FAILURE, Status
 
 _RETRIED = (Status.FAIL, Status.TIMEOUT)
 _NAMED_TESTS = 3
@@ -60,10 +61,12 @@ class JobRunner:
                 return False
             return stage.options.hold == "after" or status.is_failure
 
+        ending = None
         try:
             with pool.in_use() if step.gpus else nullcontext():
                 ending = await script.run(step, wants_hold)
         finally:
+            script.note_span(self._result, ending)
             self._result.output = self._log.last_output().tail()
         assert step.suite
         stage.machine.remote.remove(step.suite.folder)
@@ -77,7 +80,7 @@ class JobRunner:
             self._note(f"afterwards, {why}")
         if verdict.status.is_failure:
             state = stage.secrets.mask(await pool.diagnostics())
-            self._log.write(f"\n--- The target after this failure ---\n{state}".encode())
+            self._log.write(f"{AFTER_FAILURE}{state}".encode())
         return verdict, lost
 
     def _step(self, number: int, is_first: bool) -> Step:
@@ -113,7 +116,9 @@ class JobRunner:
         result.exit_code = ending.code if ending.outcome == "exited" else None
         result.cases = returns.cases
         result.tests = count(returns.cases) if self._job.suite.junit else None
-        result.failed_tests = failed_tests(returns.cases) or None
+        machine = self._stage.machine
+        places = Places(machine.project.folder, machine.root, working_folder(machine, self._job))
+        result.failed_tests = failed_tests(returns.cases, places) or None
         result.files = str(returns.folder) if returns.folder.exists() else None
         for note in returns.notes[:10]:
             self._note(note)

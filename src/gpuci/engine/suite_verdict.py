@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from gpuci.engine.remote import Ending
 from gpuci.engine.returns import Returns
 from gpuci.engine.verdict import Verdict, describe_exit, judge_step
+from gpuci.project.places import Places
 from gpuci.results.model import Case, FailedTest, Status, TestCounts
 
 _NAMED_PROBLEMS = 3
@@ -52,16 +53,17 @@ def count(cases: Sequence[Case]) -> TestCounts:
     return TestCounts(passed=counts["passed"], failed=counts["failed"], skipped=counts["skipped"])
 
 
-def failed_tests(cases: Sequence[Case]) -> list[FailedTest]:
+def failed_tests(cases: Sequence[Case], places: Places) -> list[FailedTest]:
     return [
         FailedTest(
             name=case.full_name,
             message=case.message.strip() or case.text.rpartition("\n")[2],
             text=case.text,
-            file=case.file or None,
-            line=case.line or None,
+            file=file,
+            line=line,
         )
         for case in [case for case in cases if case.outcome == "failed"][:_KEPT_FAILURES]
+        for file, line in [places.of(case)]
     ]
 
 

@@ -38,5 +38,11 @@ def select_targets(defaults: Sequence[Target], filters: Sequence[str]) -> list[T
     return list(chosen.values() or defaults)
 
 
+def with_one_like(here: Target, targets: Sequence[Target]) -> list[Target]:
+    """Adds a local target, unless one of them is as good."""
+    is_as_good = (t.provider == "local" and here.device in (t.device, "gpu") for t in targets)
+    return list(targets) if any(is_as_good) else [*targets, here]
+
+
 def _fold(text: str) -> str:
     return re.sub(r"[\s_]", "", text.casefold())

@@ -63,6 +63,10 @@ def top_level(folder: Path) -> str | None:
     return _git(folder, "rev-parse", "--show-toplevel") or None
 
 
+def path_in_repository(folder: Path) -> str | None:
+    return _git(folder, "rev-parse", "--show-prefix").removesuffix("/") or None
+
+
 def resolve(folder: Path, revision: str) -> str | None:
     asked = ("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
     return _git(folder, *asked) or None

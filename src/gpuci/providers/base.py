@@ -10,6 +10,10 @@ class Transport(Protocol):
     def shares_files(self) -> bool:
         """Whether the machine sees the project where it is, so that nothing need be sent."""
 
+    @property
+    def is_pinned(self) -> bool | None:
+        """Whether any other host in its place would be refused. None where there is no host key."""
+
     def python_command(self, arguments: Sequence[str]) -> list[str]:
         """A local command whose pipes lead to a Python on the machine."""
 

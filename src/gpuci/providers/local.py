@@ -24,6 +24,7 @@ def has_gpu_driver() -> bool:
 
 class Local:
     shares_files = True
+    is_pinned = None
 
     def python_command(self, arguments: Sequence[str]) -> list[str]:
         return [sys.executable, *arguments]

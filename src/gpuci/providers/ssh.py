@@ -11,6 +11,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from gpuci.config.targets import SshTarget
+from gpuci.credentials import KEY_FILE, KNOWN_HOSTS_FILE
 from gpuci.errors import TargetError
 
 _OPTIONS = (
@@ -25,6 +26,7 @@ _OPTIONS = (
     # A master that is already there is used, but a new one would outlive the run.
     "ControlMaster=no",
 )
+_ACCEPT_NEW = "StrictHostKeyChecking=accept-new"
 _MOST_JUMPS = 8
 _PINNED_ALIAS = "gpuci-pinned-host"
 _INSTALL_PYTHON = "Install Python 3.8 or newer there, or give its path as `python`."
@@ -50,6 +52,7 @@ _FIXES = {
 class Ssh:
     target: SshTarget
     command: list[str]
+    is_pinned: bool
 
     shares_files = False
 
@@ -73,6 +76,11 @@ class Ssh:
                 f"the key of {host} is not the one in `host_key`. "
                 "If it was replaced on purpose, update `host_key`."
             )
+        if os.environ.get(KNOWN_HOSTS_FILE) and "Host key verification failed" in errors:
+            return (
+                f"the key of {host} is not among the known hosts that this run was given. "
+                "Give it the lines that `ssh-keyscan -p PORT HOST` prints."
+            )
         if changed:
             return (
                 f"the host key of {changed[1]} has changed, so gpuci did not log in. If it was "
@@ -95,7 +103,8 @@ async def acquire(target: SshTarget) -> AsyncIterator[Ssh]:
     if not shutil.which("ssh"):
         raise TargetError("there is no `ssh` on this machine. Install the OpenSSH client.")
     arguments = ["-T", *_login_arguments(target), *_pinning_arguments(target)]
-    yield Ssh(target, await asyncio.to_thread(_ssh_command, arguments, target.host, _MOST_JUMPS))
+    command = await asyncio.to_thread(_ssh_command, arguments, target.host, _MOST_JUMPS)
+    yield Ssh(target, command, is_pinned=_ACCEPT_NEW not in command)
 
 
 def _login_arguments(target: SshTarget) -> list[str]:
@@ -103,10 +112,27 @@ def _login_arguments(target: SshTarget) -> list[str]:
     arguments = ["-l", target.user] if target.user else []
     if target.port:
         arguments += ["-p", str(target.port)]
-    if target.key:
-        if not os.path.isfile(target.key):
-            raise TargetError(f"the key file {target.key} does not exist. Correct `key`.")
+    if target.key and os.path.isfile(target.key):
         arguments += ["-i", target.key, "-o", "IdentitiesOnly=yes"]
+    # In CI, `key` is often a path on its author's machine.
+    elif target.key and not os.environ.get(KEY_FILE):
+        raise TargetError(f"the key file {target.key} does not exist. Correct `key`.")
+    return arguments
+
+
+def _arguments_from_environment() -> list[str]:
+    """What a CI job gives for every host, jump hosts included."""
+    key, known_hosts = (os.environ.get(name) for name in (KEY_FILE, KNOWN_HOSTS_FILE))
+    for name, path in ((KEY_FILE, key), (KNOWN_HOSTS_FILE, known_hosts)):
+        if path and not os.path.isfile(path):  # and it is not shown, as it may be the key itself
+            raise TargetError(f"{name} does not name a file. Set it to a path.")
+    arguments = ["-i", key] if key else []
+    if known_hosts:
+        arguments += _as_options(
+            f'UserKnownHostsFile="{known_hosts.replace("%", "%%")}"',
+            "StrictHostKeyChecking=yes",
+            "UpdateHostKeys=no",
+        )
     return arguments
 
 
@@ -130,10 +156,11 @@ def _as_options(*options: str) -> list[str]:
 
 
 def _ssh_command(arguments: list[str], host: str, jumps_left: int, via: str = "") -> list[str]:
+    arguments = [*arguments, *_arguments_from_environment()]
     settings = _settings(arguments, host)
     options = list(_OPTIONS)
     if settings.get("stricthostkeychecking") != "true":
-        options.append("StrictHostKeyChecking=accept-new")
+        options.append(_ACCEPT_NEW)
     # ssh does not pass options on to a ProxyJump host, where it would then stop to ask questions.
     if jumps := via or settings.get("proxyjump"):
         if not jumps_left:

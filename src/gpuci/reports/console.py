@@ -1,10 +1,14 @@
 """The terminal, set up so that nobody's text is taken for markup."""
 
+import io
 import os
+import sys
+from typing import TextIO, cast
 
 from rich.console import Console
 
 from gpuci.results.model import Status
+from gpuci.text import without_commands
 
 STATUS_STYLES = dict.fromkeys(Status, "bold red") | {
     Status.PASS: "green",
@@ -14,8 +18,23 @@ STATUS_STYLES = dict.fromkeys(Status, "bold red") | {
 }
 
 
+class _WorkflowLog(io.TextIOBase):
+    """Rich writes whole lines, so each write can be judged by itself."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        return self._stream.write(without_commands(text))
+
+    def flush(self) -> None:
+        self._stream.flush()
+
+
 def make_console(stderr: bool = False) -> Console:
+    stream = sys.stderr if stderr else sys.stdout
     console = Console(
+        file=cast(TextIO, _WorkflowLog(stream)) if os.environ.get("GITHUB_ACTIONS") else None,
         stderr=stderr,
         markup=False,
         emoji=False,

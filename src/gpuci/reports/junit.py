@@ -22,6 +22,11 @@ def render(result: RunResult) -> str:
         start = _tag("testsuite", name=job.id, **_counts(counts), time=f"{seconds:.3f}")
         body = "".join(_case(tag, case) for tag, case in cases)
         suites.append(f" {start}>\n{body} </testsuite>\n")
+    for error in result.errors or ():
+        totals["error"] += 1
+        start = _tag("testsuite", name="gpuci", **_counts(Counter(error=1)))
+        body = _case("error", Case("gpuci", "the run", "failed", message=error))
+        suites.append(f" {start}>\n{body} </testsuite>\n")
     start = _tag("testsuites", name="gpuci", **_counts(totals))
     text = f'<?xml version="1.0" encoding="utf-8"?>\n{start}>\n{"".join(suites)}</testsuites>\n'
     return _NOT_XML.sub("\ufffd", printable(text))

@@ -12,12 +12,12 @@ from gpuci import archs
 from gpuci.reports.console import STATUS_STYLES, make_console
 from gpuci.reports.table import Row, print_table
 from gpuci.reports.terminal import print_verdict
+from gpuci.reports.words import RESOURCE_FIGURES, resource_cells
 from gpuci.results.model import JobResult, RunResult, Status
 
 _MOST_KERNEL_ROWS = 100
 _MOST_WARNINGS = 20
 _MOST_PLACES = 8
-_FIGURES = ("Registers", "Spills", "Stack", "Shared", "Block", "Occupancy")
 _ANY_ARCH = "<arch>"
 
 
@@ -68,20 +68,14 @@ def _print_resources(
             "File": labels[job.id],
             "Kernel": kernel.kernel,
             "Arch": job.arch or "",
-            "Registers": "-" if kernel.registers is None else str(kernel.registers),
+            **resource_cells(kernel),
             "Spills": Text(str(kernel.spill_bytes), "yellow" if kernel.spill_bytes else ""),
-            "Stack": "-" if kernel.stack_bytes is None else str(kernel.stack_bytes),
-            "Shared": str(kernel.shared_bytes),
-            "Block": str(kernel.block_size or "-"),
-            "Occupancy": "-"
-            if kernel.occupancy_percent is None
-            else f"{kernel.occupancy_percent:.0f}%",
         }
         for job, kernel in sorted(shown, key=lambda pair: (labels[pair[0].id], pair[1].kernel))
     ]
     if rows:
         console.print()
-        print_table(console, ["File", "Kernel", "Arch", *_FIGURES], rows, numeric=_FIGURES)
+        print_table(console, ["File", "Kernel", "Arch", *RESOURCE_FIGURES], rows, RESOURCE_FIGURES)
     if len(shown) < len(every):
         which = "Only those that spill are shown" if shown else "None spills"
         console.print(f"\n{len(every):,} kernels were compiled. {which}; -v shows them all.")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from gpuci.results.model import JobResult, RunResult
-from gpuci.text import printable
+from gpuci.text import for_log, printable
 
 
 class Progress:
@@ -29,7 +29,7 @@ class Progress:
             self.tell(f"[{self._finished}/{len(self._result.jobs)}] {line}")
 
     def tell(self, text: str) -> None:
-        print(printable(text), file=sys.stderr, flush=True)
+        print(for_log(printable(text)), file=sys.stderr, flush=True)
 
     def state(self) -> tuple[int, int, list[str]]:
         return self._finished, len(self._result.jobs), list(self._active.values())

@@ -10,26 +10,18 @@ from rich.text import Text
 from gpuci.reports.console import STATUS_STYLES, make_console
 from gpuci.reports.table import Row, print_table
 from gpuci.reports.terminal import print_verdict
+from gpuci.reports.words import SUITE_FIGURES, some_of, suite_cells, suite_legs, worst
 from gpuci.results.model import JobResult, RunResult, Status
 from gpuci.text import one_line
 
-_FIGURES = ("Jobs", "Passed", "Failed", "Skipped", "Time")
-# What a suite's row shows, if any of its items has it.
-_WORST_FIRST = (
-    *(Status.FAIL, Status.TIMEOUT, Status.ERROR, Status.CANCELLED),
-    *(Status.FLAKY, Status.PASS, Status.SKIPPED),
-)
 _SHOWN_TESTS = 20
-_SHOWN_NAMES = 3
 
 
 def print_report(result: RunResult, verbose: bool) -> None:
     console = make_console()
-    legs = defaultdict(list)
-    for job in result.jobs:
-        legs[job.leg, job.target].append(job)
+    legs = suite_legs(result.jobs)
     rows = [row for (leg, _), jobs in legs.items() for row in _rows(leg, jobs, verbose)]
-    print_table(console, ["Suite", "Target", "Status", *_FIGURES], rows, numeric=_FIGURES)
+    print_table(console, ["Suite", "Target", "Status", *SUITE_FIGURES], rows, numeric=SUITE_FIGURES)
     console.print()
     print_verdict(console, result)
 
@@ -53,26 +45,12 @@ def _rows(leg: str, jobs: Sequence[JobResult], verbose: bool) -> Iterator[Row]:
 
 
 def _summary(jobs: Sequence[JobResult]) -> Row:
-    status = min((job.status for job in jobs), key=_WORST_FIRST.index)
-    counts = [job.tests for job in jobs if job.tests]
-    times = [job.run_seconds for job in jobs if job.run_seconds is not None]
-    tests = {
-        name.title(): f"{sum(getattr(each, name) for each in counts):,}" if counts else "-"
-        for name in ("passed", "failed", "skipped")
-    }
-    time = _duration(sum(times)) if times else "-"
-    return {"Status": Text(status, STATUS_STYLES[status]), **tests, "Time": time}
-
-
-def _duration(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes} m {rest:02} s" if minutes else f"{seconds:.2f} s"
+    status = worst(jobs)
+    return {"Status": Text(status, STATUS_STYLES[status]), **suite_cells(jobs)}
 
 
 def _print_details(console: Console, jobs: Sequence[JobResult]) -> None:
-    job, more = jobs[0], len(jobs) - _SHOWN_NAMES
-    names = ", ".join(each.name for each in jobs[:_SHOWN_NAMES])
-    names += f" and {more:,} more" if more > 0 else ""
+    job, names = jobs[0], some_of(each.name for each in jobs)
     heading = "note" if job.status == Status.PASS else job.status
     console.print(
         Text.assemble("\n", (heading, STATUS_STYLES[job.status]), f": {names} on {job.target}")

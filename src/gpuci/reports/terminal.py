@@ -8,20 +8,12 @@ from rich.text import Text
 
 from gpuci.reports.console import STATUS_STYLES, make_console
 from gpuci.reports.table import Row, print_table
-from gpuci.results.model import PAST_DEADLINE, Benchmark, JobResult, RunResult, Status, TargetResult
+from gpuci.reports.words import hardware, timing_cells, verdict_line
+from gpuci.results.model import UNTRUSTED, JobResult, RunResult, Status, TargetResult
 
 _WORDS = ("File", "Target", "GPU", "Status")
 _FIGURES = ("Median", "Min", "Max", "Noise", "GB/s", "FLOP/s", "Compile", "Run")
 _ONLY_IF_FILLED = ("Noise", "GB/s", "FLOP/s")
-_COUNTED_AS = {
-    Status.PASS: "passed",
-    Status.FLAKY: "flaky",
-    Status.FAIL: "failed",
-    Status.BUILD_ERROR: "did not build",
-    Status.TIMEOUT: "timed out",
-    Status.ERROR: "could not run",
-    Status.CANCELLED: "cancelled",
-}
 
 
 def print_report(result: RunResult, verbose: bool) -> None:
@@ -48,12 +40,14 @@ def print_report(result: RunResult, verbose: bool) -> None:
         )
     for job in sorted(result.jobs, key=lambda job: not job.status.is_failure):
         never_ran = job.status == Status.CANCELLED and not job.output
-        if (job.target, job.message) not in shared and not never_ran:
+        if (job.target, job.message) not in shared and not never_ran and job.message != UNTRUSTED:
             _print_details(console, job, verbose)
 
 
 def print_verdict(console: Console, result: RunResult) -> None:
     console.print(Text(verdict_line(result), "bold green" if result.passed else "bold red"))
+    for error in result.errors or ():
+        console.print(Text.assemble(("error", STATUS_STYLES[Status.ERROR]), f": {error}"))
     for target in result.targets:
         for warning in target.warnings or ():
             console.print(
@@ -61,65 +55,21 @@ def print_verdict(console: Console, result: RunResult) -> None:
             )
 
 
-def verdict_line(result: RunResult) -> str:
-    counts = result.counts()
-    unchecked = sum(job.status == Status.PASS and job.checked is False for job in result.jobs)
-    parts = [
-        f"{counts[status]} {words}"
-        for status, words in _COUNTED_AS.items()
-        if counts[status] or status == Status.PASS
-    ]
-    parts.append(f"{counts[Status.SKIPPED]} skipped")
-    parts += [] if any(job.suite for job in result.jobs) else [f"{unchecked} unchecked"]
-    line = ", ".join(parts)
-    if any(job.message == PAST_DEADLINE for job in result.jobs):
-        line += " (the deadline came first)"
-    if result.interrupted:
-        return f"INTERRUPTED: {line}"
-    if result.passed:
-        return f"PASSED: {line}"
-    if any(status.is_failure for status in counts):
-        return f"FAILED: {line}"
-    reason = "--fail-on-skip forbids skips" if any(s.is_pass for s in counts) else "nothing passed"
-    return f"FAILED: {line} ({reason})"
-
-
 def _rows(job: JobResult, target: TargetResult) -> Iterator[Row]:
     row: dict[str, str | Text] = {
         "File": job.name,
         "Target": job.target,
-        "GPU": "none" if target.device == "cpu" else (target.gpu or "-").removeprefix("NVIDIA "),
+        "GPU": hardware(target),
         "Status": Text(job.status, STATUS_STYLES[job.status]),
         "Compile": "cached" if job.cached else _seconds(job.compile_seconds),
         "Run": _seconds(job.run_seconds),
     }
     if len(job.benchmarks) == 1:
-        yield row | _timing(job.benchmarks[0])
+        yield row | timing_cells(job.benchmarks[0])
         return
     yield row if job.benchmarks else row | dict.fromkeys(("Median", "Min", "Max"), "-")
     for benchmark in job.benchmarks:
-        yield {"File": f"- {benchmark.name}", **_timing(benchmark)}
-
-
-def _timing(benchmark: Benchmark) -> dict[str, str | Text]:
-    scale, unit = (1e3, "us") if benchmark.median_ms < 1 else (1, "ms")
-    times = {"Median": benchmark.median_ms, "Min": benchmark.min_ms, "Max": benchmark.max_ms}
-    cells: dict[str, str | Text] = {
-        name: f"{_figure(ms * scale)} {unit}" for name, ms in times.items()
-    }
-    if benchmark.noise_percent is not None:
-        cells["Noise"] = f"{benchmark.noise_percent:.1f}%"
-    if benchmark.gb_per_s:
-        cells["GB/s"] = _figure(benchmark.gb_per_s)
-    if rate := benchmark.flop_per_s:
-        cells["FLOP/s"] = (
-            f"{_figure(rate / 1e12)} T" if rate >= 1e12 else f"{_figure(rate / 1e9)} G"
-        )
-    return cells
-
-
-def _figure(value: float) -> str:
-    return f"{value:.0f}" if value >= 1000 else f"{value:#.4g}"
+        yield {"File": f"- {benchmark.name}", **timing_cells(benchmark)}
 
 
 def _seconds(value: float | None) -> str:

@@ -58,14 +58,5 @@ def failed_levels(result: RunResult) -> dict[str, int]:
     return {job.id: job.level or 0 for job in result.jobs if job.status.is_failure}
 
 
-def load_result(path: Path) -> RunResult:
-    try:
-        return RunResult.model_validate_json(path.read_text("utf-8-sig"))
-    except OSError as error:
-        raise GpuciError(f"{path}: {error.strerror}. Check the path.") from None
-    except ValueError:
-        raise GpuciError(f"{path} is not a result that --json wrote.") from None
-
-
 def _key(job: JobResult) -> str:
     return f"{job.name} {job.arch or 'cpu'} {job.level}"

@@ -1,11 +1,14 @@
 """The record that `--json` writes and every report is drawn from. See docs/results.md."""
 
+import posixpath
 from collections import Counter
+from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SkipValidation, computed_field
 
+from gpuci import __version__
 from gpuci.text import one_line, printable
 
 # Text from users, programs and targets is cleaned as it enters, so no report can forget to.
@@ -13,7 +16,10 @@ Line = Annotated[str, AfterValidator(lambda text: one_line(text, 2000))]
 Lines = Annotated[str, AfterValidator(printable)]
 LaunchOrigin = Literal["config", "default", "guess"]
 PAST_DEADLINE = "the run's deadline came before this job ended"
-NO_RESULTS = "no results"
+UNTRUSTED = "a fork's change, or another that is not trusted, gets only this machine's CPU"
+# In a log, what follows this is the machine's state and not the job's output.
+AFTER_FAILURE = "\n--- The target after this failure ---\n"
+Kind = Literal["build", "test", "run"]
 Outcome = Literal["passed", "failed", "skipped"]
 
 
@@ -37,7 +43,7 @@ class Status(StrEnum):
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(validate_assignment=True, defer_build=True)
+    model_config = ConfigDict(validate_assignment=True, defer_build=True, allow_inf_nan=False)
 
 
 class Benchmark(Record):
@@ -109,6 +115,10 @@ class TestCounts(Record):
     failed: int
     skipped: int
 
+    @property
+    def total(self) -> int:
+        return self.passed + self.failed + self.skipped
+
 
 class FailedTest(Record):
     name: Line
@@ -116,6 +126,15 @@ class FailedTest(Record):
     text: Lines = ""
     file: Line | None = None
     line: int | None = None
+
+
+class Span(Record):
+    """A time for which a job's program or command ran."""
+
+    # In seconds since 1970.
+    start: float
+    seconds: float
+    gpus: list[Line] = Field(default_factory=list)
 
 
 class JobResult(Record):
@@ -149,6 +168,18 @@ class JobResult(Record):
     suggestion: Lines | None = None
     output: Lines = ""
     log: Line | None = None
+    spans: list[Span] | None = None
+    # The project's folder, from the top of its repository, unless it is the top.
+    folder: Line | None = None
+
+    @property
+    def kind(self) -> Kind:
+        return "run" if self.suite else "build" if self.id.startswith("build:") else "test"
+
+    def source_path(self, file: str | None) -> str | None:
+        """From the top of the repository, for a file that is in it."""
+        path = posixpath.normpath(posixpath.join(self.folder or "", file)) if file else "/"
+        return None if path.startswith(("/", "../")) or path == ".." else path
 
     @property
     def leg(self) -> str:
@@ -164,7 +195,7 @@ class JobResult(Record):
 
 class TargetResult(Record):
     name: Line
-    provider: str
+    provider: Line
     device: Literal["gpu", "cpu"]
     python: Line | None = None
     gpu: Line | None = None
@@ -172,6 +203,7 @@ class TargetResult(Record):
     driver: Line | None = None
     arch: Line | None = None
     compiler: Line | None = None
+    host_key_pinned: bool | None = None
     error: Line | None = None
     warnings: list[Line] | None = None
     log: Line | None = None
@@ -182,15 +214,23 @@ class TargetResult(Record):
 
 class RunResult(Record):
     format: Literal[1] = 1
-    gpuci: str
-    started: str
+    gpuci: Line
+    started: Line
+    title: Line | None = None
     commit: Line | None = None
     repository: Line | None = None
     ref: Line | None = None
     fail_on_skip: bool = False
     interrupted: bool = False
+    # What kept jobs from being in it at all.
+    errors: list[Lines] | None = None
     targets: list[TargetResult]
     jobs: list[JobResult]
+
+    @classmethod
+    def starting_now(cls) -> Self:
+        started = datetime.now(UTC).isoformat(timespec="seconds")
+        return cls(gpuci=__version__, started=started, targets=[], jobs=[])
 
     def counts(self) -> Counter[Status]:
         return Counter(job.status for job in self.jobs)
@@ -199,7 +239,8 @@ class RunResult(Record):
     @property
     def passed(self) -> bool:
         seen = set(self.counts()) - (set() if self.fail_on_skip else {Status.SKIPPED})
-        return bool(seen) and all(status.is_pass for status in seen) and not self.interrupted
+        is_whole = not self.interrupted and not self.errors
+        return bool(seen) and all(status.is_pass for status in seen) and is_whole
 
     def to_json(self) -> str:
         return self.model_dump_json(indent=2, exclude_none=True) + "\n"

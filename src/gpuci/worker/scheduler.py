@@ -109,7 +109,7 @@ class Scheduler:
 
     def _start(self, request: Message, grant: Grant) -> bool:
         """Returns whether it takes up a place in its pool."""
-        self._send(request, event="started")
+        self._send(request, event="started", gpus=[gpu["id"] for gpu in grant.gpus])
         started = time.monotonic()
         with client_not_timed():
             ticket = self._cache.ticket(request) if request["cache"] else None

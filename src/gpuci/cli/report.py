@@ -1,0 +1,54 @@
+"""gpuci report"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gpuci.cli import options
+
+
+def report(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="RESULT...", help="Files that --json wrote, or folders of logs."),
+    ],
+    expect: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Fail if there are fewer results.")
+    ] = None,
+    json: options.Json = None,
+    junit: options.Junit = None,
+    markdown: options.Markdown = None,
+    html: options.Html = None,
+    log_dir: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Gather the merged result and the legs' logs here."),
+    ] = None,
+    comment: Annotated[
+        bool,
+        typer.Option(
+            "--comment", help="In a GitHub workflow, put it in the pull request's comment."
+        ),
+    ] = False,
+    verbose: Annotated[bool, typer.Option("-v", "--verbose", help="Show more.")] = False,
+) -> None:
+    """Merge saved results into one report."""
+    from gpuci import reports
+    from gpuci.reports.merged import print_report
+    from gpuci.results.loading import find_results, gather, load_result, recover_cases
+    from gpuci.results.merging import merge
+    from gpuci.results.saving import save
+
+    result = merge([load_result(path) for path in find_results(paths)], expect)
+    if log_dir:
+        gather(result, log_dir)
+    for job in result.jobs if junit else ():
+        job.cases = recover_cases(job)
+    for path, render in reports.files(json=json, junit=junit, markdown=markdown, html=html).items():
+        save(render(result), path)
+    print_report(result, verbose)
+    if comment:
+        from gpuci.github.publish import comment_from_command_line
+
+        comment_from_command_line(result)
+    raise typer.Exit(0 if result.passed else 1)

@@ -1,0 +1,1 @@
+"""Publishes a result on GitHub, and is the inside of the Action."""

@@ -1,0 +1,149 @@
+"""The Action's three steps. They are apart so that the last one also follows a cancel or a kill,
+and so that the token is never in the environment of a process that runs the project's code.
+"""
+
+import contextlib
+import io
+import json
+import os
+import shutil
+import signal
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from gpuci import reports
+from gpuci.errors import GpuciError
+from gpuci.github import caching, forks, publish, runner
+from gpuci.github.context import Context
+from gpuci.github.inputs import Inputs
+from gpuci.github.job import Job
+from gpuci.github.ssh_files import ssh_files
+from gpuci.reports.merged import print_report
+from gpuci.reports.words import verdict_line
+from gpuci.results.loading import FILE_NAME, load_result, recover_cases
+from gpuci.results.model import RunResult
+from gpuci.results.saving import save
+
+_REPORTS = {"json": FILE_NAME, "junit": "junit.xml", "markdown": "report.md", "html": "report.html"}
+# A later step can take an output through its environment only if it is under 128 KiB.
+_RESULTS_BYTES = 100_000
+_NOT_PINNED = (
+    "its host key is not pinned, so another machine could pass for it. "
+    "Set the input known-hosts, or host_key on the target"
+)
+
+
+def prepare() -> None:
+    job = Job(
+        inputs=Inputs.of(os.environ),
+        folder=Path(tempfile.mkdtemp(prefix="gpuci-", dir=os.environ["RUNNER_TEMP"])),
+        context=Context.of(os.environ),
+        matrix=json.loads(os.environ.get("GPUCI_MATRIX") or "{}") or {},
+        legs=int(os.environ.get("GPUCI_LEGS") or 1),
+    )
+    path = job.folder / "job.json"
+    save(job.model_dump_json(), path)
+    runner.set_outputs({"job": path})
+    if job.uses_github_cache and job.cache:
+        # Decided here, before any of the project's code has run.
+        saves = str(forks.may_write_caches(job.context)).lower()
+        paths, prefix = caching.paths(job.cache), caching.key_prefix(job.cache_name)
+        runner.set_outputs({"cache-paths": paths, "cache-prefix": prefix, "saves-cache": saves})
+
+
+def run(gpuci: Callable[[list[str]], None]) -> None:
+    """`gpuci` runs a command line. Whatever goes wrong is left in the result for `finish`."""
+    job, key = Job.handed_over(), os.environ.pop("GPUCI_SSH_KEY", "")
+    os.dup2(1, 2)  # or a line could overtake the command that fences it
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if job.cache:
+        os.environ["GPUCI_CACHE_DIR"] = str(job.cache)
+    with runner.commands_stopped(), _errors_recorded(job):
+        if refusal := forks.refusal(job.context, job.inputs):
+            raise GpuciError(refusal)
+        command = [job.inputs.command, *_own_options(job, bool(key)), *job.inputs.arguments()]
+        if job.inputs.command == "plan":
+            with contextlib.redirect_stdout(io.StringIO()) as printed:
+                gpuci(command)
+            print(printed.getvalue(), end="")
+            save(printed.getvalue(), job.folder / "plan")
+            return
+        with ssh_files(job.folder / "ssh", key, job.inputs.known_hosts):
+            gpuci(command)
+
+
+def finish() -> bool:
+    """Returns whether the step succeeds."""
+    job = Job.handed_over()
+    shutil.rmtree(job.folder / "ssh", ignore_errors=True)
+    if (plan := job.folder / "plan").exists():
+        _set_plan_outputs(plan.read_text("utf-8"))
+        return True
+    result = _result(job)
+    result.title = job.title
+    for target in result.targets:
+        if target.host_key_pinned is False:
+            target.warn(_NOT_PINNED)
+    _write_reports(job, result)
+    publish.show_in_run(result, job.context)
+    if job.inputs.post_comment and job.context.has_pull_request:
+        token = os.environ.get("GITHUB_TOKEN", "")
+        publish.show_on_pull_request(result, job.context, token, job.leg, job.legs)
+    if job.uses_github_cache and job.cache:
+        runner.set_outputs({"cache-key": caching.key(job.cache_name, job.cache)})
+    print(verdict_line(result))
+    return result.passed or not job.inputs.fail_on_error
+
+
+def _own_options(job: Job, has_ssh_key: bool) -> Iterator[str]:
+    if job.inputs.command != "plan":
+        yield f"--log-dir={job.reports}"
+    if job.inputs.runs_code:
+        if forks.is_kept_off_gpus(job.context, job.inputs, has_ssh_key):
+            yield "--untrusted"
+        elif not forks.may_write_caches(job.context) and job.inputs.command != "run":
+            yield "--no-cache"  # since each target has its own, which trusted runs read
+
+
+@contextlib.contextmanager
+def _errors_recorded(job: Job) -> Iterator[None]:
+    try:
+        yield
+    except (GpuciError, OSError, KeyboardInterrupt) as error:
+        path = job.reports / FILE_NAME
+        result = load_result(path) if path.exists() else RunResult.starting_now()
+        if isinstance(error, KeyboardInterrupt):
+            result.interrupted = True
+        else:
+            result.errors = [*(result.errors or ()), str(error)]
+        save(result.to_json(), path)
+
+
+def _result(job: Job) -> RunResult:
+    if (job.reports / FILE_NAME).exists():
+        return load_result(job.reports / FILE_NAME)
+    result = RunResult.starting_now()
+    result.errors = ["gpuci ended before it had a result. The step's log may say why."]
+    return result
+
+
+def _write_reports(job: Job, result: RunResult) -> None:
+    for each in result.jobs:
+        each.cases = recover_cases(each)
+    paths = {name: job.reports / file for name, file in _REPORTS.items()}
+    for path, render in reports.files(**paths).items():
+        save(render(result), path)
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        print_report(result, verbose=False)
+    text = printed.getvalue().rstrip().encode()
+    if len(text) > _RESULTS_BYTES:
+        text = text[:_RESULTS_BYTES] + f"\n[...]\n{verdict_line(result)}".encode()
+    outputs = {"passed": str(result.passed).lower(), "results": text.decode(errors="ignore")}
+    runner.set_outputs({**outputs, **paths, "folder": job.reports})
+
+
+def _set_plan_outputs(printed: str) -> None:
+    runner.set_outputs({"results": printed[: _RESULTS_BYTES // 4].rstrip()})
+    if printed.startswith("{"):
+        runner.set_outputs({"matrix": printed.strip(), "legs": len(json.loads(printed)["include"])})

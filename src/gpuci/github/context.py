@@ -1,0 +1,68 @@
+"""What the runner says about the run: its event, its pull request, and whose code it is."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Context:
+    api_url: str
+    repository: str
+    repository_url: str
+    event: str
+    # The workflow and the job, as their file names them.
+    workflow: str
+    job: str
+    run_url: str
+    # Under `workflow_run`, the rest are those of the run that it follows.
+    run: tuple[int, int]
+    commit: str
+    pull_request: int | None
+    # `owner:branch`, where the event is for a pull request but gives no number.
+    head: str
+    is_fork: bool
+    is_dependabot: bool
+    is_hosted: bool
+
+    @property
+    def has_pull_request(self) -> bool:
+        return bool(self.pull_request or self.head)
+
+    @classmethod
+    def of(cls, env: Mapping[str, str]) -> "Context":
+        path = env.get("GITHUB_EVENT_PATH")
+        event = json.loads(Path(path).read_text("utf-8")) if path else {}
+        repository = env.get("GITHUB_REPOSITORY", "")
+        url = f"{env.get('GITHUB_SERVER_URL') or 'https://github.com'}/{repository}"
+        run = int(env.get("GITHUB_RUN_ID") or 0), int(env.get("GITHUB_RUN_ATTEMPT") or 1)
+        pull, earlier = event.get("pull_request") or {}, event.get("workflow_run") or {}
+        source = _at(pull, "head", "repo") or earlier.get("head_repository") or {}
+        origin = str(source.get("full_name", ""))
+        follows_pull = str(earlier.get("event")).startswith("pull_request")
+        commit = _at(pull, "head", "sha") or earlier.get("head_sha") or env.get("GITHUB_SHA")
+        return cls(
+            api_url=env.get("GITHUB_API_URL") or "https://api.github.com",
+            repository=repository,
+            repository_url=url,
+            event=env.get("GITHUB_EVENT_NAME", ""),
+            workflow=env.get("GITHUB_WORKFLOW", ""),
+            job=env.get("GITHUB_JOB", ""),
+            run_url=f"{url}/actions/runs/{run[0]}",
+            run=(earlier["id"], earlier.get("run_attempt", 1)) if earlier else run,
+            commit=commit or "unknown",
+            pull_request=pull.get("number") or (event.get("number") if pull else None),
+            head=f"{origin.partition('/')[0]}:{earlier['head_branch']}" if follows_pull else "",
+            # A fork that has been deleted leaves no name.
+            is_fork=bool(pull or earlier) and origin.lower() != repository.lower(),
+            is_dependabot=env.get("GITHUB_ACTOR") == "dependabot[bot]",
+            is_hosted=env.get("RUNNER_ENVIRONMENT") == "github-hosted",
+        )
+
+
+def _at(value: Any, *keys: str) -> Any:
+    for key in keys:
+        value = (value or {}).get(key)
+    return value

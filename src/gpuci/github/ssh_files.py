@@ -1,0 +1,47 @@
+"""Turns the Action's `ssh-key` and `known-hosts` into files, for as long as the command runs."""
+
+import os
+import re
+import shutil
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from gpuci.credentials import KEY_FILE, KNOWN_HOSTS_FILE
+from gpuci.errors import GpuciError
+
+_KEY = re.compile(r"-----BEGIN ([A-Z ]*PRIVATE KEY)-----(.*?)-----END \1-----", re.DOTALL)
+
+
+@contextmanager
+def ssh_files(folder: Path, key: str, known_hosts: str) -> Iterator[None]:
+    hosts = "".join(f"{line.strip()}\n" for line in known_hosts.splitlines())
+    texts = {KEY_FILE: key.strip() and tidy_key(key), KNOWN_HOSTS_FILE: hosts}
+    try:
+        folder.mkdir(mode=0o700)
+        for variable, text in texts.items():
+            if text:
+                path = folder / ("key" if variable == KEY_FILE else "known_hosts")
+                path.touch(mode=0o600)
+                path.write_text(text, "utf-8")
+                os.environ[variable] = str(path)
+        yield
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def tidy_key(text: str) -> str:
+    """ssh takes a key only with its lines as they were written, and pasting seldom keeps them."""
+    match = _KEY.search(text)
+    if not match:
+        is_public = re.search(r"\b(ssh|ecdsa)-\S+ AAAA|PUBLIC KEY", text)
+        cause = "is a public key" if is_public else "is not a whole private key"
+        raise GpuciError(
+            f"the input `ssh-key` {cause}. Give the private key's file, from BEGIN to END."
+        )
+    kind, body = match.groups()
+    if "ENCRYPTED" in kind or "Proc-Type:" in body:
+        raise GpuciError("the input `ssh-key` has a passphrase. Make a key with none.")
+    lines = textwrap.wrap(re.sub(r"\s|\\[rn]", "", body), 64)
+    return "\n".join([f"-----BEGIN {kind}-----", *lines, f"-----END {kind}-----", ""])

@@ -1,0 +1,68 @@
+"""A matrix for GitHub Actions' `fromJSON`, with a leg for each target, architecture or shard."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from gpuci import archs, limits
+from gpuci.errors import GpuciError
+from gpuci.plan.jobs import Job
+
+Leg = dict[str, str]
+# The jobs of one target's one shard. With no target, those of all.
+Planner = Callable[[str | None, tuple[int, int]], Sequence[Job]]
+
+
+@dataclass(frozen=True)
+class Axes:
+    target: bool = False
+    arch: bool = False
+    shards: int | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "Axes":
+        words, shards = set(), None
+        for word in text.lower().replace(" ", "").split(","):
+            if match := re.fullmatch(r"shards?=([1-9][0-9]{0,5})", word):
+                shards = int(match[1])
+            elif word not in ("target", "arch"):
+                raise ValueError(f"`{word}` is not an axis. Write target, arch or shard=N.")
+            words.add(word)
+        if shards and "arch" in words:
+            raise ValueError("arch divides builds, and shard divides suites. Keep one of the two.")
+        if shards and shards > limits.MATRIX_LEGS:
+            raise ValueError(f"a matrix can have {limits.MATRIX_LEGS} legs. Use fewer shards.")
+        return cls("target" in words, "arch" in words, shards)
+
+
+def plan_matrix(axes: Axes, targets: Sequence[str], plan: Planner) -> list[Leg]:
+    """A leg with nothing to run is left out, since it would fail."""
+    legs = list(_legs(axes, targets, plan))
+    if not legs:
+        raise GpuciError("nothing would run, so there is no matrix. Without --matrix, it says why.")
+    if len(legs) > limits.MATRIX_LEGS:
+        raise GpuciError(
+            f"this is {len(legs):,} legs, and GitHub allows {limits.MATRIX_LEGS}. Drop an axis."
+        )
+    # It can name an artifact, which few characters may.
+    names = [
+        re.sub(r"[^\w.-]", "_", "-".join(re.sub(r"^(\d+)/", r"\1of", v) for v in leg.values()))
+        for leg in legs
+    ]
+    if len(set(names)) < len(names):
+        names = [f"{name}-{number}" for number, name in enumerate(names, 1)]
+    return [{"name": name, **leg} for name, leg in zip(names, legs, strict=True)]
+
+
+def _legs(axes: Axes, targets: Sequence[str], plan: Planner) -> Iterator[Leg]:
+    shards = axes.shards or 1
+    for target in targets if axes.target else [None]:
+        for shard in range(1, shards + 1):
+            jobs = [job for job in plan(target, (shard, shards)) if not job.skip]
+            leg = {"target": target} if target else {}
+            leg |= {"shard": f"{shard}/{shards}"} if axes.shards else {}
+            if axes.arch:
+                wanted = sorted({job.arch for job in jobs if job.arch}, key=archs.order)
+                yield from ({**leg, "arch": arch} for arch in wanted)
+            elif jobs:
+                yield leg

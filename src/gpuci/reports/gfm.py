@@ -1,0 +1,61 @@
+"""GitHub's Markdown, in pieces that are each valid, and in which anybody's text stays text.
+
+Such text goes only into code, where GitHub makes no mention, link, emoji or formula of it.
+"""
+
+import html
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from gpuci.text import one_line, printable
+
+
+def code(text: str, limit: int = 200) -> str:
+    if not (text := one_line(text, limit).strip()):
+        return ""
+    fence = "`" * (1 + max(map(len, re.findall(r"`+", text)), default=0))
+    if len(fence) > 10:  # GitHub's parser gives up on very long ones
+        return code(text.replace("`", "'"), limit)
+    padding = " " if "`" in text else ""
+    return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def block(text: str) -> str:
+    """Escaped, and not fenced, so that no line of it can pass for one of a comment's markers."""
+    return f"<pre>{html.escape(printable(text), quote=False)}</pre>"
+
+
+def folded(summary: str, content: str) -> str:
+    return f"<details><summary>{summary}</summary>\n\n{content}\n\n</details>"
+
+
+def table(
+    headings: Sequence[str], rows: Sequence[Sequence[str]], numeric: int, most_bytes: int
+) -> str:
+    """As many rows as fit. The last `numeric` columns are set to the right."""
+    rule = ["---"] * (len(headings) - numeric) + ["--:"] * numeric
+    lines = list(fitting(map(_row, (headings, rule, *rows)), most_bytes - 50))
+    shown = max(len(lines) - 2, 0)
+    rest = [f"\n{len(rows) - shown:,} more rows do not fit here."] if shown < len(rows) else []
+    return "\n".join([*(lines if shown else ()), *rest]).strip()
+
+
+def fitting(pieces: Iterable[str], most_bytes: int) -> Iterator[str]:
+    """The first few, allowing for a blank line after each."""
+    for piece in pieces:
+        most_bytes -= size(piece) + 2
+        if most_bytes < 0:
+            return
+        yield piece
+
+
+def joined(pieces: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, pieces))
+
+
+def size(text: str) -> int:
+    return len(text.encode())
+
+
+def _row(cells: Sequence[str]) -> str:
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"

@@ -1,0 +1,202 @@
+"""The report for a pull request: the verdict, then what failed, then the rest, folded."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+from urllib.parse import quote
+
+from gpuci import archs
+from gpuci.reports import gfm, problems, words
+from gpuci.reports.gfm import code
+from gpuci.reports.problems import Detail, Problem
+from gpuci.results.model import JobResult, RunResult, Status
+
+# A step summary takes 1 MiB.
+MOST_BYTES = 1_000_000
+_MARKS = dict.fromkeys(Status, "❌") | {
+    Status.PASS: "✅",
+    Status.FLAKY: "⚠️",
+    Status.SKIPPED: "⏭️",
+    Status.CANCELLED: "🚫",
+}
+_SHOWN_DETAILS = 10
+_SHOWN_WARNINGS = 10
+_PROBLEM_BYTES = 8000
+_FOLD_BYTES = 120
+
+
+@dataclass(frozen=True)
+class Links:
+    run: str | None = None
+    # What a file's path is added to.
+    source: str | None = None
+
+
+class Parts(NamedTuple):
+    """Each is valid without those after it."""
+
+    verdict: str
+    failures: str
+    details: str
+
+
+class _Table(NamedTuple):
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    numeric: int = 0
+
+
+def render(result: RunResult) -> str:
+    return gfm.joined(parts(result, MOST_BYTES, Links())) + "\n"
+
+
+def parts(result: RunResult, most_bytes: int, links: Links) -> Parts:
+    """The verdict is there however little room there is."""
+    verdict = _verdict(result, links)
+    room = most_bytes - gfm.size(verdict) - 10
+    failures = _failures(result, room * 3 // 4, links)
+    return Parts(verdict, failures, _details(result, room - gfm.size(failures)))
+
+
+def _verdict(result: RunResult, links: Links) -> str:
+    mark = "🚫" if result.interrupted else "✅" if result.passed else "❌"
+    used = {job.target for job in result.jobs if job.status != Status.SKIPPED}
+    ran = {job.target for job in result.jobs if job.kind != "build"} & used
+    targets = [each for each in result.targets if each.name in ran]
+    gpus = code(
+        words.some_of(each.gpu or each.name for each in targets if each.device == "gpu"), 80
+    )
+    devices = filter(
+        None, (gpus, "the CPU" if any(each.device == "cpu" for each in targets) else "")
+    )
+    facts = [
+        code(result.title or "gpuci", 80),
+        f"on {' and '.join(devices)}" if ran else "",
+        f"[full report]({links.run})" if links.run else "",
+    ]
+    return f"### {mark} {words.verdict_line(result)}\n\n{' · '.join(filter(None, facts))}"
+
+
+def _failures(result: RunResult, room: int, links: Links) -> str:
+    errors = [f"❌ **error**\n\n{gfm.block(error)}" for error in result.errors or ()]
+    every = [*errors, *(_problem(each, links) for each in problems.failures(result))]
+    warnings = [f"⚠️ {code(text, 400)}" for text in problems.warnings(result)][:_SHOWN_WARNINGS]
+    warnings = list(gfm.fitting(warnings, room // 4))
+    shown = list(gfm.fitting(every, room - gfm.size(gfm.joined(warnings)) - 60))
+    rest = f"{len(every) - len(shown):,} more failures do not fit here."
+    return gfm.joined([*shown, rest if len(shown) < len(every) and room > 60 else "", *warnings])
+
+
+def _problem(problem: Problem, links: Links) -> str:
+    job, details = problem.job, problem.details
+    heading = f"{_status(job.status, '**')} {code(problem.what)} {problem.where(code)}"
+    places = dict.fromkeys(_place(each, links) for each in details[:_SHOWN_DETAILS] if each.file)
+    if places:
+        heading += f", at {', '.join(list(places)[:3])}"
+    lines = filter(None, [problem.message, *job.notes[:3], *(each.text for each in details)])
+    shown = list(gfm.fitting((line[:1500] for line in lines), _PROBLEM_BYTES // 2))
+    shown = shown[: _SHOWN_DETAILS + 1]
+    if (job.tests and job.tests.failed > _SHOWN_DETAILS) or len(details) > len(shown):
+        shown.append("and more")
+    # The compiler's output would only repeat its errors.
+    output = "" if job.status == Status.BUILD_ERROR and details else job.output[-2000:]
+    return gfm.joined(
+        [
+            heading,
+            gfm.block("\n".join(shown)) if shown else "",
+            output and gfm.folded("The end of its output", gfm.block(output)),
+        ]
+    )
+
+
+def _place(detail: Detail, links: Links) -> str:
+    assert detail.file
+    text = code(detail.place)
+    anchor = f"#L{detail.line}" if detail.line else ""
+    is_linked = links.source and len(detail.file) < 200
+    return f"[{text}]({links.source}/{quote(detail.file)}{anchor})" if is_linked else text
+
+
+def _details(result: RunResult, room: int) -> str:
+    tables = [each for each in _tables(result) if each.rows]
+    texts: dict[str, str] = {}
+    # The shortest first, so that what it does not need goes to the longer ones.
+    for number, each in enumerate(sorted(tables, key=lambda each: len(each.rows))):
+        share = room // (len(tables) - number) - _FOLD_BYTES
+        if share > _FOLD_BYTES:
+            content = gfm.table(each.headings, each.rows, each.numeric, share)
+            texts[each.title] = gfm.folded(f"{each.title} ({len(each.rows):,})", content)
+            room -= gfm.size(texts[each.title]) + 2
+    return gfm.joined(texts.get(each.title, "") for each in tables)
+
+
+def _tables(result: RunResult) -> Iterator[_Table]:
+    # If rows must be left out, they should not be the failures.
+    jobs = sorted(result.jobs, key=lambda job: not job.status.is_failure)
+    yield _builds([job for job in jobs if job.kind == "build"])
+    yield _kernels(result, [job for job in jobs if job.kind == "test"])
+    yield _suites([job for job in jobs if job.kind == "run"])
+    yield _resources(jobs)
+    notes = [
+        (_status(each.job.status), code(each.title), code("; ".join(_said(each.job)), 400))
+        for each in problems.remarks(result)
+    ]
+    yield _Table("Skips and notes", ("Status", "Jobs", "Why"), notes)
+
+
+def _builds(jobs: Sequence[JobResult]) -> _Table:
+    columns = sorted({job.arch or "" for job in jobs}, key=archs.order)
+    rows = [
+        [code(label), *(_status(row[arch].status) if arch in row else "" for arch in columns)]
+        for label, row in words.by_name_and_arch(jobs).items()
+    ]
+    return _Table("Builds", ["File", *(code(arch) or "any" for arch in columns)], rows)
+
+
+def _kernels(result: RunResult, jobs: Sequence[JobResult]) -> _Table:
+    gpus = {target.name: words.hardware(target) for target in result.targets}
+    timed = ("Median", "Min", "Max", "Noise") if any(job.benchmarks for job in jobs) else ()
+    rows = []
+    for job in jobs:
+        status = _status(job.status) + (", unchecked" if job.checked is False else "")
+        built = "cached" if job.cached else words.duration(job.compile_seconds)
+        timings = {each.name: words.timing_cells(each) for each in job.benchmarks} or {"": {}}
+        for name, cells in timings.items():
+            label = code(job.name) + (f" {code(name)}" if len(timings) > 1 else "")
+            figures = (cells.get(heading, "-") for heading in timed)
+            rows.append([label, code(job.target), code(gpus[job.target]), status, *figures, built])
+    headings = ("File", "Target", "GPU", "Status", *timed, "Compile")
+    return _Table("Kernels", headings, rows, len(timed) + 1)
+
+
+def _suites(jobs: Sequence[JobResult]) -> _Table:
+    rows = [
+        [
+            *(code(leg), code(target), _status(words.worst(own))),
+            *(f"{len(own):,}", *words.suite_cells(own).values()),
+        ]
+        for (leg, target), own in words.suite_legs(jobs).items()
+    ]
+    headings = ("Suite", "Target", "Status", *words.SUITE_FIGURES)
+    return _Table("Suites", headings, rows, len(words.SUITE_FIGURES))
+
+
+def _resources(jobs: Sequence[JobResult]) -> _Table:
+    every = [(job, kernel) for job in jobs for kernel in job.resources or ()]
+    every.sort(key=lambda pair: (not pair[1].spill_bytes, pair[0].name, pair[1].kernel))
+    rows = [
+        [code(job.name), code(each.kernel), code(job.arch or ""), *cells.values()]
+        for job, each in every
+        for cells in [words.resource_cells(each)]
+    ]
+    headings = ("File", "Kernel", "Arch", *words.RESOURCE_FIGURES)
+    return _Table("Resources", headings, rows, len(words.RESOURCE_FIGURES))
+
+
+def _said(job: JobResult) -> list[str]:
+    return list(filter(None, (job.message, *job.notes)))
+
+
+def _status(status: Status, emphasis: str = "") -> str:
+    return f"{_MARKS[status]} {emphasis}{status.replace('_', ' ')}{emphasis}"

@@ -1,0 +1,33 @@
+"""The terminal's report of a result that may hold the jobs of several commands."""
+
+from rich.text import Text
+
+from gpuci.reports import matrix, suites, terminal
+from gpuci.reports.console import make_console
+from gpuci.reports.words import KINDS
+from gpuci.results.model import RunResult
+
+_PRINTERS = {"build": matrix, "test": terminal, "run": suites}
+
+
+def print_report(result: RunResult, verbose: bool) -> None:
+    console = make_console()
+    kinds = [kind for kind in KINDS if any(job.kind == kind for job in result.jobs)]
+    if len(kinds) == 1:
+        _PRINTERS[kinds[0]].print_report(result, verbose)
+        return
+    for kind in kinds:
+        jobs = [job for job in result.jobs if job.kind == kind]
+        used = {job.target for job in jobs}
+        targets = [
+            each.model_copy(update={"warnings": None})
+            for each in result.targets
+            if each.name in used
+        ]
+        console.print(Text(f"{KINDS[kind]}\n", "bold underline"))
+        part = result.model_copy(update={"jobs": jobs, "targets": targets, "errors": None})
+        _PRINTERS[kind].print_report(part, verbose)
+        console.print()
+    if kinds:
+        console.print(Text("In all\n", "bold underline"))
+    terminal.print_verdict(console, result)

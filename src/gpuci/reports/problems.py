@@ -1,0 +1,133 @@
+"""What needs attention in a result. What befell many jobs alike is told once."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpuci.reports.words import WORST_FIRST, some_of
+from gpuci.results.model import JobResult, RunResult, Status
+from gpuci.text import one_line, printable
+
+
+@dataclass(frozen=True)
+class Detail:
+    """A compiler's message, a failed test or a failed launch."""
+
+    text: str
+    # From the top of the repository.
+    file: str | None = None
+    line: int | None = None
+    # The whole of a test's own account.
+    more: str = ""
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file or ""
+
+
+@dataclass(frozen=True)
+class Problem:
+    jobs: list[JobResult]
+
+    @property
+    def job(self) -> JobResult:
+        return self.jobs[0]
+
+    @property
+    def what(self) -> str:
+        return some_of(job.name for job in self.jobs)
+
+    def where(self, quote: Callable[[str], str] = str) -> str:
+        targets = some_of(job.target for job in self.jobs)
+        archs = some_of((job.arch for job in self.jobs if job.arch and job.kind == "build"), 8)
+        if not archs:
+            return f"on {quote(targets)}"
+        return f"for {quote(archs)}" + ("" if targets == "local" else f" on {quote(targets)}")
+
+    @property
+    def title(self) -> str:
+        return f"{self.what} {self.where()}"
+
+    @property
+    def details(self) -> list[Detail]:
+        job = self.job
+        launches = [each for each in job.launches or () if each.status.is_failure]
+        tests = (
+            Detail(
+                f"{test.name}: {one_line(test.message, 300)}".removesuffix(": "),
+                job.source_path(test.file),
+                test.line,
+                test.text,
+            )
+            for test in job.failed_tests or ()
+        )
+        return [
+            *(diagnostics(job, "error") if job.status == Status.BUILD_ERROR else ()),
+            *tests,
+            *(Detail(f"{each.name}: {each.message}") for each in launches if len(launches) > 1),
+        ]
+
+    @property
+    def message(self) -> str:
+        """Empty where it would only repeat the compiler."""
+        return "" if self.job.status == Status.BUILD_ERROR and self.details else self.job.message
+
+    @property
+    def source(self) -> str | None:
+        """The file to blame when no line is known."""
+        job = self.job
+        is_the_codes = job.status in (Status.FAIL, Status.BUILD_ERROR, Status.TIMEOUT)
+        is_file = job.kind != "run" and job.name.endswith((".cu", ".hip", ".cpp"))
+        return job.source_path(job.name) if is_the_codes and is_file else None
+
+    def log(self, most_bytes: int) -> str:
+        """The end of its log, or what the result holds if that is not at hand."""
+        try:
+            with Path(self.job.log or "").open("rb") as file:
+                start = file.seek(max(file.seek(0, 2) - most_bytes, 0))
+                text = file.read(most_bytes).decode(errors="replace")
+        except OSError:
+            return self.job.output
+        text = "[...]\n" + text.split("\n", 1)[-1] if start else text
+        # A progress bar redraws its line, and only the last drawing counts.
+        lines = (line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
+        return printable("\n".join(lines)).rstrip()
+
+
+def failures(result: RunResult) -> list[Problem]:
+    return _grouped([job for job in result.jobs if job.status.is_failure])
+
+
+def remarks(result: RunResult) -> list[Problem]:
+    """Jobs that did not fail, but have something to say: why they were skipped, for one."""
+    others = (job for job in result.jobs if not job.status.is_failure)
+    return _grouped([job for job in others if job.message or job.notes])
+
+
+def diagnostics(job: JobResult, severity: str) -> Iterator[Detail]:
+    for each in job.diagnostics or ():
+        if each.severity == severity:
+            yield Detail(each.text, job.source_path(each.file), each.line)
+
+
+def warnings(result: RunResult) -> Iterator[str]:
+    """What a reader should know, whatever the verdict."""
+    silent = [job for job in result.jobs if job.tests and not job.tests.total]
+    if silent:
+        yield f"no results: {Problem(silent).title} wrote no test to its JUnit report"
+    for target in result.targets:
+        yield from (f"target {target.name}: {warning}" for warning in target.warnings or ())
+
+
+def _grouped(jobs: list[JobResult]) -> list[Problem]:
+    alike = defaultdict(list)
+    for job in sorted(jobs, key=lambda job: WORST_FIRST.index(job.status)):
+        story = "\n".join([job.message, *job.notes, *(d.text for d in Problem([job]).details)])
+        if job.arch:
+            story = re.sub(rf"\b{re.escape(job.arch)}\b", "", story)
+        # Their output must be alike too, unless the compiler has said it all.
+        has_own_log = job.status.is_failure and job.status != Status.BUILD_ERROR
+        alike[job.kind, job.status, story, job.output if has_own_log else ""].append(job)
+    return [Problem(members) for members in alike.values()]

@@ -1,0 +1,148 @@
+"""How every report says the same things: the verdict, figures, and lists of names."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from gpuci.results.model import (
+    PAST_DEADLINE,
+    UNTRUSTED,
+    Benchmark,
+    JobResult,
+    Kind,
+    Resources,
+    RunResult,
+    Status,
+    TargetResult,
+)
+
+KINDS: dict[Kind, str] = {"build": "Builds", "test": "Kernels", "run": "Suites"}
+WORST_FIRST = (
+    *(Status.BUILD_ERROR, Status.FAIL, Status.TIMEOUT, Status.ERROR, Status.CANCELLED),
+    *(Status.FLAKY, Status.PASS, Status.SKIPPED),
+)
+COUNTED_AS = {
+    Status.PASS: "passed",
+    Status.FLAKY: "flaky",
+    Status.FAIL: "failed",
+    Status.BUILD_ERROR: "did not build",
+    Status.TIMEOUT: "timed out",
+    Status.ERROR: "could not run",
+    Status.CANCELLED: "cancelled",
+    Status.SKIPPED: "skipped",
+}
+RESOURCE_FIGURES = ("Registers", "Spills", "Stack", "Shared", "Block", "Occupancy")
+SUITE_FIGURES = ("Jobs", "Passed", "Failed", "Skipped", "Time")
+
+
+def verdict_line(result: RunResult) -> str:
+    """It holds nobody's text, so it is safe anywhere."""
+    counts = result.counts()
+    always = (Status.PASS, Status.SKIPPED)
+    parts = [f"{counts[s]} {words}" for s, words in COUNTED_AS.items() if counts[s] or s in always]
+    if any(job.kind != "run" for job in result.jobs):
+        unchecked = sum(job.status == Status.PASS and job.checked is False for job in result.jobs)
+        parts.append(f"{unchecked} unchecked")
+    word = "INTERRUPTED" if result.interrupted else "PASSED" if result.passed else "FAILED"
+    if not result.jobs:
+        return f"{word}: nothing ran"
+    return f"{word}: {', '.join(parts)}" + "".join(f" ({each})" for each in _caveats(result))
+
+
+def _caveats(result: RunResult) -> Iterable[str]:
+    messages, statuses = {job.message for job in result.jobs}, set(result.counts())
+    if PAST_DEADLINE in messages:
+        yield "the deadline came first"
+    if UNTRUSTED in messages:
+        yield "GPU targets were skipped, since the change is a fork's or otherwise untrusted"
+    if result.errors:
+        yield "the run is incomplete"
+    elif not (result.passed or result.interrupted or any(s.is_failure for s in statuses)):
+        some_passed = any(status.is_pass for status in statuses)
+        yield "--fail-on-skip forbids skips" if some_passed else "nothing passed"
+
+
+def worst(jobs: Iterable[JobResult]) -> Status:
+    return min((job.status for job in jobs), key=WORST_FIRST.index)
+
+
+def some_of(names: Iterable[str], most: int = 3) -> str:
+    distinct = list(dict.fromkeys(names))
+    more = len(distinct) - most
+    return ", ".join(distinct[:most]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def hardware(target: TargetResult) -> str:
+    return "none" if target.device == "cpu" else (target.gpu or "-").removeprefix("NVIDIA ")
+
+
+def figure(value: float) -> str:
+    return f"{value:.0f}" if value >= 1000 else f"{value:#.4g}"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "-"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} m {rest:02} s" if minutes else f"{seconds:.2f} s"
+
+
+def milliseconds(value: float, like: float) -> str:
+    """In the unit that suits `like`."""
+    return f"{figure(value * 1e3)} us" if like < 1 else f"{figure(value)} ms"
+
+
+def timing_cells(benchmark: Benchmark) -> dict[str, str]:
+    times = {"Median": benchmark.median_ms, "Min": benchmark.min_ms, "Max": benchmark.max_ms}
+    cells = {name: milliseconds(ms, benchmark.median_ms) for name, ms in times.items()}
+    if benchmark.noise_percent is not None:
+        cells["Noise"] = f"{benchmark.noise_percent:.1f}%"
+    if benchmark.gb_per_s:
+        cells["GB/s"] = figure(benchmark.gb_per_s)
+    if rate := benchmark.flop_per_s:
+        cells["FLOP/s"] = f"{figure(rate / 1e12)} T" if rate >= 1e12 else f"{figure(rate / 1e9)} G"
+    return cells
+
+
+def resource_cells(kernel: Resources) -> dict[str, str]:
+    occupancy = None if kernel.occupancy_percent is None else f"{kernel.occupancy_percent:.0f}%"
+    values = (kernel.registers, kernel.spill_bytes, kernel.stack_bytes, kernel.shared_bytes)
+    texts = ("-" if each is None else str(each) for each in (*values, kernel.block_size, occupancy))
+    return dict(zip(RESOURCE_FIGURES, texts, strict=True))
+
+
+def suite_legs(jobs: Iterable[JobResult]) -> dict[tuple[str, str], list[JobResult]]:
+    """The jobs of each suite, with its matrix values, on each target."""
+    legs = defaultdict(list)
+    for job in jobs:
+        legs[job.leg, job.target].append(job)
+    return legs
+
+
+def suite_cells(jobs: Sequence[JobResult]) -> dict[str, str]:
+    counts = [job.tests for job in jobs if job.tests]
+    times = [job.run_seconds for job in jobs if job.run_seconds is not None]
+    tests = {
+        name.title(): f"{sum(getattr(each, name) for each in counts):,}" if counts else "-"
+        for name in ("passed", "failed", "skipped")
+    }
+    return {**tests, "Time": duration(sum(times) if times else None)}
+
+
+def by_name_and_arch(jobs: Sequence[JobResult]) -> dict[str, dict[str, JobResult]]:
+    """The rows of the grid of builds."""
+    several_targets = len({job.target for job in jobs}) > 1
+    rows = defaultdict[str, dict[str, JobResult]](dict)
+    for job in jobs:
+        rows[f"{job.name} on {job.target}" if several_targets else job.name][job.arch or ""] = job
+    return rows
+
+
+def aside(job: JobResult) -> str:
+    """The one fact to put beside its status."""
+    if job.tests:
+        return f"{job.tests.passed:,}/{job.tests.total:,}" if job.tests.total else "no results"
+    if job.checked is False:
+        return "no kernel" if job.kind == "build" else "unchecked"
+    if len(job.benchmarks) == 1:
+        return timing_cells(job.benchmarks[0])["Median"]
+    return "" if job.run_seconds is None else duration(job.run_seconds)

@@ -1,0 +1,109 @@
+"""Opens saved results. One may be a fork's, so it can name no file but those beside it."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from gpuci import limits
+from gpuci.errors import GpuciError
+from gpuci.results.junit import JunitReader
+from gpuci.results.model import Case, JobResult, RunResult
+from gpuci.results.saving import save
+
+FILE_NAME = "result.json"
+
+
+def find_results(paths: Sequence[Path]) -> list[Path]:
+    """A folder stands for each result.json in it, less any that a job left among its files."""
+    found = []
+    for path in paths:
+        if not path.is_dir():
+            found.append(path)
+            continue
+        inside = sorted(_results_in(path))
+        if not inside:
+            raise GpuciError(f"there is no {FILE_NAME} in {path}. Name the files themselves.")
+        found += inside
+    return list({os.path.realpath(path): path for path in found}.values())
+
+
+def load_result(path: Path) -> RunResult:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limits.RESULT_BYTES + 1)
+        if len(content) > limits.RESULT_BYTES:
+            limit = limits.describe_bytes(limits.RESULT_BYTES)
+            raise GpuciError(f"{path} is larger than {limit}, the limit for a result.")
+        result = RunResult.model_validate_json(content.decode("utf-8-sig"))
+    except OSError as error:
+        raise GpuciError(f"{path}: {error.strerror}. Check the path.") from None
+    except ValueError as error:
+        raise GpuciError(f"{path} is not a result that --json wrote: {_why(error)}.") from None
+    if unknown := {job.target for job in result.jobs} - {each.name for each in result.targets}:
+        raise GpuciError(f"{path} has a job on `{unknown.pop()}`, which is not among its targets.")
+    for target in result.targets:
+        target.log = _beside(path, target.log)
+    for job in result.jobs:
+        job.log, job.setup_log = _beside(path, job.log), _beside(path, job.setup_log)
+        job.files, job.cases = _beside(path, job.files, os.path.isdir), []
+    return result
+
+
+def recover_cases(job: JobResult) -> list[Case]:
+    """A result holds only failed tests. The rest are in the reports that came back, if kept."""
+    cases: list[Case] = []
+    for path in sorted(Path(job.files, "junit").rglob("*")) if job.files else ():
+        if job.files and path.is_file() and path.resolve().is_relative_to(job.files):
+            reader = JunitReader()
+            with path.open("rb") as file:
+                while chunk := file.read(1 << 20):
+                    reader.feed(chunk)
+            cases += reader.finish()
+    if job.tests and len(cases) == job.tests.total:
+        return cases
+    return [
+        Case("", test.name, "failed", 0, test.message, test.text, test.file or "", test.line or 0)
+        for test in job.failed_tests or ()
+    ]
+
+
+def gather(result: RunResult, folder: Path) -> None:
+    """Saves it with copies of its jobs' logs and JUnit files, numbered anew."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, job in enumerate(result.jobs, 1):
+        if job.log and not Path(job.log).is_relative_to(folder.resolve()):
+            log = folder.resolve() / f"{number}-{Path(job.log).name.partition('-')[2]}"
+            job.log, reports = shutil.copyfile(job.log, str(log)), Path(job.files or "", "junit")
+            if job.files and reports.is_dir() and not reports.is_symlink():
+                job.files = str(log.with_suffix(""))
+                shutil.copytree(reports, Path(job.files, "junit"), True, dirs_exist_ok=True)
+    save(result.to_json(), folder / FILE_NAME)
+
+
+def _results_in(folder: Path) -> Iterator[Path]:
+    for parent, children, names in os.walk(folder):
+        if FILE_NAME in names:
+            children[:] = [name for name in children if f"{name}.log" not in names]
+            yield Path(parent, FILE_NAME)
+
+
+def _beside(
+    result: Path, name: str | None, is_right_kind: Callable[[str], bool] = os.path.isfile
+) -> str | None:
+    folder = os.path.realpath(result.parent)
+    path = os.path.realpath(os.path.join(folder, os.path.basename(name or "")))
+    # Logs and their folders are numbered, which no file of the user's is likely to be.
+    is_ours = os.path.dirname(path) == folder and os.path.basename(path).partition("-")[0].isdigit()
+    return path if is_ours and is_right_kind(path) else None
+
+
+def _why(error: ValueError) -> str:
+    if not isinstance(error, ValidationError):
+        return "it is not UTF-8"
+    first = error.errors()[0]
+    if first["loc"] == ("format",):
+        return "its `format` needs a newer gpuci"
+    return f"{'.'.join(map(str, first['loc']))}: {first['msg']}".removeprefix(": ")

@@ -1,0 +1,92 @@
+"""Joins the results of a matrix's legs into one. No job is dropped, so no failure can be hidden."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+
+from gpuci.errors import GpuciError
+from gpuci.results.model import JobResult, RunResult, TargetResult
+
+_HARDWARE = ("provider", "device", "gpu", "arch")
+
+
+def merge(results: Sequence[RunResult], expected: int | None = None) -> RunResult:
+    """With `expected`, it fails if there are fewer results than that."""
+    if len(commits := _known(each.commit for each in results)) > 1:
+        raise GpuciError(
+            f"these results are of different commits, {commits[0][:12]} and {commits[1][:12]}. "
+            "Report on each commit by itself."
+        )
+    errors = [
+        f"{each.title}: {error}" if each.title and len(results) > 1 else error
+        for each in results
+        for error in each.errors or ()
+    ]
+    if expected and len(results) < expected:
+        errors.append(f"only {len(results)} of {expected} legs left a result")
+    merged = RunResult(
+        gpuci=results[0].gpuci,
+        started=min(each.started for each in results),
+        title=results[0].title if len(results) == 1 else None,
+        commit=_first(commits),
+        repository=_first(each.repository for each in results),
+        ref=_first(each.ref for each in results),
+        fail_on_skip=any(each.fail_on_skip for each in results),
+        interrupted=any(each.interrupted for each in results),
+        errors=errors or None,
+        targets=[],
+        jobs=[],
+    )
+    for result in results:
+        for target in result.targets:
+            jobs = [job for job in result.jobs if job.target == target.name]
+            _add(merged, target, jobs, result.title)
+    return merged
+
+
+def _add(merged: RunResult, target: TargetResult, jobs: list[JobResult], title: str | None) -> None:
+    """A target keeps its name, unless an earlier one of that name differs or ran the same job."""
+    known = {each.name: each for each in merged.targets}
+    ids = {job.id for job in merged.jobs}
+    for name in _names(target.name, title):
+        renamed = [_on(name, job) for job in jobs]
+        if name not in known:
+            merged.targets.append(target.model_copy(update={"name": name}))
+        elif _agree(known[name], target) and ids.isdisjoint(job.id for job in renamed):
+            _complete(known[name], target)
+        else:
+            continue
+        merged.jobs.extend(renamed)
+        return
+
+
+def _names(name: str, title: str | None) -> Iterator[str]:
+    yield name
+    if title:
+        yield f"{name} ({title})"
+    yield from (f"{name} #{number}" for number in itertools.count(2))
+
+
+def _on(target: str, job: JobResult) -> JobResult:
+    job_id = f"@{target}".join(job.id.rsplit(f"@{job.target}", 1))
+    return job.model_copy(update={"target": target, "id": job_id})
+
+
+def _agree(one: TargetResult, other: TargetResult) -> bool:
+    return all(len(_known((getattr(one, key), getattr(other, key)))) <= 1 for key in _HARDWARE)
+
+
+def _complete(target: TargetResult, other: TargetResult) -> None:
+    for key, value in other:
+        if getattr(target, key) is None:
+            setattr(target, key, value)
+    for warning in other.warnings or ():
+        target.warn(warning)
+    target.compiler = ", ".join(_known((target.compiler, other.compiler))) or None
+
+
+def _known(values: Iterable[str | None]) -> list[str]:
+    return list(dict.fromkeys(filter(None, values)))
+
+
+def _first(values: Iterable[str | None]) -> str | None:
+    return next(filter(None, values), None)
