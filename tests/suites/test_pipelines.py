@@ -34,3 +34,13 @@ def test_the_frameworks(project, host):
     assert list(outcome.statuses.values()) == ["pass"] * 7, outcome.stdout
     assert outcome.jobs["single[jax]:tests/test_softmax.py"]["tests"]["passed"] == 3
     assert outcome.jobs["multi[jax]"]["gpus"] == gpus.uuids
+
+
+def test_the_compile_matrix(project, compilers):
+    use(project, "matrix")
+    project.add_tools(shutil.which("make"))
+    legs = project.build("--image", "none").legs
+    assert {name: leg["status"] for name, leg in legs.items()} == {
+        "bandwidth gfx950": "pass",
+        "bandwidth gfx1250": "pass",
+    }

@@ -9,15 +9,11 @@ from gpuci.config import containers, launches, models, suites, targets
 from gpuci.config.load import parse_project
 from gpuci.results import model as results
 from support.components import REPOSITORY
-
-PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
-TEXT = "\n".join(page.read_text() for page in PAGES)
+from support.docs import PAGES, TEXT, yaml_blocks
 
 
 def test_every_config_shown_is_valid():
-    examples = re.findall(r"```yaml\n(.*?)```", TEXT, re.DOTALL)
-    assert examples
-    for example in examples:
+    for example in yaml_blocks("config"):
         assert parse_project(example.encode(), "docs", REPOSITORY).config.model_fields_set
 
 
