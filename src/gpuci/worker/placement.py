@@ -89,8 +89,6 @@ class Placement:
             return
         if queue.blocked and not queue.running and not queue.paused:
             self._wait_for_others(self._requests[queue.blocked.id], now)
-        if not queue:
-            self._stalled_since, self._announced = inf, False
 
     def give_up_on_all(self, outcome: str, reason: str = "") -> None:
         self._give_up_on(lambda _: True, outcome, reason)
