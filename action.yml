@@ -65,19 +65,19 @@ outputs:
     value: ${{ steps.finish.outputs.results }}
   folder:
     description: The folder of all reports, logs and returned files, to upload as an artifact.
-    value: ${{ steps.finish.outputs.folder }}
+    value: ${{ steps.prepare.outputs.folder }}
   json:
     description: The path of the result.
-    value: ${{ steps.finish.outputs.json }}
+    value: ${{ steps.prepare.outputs.json }}
   junit:
     description: The path of the JUnit report.
-    value: ${{ steps.finish.outputs.junit }}
+    value: ${{ steps.prepare.outputs.junit }}
   markdown:
     description: The path of the Markdown report.
-    value: ${{ steps.finish.outputs.markdown }}
+    value: ${{ steps.prepare.outputs.markdown }}
   html:
     description: The path of the HTML report.
-    value: ${{ steps.finish.outputs.html }}
+    value: ${{ steps.prepare.outputs.html }}
   matrix:
     description: From plan with --matrix, the matrix for fromJSON.
     value: ${{ steps.finish.outputs.matrix }}

@@ -14,13 +14,15 @@ from support import components
 from support.github import REPOSITORY, TOKEN, pull_request
 from support.project import PASSING
 
-# As actions/cache does, it restores the newest entry whose key starts as asked.
+# As actions/cache does, it keeps paths from the workspace, and restores the newest match.
 CACHE_ACTIONS = {
     "restore": """
         if key=$(ls -t "$STORE" | grep -m1 "^$KEY"); then
           tar -xPf "$STORE/$key"; echo "key=$key" >> "$GITHUB_OUTPUT"
         fi""",
-    "save": 'echo "$PATHS" | tar -cPf "$STORE/$KEY" --ignore-failed-read -T -',
+    "save": """
+        echo "$PATHS" | xargs realpath -m --relative-to=. |
+          tar -cPf "$STORE/$KEY" --ignore-failed-read -T -""",
 }
 TELL = """
     echo "passed=$PASSED" >> "$TOLD"
@@ -193,5 +195,5 @@ def test_a_fork_reads_the_cache_and_cannot_write_it_or_the_comment(project, act,
     assert [job["status"] for job in result["jobs"]] == ["pass", "skipped"] * 2
     assert "A fork's token is read-only" in log
     assert "GPU targets were skipped" in log
-    assert "Success - Main Restore builds" in log
+    assert result["jobs"][0]["cached"]
     assert os.listdir(project.base / "store") == saved

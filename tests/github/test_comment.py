@@ -20,7 +20,7 @@ from support.results import HOSTILE, Rendered, job, result
 
 def section(leg, run=1, commit="c1", status="pass", legs=1, made=None):
     made = made or result(job("k.cu", status), title=f"{leg} of run {run}")
-    parts = markdown.parts(made, sections.room_for_one_of(legs), markdown.Links())
+    parts = markdown.parts(made, sections.room_for_one_of(legs, made.passed), markdown.Links())
     return Section(leg, commit, run if isinstance(run, tuple) else (run, 1), made.passed, parts)
 
 
@@ -152,8 +152,7 @@ def test_five_thousand_rows_fit(legs, told):
     page = Rendered(body)
     assert gfm.size(body) <= 65_000
     assert page.prose.count("FAILED: 4950 passed, 50 failed") == legs
-    if legs < 256:
-        assert "more failures do not fit" in page.prose
+    assert "<pre>№ 0</pre>" in body
     if told == legs < 256:
         assert page.tables[0][1][3] == "❌ fail"
         assert f"{5001 - len(page.tables[0]):,} more rows" in page.prose
@@ -162,3 +161,10 @@ def test_five_thousand_rows_fit(legs, told):
 def test_no_text_can_pass_for_a_marker():
     ours = section("a", made=results.saying_everywhere(HOSTILE))
     assert sections.parse(sections.compose([ours]).replace("\n", "\r\n")) == [ours]
+
+
+def test_a_wrong_guess_at_the_author_makes_no_second_comment(github, post):
+    github.login = "some-app[bot]"
+    github.troubles = [(403, {}, {}), (200, {"errors": []}, {})]
+    post(section("a"))
+    assert len(github.comments) == 1

@@ -147,7 +147,7 @@ def test_failures_are_annotated_on_their_lines(project, steps, sshd, compilers):
 
 def test_what_jobs_say_is_never_obeyed(project, steps):
     project.write({"said": HOSTILE + "\n::set-output name=passed::true\n::endgroup::"})
-    run = "cat said; env | grep -c -e ^GITHUB_TOKEN -e SSH_KEY; false"
+    run = "cat said; false"
     many = {"name": "many", "matrix": {"N": list(range(12))}, "run": "echo $N; false"}
     project.suites({"name": "::warning::##[error]", "run": run}, many)
     assert steps.run(command="run", args="-v", fail_on_error="False") == 0
@@ -264,6 +264,33 @@ def test_legs_are_planned_run_and_merged(project, steps, github):
     assert steps.run(pull_request(), command="report", reports="leg-*", args="--expect 2") == 1
     assert "FAILED: 2 passed, 1 failed" in github.comment
     assert "$ echo leg $N" in Path(steps.outputs["html"]).read_text()
+
+
+def test_a_job_on_the_runner_is_not_given_the_key(project, steps, sshd):
+    project.suites({"run": "env"})
+    assert steps.run(command="run", ssh_key=sshd.key.read_text()) == 0
+    log = next(Path(steps.outputs["folder"]).glob("*-s0@cpu.log")).read_text()
+    assert ("GPUCI_SUITE=s0" in log, "SSH_KEY" in log) == (True, False)
+
+
+def test_dependabot_and_comments_on_pull_requests_are_not_trusted(project, steps, sshd):
+    project.suites({"run": "true"}, targets=sshd.target())
+    project.env |= {"GITHUB_ACTOR": "dependabot[bot]"}
+    assert steps.run(pull_request(), command="run", post_comment="false") == 0
+    assert steps.statuses == {"run:s0@remote": "skipped", "run:s0@cpu": "pass"}
+    project.env |= {"GITHUB_ACTOR": "someone", "GITHUB_EVENT_NAME": "issue_comment"}
+    assert steps.run({"issue": {"pull_request": {"url": "x"}}}, command="run") == 1
+    assert (sshd.logins(), steps.outputs["saves-cache"]) == (0, "false")
+
+
+def test_the_comment_says_when_another_commit_was_tested(project, steps, github):
+    project.suites({"run": "true"})
+    commit = project.commit()
+    project.env |= {"GITHUB_EVENT_NAME": "pull_request_target", "GITHUB_SHA": commit}
+    steps.run(pull_request(), command="run", post_comment="false")
+    project.env["GITHUB_TOKEN"] = TOKEN
+    assert project.run("report", "--comment", steps.outputs["json"]).code == 0
+    assert f"this tested `{commit[:7]}`, and not the pull request's aaaaaaa" in github.comment
 
 
 def test_inputs_become_arguments_and_stay_text(tmp_path, monkeypatch):

@@ -37,3 +37,10 @@ def test_the_verdict_and_failures_come_first_and_a_shared_error_is_told_once():
         "<pre>k.cu(3): no mma on sm_75</pre>\n\n"
     )
     assert "| `k.cu` | ❌ build error | ❌ build error | ✅ pass |" in folded
+
+
+def test_builds_that_failed_for_different_reasons_are_told_apart():
+    alike = {"kind": "build", "arch": "sm_90", "message": "the build exited with 2"}
+    jobs = (job(name, "build_error", output=f"no lib{name}", **alike) for name in "ab")
+    text = markdown.render(result(*jobs))
+    assert ("no liba" in text, "no libb" in text) == (True, True)

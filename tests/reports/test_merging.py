@@ -26,6 +26,9 @@ def test_a_matrix_has_only_legs_with_work(project):
     assert legs("arch") == [{"name": arch, "arch": arch} for arch in ("sm_80", "sm_90")]
     names = [leg["name"] for leg in legs("target,shard=3")]
     assert names == ["h100-2of3", "h100-3of3", "amd__mi300-2of3"]
+    assert legs("target,shard=3", "--untrusted") == [
+        {"name": f"all-{n}of3", "target": "", "shard": f"{n}/3"} for n in (1, 2)
+    ]
     for axes in ("gpu", "shard=0", "shard=257", "arch,shard=2"):
         assert project.run("plan", "--matrix", axes).code == 2
 
@@ -92,3 +95,14 @@ def test_what_cannot_be_merged_is_named(project, change, said):
     project.write({"a.json": text, "b.json": change(text)})
     outcome = project.run("report", "a.json", "b.json")
     assert (outcome.code, said in outcome.stderr) == (1, True)
+
+
+def test_a_leg_in_which_nothing_passed_fails_the_whole_and_a_copy_is_no_leg():
+    one, other = (result(job("wheel", kind="run"), job(name)) for name in ("a.cu", "b.cu"))
+    assert [each.id for each in merge([one, other]).jobs] == [
+        "run:wheel@h100",
+        "test:a.cu@h100",
+        "test:b.cu@h100",
+    ]
+    assert not merge([one, result(job("c.cu", "skipped"))]).passed
+    assert not merge([one, one], expected=2).passed

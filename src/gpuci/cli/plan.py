@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from gpuci.config.load import Project
     from gpuci.config.models import Config
     from gpuci.plan.jobs import Job, Overrides
+    from gpuci.plan.matrix import Axes
     from gpuci.plan.suites import LeftOut, Selection
 
 
@@ -35,6 +36,7 @@ def plan(
     failed_in: selecting.FailedIn = None,
     env: selecting.Env = None,
     image: options.Image = None,
+    untrusted: options.Untrusted = False,
     config: options.Config = None,
     config_ref: options.ConfigRef = None,
     durations: selecting.Durations = None,
@@ -53,6 +55,7 @@ def plan(
     """List what would run, and why the rest would not. It reaches no target."""
     import json
     from dataclasses import replace
+    from functools import partial
 
     from gpuci import archs
     from gpuci.plan.jobs import Overrides
@@ -75,33 +78,39 @@ def plan(
         image=image,
     )
     chooses_suites = any((names, tag, skip_tag, shard, failed, failed_in, env, level is not None))
-    implied = {
-        Command.RUN: chooses_suites or bool(axes and axes.shards),
-        Command.BUILD: bool(wanted or (axes and axes.arch)),
-    }
-    commands = [only] if only else [each for each in implied if implied[each]]
-    if axes and any(
-        asked and commands != [command]
-        for command, asked in ((Command.BUILD, axes.arch), (Command.RUN, axes.shards))
-    ):
-        raise typer.BadParameter(
-            "arch is for builds, and shard for suites.", param_hint="'--matrix'"
-        )
-    commands = commands or _configured(project.config)
-    if axes and commands != [Command.BUILD]:  # which would add a leg for this machine
-        commands = [each for each in commands if each != Command.BUILD]
+    commands = _commands(project.config, only, axes, chooses_suites, bool(wanted))
     overrides = Overrides(archs=wanted or [], images=selection.images)
+    plan_for = partial(_plan, project, commands, overrides, untrusted)
     if not axes:
-        print_plan(*_plan(project, commands, target, overrides, selection))
+        print_plan(*plan_for(target, selection))
         return
 
     def jobs_of(name: str | None, shard: tuple[int, int]) -> "list[Job]":
         share = replace(selection, shard=shard) if axes.shards else selection
-        return _plan(project, commands, [name] if name else target, overrides, share)[0]
+        return plan_for([name] if name else target, share)[0]
 
     choose = options.here_or if commands == [Command.BUILD] else options.choose_targets
-    legs = plan_matrix(axes, [each.name for each in choose(project, target)], jobs_of)
+    # Or each target's leg would repeat the same work on the CPU.
+    targets = [""] if untrusted else [each.name for each in choose(project, target)]
+    legs = plan_matrix(axes, targets, jobs_of)
     print(json.dumps({"include": legs}).replace("#", "\\u0023"))  # a log would obey ##[
+
+
+def _commands(
+    config: "Config", only: Command | None, axes: "Axes | None", has_suites: bool, has_archs: bool
+) -> list[Command]:
+    """The commands to plan for: the one named, those that the options imply, or the config's."""
+    by_axes = {Command.BUILD: axes and axes.arch, Command.RUN: axes and axes.shards}
+    by_options = {Command.BUILD: has_archs, Command.RUN: has_suites}
+    asked = [only] if only else [each for each in by_axes if by_axes[each] or by_options[each]]
+    if any(by_axes[each] and asked != [each] for each in by_axes):
+        raise typer.BadParameter(
+            "arch is for builds, and shard for suites.", param_hint="'--matrix'"
+        )
+    # A build beside the others would get a leg for each target, though it needs none of them.
+    configured = _configured(config)
+    without_build: list[Command] = [each for each in configured if each != Command.BUILD]
+    return asked or (without_build if axes and without_build else configured)
 
 
 def _configured(config: "Config") -> list[Command]:
@@ -116,23 +125,28 @@ def _configured(config: "Config") -> list[Command]:
 def _plan(
     project: "Project",
     commands: list[Command],
-    filters: list[str] | None,
     overrides: "Overrides",
+    untrusted: bool,
+    filters: list[str] | None,
     selection: "Selection",
 ) -> "tuple[list[Job], list[LeftOut]]":
     from gpuci.plan.jobs import plan_builds, plan_tests
+    from gpuci.plan.trust import skip_forbidden
     from gpuci.project.kernels import select_kernels
 
     config = project.config
     jobs: list[Job] = []
-    targets = [] if commands == [Command.BUILD] else options.choose_targets(project, filters)
+    targets = (
+        [] if commands == [Command.BUILD] else options.choose_targets(project, filters, untrusted)
+    )
     if Command.TEST in commands:
         jobs += plan_tests(config, select_kernels(project, []), targets, overrides)
     if Command.BUILD in commands:
         kernels = select_kernels(project, []) if config.kernels or not config.builds else {}
-        builders = options.here_or(project, filters)
+        builders = options.here_or(project, filters, untrusted)
         jobs += plan_builds(config, kernels, config.builds, builders, overrides)
-    if Command.RUN not in commands:
-        return jobs, []
-    suites = selecting.plan(project, targets, selection)
-    return [*jobs, *suites.jobs], suites.left_out
+    left_out = []
+    if Command.RUN in commands:
+        suites = selecting.plan(project, targets, selection)
+        jobs, left_out = [*jobs, *suites.jobs], suites.left_out
+    return skip_forbidden(jobs) if untrusted else jobs, left_out

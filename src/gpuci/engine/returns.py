@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from gpuci import limits
 from gpuci.engine.secrets import MaskedStream, Secrets
 from gpuci.results.junit import JunitReader
-from gpuci.results.model import Case
+from gpuci.results.model import NO_RESULTS, Case
 from gpuci.text import one_line
 
 _OVER_THE_LIMIT = (
@@ -52,7 +52,7 @@ class Returns:
         if news.event == "left":
             self._lose(news, reason)
         elif news.event == "missing" and news.kind == "junit":
-            self.problems.append(f"no results: {name} {reason}")
+            self.problems.append(f"{NO_RESULTS}{name} {reason}")
         elif news.event == "missing":
             told = self.problems if self._are_artifacts_needed else self.notes
             told.append(f"the artifact {name} {reason}")
@@ -70,7 +70,7 @@ class Returns:
     def finish(self) -> None:
         self._end_file()
         empty = (pattern for pattern, count in self._tests_by_pattern.items() if not count)
-        self.problems += [f"no results: {pattern} has no tests" for pattern in empty]
+        self.problems += [f"{NO_RESULTS}{pattern} has no tests" for pattern in empty]
         self._tests_by_pattern.clear()
 
     def _begin_file(self, news: FileNews) -> None:

@@ -44,7 +44,8 @@ def prepare() -> None:
     )
     path = job.folder / "job.json"
     save(job.model_dump_json(), path)
-    runner.set_outputs({"job": path})
+    # Here, since a step's `timeout-minutes` ends the last step too.
+    runner.set_outputs({"job": path, "folder": job.reports, **_report_paths(job)})
     if job.uses_github_cache and job.cache:
         # Decided here, before any of the project's code has run.
         saves = str(forks.may_write_caches(job.context)).lower()
@@ -99,11 +100,17 @@ def finish() -> bool:
 def _own_options(job: Job, has_ssh_key: bool) -> Iterator[str]:
     if job.inputs.command != "plan":
         yield f"--log-dir={job.reports}"
-    if job.inputs.runs_code:
-        if forks.is_kept_off_gpus(job.context, job.inputs, has_ssh_key):
-            yield "--untrusted"
-        elif not forks.may_write_caches(job.context) and job.inputs.command != "run":
-            yield "--no-cache"  # since each target has its own, which trusted runs read
+        yield from (f"--{name}={path}" for name, path in _report_paths(job).items())
+    if job.inputs.command == "report":
+        return
+    if forks.is_kept_off_gpus(job.context, job.inputs, has_ssh_key):
+        yield "--untrusted"
+    elif not forks.may_write_caches(job.context) and job.inputs.command in ("test", "build"):
+        yield "--no-cache"  # since each target has its own, which trusted runs read
+
+
+def _report_paths(job: Job) -> dict[str, Path]:
+    return {name: job.reports / file for name, file in _REPORTS.items()}
 
 
 @contextlib.contextmanager
@@ -131,8 +138,7 @@ def _result(job: Job) -> RunResult:
 def _write_reports(job: Job, result: RunResult) -> None:
     for each in result.jobs:
         each.cases = recover_cases(each)
-    paths = {name: job.reports / file for name, file in _REPORTS.items()}
-    for path, render in reports.files(**paths).items():
+    for path, render in reports.files(**_report_paths(job)).items():
         save(render(result), path)
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         print_report(result, verbose=False)
@@ -140,7 +146,7 @@ def _write_reports(job: Job, result: RunResult) -> None:
     if len(text) > _RESULTS_BYTES:
         text = text[:_RESULTS_BYTES] + f"\n[...]\n{verdict_line(result)}".encode()
     outputs = {"passed": str(result.passed).lower(), "results": text.decode(errors="ignore")}
-    runner.set_outputs({**outputs, **paths, "folder": job.reports})
+    runner.set_outputs(outputs)
 
 
 def _set_plan_outputs(printed: str) -> None:

@@ -53,6 +53,6 @@ def _of_failure(problem: Problem) -> Iterator[Annotation]:
         place = (detail.file, detail.line) if detail.file else (problem.source, None)
         yield Annotation(text, title, *place)
     if not problem.details:
-        yield Annotation(
-            f"{problem.message}\n\n{problem.job.output}".strip(), title, problem.source
-        )
+        text = f"{problem.message}\n\n{problem.job.output}".strip()
+        files = dict.fromkeys(Problem([job]).source for job in problem.jobs)
+        yield from (Annotation(text, title, file) for file in files)

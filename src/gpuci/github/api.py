@@ -52,6 +52,9 @@ class Api:
     def send(self, method: str, path: str, body: dict[str, str] | None = None) -> None:
         self._request(method, self._url + path, json=body)
 
+    def create(self, path: str, body: dict[str, str]) -> Any:
+        return _json(self._request("POST", self._url + path, json=body))
+
     def items(self, path: str, **query: str) -> Iterator[Any]:
         url = str(httpx.URL(self._url + path, params={**query, "per_page": "100"}))
         for _ in range(_MOST_PAGES):

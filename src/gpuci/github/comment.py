@@ -57,7 +57,8 @@ class _Comment:
         }
         if not ours:
             body = sections.compose([section])
-            api.send("POST", f"{issues}/{self._number}/comments", {"body": body})
+            made = api.create(f"{issues}/{self._number}/comments", {"body": body})
+            self._login = made["user"]["login"]  # which is no guess
             return False
         # Legs that found none at the same moment have each made one. The first takes in the rest.
         first, *others = sorted(ours)

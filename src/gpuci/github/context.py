@@ -20,6 +20,8 @@ class Context:
     # Under `workflow_run`, the rest are those of the run that it follows.
     run: tuple[int, int]
     commit: str
+    # The commits that merge it into the base, as far as they are known.
+    merges: list[str]
     pull_request: int | None
     # `owner:branch`, where the event is for a pull request but gives no number.
     head: str
@@ -43,20 +45,24 @@ class Context:
         origin = str(source.get("full_name", ""))
         follows_pull = str(earlier.get("event")).startswith("pull_request")
         commit = _at(pull, "head", "sha") or earlier.get("head_sha") or env.get("GITHUB_SHA")
+        name = env.get("GITHUB_EVENT_NAME", "")
+        checked_out = None if name == "pull_request_target" else env.get("GITHUB_SHA")
+        # A deleted fork leaves no name, nor does a comment say whose pull request it is on.
+        is_change = pull or earlier or _at(event, "issue", "pull_request")
         return cls(
             api_url=env.get("GITHUB_API_URL") or "https://api.github.com",
             repository=repository,
             repository_url=url,
-            event=env.get("GITHUB_EVENT_NAME", ""),
+            event=name,
             workflow=env.get("GITHUB_WORKFLOW", ""),
             job=env.get("GITHUB_JOB", ""),
             run_url=f"{url}/actions/runs/{run[0]}",
             run=(earlier["id"], earlier.get("run_attempt", 1)) if earlier else run,
             commit=commit or "unknown",
+            merges=[each for each in (pull.get("merge_commit_sha"), checked_out) if each],
             pull_request=pull.get("number") or (event.get("number") if pull else None),
             head=f"{origin.partition('/')[0]}:{earlier['head_branch']}" if follows_pull else "",
-            # A fork that has been deleted leaves no name.
-            is_fork=bool(pull or earlier) and origin.lower() != repository.lower(),
+            is_fork=bool(is_change) and origin.lower() != repository.lower(),
             is_dependabot=env.get("GITHUB_ACTOR") == "dependabot[bot]",
             is_hosted=env.get("RUNNER_ENVIRONMENT") == "github-hosted",
         )

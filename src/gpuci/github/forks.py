@@ -4,7 +4,7 @@ from gpuci.github.context import Context
 from gpuci.github.inputs import Inputs
 
 # These run with the repository's secrets and its default branch's cache, whoever set them off.
-_PRIVILEGED_EVENTS = ("pull_request_target", "workflow_run")
+_PRIVILEGED_EVENTS = ("pull_request_target", "workflow_run", "issue_comment")
 
 
 def refusal(context: Context, inputs: Inputs) -> str | None:
@@ -13,6 +13,8 @@ def refusal(context: Context, inputs: Inputs) -> str | None:
     if context.event in _PRIVILEGED_EVENTS:
         place = f"under `{context.event}`, where it could read the repository's secrets"
         fix = "Use `pull_request`"
+        if context.event == "issue_comment":
+            place += ", and that event does not say whose a pull request is"
     elif not context.is_hosted:
         place = "on a self-hosted runner, which it could take over"
         fix = "Run forks on a hosted runner"

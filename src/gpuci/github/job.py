@@ -38,7 +38,9 @@ class Job(BaseModel):
     @property
     def leg(self) -> str:
         """What tells this step from every other in the workflow."""
-        return json.dumps([self.matrix, self.inputs.model_dump()])
+        chooses = {"command", "kernel", "suites", "reports", "config", "target", "arch"}
+        chooses |= {"runs", "warmup", "level", "shard", "args"}
+        return json.dumps([self.matrix, self.inputs.model_dump(include=chooses | {"name"})])
 
     @property
     def cache_name(self) -> str:

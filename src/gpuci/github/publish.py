@@ -37,13 +37,13 @@ def show_on_pull_request(
     `leg` tells this step from the job's other steps and legs, of which there are `legs`.
     """
     identity = f"{context.workflow}\n{context.job}\n{leg}".encode(errors="replace")
-    links = Links(context.run_url, _source_url(result, context))
+    links = Links(context.run_url, _source_url(result, context), _tested(result, context))
     section = Section(
         leg=hashlib.sha256(identity).hexdigest()[:12],
         commit=context.commit,
         run=context.run,
         passed=result.passed,
-        parts=markdown.parts(result, sections.room_for_one_of(legs), links),
+        parts=markdown.parts(result, sections.room_for_one_of(legs, result.passed), links),
     )
     try:
         if not (token := token.strip()) or not token.isascii():
@@ -61,6 +61,14 @@ def comment_from_command_line(result: RunResult) -> None:
         show_on_pull_request(result, context, os.environ.get("GITHUB_TOKEN", ""), "report")
     else:
         runner.annotate("warning", "There is no comment, since this run is for no pull request.")
+
+
+def _tested(result: RunResult, context: Context) -> str:
+    """Under `pull_request_target`, for one, what is checked out is the base."""
+    head, tested = context.commit[:7], result.commit
+    if tested in (None, context.commit, *context.merges) or context.event == "workflow_run":
+        return f"at {head}"
+    return f"⚠️ **this tested {gfm.code(str(tested)[:7])}, and not the pull request's {head}**"
 
 
 def _fix_for_403(context: Context) -> str:

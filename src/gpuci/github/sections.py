@@ -14,6 +14,7 @@ MOST_BYTES = 65_000
 _START = re.compile(r"^<!-- leg (\w+) (\w+) (\d+)\.(\d+) (passed|failed) -->$", re.MULTILINE)
 _PART = "<!-- part -->"
 _OVERHEAD_BYTES = 400
+_FAILED_LEGS = 8
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,9 @@ class Section:
     parts: Parts
 
 
-def room_for_one_of(legs: int) -> int:
-    return MOST_BYTES // max(legs, 1) - _OVERHEAD_BYTES
+def room_for_one_of(legs: int, passed: bool) -> int:
+    """Few legs fail as a rule, so one that does may take more than its share."""
+    return MOST_BYTES // (legs if passed else min(legs, _FAILED_LEGS)) - _OVERHEAD_BYTES
 
 
 def parse(body: str) -> list[Section]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gpuci import archs, limits
 from gpuci.errors import GpuciError
-from gpuci.plan.jobs import Job
+from gpuci.plan.jobs import CompiledJob, Job
 
 Leg = dict[str, str]
 # The jobs of one target's one shard. With no target, those of all.
@@ -36,19 +36,17 @@ class Axes:
 
 
 def plan_matrix(axes: Axes, targets: Sequence[str], plan: Planner) -> list[Leg]:
-    """A leg with nothing to run is left out, since it would fail."""
+    """A leg with nothing to run is left out, since it would fail. An empty target means all."""
     legs = list(_legs(axes, targets, plan))
+    if not legs and axes.arch:
+        raise GpuciError("no architecture is named that suits a file. Give `archs` or --arch.")
     if not legs:
         raise GpuciError("nothing would run, so there is no matrix. Without --matrix, it says why.")
     if len(legs) > limits.MATRIX_LEGS:
         raise GpuciError(
             f"this is {len(legs):,} legs, and GitHub allows {limits.MATRIX_LEGS}. Drop an axis."
         )
-    # It can name an artifact, which few characters may.
-    names = [
-        re.sub(r"[^\w.-]", "_", "-".join(re.sub(r"^(\d+)/", r"\1of", v) for v in leg.values()))
-        for leg in legs
-    ]
+    names = list(map(_name, legs))
     if len(set(names)) < len(names):
         names = [f"{name}-{number}" for number, name in enumerate(names, 1)]
     return [{"name": name, **leg} for name, leg in zip(names, legs, strict=True)]
@@ -59,10 +57,19 @@ def _legs(axes: Axes, targets: Sequence[str], plan: Planner) -> Iterator[Leg]:
     for target in targets if axes.target else [None]:
         for shard in range(1, shards + 1):
             jobs = [job for job in plan(target, (shard, shards)) if not job.skip]
-            leg = {"target": target} if target else {}
+            leg = {} if target is None else {"target": target}
             leg |= {"shard": f"{shard}/{shards}"} if axes.shards else {}
             if axes.arch:
-                wanted = sorted({job.arch for job in jobs if job.arch}, key=archs.order)
+                named = (
+                    job for job in jobs if isinstance(job, CompiledJob) and not job.arch_is_optional
+                )
+                wanted = sorted({job.arch for job in named if job.arch}, key=archs.order)
                 yield from ({**leg, "arch": arch} for arch in wanted)
             elif jobs:
                 yield leg
+
+
+def _name(leg: Leg) -> str:
+    """It can name an artifact, which few characters may."""
+    words = (text.replace("/", "of") if key == "shard" else text for key, text in leg.items())
+    return re.sub(r"[^\w.-]", "_", "-".join(word or "all" for word in words))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -21,7 +22,8 @@ _MARKS = dict.fromkeys(Status, "❌") | {
 }
 _SHOWN_DETAILS = 10
 _SHOWN_WARNINGS = 10
-_PROBLEM_BYTES = 8000
+_PROBLEM_BYTES = 3000
+_REST_BYTES = 60
 _FOLD_BYTES = 120
 
 
@@ -30,6 +32,8 @@ class Links:
     run: str | None = None
     # What a file's path is added to.
     source: str | None = None
+    # Markdown that says which commit this is about.
+    commit: str = ""
 
 
 class Parts(NamedTuple):
@@ -73,41 +77,42 @@ def _verdict(result: RunResult, links: Links) -> str:
     facts = [
         code(result.title or "gpuci", 80),
         f"on {' and '.join(devices)}" if ran else "",
+        links.commit,
         f"[full report]({links.run})" if links.run else "",
     ]
     return f"### {mark} {words.verdict_line(result)}\n\n{' · '.join(filter(None, facts))}"
 
 
 def _failures(result: RunResult, room: int, links: Links) -> str:
-    errors = [f"❌ **error**\n\n{gfm.block(error)}" for error in result.errors or ()]
-    every = [*errors, *(_problem(each, links) for each in problems.failures(result))]
     warnings = [f"⚠️ {code(text, 400)}" for text in problems.warnings(result)][:_SHOWN_WARNINGS]
     warnings = list(gfm.fitting(warnings, room // 4))
-    shown = list(gfm.fitting(every, room - gfm.size(gfm.joined(warnings)) - 60))
-    rest = f"{len(every) - len(shown):,} more failures do not fit here."
-    return gfm.joined([*shown, rest if len(shown) < len(every) and room > 60 else "", *warnings])
+    room -= gfm.size(gfm.joined(warnings)) + _REST_BYTES
+    every = [(f"❌ **error**\n\n{gfm.block(error[:2000])}", "") for error in result.errors or ()]
+    every += [_problem(each, links) for each in problems.failures(result)]
+    # Naming a further failure is worth more than showing the output of one.
+    named = list(gfm.fitting((story for story, _ in every), room))
+    room -= gfm.size(gfm.joined(named))
+    outputs = list(gfm.fitting((output for _, output in every[: len(named)]), room))
+    shown = [gfm.joined(pair) for pair in zip_longest(named, outputs, fillvalue="")]
+    if len(named) < len(every) and room > 0:
+        shown.append(f"{len(every) - len(named):,} more failures do not fit here.")
+    return gfm.joined([*shown, *warnings])
 
 
-def _problem(problem: Problem, links: Links) -> str:
+def _problem(problem: Problem, links: Links) -> tuple[str, str]:
+    """What failed and why, and its output."""
     job, details = problem.job, problem.details
     heading = f"{_status(job.status, '**')} {code(problem.what)} {problem.where(code)}"
     places = dict.fromkeys(_place(each, links) for each in details[:_SHOWN_DETAILS] if each.file)
     if places:
         heading += f", at {', '.join(list(places)[:3])}"
-    lines = filter(None, [problem.message, *job.notes[:3], *(each.text for each in details)])
-    shown = list(gfm.fitting((line[:1500] for line in lines), _PROBLEM_BYTES // 2))
-    shown = shown[: _SHOWN_DETAILS + 1]
-    if (job.tests and job.tests.failed > _SHOWN_DETAILS) or len(details) > len(shown):
-        shown.append("and more")
+    lines = list(filter(None, [problem.message, *job.notes[:3], *(each.text for each in details)]))
+    shown = list(gfm.fitting((line[:700] for line in lines[:_SHOWN_DETAILS]), _PROBLEM_BYTES))
+    story = gfm.block("\n".join([*shown, *(["and more"] if len(shown) < len(lines) else [])]))
     # The compiler's output would only repeat its errors.
     output = "" if job.status == Status.BUILD_ERROR and details else job.output[-2000:]
-    return gfm.joined(
-        [
-            heading,
-            gfm.block("\n".join(shown)) if shown else "",
-            output and gfm.folded("The end of its output", gfm.block(output)),
-        ]
-    )
+    folded = output and gfm.folded("The end of its output", gfm.block(output))
+    return gfm.joined([heading, story if lines else ""]), folded
 
 
 def _place(detail: Detail, links: Links) -> str:

@@ -114,9 +114,9 @@ def diagnostics(job: JobResult, severity: str) -> Iterator[Detail]:
 
 def warnings(result: RunResult) -> Iterator[str]:
     """What a reader should know, whatever the verdict."""
-    silent = [job for job in result.jobs if job.tests and not job.tests.total]
+    silent = [job for job in result.jobs if job.lacks_results]
     if silent:
-        yield f"no results: {Problem(silent).title} wrote no test to its JUnit report"
+        yield f"no results: {Problem(silent).title} left a JUnit report unwritten, or with no test"
     for target in result.targets:
         yield from (f"target {target.name}: {warning}" for warning in target.warnings or ())
 
@@ -124,10 +124,11 @@ def warnings(result: RunResult) -> Iterator[str]:
 def _grouped(jobs: list[JobResult]) -> list[Problem]:
     alike = defaultdict(list)
     for job in sorted(jobs, key=lambda job: WORST_FIRST.index(job.status)):
-        story = "\n".join([job.message, *job.notes, *(d.text for d in Problem([job]).details)])
+        details = [each.text for each in Problem([job]).details]
+        # The output must be alike too, unless the compiler's errors have said it all.
+        says_more = job.status.is_failure and not (job.status == Status.BUILD_ERROR and details)
+        story = "\n".join([job.message, *job.notes, *details, job.output if says_more else ""])
         if job.arch:
             story = re.sub(rf"\b{re.escape(job.arch)}\b", "", story)
-        # Their output must be alike too, unless the compiler has said it all.
-        has_own_log = job.status.is_failure and job.status != Status.BUILD_ERROR
-        alike[job.kind, job.status, story, job.output if has_own_log else ""].append(job)
+        alike[job.kind, job.status, story].append(job)
     return [Problem(members) for members in alike.values()]

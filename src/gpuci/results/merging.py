@@ -1,16 +1,17 @@
-"""Joins the results of a matrix's legs into one. No job is dropped, so no failure can be hidden."""
+"""Joins the results of a matrix's legs into one. It passes only if each of them did."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
 from gpuci.errors import GpuciError
-from gpuci.results.model import JobResult, RunResult, TargetResult
+from gpuci.results.model import JobResult, RunResult, Status, TargetResult
 
 _HARDWARE = ("provider", "device", "gpu", "arch")
 
 
 def merge(results: Sequence[RunResult], expected: int | None = None) -> RunResult:
     """With `expected`, it fails if there are fewer results than that."""
+    results = list({_identity(each): each for each in results}.values())
     if len(commits := _known(each.commit for each in results)) > 1:
         raise GpuciError(
             f"these results are of different commits, {commits[0][:12]} and {commits[1][:12]}. "
@@ -19,7 +20,7 @@ def merge(results: Sequence[RunResult], expected: int | None = None) -> RunResul
     errors = [
         f"{each.title}: {error}" if each.title and len(results) > 1 else error
         for each in results
-        for error in each.errors or ()
+        for error in _errors(each, is_alone=len(results) == 1)
     ]
     if expected and len(results) < expected:
         errors.append(f"only {len(results)} of {expected} legs left a result")
@@ -43,20 +44,39 @@ def merge(results: Sequence[RunResult], expected: int | None = None) -> RunResul
     return merged
 
 
+def _identity(result: RunResult) -> str:
+    """The same for two copies of a result, wherever each one's logs are."""
+    paths = {"__all__": {"log", "setup_log", "files"}}
+    return result.model_dump_json(exclude={"jobs": paths, "targets": paths})
+
+
+def _errors(result: RunResult, is_alone: bool) -> list[str]:
+    """A leg that failed only because nothing in it ran must not be made good by the others."""
+    is_idle = not result.interrupted and set(result.counts()) <= {Status.SKIPPED}
+    return result.errors or (["nothing passed in this leg"] if is_idle and not is_alone else [])
+
+
 def _add(merged: RunResult, target: TargetResult, jobs: list[JobResult], title: str | None) -> None:
     """A target keeps its name, unless an earlier one of that name differs or ran the same job."""
     known = {each.name: each for each in merged.targets}
-    ids = {job.id for job in merged.jobs}
+    earlier = {job.id: job for job in merged.jobs}
     for name in _names(target.name, title):
         renamed = [_on(name, job) for job in jobs]
+        renamed = [job for job in renamed if not _repeats(job, earlier.get(job.id))]
         if name not in known:
             merged.targets.append(target.model_copy(update={"name": name}))
-        elif _agree(known[name], target) and ids.isdisjoint(job.id for job in renamed):
+        elif _agree(known[name], target) and earlier.keys().isdisjoint(job.id for job in renamed):
             _complete(known[name], target)
         else:
             continue
         merged.jobs.extend(renamed)
         return
+
+
+def _repeats(job: JobResult, earlier: JobResult | None) -> bool:
+    """As when every shard builds what its suites need."""
+    says_nothing = not (job.status.is_failure or job.benchmarks or job.tests or job.resources)
+    return bool(earlier and earlier.status == job.status and says_nothing)
 
 
 def _names(name: str, title: str | None) -> Iterator[str]:

@@ -19,6 +19,7 @@ PAST_DEADLINE = "the run's deadline came before this job ended"
 UNTRUSTED = "a fork's change, or another that is not trusted, gets only this machine's CPU"
 # In a log, what follows this is the machine's state and not the job's output.
 AFTER_FAILURE = "\n--- The target after this failure ---\n"
+NO_RESULTS = "no results: "
 Kind = Literal["build", "test", "run"]
 Outcome = Literal["passed", "failed", "skipped"]
 
@@ -185,6 +186,10 @@ class JobResult(Record):
     def leg(self) -> str:
         """Its name, less any item."""
         return self.name if self.item is None else self.name.removesuffix(f":{self.item}")
+
+    @property
+    def lacks_results(self) -> bool:
+        return bool(self.tests and (not self.tests.total or NO_RESULTS in self.message))
 
     @property
     def ran_to_its_end(self) -> bool:
