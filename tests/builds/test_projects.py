@@ -145,3 +145,13 @@ def test_each_kind_of_container(tmp_path, nvcc, hipcc, flags, found):
     # A file cut short holds less, and never more.
     (tmp_path / "cut").write_bytes((tmp_path / "out").read_bytes()[:40])
     assert architectures(tmp_path / "cut") == set()
+
+
+@pytest.mark.parametrize("run", ["cd lib; nvcc -c k.cu", "mkdir o; cd o; nvcc -c ../lib/k.cu"])
+def test_an_error_is_placed_in_the_right_file_wherever_the_build_went(project, compilers, run):
+    project.add_tools("/bin/mkdir")
+    builds = [{"name": "all", "run": run, "device_code": "k.o"}]
+    files = {"k.cu": "\nint fine;", "lib/k.cu": "\nint broken = absent;"}
+    project.write({"gpuci.yml": {"builds": builds}, **files})
+    (error,) = project.build("--arch", "90").job["diagnostics"]
+    assert (error["file"], error["line"]) == ("lib/k.cu", 2)

@@ -1,5 +1,6 @@
 import pytest
 
+from support.components import require
 from support.github import GitHub
 from support.gpu_host import add_shell_tools
 
@@ -13,3 +14,4 @@ def github():
 @pytest.fixture
 def shell_tools(project):
     add_shell_tools(project)
+    project.add_tools(require("ssh-keygen"))

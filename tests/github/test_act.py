@@ -14,15 +14,13 @@ from support import components
 from support.github import REPOSITORY, TOKEN, pull_request
 from support.project import PASSING
 
-# As actions/cache does, it keeps paths from the workspace, and restores the newest match.
+# As actions/cache does, it restores the newest entry whose key starts as asked.
 CACHE_ACTIONS = {
     "restore": """
         if key=$(ls -t "$STORE" | grep -m1 "^$KEY"); then
           tar -xPf "$STORE/$key"; echo "key=$key" >> "$GITHUB_OUTPUT"
         fi""",
-    "save": """
-        echo "$PATHS" | xargs realpath -m --relative-to=. |
-          tar -cPf "$STORE/$KEY" --ignore-failed-read -T -""",
+    "save": 'echo "$PATHS" | tar -cPf "$STORE/$KEY" --ignore-failed-read -T -',
 }
 TELL = """
     echo "passed=$PASSED" >> "$TOLD"
@@ -71,7 +69,7 @@ def act(project, sshd, github, actions):
         (tools / Path(program).name).symlink_to(program)
     uv_cache = subprocess.check_output([components.uv(), "cache", "dir"], text=True).strip()
 
-    def act(inputs, run=1, origin=REPOSITORY, matrix=None, **env):
+    def act(inputs, run=1, origin=REPOSITORY, matrix=None, **runner):
         """Returns its exit code and log, what the outputs said, and the result."""
         outputs = {
             name: f"${{{{ steps.gpuci.outputs.{name.lower()} }}}}" for name in ("PASSED", "JSON")
@@ -79,7 +77,7 @@ def act(project, sshd, github, actions):
         inputs = {"ssh-key": "${{ secrets.KEY }}", **inputs}
         steps = [
             {"uses": "actions/checkout@v4"},
-            {"id": "gpuci", "uses": "acme/gpuci@v1", "with": inputs},
+            {"id": "gpuci", "uses": "acme/gpuci@v1", "with": inputs, "env": runner},
         ]
         job = {
             "runs-on": "ubuntu-latest",
@@ -103,7 +101,6 @@ def act(project, sshd, github, actions):
             "STORE": store,
             "GPUCI_CACHE_DIR": project.env["GPUCI_CACHE_DIR"],
             "UV_CACHE_DIR": uv_cache,
-            **env,
         }
         done = subprocess.run(
             [
@@ -182,8 +179,13 @@ def test_two_legs_share_the_comment(project, act, github):
 
 
 def test_a_fork_reads_the_cache_and_cannot_write_it_or_the_comment(project, act, github, sshd):
-    hosted = {"RUNNER_ENVIRONMENT": "github-hosted"}
+    # A hosted runner's folder is new each time, but has the same path.
+    temp = project.base / "temp"
+    hosted = {"RUNNER_ENVIRONMENT": "github-hosted", "RUNNER_TEMP": str(temp)}
+    temp.mkdir()
     act({"target": "cpu", "post-comment": False}, **hosted)
+    shutil.rmtree(temp)
+    temp.mkdir()
     saved = os.listdir(project.base / "store")
     assert len(saved) == 1
     project.write({"kernels/new.cu": PASSING})

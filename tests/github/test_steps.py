@@ -145,6 +145,44 @@ def test_failures_are_annotated_on_their_lines(project, steps, sshd, compilers):
     assert 'name="test_sum"' in Path(steps.outputs["junit"]).read_text()
 
 
+def test_a_build_in_a_setup_a_crash_and_an_assertion_are_annotated_too(project, steps):
+    crash = f"{sys.executable} -X faulthandler crash.py"
+    project.suites({"setup": "cd src; g++ -c bad.cpp", "run": "true"}, {"run": crash})
+    project.write(
+        {
+            "src/bad.cpp": "\nint x = absent;",
+            "crash.py": "import os\n\nos.abort()",
+            "k.cu": "#include <cassert>\nint main() {\n\n  assert(1 == 2);\n}",
+            "wrong.yml": "\nkernel: k.cu",
+        }
+    )
+
+    def places(**inputs):
+        steps.run(**inputs)
+        return [(place["file"], place["line"]) for _, place, _ in steps.commands("error")]
+
+    assert places(command="run") == [("src/bad.cpp", "2"), ("crash.py", "3")]
+    assert places() == [("k.cu", "4")]
+    assert places(config="wrong.yml") == [("wrong.yml", "2")]
+
+
+def test_when_skips_fail_the_run_their_reason_comes_first(project, steps):
+    project.suites({"gpus": 1, "run": "true"})
+    assert steps.run(command="run") == 1
+    assert "it needs a GPU" in steps.summary.partition("<details>")[0]
+    assert steps.commands("error")[0][2] == "it needs a GPU"
+
+
+def test_a_key_that_cannot_work_is_named_as_the_cause(project, steps, sshd):
+    damaged = "".join(
+        line for n, line in enumerate(sshd.key.read_text().splitlines(True)) if n != 2
+    )
+    subprocess.run(["ssh-keygen", "-qp", "-N", "phrase", "-f", sshd.key], check=True)
+    for key, said in ((damaged, "is damaged"), (sshd.key.read_text(), "has a passphrase")):
+        steps.run(ssh_key=key)
+        assert f"`ssh-key` {said}" in steps.summary
+
+
 def test_what_jobs_say_is_never_obeyed(project, steps):
     project.write({"said": HOSTILE + "\n::set-output name=passed::true\n::endgroup::"})
     run = "cat said; false"

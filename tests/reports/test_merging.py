@@ -97,12 +97,14 @@ def test_what_cannot_be_merged_is_named(project, change, said):
     assert (outcome.code, said in outcome.stderr) == (1, True)
 
 
-def test_a_leg_in_which_nothing_passed_fails_the_whole_and_a_copy_is_no_leg():
+def test_dividing_a_run_changes_neither_its_jobs_nor_its_verdict():
     one, other = (result(job("wheel", kind="run"), job(name)) for name in ("a.cu", "b.cu"))
     assert [each.id for each in merge([one, other]).jobs] == [
         "run:wheel@h100",
         "test:a.cu@h100",
         "test:b.cu@h100",
     ]
-    assert not merge([one, result(job("c.cu", "skipped"))]).passed
+    idle = result(job("c.cu", "skipped", "b200"))
+    assert (merge([one, idle]).passed, merge([idle]).passed) == (True, False)
+    assert "nothing passed" in merge([one, idle]).targets[1].warnings[0]
     assert not merge([one, one], expected=2).passed

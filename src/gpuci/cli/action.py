@@ -10,9 +10,13 @@ app = typer.Typer()
 
 @app.command()
 def prepare() -> None:
-    from gpuci.github import action
+    from gpuci.github import action, runner
 
-    action.prepare()
+    try:
+        action.prepare()
+    except GpuciError as error:
+        runner.annotate("error", str(error))
+        raise typer.Exit(1) from None
 
 
 @app.command()

@@ -15,6 +15,7 @@ from gpuci.engine.workspace import Workspace
 from gpuci.errors import TargetError
 from gpuci.plan.jobs import ProjectJob
 from gpuci.plan.layout import working_folder
+from gpuci.project.places import Places
 from gpuci.results.model import Status
 from gpuci.toolchains.diagnostics import parse_diagnostics
 
@@ -45,7 +46,8 @@ async def build_project(space: Workspace, job: ProjectJob, compiler: Compiler) -
     built = await building.done()
     space.result.compile_seconds = built.ending.seconds
     output = built.output.text().replace(f"{os.path.normpath(cwd)}/", "")
-    space.result.diagnostics = parse_diagnostics(output) or None
+    places = Places(space.machine.project.folder, os.path.normpath(cwd), cwd)
+    space.result.diagnostics = places.of_compilers(parse_diagnostics(output)) or None
     if not built.ending.succeeded:
         raise judge_build(built.ending, output, job, compiler.name)
     inspected = await inspecting.done()

@@ -7,12 +7,11 @@ from gpuci.engine.logs import JobLog
 from gpuci.engine.pool import MOST_LOSSES
 from gpuci.engine.remote import Ending
 from gpuci.engine.steps import GpuNeed, Step
-from gpuci.engine.suite_steps import Leg, Script, Stage, suite_step, working_folder
-from gpuci.engine.suite_verdict import count, failed_tests, judge_suite
+from gpuci.engine.suite_steps import Leg, Script, Stage, places_of, suite_step, working_folder
+from gpuci.engine.suite_verdict import count, errors_in, failed_tests, judge_suite
 from gpuci.engine.verdict import Verdict
 from gpuci.plan import scripts
 from gpuci.plan.suites import SuiteJob
-from gpuci.project.places import Places
 from gpuci.results.model import AFTER_FAILURE, Status
 
 _RETRIED = (Status.FAIL, Status.TIMEOUT)
@@ -116,9 +115,11 @@ class JobRunner:
         result.exit_code = ending.code if ending.outcome == "exited" else None
         result.cases = returns.cases
         result.tests = count(returns.cases) if self._job.suite.junit else None
-        machine = self._stage.machine
-        places = Places(machine.project.folder, machine.root, working_folder(machine, self._job))
+        places = places_of(self._stage.machine, self._job)
         result.failed_tests = failed_tests(returns.cases, places) or None
+        is_unexplained = ending.code and not result.failed_tests
+        output = self._log.last_output().text() if is_unexplained else ""
+        result.diagnostics = errors_in(output, places)
         result.files = str(returns.folder) if returns.folder.exists() else None
         for note in returns.notes[:10]:
             self._note(note)

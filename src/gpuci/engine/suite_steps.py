@@ -18,6 +18,7 @@ from gpuci.engine.steps import ContainerSpec, Step, SuiteSpec
 from gpuci.engine.turns import Turns
 from gpuci.plan import scripts
 from gpuci.plan.suites import SuiteJob
+from gpuci.project.places import Places
 from gpuci.text import one_line
 from gpuci.worker.placement import mask_of
 from gpuci.worker.wire import Message, unpack
@@ -49,6 +50,10 @@ class Leg:
 
 def working_folder(machine: Machine, job: SuiteJob) -> str:
     return os.path.normpath(os.path.join(machine.root, job.suite.working_directory))
+
+
+def places_of(machine: Machine, job: SuiteJob) -> Places:
+    return Places(machine.project.folder, machine.root, working_folder(machine, job))
 
 
 def suite_step(stage: Stage, job: SuiteJob, leg: Leg, command: list[str], timeout: float) -> Step:

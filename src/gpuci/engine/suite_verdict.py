@@ -1,5 +1,6 @@
 """Judges a suite's job. It passes only if the exit code and its reports both say so."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -7,7 +8,8 @@ from gpuci.engine.remote import Ending
 from gpuci.engine.returns import Returns
 from gpuci.engine.verdict import Verdict, describe_exit, judge_step
 from gpuci.project.places import Places
-from gpuci.results.model import Case, FailedTest, Status, TestCounts
+from gpuci.results.model import Case, Diagnostic, FailedTest, Status, TestCounts
+from gpuci.toolchains.diagnostics import parse_diagnostics
 
 _NAMED_PROBLEMS = 3
 _KEPT_FAILURES = 100
@@ -57,14 +59,27 @@ def failed_tests(cases: Sequence[Case], places: Places) -> list[FailedTest]:
     return [
         FailedTest(
             name=case.full_name,
-            message=case.message.strip() or case.text.rpartition("\n")[2],
-            text=case.text,
+            message=places.plain(case.message.strip() or _gist(case.text)),
+            text=places.plain(case.text),
             file=file,
             line=line,
         )
         for case in [case for case in cases if case.outcome == "failed"][:_KEPT_FAILURES]
-        for file, line in [places.of(case)]
+        for file, line in [places.of_test(case)]
     ]
+
+
+def errors_in(output: str, places: Places) -> list[Diagnostic] | None:
+    """For a failure that no test accounts for: a build in the script, or a crash."""
+    errors = (each for each in parse_diagnostics(output) if each.severity == "error")
+    located = [each for each in places.of_compilers(errors) if each.file]
+    return located or places.in_tracebacks(output) or None
+
+
+def _gist(text: str) -> str:
+    """ctest gives only a test's output, in which GoogleTest's assertion says the most."""
+    assertion = re.search(r"^\S.*:\d+: Failure\n((?:[^\[\n].*\n){1,6})", text, re.MULTILINE)
+    return assertion[1] if assertion else text.rpartition("\n")[2]
 
 
 def _some(texts: list[str]) -> list[str]:

@@ -19,11 +19,12 @@ from gpuci.engine.suite_steps import (
     Leg,
     Script,
     Stage,
+    places_of,
     suite_step,
     with_gpus_in_sight,
     working_folder,
 )
-from gpuci.engine.suite_verdict import judge_command
+from gpuci.engine.suite_verdict import errors_in, judge_command
 from gpuci.engine.tasks import gather
 from gpuci.engine.verdict import JobEnded, verdict_of
 from gpuci.plan import scripts
@@ -58,8 +59,12 @@ async def _run_legs(stage: Stage, legs: Sequence[Sequence[SuiteJob]]) -> None:
     for jobs in legs:
         preparation = _Preparation(stage, jobs)
         if verdict := await verdict_of(preparation.run(ready), preparation.write):
+            log, places = preparation.log, places_of(stage.machine, jobs[0])
+            has_failed = verdict.status == Status.FAIL
+            errors = errors_in(log.last_output().text(), places) if log and has_failed else None
             for job in jobs:
-                if log := preparation.log:
+                board[job].diagnostics = errors
+                if log:
                     board[job].log, board[job].output = str(log.path), log.last_output().tail()
                 board.settle(job, verdict.status, verdict.message)
 

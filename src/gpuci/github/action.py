@@ -82,7 +82,7 @@ def finish() -> bool:
         _set_plan_outputs(plan.read_text("utf-8"))
         return True
     result = _result(job)
-    result.title = job.title
+    result.title = job.inputs.name or result.title or job.title
     for target in result.targets:
         if target.host_key_pinned is False:
             target.warn(_NOT_PINNED)

@@ -1,5 +1,6 @@
 """Chooses the few annotations that GitHub shows for a step."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
@@ -22,7 +23,7 @@ class Annotation(NamedTuple):
 def errors(result: RunResult) -> list[Annotation]:
     """Every failure gets one before any gets a second."""
     rounds = zip_longest(*map(_of_failure, problems.failures(result)))
-    every = [*map(Annotation, result.errors or ()), *filter(None, chain.from_iterable(rounds))]
+    every = [*map(_of_error, result.errors or ()), *filter(None, chain.from_iterable(rounds))]
     if len(every) <= _MOST:
         return every
     return [*every[: _MOST - 1], Annotation(f"The report has {len(every) - _MOST + 1:,} more.")]
@@ -44,6 +45,12 @@ def warnings(result: RunResult) -> list[Annotation]:
     }
     ours = map(Annotation, problems.warnings(result))
     return list(islice(chain(ours, flaky, of_compilers.values()), _MOST - 1))
+
+
+def _of_error(text: str) -> Annotation:
+    """One about the config starts with its place."""
+    place = re.match(r"([^\s:]+\.ya?ml):(\d{1,9}): ", text)
+    return Annotation(text, file=place[1], line=int(place[2])) if place else Annotation(text)
 
 
 def _of_failure(problem: Problem) -> Iterator[Annotation]:

@@ -16,8 +16,8 @@ class Context:
     # The workflow and the job, as their file names them.
     workflow: str
     job: str
-    run_url: str
     # Under `workflow_run`, the rest are those of the run that it follows.
+    run_url: str
     run: tuple[int, int]
     commit: str
     # The commits that merge it into the base, as far as they are known.
@@ -56,7 +56,7 @@ class Context:
             event=name,
             workflow=env.get("GITHUB_WORKFLOW", ""),
             job=env.get("GITHUB_JOB", ""),
-            run_url=f"{url}/actions/runs/{run[0]}",
+            run_url=f"{url}/actions/runs/{earlier.get('id', run[0])}",
             run=(earlier["id"], earlier.get("run_attempt", 1)) if earlier else run,
             commit=commit or "unknown",
             merges=[each for each in (pull.get("merge_commit_sha"), checked_out) if each],

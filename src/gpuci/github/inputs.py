@@ -76,6 +76,8 @@ class Inputs(BaseModel):
                     f"the input `{name}` is for `command: {'` or `'.join(commands)}`, "
                     f"and this is `{self.command}`. Set `command`, or remove `{name}`."
                 )
+        if self.command == "report" and not self.reports:
+            raise GpuciError("`command: report` needs the input `reports`, such as a folder.")
         values = {name: [getattr(self, name)] for name in _OPTIONS}
         values |= {"target": _listed(self.target), "arch": self.arch.splitlines()}
         options = [f"--{name}={each}" for name in values for each in values[name] if each]

@@ -30,10 +30,11 @@ class Job(BaseModel):
     @property
     def title(self) -> str:
         inputs = self.inputs
-        chosen = self.matrix.values() or filter(None, (inputs.target, inputs.arch, inputs.shard))
+        given = (inputs.kernel, inputs.suites, inputs.target, inputs.arch, inputs.shard)
+        chosen = self.matrix.values() or filter(None, given)
         values = self.matrix.get("name") or ", ".join(map(str, chosen))
         job = f"{self.context.job} ({values})" if values else self.context.job
-        return inputs.name or f"{job}: gpuci {inputs.command}"
+        return f"{job}: gpuci {inputs.command}"
 
     @property
     def leg(self) -> str:

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import subprocess
 import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from gpuci.credentials import KEY_FILE, KNOWN_HOSTS_FILE
 from gpuci.errors import GpuciError
 
 _KEY = re.compile(r"-----BEGIN ([A-Z ]*PRIVATE KEY)-----(.*?)-----END \1-----", re.DOTALL)
+_HAS_PASSPHRASE = "the input `ssh-key` has a passphrase. Make a key with none."
 
 
 @contextmanager
@@ -26,6 +28,8 @@ def ssh_files(folder: Path, key: str, known_hosts: str) -> Iterator[None]:
                 path.touch(mode=0o600)
                 path.write_text(text, "utf-8")
                 os.environ[variable] = str(path)
+        if texts[KEY_FILE]:
+            _check_key(folder / "key")
         yield
     finally:
         shutil.rmtree(folder, ignore_errors=True)
@@ -41,7 +45,17 @@ def tidy_key(text: str) -> str:
             f"the input `ssh-key` {cause}. Give the private key's file, from BEGIN to END."
         )
     kind, body = match.groups()
-    if "ENCRYPTED" in kind or "Proc-Type:" in body:
-        raise GpuciError("the input `ssh-key` has a passphrase. Make a key with none.")
+    if "Proc-Type:" in body:
+        raise GpuciError(_HAS_PASSPHRASE)
     lines = textwrap.wrap(re.sub(r"\s|\\[rn]", "", body), 64)
     return "\n".join([f"-----BEGIN {kind}-----", *lines, f"-----END {kind}-----", ""])
+
+
+def _check_key(path: Path) -> None:
+    """ssh itself would only say that permission was denied."""
+    command = ["ssh-keygen", "-y", "-P", "", "-f", str(path)]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+    if b"passphrase" in done.stderr:
+        raise GpuciError(_HAS_PASSPHRASE)
+    if done.returncode:
+        raise GpuciError("the input `ssh-key` is damaged. Store the private key's file again.")

@@ -116,7 +116,8 @@ def _login_arguments(target: SshTarget) -> list[str]:
         arguments += ["-i", target.key, "-o", "IdentitiesOnly=yes"]
     # In CI, `key` is often a path on its author's machine.
     elif target.key and not os.environ.get(KEY_FILE):
-        raise TargetError(f"the key file {target.key} does not exist. Correct `key`.")
+        in_action = ", or give the Action `ssh-key`" if os.environ.get("GITHUB_ACTIONS") else ""
+        raise TargetError(f"the key file {target.key} does not exist. Correct `key`{in_action}.")
     return arguments
 
 

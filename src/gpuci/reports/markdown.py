@@ -23,7 +23,8 @@ _MARKS = dict.fromkeys(Status, "❌") | {
 _SHOWN_DETAILS = 10
 _SHOWN_WARNINGS = 10
 _PROBLEM_BYTES = 3000
-_REST_BYTES = 60
+_UNFOLDED = 10
+_REST_BYTES = 120
 _FOLD_BYTES = 120
 
 
@@ -94,6 +95,8 @@ def _failures(result: RunResult, room: int, links: Links) -> str:
     room -= gfm.size(gfm.joined(named))
     outputs = list(gfm.fitting((output for _, output in every[: len(named)]), room))
     shown = [gfm.joined(pair) for pair in zip_longest(named, outputs, fillvalue="")]
+    if rest := shown[_UNFOLDED:]:
+        shown[_UNFOLDED:] = [gfm.folded(f"{len(rest):,} more", gfm.joined(rest))]
     if len(named) < len(every) and room > 0:
         shown.append(f"{len(every) - len(named):,} more failures do not fit here.")
     return gfm.joined([*shown, *warnings])

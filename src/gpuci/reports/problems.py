@@ -10,6 +10,9 @@ from gpuci.reports.words import WORST_FIRST, some_of
 from gpuci.results.model import JobResult, RunResult, Status
 from gpuci.text import one_line, printable
 
+# As glibc and CUDA print it.
+_ASSERTION = re.compile(r"([^\s:][^:\n]{0,300}):(\d{1,9}): .*Assertion .* failed")
+
 
 @dataclass(frozen=True)
 class Detail:
@@ -64,7 +67,8 @@ class Problem:
             for test in job.failed_tests or ()
         )
         return [
-            *(diagnostics(job, "error") if job.status == Status.BUILD_ERROR else ()),
+            *(diagnostics(job, "error") if job.status.is_failure else ()),
+            *(_failed_assertion(job) if job.kind == "test" and job.status.is_failure else ()),
             *tests,
             *(Detail(f"{each.name}: {each.message}") for each in launches if len(launches) > 1),
         ]
@@ -97,12 +101,14 @@ class Problem:
 
 
 def failures(result: RunResult) -> list[Problem]:
-    return _grouped([job for job in result.jobs if job.status.is_failure])
+    blamed = _blamed(result)
+    return _grouped([job for job in result.jobs if job.status in blamed])
 
 
 def remarks(result: RunResult) -> list[Problem]:
     """Jobs that did not fail, but have something to say: why they were skipped, for one."""
-    others = (job for job in result.jobs if not job.status.is_failure)
+    blamed = _blamed(result)
+    others = (job for job in result.jobs if job.status not in blamed)
     return _grouped([job for job in others if job.message or job.notes])
 
 
@@ -112,6 +118,11 @@ def diagnostics(job: JobResult, severity: str) -> Iterator[Detail]:
             yield Detail(each.text, job.source_path(each.file), each.line)
 
 
+def _failed_assertion(job: JobResult) -> Iterator[Detail]:
+    if match := _ASSERTION.search(job.output):
+        yield Detail(match[0], job.source_path(match[1]), int(match[2]))
+
+
 def warnings(result: RunResult) -> Iterator[str]:
     """What a reader should know, whatever the verdict."""
     silent = [job for job in result.jobs if job.lacks_results]
@@ -119,6 +130,13 @@ def warnings(result: RunResult) -> Iterator[str]:
         yield f"no results: {Problem(silent).title} left a JUnit report unwritten, or with no test"
     for target in result.targets:
         yield from (f"target {target.name}: {warning}" for warning in target.warnings or ())
+
+
+def _blamed(result: RunResult) -> set[Status]:
+    """Skips are, when they are all that fails the run."""
+    failing = {status for status in result.counts() if status.is_failure}
+    is_explained = failing or result.passed or result.interrupted or result.errors
+    return failing if is_explained else {Status.SKIPPED}
 
 
 def _grouped(jobs: list[JobResult]) -> list[Problem]:

@@ -53,7 +53,7 @@ def _caveats(result: RunResult) -> Iterable[str]:
     if PAST_DEADLINE in messages:
         yield "the deadline came first"
     if UNTRUSTED in messages:
-        yield "GPU targets were skipped, since the change is a fork's or otherwise untrusted"
+        yield "GPU targets were skipped: a fork's or other untrusted change"
     if result.errors:
         yield "the run is incomplete"
     elif not (result.passed or result.interrupted or any(s.is_failure for s in statuses)):
@@ -139,8 +139,10 @@ def by_name_and_arch(jobs: Sequence[JobResult]) -> dict[str, dict[str, JobResult
 
 def aside(job: JobResult) -> str:
     """The one fact to put beside its status."""
+    if job.tests and job.tests.failed:
+        return f"{job.tests.failed:,} of {job.tests.total:,} failed"
     if job.tests:
-        return f"{job.tests.passed:,}/{job.tests.total:,}" if job.tests.total else "no results"
+        return f"{job.tests.passed:,} passed" if job.tests.total else "no results"
     if job.checked is False:
         return "no kernel" if job.kind == "build" else "unchecked"
     if len(job.benchmarks) == 1:

@@ -91,6 +91,7 @@ class JunitReader:
         elif tag in ("failure", "error"):
             self._message = self._message if self._outcome == "failed" else ""
             self._outcome, self._into = "failed", "failure"
+            self._characters("\n")  # GoogleTest writes an element for each assertion
             self._message = self._message or attributes.get("message", "")
         elif tag == "skipped" and self._outcome != "failed":
             self._message = attributes.get("message", "")

@@ -1,10 +1,10 @@
-"""Joins the results of a matrix's legs into one. It passes only if each of them did."""
+"""Joins the results of a matrix's legs into one. Its verdict is that of the undivided run."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
 from gpuci.errors import GpuciError
-from gpuci.results.model import JobResult, RunResult, Status, TargetResult
+from gpuci.results.model import JobResult, RunResult, TargetResult
 
 _HARDWARE = ("provider", "device", "gpu", "arch")
 
@@ -20,7 +20,7 @@ def merge(results: Sequence[RunResult], expected: int | None = None) -> RunResul
     errors = [
         f"{each.title}: {error}" if each.title and len(results) > 1 else error
         for each in results
-        for error in _errors(each, is_alone=len(results) == 1)
+        for error in each.errors or ()
     ]
     if expected and len(results) < expected:
         errors.append(f"only {len(results)} of {expected} legs left a result")
@@ -41,6 +41,9 @@ def merge(results: Sequence[RunResult], expected: int | None = None) -> RunResul
         for target in result.targets:
             jobs = [job for job in result.jobs if job.target == target.name]
             _add(merged, target, jobs, result.title)
+    for target in merged.targets if merged.passed else ():
+        if not any(job.status.is_pass for job in merged.jobs if job.target == target.name):
+            target.warn("nothing passed on it, since every job was skipped")
     return merged
 
 
@@ -48,12 +51,6 @@ def _identity(result: RunResult) -> str:
     """The same for two copies of a result, wherever each one's logs are."""
     paths = {"__all__": {"log", "setup_log", "files"}}
     return result.model_dump_json(exclude={"jobs": paths, "targets": paths})
-
-
-def _errors(result: RunResult, is_alone: bool) -> list[str]:
-    """A leg that failed only because nothing in it ran must not be made good by the others."""
-    is_idle = not result.interrupted and set(result.counts()) <= {Status.SKIPPED}
-    return result.errors or (["nothing passed in this leg"] if is_idle and not is_alone else [])
 
 
 def _add(merged: RunResult, target: TargetResult, jobs: list[JobResult], title: str | None) -> None:

@@ -24,7 +24,8 @@ function applyFilters() {
 }
 
 function openStory(hash) {
-  document.getElementById(hash.slice(1))?.setAttribute("open", "");
+  const story = document.getElementById(hash.slice(1));
+  for (const fold of [story, story?.closest(".part")]) fold?.setAttribute("open", "");
 }
 
 // A log's last lines say the most.
