@@ -33,7 +33,7 @@ inputs:
   known-hosts:
     description: The lines that ssh-keyscan prints for the SSH targets. Any other key is refused.
   brev-token:
-    description: Accepted, and not used, since gpuci cannot rent machines.
+    description: The token for brev targets. Brev's CLI is installed if the runner lacks it.
   token:
     description: The token that posts the comment.
     default: ${{ github.token }}
@@ -133,15 +133,17 @@ runs:
       env:
         GPUCI_JOB: ${{ steps.prepare.outputs.job }}
         GPUCI_SSH_KEY: ${{ inputs.ssh-key }}
+        GPUCI_BREV_TOKEN: ${{ inputs.brev-token }}
 
     - id: finish
-      name: Report
+      name: Release machines, and report
       if: always() && steps.prepare.outputs.job != ''
       shell: sh
       run: exec "$RUNNER_TEMP/gpuci-env/bin/python" -Iu -m gpuci action finish
       env:
         GPUCI_JOB: ${{ steps.prepare.outputs.job }}
         GITHUB_TOKEN: ${{ inputs.token }}
+        GPUCI_BREV_TOKEN: ${{ inputs.brev-token }}
 
     - name: Save builds and durations
       if: >-

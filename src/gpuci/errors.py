@@ -12,6 +12,10 @@ class TargetError(GpuciError):
     """A target or its tools failed, not the user's code."""
 
 
+class MachineLost(TargetError):
+    """One machine has failed, and another may do its work."""
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence that names the nearest choice, or else all of them."""
     by_folded = {choice.casefold(): choice for choice in choices}

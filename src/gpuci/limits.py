@@ -17,6 +17,8 @@ TESTS = 2_000_000
 ITEM_CHARACTERS = 1_000
 RESULT_BYTES = 256 << 20
 MATRIX_LEGS = 256
+# For one target.
+MACHINES = 64
 
 
 def describe_bytes(count: int) -> str:

@@ -35,3 +35,8 @@ def without_commands(text: str) -> str:
 
 def for_log(text: str) -> str:
     return without_commands(text) if os.environ.get("GITHUB_ACTIONS") else text
+
+
+def dollars(amount: float) -> str:
+    """To the cent, unless that would hide most of it."""
+    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}".removesuffix("00")

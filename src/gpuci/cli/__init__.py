@@ -1,8 +1,8 @@
 """The command line. Each command imports what is heavy only when it runs."""
 
 import atexit
-import gc
 import sys
+from gc import freeze, set_threshold
 from typing import Annotated
 
 import typer
@@ -14,6 +14,7 @@ from gpuci.cli import (
     cache,
     check,
     exec,
+    gc,
     include,
     init,
     plan,
@@ -38,7 +39,7 @@ app.command()(build.build)
 app.command(cls=run.WithArguments)(run.run)
 app.command("exec", context_settings={"allow_interspersed_args": False})(exec.exec_)
 for command in (
-    *(plan.plan, report.report, check.check, targets.targets),
+    *(plan.plan, report.report, check.check, gc.gc, targets.targets),
     *(init.init, cache.cache, schema.schema, include.include),
 ):
     app.command()(command)
@@ -68,8 +69,8 @@ def main() -> None:
         # A program's output may hold characters that this terminal's encoding lacks.
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     # Imports make many objects and little garbage, and collecting at exit is time wasted.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    set_threshold(100_000)
+    atexit.register(freeze)
     try:
         app(prog_name="gpuci")
     except (GpuciError, OSError) as error:

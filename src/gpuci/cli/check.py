@@ -6,7 +6,7 @@ from gpuci.cli import options
 
 
 def check(target: options.Targets = None, config: options.Config = None) -> None:
-    """Test each target's login, Python, GPU, driver and compiler."""
+    """Test each target's login, Python, GPU, driver and compiler, or a cloud's stock and price."""
     from dataclasses import replace
 
     from gpuci import shipped
@@ -17,15 +17,23 @@ def check(target: options.Targets = None, config: options.Config = None) -> None
     from gpuci.engine.run import Run
     from gpuci.engine.tasks import run_until_interrupted
     from gpuci.plan.jobs import Overrides, plan_tests
+    from gpuci.providers.quotes import get_quotes, rented
     from gpuci.reports.check import print_check
     from gpuci.reports.console import make_console
+    from gpuci.reports.progress import Progress
     from gpuci.toolchains import hipcc, nvcc
     from gpuci.toolchains.base import SMOKE_TEST
     from gpuci.toolchains.flags import only
 
     project = load_project(config)
     chosen = options.choose_targets(project, target)
-    targets = [each.model_copy(update={"tuning": None}) for each in chosen]
+    quotes = get_quotes(clouds := rented(chosen))
+    simplest = {"tuning": None, "count": 1, "retries": 0}
+    targets = [
+        each.model_copy(update={key: simplest[key] for key in simplest if hasattr(each, key)})
+        for each in chosen
+        if each not in clouds
+    ]
     # The same path as a real job, so that a pass here means that one can run.
     plain = Config.model_construct(
         nvcc_flags=only(project.config.nvcc_flags, *nvcc.HOST_OPTIONS),
@@ -45,6 +53,8 @@ def check(target: options.Targets = None, config: options.Config = None) -> None
     ]
     smoke = replace(project, config=plain, folder=shipped.PACKAGE)
     run = Run(smoke, jobs, new_log_folder(), RunOptions())
+    run.board.tell = Progress(run.result).tell
     interrupted = run_until_interrupted(run.execute())
-    print_check(make_console(), run.result)
-    raise typer.Exit(options.INTERRUPTED if interrupted else 0 if run.result.passed else 1)
+    print_check(make_console(), run.result, quotes)
+    passed = (run.result.passed or not targets) and not any(each.problem for each in quotes)
+    raise typer.Exit(options.INTERRUPTED if interrupted else 0 if passed else 1)

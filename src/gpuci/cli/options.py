@@ -83,9 +83,7 @@ def image_choice(project: "Project", override: str | None) -> "ImageChoice":
     from gpuci.plan.containers import ImageChoice
     from gpuci.project import git
 
-    config = project.config
-    holders = (config, *config.targets, *config.builds, *config.suites)
-    has_map = any(each.container and set(each.container.image) - {"default"} for each in holders)
+    has_map = any(set(each.image) - {"default"} for each in project.config.containers)
     return ImageChoice(override or None, git.branch(project.folder) if has_map else None)
 
 

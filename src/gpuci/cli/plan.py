@@ -52,7 +52,7 @@ def plan(
         ),
     ] = None,
 ) -> None:
-    """List what would run, and why the rest would not. It reaches no target."""
+    """List what would run, and why the rest would not. It rents nothing."""
     import json
     from dataclasses import replace
     from functools import partial
@@ -60,6 +60,7 @@ def plan(
     from gpuci import archs
     from gpuci.plan.jobs import Overrides
     from gpuci.plan.matrix import Axes, plan_matrix
+    from gpuci.providers.quotes import get_quotes, rented
     from gpuci.reports.plan import print_plan
 
     axes = options.parse("--matrix", Axes.parse, matrix)
@@ -82,7 +83,9 @@ def plan(
     overrides = Overrides(archs=wanted or [], images=selection.images)
     plan_for = partial(_plan, project, commands, overrides, untrusted)
     if not axes:
-        print_plan(*plan_for(target, selection))
+        jobs, left_out = plan_for(target, selection)
+        used = {job.target.name: job.target for job in jobs if not job.skip}
+        print_plan(jobs, left_out, get_quotes(rented(used.values())))
         return
 
     def jobs_of(name: str | None, shard: tuple[int, int]) -> "list[Job]":

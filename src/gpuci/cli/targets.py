@@ -19,7 +19,9 @@ def targets(config: options.Config = None) -> None:
             "Name": each.name,
             "Provider": each.provider,
             "GPU": "none" if each.device == "cpu" else each.gpu or "any",
-            "Host": each.address if isinstance(each, SshTarget) else "-",
+            "Host": each.address
+            if isinstance(each, SshTarget)
+            else getattr(each, "host", None) or "-",
             "Runs": "by default" if each in defaults else f"with -t {each.name}",
         }
         for each in listed

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from gpuci.archs import Language
-from gpuci.config.containers import Container
+from gpuci.config.containers import Container, ContainerSettings
 from gpuci.config.launches import LaunchEntry
+from gpuci.config.providers import AnyTarget
 from gpuci.config.suites import SuiteEntry, check_needs
-from gpuci.config.targets import AnyTarget
 from gpuci.config.values import (
     AlsoAccepts,
     ArchLimits,
@@ -140,6 +140,11 @@ class Config(Section):
     """The limit for a whole run. Work stops a little before it, so that the reports are written."""
     cache_size: Bytes = 2 << 30
     """The most that the build cache may hold on each target."""
+
+    @property
+    def containers(self) -> list[ContainerSettings]:
+        holders = (self, *self.targets, *self.builds, *self.suites)
+        return [each.container for each in holders if each.container]
 
     @model_validator(mode="after")
     def _names_make_sense(self) -> Self:

@@ -1,23 +1,21 @@
-"""`targets:`, with one model a provider."""
+"""`targets:`: what every target has, and those that are simply there."""
 
 import os
 import re
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
     BeforeValidator,
-    Discriminator,
-    Tag,
     ValidationInfo,
     model_validator,
 )
 
 from gpuci.config.containers import Container
 from gpuci.config.values import (
-    Amount,
     Arch,
     Count,
+    MachineCount,
     Name,
     Percent,
     Port,
@@ -28,7 +26,6 @@ from gpuci.config.values import (
     lower,
     problem_at,
 )
-from gpuci.errors import did_you_mean
 
 
 def _check_login_word(text: str) -> str:
@@ -55,6 +52,11 @@ def _parse_host_key(text: str) -> str:
     if not match:
         raise ValueError("this is not a public key. Paste a line that `ssh-keyscan HOST` prints.")
     return f"{match[1]} {match[2]}"
+
+
+LoginWord = Annotated[Name, AfterValidator(_check_login_word)]
+KeyPath = Annotated[Name, AfterValidator(_resolve_key)]
+HostKey = Annotated[Name, AfterValidator(_parse_host_key)]
 
 
 class Tuning(Section):
@@ -94,8 +96,15 @@ class Target(Section):
     container: Container | None = None
     """The container for every job on this target."""
 
+    @property
+    def expected_gpu(self) -> str | None:
+        """What the driver must call the GPU."""
+        return self.gpu
+
     @classmethod
     def suggest_key(cls, key: str) -> str:
+        from gpuci.config.providers import MODELS  # which are made from this one
+
         owners = [name for name, model in MODELS.items() if key in model.model_fields]
         if owners:
             return f"It belongs to `provider: {'` or `'.join(owners)}`."
@@ -116,13 +125,13 @@ class LocalTarget(Target):
 
 class SshTarget(Target):
     provider: Annotated[Literal["ssh"], BeforeValidator(lower), any_case("ssh")] = "ssh"
-    host: Annotated[Name, AfterValidator(_check_login_word)]
+    host: LoginWord
     """An address, or a name from ~/.ssh/config."""
-    user: Annotated[Name, AfterValidator(_check_login_word)] | None = None
+    user: LoginWord | None = None
     port: Port | None = None
-    key: Annotated[Name, AfterValidator(_resolve_key)] | None = None
+    key: KeyPath | None = None
     """The path of a private key. Without it, ssh uses its agent and default keys."""
-    host_key: Annotated[Name, AfterValidator(_parse_host_key)] | None = None
+    host_key: HostKey | None = None
     """The host's public key. Any other is then refused."""
     python: Name = "python3"
     """Python 3.8 or newer on the target."""
@@ -136,65 +145,18 @@ class SshTarget(Target):
         )
 
 
-class RunPodTarget(Target):
-    provider: Annotated[Literal["runpod"], BeforeValidator(lower), any_case("runpod")]
+class LeasedTarget(Target):
+    """Its machines are asked for at the start of a run, and given back at the end."""
+
+    count: MachineCount = 1
+    """How many machines share its jobs."""
     gpu_count: Count = 1
-    volume_size: Count = 20
-    image: Name | None = None
-
-
-class LambdaTarget(Target):
-    provider: Annotated[Literal["lambdalabs"], BeforeValidator(lower), any_case("lambdalabs")]
-    region: Name | None = None
-    ssh_key_name: Name | None = None
-
-
-class VastTarget(Target):
-    provider: Annotated[Literal["vastai"], BeforeValidator(lower), any_case("vastai")]
-    min_gpu_ram: Amount | None = None
-    max_price: Amount | None = None
-    image: Name | None = None
-
-
-class FluidStackTarget(Target):
-    provider: Annotated[Literal["fluidstack"], BeforeValidator(lower), any_case("fluidstack")]
-    ssh_key_name: Name | None = None
-
-
-class BrevTarget(Target):
-    provider: Annotated[Literal["brev"], BeforeValidator(lower), any_case("brev")]
-    instance_name: Name | None = None
-
-
-_Tagged = (
-    Annotated[SshTarget, Tag("ssh")]
-    | Annotated[LocalTarget, Tag("local")]
-    | Annotated[RunPodTarget, Tag("runpod")]
-    | Annotated[LambdaTarget, Tag("lambdalabs")]
-    | Annotated[VastTarget, Tag("vastai")]
-    | Annotated[FluidStackTarget, Tag("fluidstack")]
-    | Annotated[BrevTarget, Tag("brev")]
-)
-MODELS: dict[str, type[Target]] = {
-    tag.tag: model for model, tag in map(get_args, get_args(_Tagged))
-}
-
-
-def _provider_of(data: Any) -> str:
-    given = data.get("provider") if isinstance(data, dict) else getattr(data, "provider", None)
-    return str(lower(given or "ssh"))
-
-
-def _check_provider(data: Any) -> Any:
-    provider = _provider_of(data)
-    if provider not in MODELS:
-        fix = (
-            "Use `provider: local` with `device: cpu`."
-            if provider == "cpu"
-            else did_you_mean(provider, MODELS)
-        )
-        raise problem_at("provider", message=f"there is no provider `{provider}`. {fix}")
-    return data
-
-
-AnyTarget = Annotated[_Tagged, Discriminator(_provider_of), BeforeValidator(_check_provider)]
+    """The GPUs in each."""
+    wait_limit: Seconds = 1800
+    """How long to wait for each machine."""
+    time_limit: Seconds = 3600
+    """How long each machine may work."""
+    retries: Count = 2
+    """How many lost machines are replaced."""
+    python: Name = "python3"
+    """Python 3.8 or newer on the machines."""

@@ -17,7 +17,7 @@ from pydantic import (
 )
 from pydantic_core import CoreSchema, PydanticCustomError
 
-from gpuci import archs
+from gpuci import archs, limits
 from gpuci.errors import did_you_mean
 
 T = TypeVar("T")
@@ -117,6 +117,10 @@ def _parse_percent(value: object) -> object:
     return value.removesuffix("%") if isinstance(value, str) else value
 
 
+def _parse_dollars(value: object) -> object:
+    return value.removeprefix("$") if isinstance(value, str) else value
+
+
 def _split_archs(value: object) -> object:
     items = _as_list(value)
     if not all(isinstance(item, str) for item in items):
@@ -195,8 +199,12 @@ Percent = Annotated[float, Field(ge=0, le=100), BeforeValidator(_parse_percent),
 _QUOTED_NUMBER = AlsoAccepts({"type": "string", "pattern": r"^[0-9.]+$"})
 Count = Annotated[int, Field(ge=0, le=100_000), _QUOTED_NUMBER]
 Slots = Annotated[int, Field(ge=1, le=256), _QUOTED_NUMBER]
+MachineCount = Annotated[int, Field(ge=1, le=limits.MACHINES), _QUOTED_NUMBER]
 Port = Annotated[int, Field(ge=1, le=65535), _QUOTED_NUMBER]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False), _QUOTED_NUMBER]
+Dollars = Annotated[
+    float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_parse_dollars), _NUMBER_OR_TEXT
+]
 Seconds = Annotated[float, BeforeValidator(parse_seconds), _NUMBER_OR_TEXT]
 Runs = Annotated[
     int | str,

@@ -2,12 +2,13 @@
 
 import asyncio
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from gpuci import limits
 from gpuci.engine.logs import JobLog
+from gpuci.engine.tasks import Changes
 from gpuci.errors import TargetError
 from gpuci.plan.jobs import Job
 from gpuci.plan.suites import SuiteJob
@@ -27,7 +28,12 @@ class Board:
         self.observe: Observer = lambda job, doing: None
         # For a line that is about no job's progress.
         self.tell: Callable[[str], None] = lambda line: None
+        self.changes = Changes()
+        # By target.
+        self.unsettled_count = Counter[str]()
         self._folder: str | None = None
+        self._logs: dict[Job, JobLog] = {}
+        self._items: dict[Job, Sequence[SuiteJob]] = {}
         self._results: dict[Job, JobResult] = {}
         self._numbers: dict[Job, int] = {}
         self._next_number = itertools.count(1)
@@ -43,10 +49,26 @@ class Board:
     def unsettled(self, target: str | None = None) -> list[Job]:
         return [job for job in self._unsettled if target in (None, job.target.name)]
 
+    def is_unsettled(self, job: Job) -> bool:
+        return job in self._unsettled
+
+    def as_listed(self, jobs: Sequence[SuiteJob]) -> list[SuiteJob]:
+        """Those that are unsettled, with the items of any that has been listed since."""
+        items = (item for job in jobs for item in self._items.get(job, [job]))
+        return list(filter(self.is_unsettled, items))
+
+    def start_again(self, job: Job, why: str) -> None:
+        result = self[job]
+        for key, value in self._blank_result(job):
+            setattr(result, key, value)
+        result.notes = [why]
+
     def start_log(self, job: Job) -> JobLog:
-        log = JobLog(self._log_folder, self._numbers[job], job.id)
-        self[job].log = str(log.path)
-        return log
+        """A job that starts again on another machine goes on in the same log."""
+        if job not in self._logs:
+            self._logs[job] = JobLog(self._log_folder, self._numbers[job], job.id)
+        self[job].log = str(self._logs[job].path)
+        return self._logs[job]
 
     def other_log(self, name: str) -> JobLog:
         return JobLog(self._log_folder, next(self._next_number), f"log:{name}")
@@ -71,6 +93,7 @@ class Board:
             )
         place = next(n for n, each in enumerate(self.result.jobs) if each is self[parent])
         self.result.jobs[place : place + 1] = [self._add(job) for job in items]
+        self._items[parent] = items
         del self._groups[_group_of(parent)][parent]
         self._close(parent)
 
@@ -78,7 +101,7 @@ class Board:
         await self._group_ended[suite, target].wait()
         return list(self._groups[suite, target])
 
-    def _add(self, job: Job) -> JobResult:
+    def _blank_result(self, job: Job) -> JobResult:
         result = JobResult(
             id=job.id, name=job.name, target=job.target.name, arch=job.arch, folder=self._folder
         )
@@ -86,6 +109,12 @@ class Board:
             result.image = job.container.image
         if isinstance(job, SuiteJob):
             result.suite, result.item, result.level = job.suite.name, job.item, job.level
+        return result
+
+    def _add(self, job: Job) -> JobResult:
+        result = self._blank_result(job)
+        self.unsettled_count[job.target.name] += 1
+        if isinstance(job, SuiteJob):
             self._groups[_group_of(job)][job] = None
             self._open[_group_of(job)].add(job)
         self._results[job], self._unsettled[job] = result, None
@@ -94,6 +123,8 @@ class Board:
 
     def _close(self, job: Job) -> None:
         del self._unsettled[job]
+        self.unsettled_count[job.target.name] -= 1
+        self.changes.announce()
         if isinstance(job, SuiteJob):
             self._open[_group_of(job)].remove(job)
             if not self._open[_group_of(job)]:

@@ -13,8 +13,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from gpuci import credentials, shipped
-from gpuci.errors import TargetError
+from gpuci.errors import MachineLost, TargetError
 from gpuci.providers.base import Transport
+from gpuci.providers.waiting import to_the_end
 from gpuci.text import one_line
 from gpuci.worker.wire import HELLO, NOT_UNDONE, Message, encode
 
@@ -71,6 +72,13 @@ class Connection:
             self._pending[request.id] = request
             self._write({"id": request.id, "op": op, **fields})
         return request
+
+    async def check(self) -> None:
+        """Raises if the worker has answered once, and does so no longer."""
+        with contextlib.suppress(TargetError):
+            await self.send("ping").result()
+        if self._failure and self._greeted:
+            raise MachineLost(self._failure)
 
     def _write(self, message: Message) -> None:
         if not self._requests.is_closing():
@@ -193,6 +201,6 @@ async def connect(
     try:
         yield connection
     finally:
-        await connection.close()
+        await to_the_end(connection.close())
         for failure in connection.not_undone():
             warn(f"while cleaning up, {failure}. Run it on the target")

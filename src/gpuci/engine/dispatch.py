@@ -1,15 +1,16 @@
 """Takes each job that starts from source to its verdict, however it ends."""
 
 import asyncio
+import math
 from collections.abc import Sequence
 from functools import partial
 
 from gpuci.engine.board import Board
 from gpuci.engine.build_job import build_file
+from gpuci.engine.claims import Load, Share
 from gpuci.engine.machine import Machine
 from gpuci.engine.project_job import build_project
 from gpuci.engine.run_job import run_file
-from gpuci.engine.tasks import gather
 from gpuci.engine.verdict import Verdict, verdict_of
 from gpuci.engine.workspace import Workspace
 from gpuci.plan.binding import bind
@@ -20,18 +21,18 @@ from gpuci.results.model import Status
 _JOBS_IN_FLIGHT = 32
 
 
-async def run_compiled_jobs(machine: Machine, board: Board, jobs: Sequence[Job]) -> None:
-    waiting = (job for job in jobs if isinstance(job, CompiledJob))
-
-    async def take_jobs() -> None:
-        for job in waiting:
-            await _run_job(machine, board, job)
-
+async def run_compiled_jobs(
+    machine: Machine, board: Board, share: Share, jobs: Sequence[Job]
+) -> None:
     room = max(_JOBS_IN_FLIGHT, 2 * machine.cores)
-    await gather(take_jobs() for _ in range(min(len(jobs), room)))
+    if share.machines > 1:  # and the first to arrive must leave some for the others
+        room = min(machine.cores + 1, math.ceil(len(jobs) / share.machines))
+    compiled = [job for job in jobs if isinstance(job, CompiledJob)]
+    load = Load("cores", 1 / room)
+    await share.work_through(compiled, lambda _: load, partial(_run_job, machine, board))
 
 
-async def _run_job(machine: Machine, board: Board, job: CompiledJob) -> None:
+async def _run_job(machine: Machine, board: Board, job: CompiledJob) -> Verdict:
     result, log = board[job], board.start_log(job)
     space = Workspace(machine, result, log, partial(board.observe, result))
     try:
@@ -42,7 +43,7 @@ async def _run_job(machine: Machine, board: Board, job: CompiledJob) -> None:
     if isinstance(job, RunJob) or verdict.status != Status.PASS:
         result.output = result.output or log.last_output().tail()
     machine.remote.remove(space.folder)
-    board.settle(job, verdict.status, verdict.message)
+    return verdict
 
 
 async def _carry_out(space: Workspace, job: CompiledJob) -> Verdict:

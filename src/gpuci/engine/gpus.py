@@ -55,12 +55,12 @@ async def find_gpus(ask: Ask, target: Target, masks: Masks) -> list[Gpu]:
 
 
 def _is_wanted(gpu: Gpu, target: Target) -> bool:
-    if not target.gpu:
+    if not (name := target.expected_gpu):
         return not target.arch or archs.language_of(target.arch) == gpu.language
     # Where the driver has no name for an AMD card, its architecture must do.
     nameless = gpu.name in (gpu.arch, "AMD Radeon Graphics")
-    by_arch = gpu.arch in (target.gpu.lower(), nameless and archs.of_card(target.gpu))
-    return names_gpu(target.gpu, gpu.name) or (bool(gpu.arch) and by_arch)
+    by_arch = gpu.arch in (name.lower(), nameless and archs.of_card(name))
+    return names_gpu(name, gpu.name) or (bool(gpu.arch) and by_arch)
 
 
 def asker(remote: Remote) -> Ask:

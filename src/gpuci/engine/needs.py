@@ -1,23 +1,63 @@
 """Waits for the suites that a job needs, and gives it the artifacts that they made elsewhere."""
 
+import asyncio
 import os
 import re
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from wcmatch import glob
 
+from gpuci.engine.board import Board
 from gpuci.engine.suite_steps import Stage
+from gpuci.engine.tasks import gather, unless
 from gpuci.engine.upload import upload
 from gpuci.engine.verdict import JobEnded
 from gpuci.plan.suites import SuiteJob
 from gpuci.results.model import Status
 
 
-async def meet_needs(stage: Stage, job: SuiteJob) -> None:
-    board, machine = stage.board, stage.machine
+async def until_any_can_start(board: Board, jobs: Sequence[SuiteJob]) -> None:
+    """Or until none ever can. A machine that was held meanwhile would be paid for and idle."""
+    legs = defaultdict(list)
+    for job in jobs:
+        legs[job.leg].append(job)
+    can_start = asyncio.Event()
+
+    async def watch(own: list[SuiteJob]) -> None:
+        try:
+            await _wait_for_needs(board, own[0])
+            can_start.set()
+        except JobEnded as ended:
+            for job in own:
+                board.settle(job, ended.verdict.status, ended.verdict.message)
+
+    await unless(can_start.wait(), gather(map(watch, legs.values())))
+
+
+async def meet_needs(stage: Stage, job: SuiteJob) -> list[str]:
+    """Returns notes on what could not be brought here."""
+    notes = []
+    for (suite, target), needed in (await _wait_for_needs(stage.board, job)).items():
+        in_one_tree = needed[0].target.provider == job.target.provider == "local"
+        elsewhere = [each for each in needed if each not in stage.share.finished]
+        if elsewhere and not in_one_tree:
+            await stage.machine.shared.result((suite, target), partial(_place, stage, elsewhere))
+        if target == job.target.name and not needed[0].suite.artifacts:
+            machines = {stage.board[each].machine for each in elsewhere}
+            notes += [
+                f"{suite} ran on another machine, {name}, and lists no `artifacts` to bring here"
+                for name in sorted(filter(None, machines))
+            ]
+    return notes
+
+
+async def _wait_for_needs(board: Board, job: SuiteJob) -> dict[tuple[str, str], list[SuiteJob]]:
+    met = {}
     for suite, target in job.needs:
-        needed = await board.wait_for(suite, target)
+        met[suite, target] = needed = await board.wait_for(suite, target)
         results = [board[each] for each in needed]
         if failed := next((each for each in results if each.status.is_failure), None):
             message = f"it needs {failed.name} on {target}, which did not pass ({failed.status})"
@@ -25,9 +65,7 @@ async def meet_needs(stage: Stage, job: SuiteJob) -> None:
         if not any(each.status.is_pass for each in results):
             message = f"it needs {suite} on {target}, which was skipped: {results[0].message}"
             raise JobEnded(Status.SKIPPED, message)
-        in_one_tree = needed[0].target.provider == job.target.provider == "local"
-        if target != job.target.name and not in_one_tree:
-            await machine.shared.result((suite, target), partial(_place, stage, needed))
+    return met
 
 
 async def _place(stage: Stage, jobs: list[SuiteJob]) -> None:

@@ -11,7 +11,7 @@ from gpuci.devices.gpu import Gpu
 from gpuci.engine import gpus as discovery
 from gpuci.engine.remote import Ending, Remote
 from gpuci.engine.tasks import gather
-from gpuci.errors import TargetError
+from gpuci.errors import MachineLost, TargetError
 from gpuci.worker.wire import Message
 
 _WATCH_SECONDS = 1
@@ -53,6 +53,10 @@ class GpuPool:
             for gpu in self.gpus
             if not (lost := self._lost.get(gpu.uuid)) or with_lost
         ]
+
+    def check(self) -> None:
+        if self.gpus and len(self._lost) == len(self.gpus):
+            raise MachineLost("all its GPUs were lost")
 
     @contextmanager
     def in_use(self) -> Iterator[None]:

@@ -5,16 +5,12 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from gpuci import providers
 from gpuci.config.load import Project
 from gpuci.engine.board import Board
-from gpuci.engine.connection import Connection, connect
-from gpuci.engine.manifest import Manifest, make_manifest
+from gpuci.engine.fleet import Fleet
 from gpuci.engine.options import RunOptions
 from gpuci.engine.tasks import gather
-from gpuci.errors import TargetError
 from gpuci.plan.jobs import Job
-from gpuci.plan.suites import SuiteJob
 from gpuci.project import git
 from gpuci.results.model import PAST_DEADLINE, RunResult, Status, TargetResult
 
@@ -58,50 +54,9 @@ class Run:
         self.board.set_folder(git.path_in_repository(folder))
 
     async def _run_target(self, info: TargetResult, revision: asyncio.Task[None]) -> None:
-        board, project = self.board, self._project
+        board = self.board
         for job in board.unsettled(info.name):
             if job.skip:
                 board.settle(job, Status.SKIPPED, job.skip)
-        if not (jobs := board.unsettled(info.name)):
-            return
-        secrets = {name for suite in project.config.suites for name in suite.secrets}
-        try:
-            async with providers.acquire(jobs[0].target) as transport:
-                info.host_key_pinned = transport.is_pinned
-                manifest = await asyncio.to_thread(
-                    make_manifest, project, jobs, transport.shares_files
-                )
-                async with connect(transport, hidden=secrets, warn=info.warn) as connection:
-                    await self._run_jobs(connection, manifest, jobs, info, revision)
-        except (TargetError, OSError) as error:
-            info.error = str(error)
-            for job in board.unsettled(info.name):
-                board.settle(job, Status.ERROR, str(error))
-
-    async def _run_jobs(
-        self,
-        connection: Connection,
-        manifest: Manifest,
-        jobs: list[Job],
-        info: TargetResult,
-        revision: asyncio.Task[None],
-    ) -> None:
-        # These take about as long to import as the target takes to answer.
-        from gpuci.engine.machine import prepare_machine
-
-        if suites := [job for job in jobs if isinstance(job, SuiteJob)]:
-            from gpuci.engine.suites import run_suites
-        else:
-            from gpuci.engine.dispatch import run_compiled_jobs
-
-        board = self.board
-        async with prepare_machine(
-            connection, self._project, manifest, jobs, info, board
-        ) as machine:
-            if self._stop_at:
-                machine.remote.deadline(self._stop_at - time.monotonic())
-            if suites:
-                await asyncio.shield(revision)  # its jobs are told of it
-                await run_suites(machine, board, suites, self._options)
-            else:
-                await run_compiled_jobs(machine, board, jobs)
+        if board.unsettled(info.name):
+            await Fleet(self._project, board, info, self._options, revision, self._stop_at).run()

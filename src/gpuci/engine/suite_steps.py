@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from gpuci import credentials, shipped
 from gpuci.devices.gpu import NO_GPU
 from gpuci.engine.board import Board
+from gpuci.engine.claims import Share
 from gpuci.engine.logs import JobLog
 from gpuci.engine.machine import Machine
 from gpuci.engine.options import RunOptions
@@ -28,10 +29,11 @@ _LONGEST_STREAMED_LINE = 10_000
 
 @dataclass(frozen=True)
 class Stage:
-    """What every suite on one target shares."""
+    """What every suite on one machine shares."""
 
     machine: Machine
     board: Board
+    share: Share
     options: RunOptions
     secrets: Secrets
     turns: Turns = field(default_factory=Turns)

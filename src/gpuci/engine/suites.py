@@ -1,13 +1,15 @@
-"""Runs suites on one target: makes each leg ready, then queues all of its jobs."""
+"""Runs suites on one machine: makes each leg ready, then queues all of its jobs."""
 
 import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from math import inf
+from functools import cached_property
+from math import ceil, inf
 
 from gpuci import archs, limits, shipped
 from gpuci.engine.board import Board
+from gpuci.engine.claims import Load, Share
 from gpuci.engine.logs import JobLog
 from gpuci.engine.machine import Machine
 from gpuci.engine.needs import meet_needs
@@ -26,19 +28,19 @@ from gpuci.engine.suite_steps import (
 )
 from gpuci.engine.suite_verdict import errors_in, judge_command
 from gpuci.engine.tasks import gather
-from gpuci.engine.verdict import JobEnded, verdict_of
+from gpuci.engine.verdict import JobEnded, Verdict, verdict_of
 from gpuci.plan import scripts
 from gpuci.plan.suites import SuiteJob, listed_jobs
-from gpuci.results.model import Status
+from gpuci.results.model import Diagnostic, Status
 from gpuci.text import from_bytes, one_line
 from gpuci.worker.gpu_queue import Ask, rank
 
 
 async def run_suites(
-    machine: Machine, board: Board, jobs: Sequence[SuiteJob], options: RunOptions
+    machine: Machine, board: Board, share: Share, jobs: Sequence[SuiteJob], options: RunOptions
 ) -> None:
     names = (name for suite in machine.project.config.suites for name in suite.secrets)
-    stage = Stage(machine, board, options, Secrets(names))
+    stage = Stage(machine, board, share, options, Secrets(names))
     legs = defaultdict(list)
     for job in jobs:
         legs[job.leg].append(job)
@@ -55,62 +57,86 @@ def _needs_preparing(job: SuiteJob) -> bool:
 
 
 async def _run_legs(stage: Stage, legs: Sequence[Sequence[SuiteJob]]) -> None:
-    board, ready = stage.board, list[tuple[SuiteJob, Leg]]()
-    for jobs in legs:
-        preparation = _Preparation(stage, jobs)
-        if verdict := await verdict_of(preparation.run(ready), preparation.write):
-            log, places = preparation.log, places_of(stage.machine, jobs[0])
-            has_failed = verdict.status == Status.FAIL
-            errors = errors_in(log.last_output().text(), places) if log and has_failed else None
-            for job in jobs:
-                board[job].diagnostics = errors
-                if log:
-                    board[job].log, board[job].output = str(log.path), log.last_output().tail()
-                board.settle(job, verdict.status, verdict.message)
+    board, machine, share = stage.board, stage.machine, stage.share
+    await share.until_wanted([job for jobs in legs for job in jobs])
+    prepared = dict[SuiteJob, _Preparation]()
+    for jobs in filter(None, map(board.as_listed, legs)):
+        preparation = _Preparation(stage, jobs[0])
+        await preparation.run()
+        prepared |= dict.fromkeys(board.as_listed(jobs), preparation)
 
-    def order(pair: tuple[SuiteJob, Leg]) -> tuple[bool, float]:
-        job, leg = pair
-        ask = Ask(0, leg.gpus, job.slots, stage.options.expect(board[job]) or inf)
-        return rank(ask, len(stage.machine.pool.gpus))
+    def order(job: SuiteJob) -> tuple[bool, float]:
+        ask = Ask(0, prepared[job].gpus, job.slots, stage.options.expect(board[job]) or inf)
+        return rank(ask, len(machine.pool.gpus))
+
+    def load(job: SuiteJob) -> Load:
+        # A lone machine gets them all at once, and its own queue keeps it busy.
+        if share.machines == 1 or isinstance(prepared[job].outcome, Verdict):
+            return Load("nothing", 0)
+        if gpus := prepared[job].gpus:
+            return Load("GPUs", gpus / job.slots / len(machine.pool.gpus))
+        return Load("cores", 1 / min(machine.cores, ceil(len(prepared) / share.machines)))
 
     # The worker starts on the first to arrive, before it has seen the rest.
-    await gather(_run_job(stage, *pair) for pair in sorted(ready, key=order))
-
-
-async def _run_job(stage: Stage, job: SuiteJob, leg: Leg) -> None:
-    log = stage.board.start_log(job)
-    verdict = await verdict_of(JobRunner(stage, job, leg, log).run(), log.write)
-    stage.board.settle(job, verdict.status, verdict.message)
+    in_order = sorted(prepared, key=order)
+    await share.work_through(in_order, load, lambda job: prepared[job].carry_out(job))
 
 
 class _Preparation:
-    """What a leg's jobs share. If it raises JobEnded, that is the verdict of them all."""
+    """What a leg's jobs share on one machine. If it ends in a verdict, that is theirs too."""
 
-    def __init__(self, stage: Stage, jobs: Sequence[SuiteJob]) -> None:
-        self._stage, self._machine, self._jobs, self._job = stage, stage.machine, jobs, jobs[0]
-        self.log: JobLog | None = None
+    outcome: Leg | Verdict
 
-    def write(self, chunk: bytes) -> None:
-        self._own_log().write(chunk)
+    def __init__(self, stage: Stage, job: SuiteJob) -> None:
+        self._stage, self._machine, self._job = stage, stage.machine, job
+        self._log: JobLog | None = None
+        self._notes: list[str] = []
 
-    async def run(self, ready: list[tuple[SuiteJob, Leg]]) -> None:
+    @property
+    def gpus(self) -> int:
+        return self.outcome.gpus if isinstance(self.outcome, Leg) else 0
+
+    async def run(self) -> None:
+        self.outcome = await verdict_of(self._prepare(), lambda text: self._own_log().write(text))
+        if self._stage.share.vouch and isinstance(self.outcome, Verdict):
+            await self._stage.share.vouch()
+
+    async def carry_out(self, job: SuiteJob) -> Verdict:
+        result, outcome = self._stage.board[job], self.outcome
+        if isinstance(outcome, Verdict):
+            if self._log:
+                result.log, (result.output, errors) = str(self._log.path), self._failure
+                result.diagnostics = errors if outcome.status == Status.FAIL else None
+            return outcome
+        result.arch = self._arch()
+        result.setup_log = str(self._log.path) if self._log else None
+        log = self._stage.board.start_log(job)
+        verdict = await verdict_of(JobRunner(self._stage, job, outcome, log).run(), log.write)
+        if verdict.status.is_failure:
+            result.notes = [*result.notes, *self._notes]
+        return verdict
+
+    @cached_property
+    def _failure(self) -> tuple[str, list[Diagnostic] | None]:
+        output = self._own_log().last_output()
+        return output.tail(), errors_in(output.text(), places_of(self._machine, self._job))
+
+    async def _prepare(self) -> Leg:
         job, machine, suite = self._job, self._machine, self._job.suite
         gpus, arch = self._gpus(), self._arch()
         if missing := [name for name in suite.secrets if name not in self._stage.secrets.values]:
             raise JobEnded(
                 Status.ERROR, f"the secret {missing[0]} is empty, or not set where gpuci runs"
             )
-        await meet_needs(self._stage, job)
+        self._notes = await meet_needs(self._stage, job)
         leg = Leg(gpus, self._env(arch), await machine.containers.prepare(job.container))
         if suite.setup:
             leg = await self._set_up(leg, suite.setup)
-        jobs = await self._list(leg, suite.items_from) if suite.items_from else self._jobs
+        if suite.items_from and job.item is None and self._stage.board.is_unsettled(job):
+            await self._list(leg, suite.items_from)
         if gpus and _needs_preparing(job):
             await machine.pool.avoid_full()  # that may have taken long
-        for each in jobs:
-            self._stage.board[each].arch = arch
-            self._stage.board[each].setup_log = str(self.log.path) if self.log else None
-        ready += [(each, leg) for each in jobs]
+        return leg
 
     def _gpus(self) -> int:
         wanted, present = self._job.suite.gpus, len(self._machine.pool.gpus)
@@ -165,7 +191,7 @@ class _Preparation:
             container = replace(container, image=container.keep_as, keep_as=None)
         return replace(leg, container=container, saved=saved)
 
-    async def _list(self, leg: Leg, text: str) -> list[SuiteJob]:
+    async def _list(self, leg: Leg, text: str) -> None:
         job, listing = self._job, f"{self._machine.new_folder()}.items"
         script, cwd = scripts.listing_script(text, listing), working_folder(self._machine, job)
         step = self._step(leg, scripts.job_command(script, (), cwd, leg.saved))
@@ -186,8 +212,8 @@ class _Preparation:
             raise JobEnded(Status.FAIL, "`items_from` printed more than the limit")
         if not (jobs := listed_jobs(job, items)):
             raise JobEnded(Status.SKIPPED, "--shard or --failed leaves none of its items")
-        self._stage.board.replace(job, jobs)
-        return jobs
+        if self._stage.share.is_free(job):  # or another machine has listed them first
+            self._stage.board.replace(job, jobs)
 
     def _step(self, leg: Leg, command: list[str]) -> Step:
         step = suite_step(self._stage, self._job, leg, command, self._job.suite.setup_timeout)
@@ -208,5 +234,5 @@ class _Preparation:
 
     def _own_log(self) -> JobLog:
         job = self._job
-        self.log = self.log or self._stage.board.other_log(f"{job.leg}@{job.target.name}-setup")
-        return self.log
+        self._log = self._log or self._stage.board.other_log(f"{job.leg}@{job.target.name}-setup")
+        return self._log

@@ -25,6 +25,30 @@ async def gather(work: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
     return [task.result() for task in tasks]
 
 
+async def unless(interruption: Coroutine[Any, Any, Any], work: Coroutine[Any, Any, Any]) -> bool:
+    """Cancels the work if the interruption ends first. Returns whether the work was done."""
+    async with task_group() as group:
+        working, watching = group.create_task(work), group.create_task(interruption)
+        working.add_done_callback(lambda _: watching.cancel())
+        watching.add_done_callback(lambda _: working.cancelling() or working.cancel())
+    return not working.cancelled()
+
+
+class Changes:
+    """Lets tasks wait for conditions. They wake in the order in which they began to wait."""
+
+    def __init__(self) -> None:
+        self._next = asyncio.Event()
+
+    def announce(self) -> None:
+        self._next.set()
+        self._next.clear()
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        while not condition():
+            await self._next.wait()
+
+
 class Shared:
     """Work that several jobs wait for. Each piece runs once, and outlasts any one of them."""
 

@@ -6,19 +6,18 @@ import contextlib
 import io
 import json
 import os
-import shutil
 import signal
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from gpuci import reports
-from gpuci.errors import GpuciError
-from gpuci.github import caching, forks, publish, runner
+from gpuci.errors import GpuciError, TargetError
+from gpuci.github import caching, forks, publish, rentals, runner
 from gpuci.github.context import Context
 from gpuci.github.inputs import Inputs
 from gpuci.github.job import Job
-from gpuci.github.ssh_files import ssh_files
+from gpuci.github.ssh_files import files_left_in, ssh_files
 from gpuci.reports.merged import print_report
 from gpuci.reports.words import verdict_line
 from gpuci.results.loading import FILE_NAME, load_result, recover_cases
@@ -63,6 +62,12 @@ def run(gpuci: Callable[[list[str]], None]) -> None:
     with runner.commands_stopped(), _errors_recorded(job):
         if refusal := forks.refusal(job.context, job.inputs):
             raise GpuciError(refusal)
+        if os.environ.get("GPUCI_BREV_TOKEN", "").strip() and job.inputs.command != "report":
+            try:
+                rentals.install_brev(job.folder)
+            except TargetError as error:  # which fails only the targets that need it
+                print(f"warning: {error}")
+        rentals.set_up(job.folder)
         command = [job.inputs.command, *_own_options(job, bool(key)), *job.inputs.arguments()]
         if job.inputs.command == "plan":
             with contextlib.redirect_stdout(io.StringIO()) as printed:
@@ -77,11 +82,13 @@ def run(gpuci: Callable[[list[str]], None]) -> None:
 def finish() -> bool:
     """Returns whether the step succeeds."""
     job = Job.handed_over()
-    shutil.rmtree(job.folder / "ssh", ignore_errors=True)
     if (plan := job.folder / "plan").exists():
         _set_plan_outputs(plan.read_text("utf-8"))
         return True
     result = _result(job)
+    rentals.set_up(job.folder)
+    with files_left_in(job.folder / "ssh"):  # a cluster's login host takes the key
+        rentals.sweep(result)
     result.title = job.inputs.name or result.title or job.title
     for target in result.targets:
         if target.host_key_pinned is False:

@@ -13,6 +13,7 @@ from gpuci.credentials import KEY_FILE, KNOWN_HOSTS_FILE
 from gpuci.errors import GpuciError
 
 _KEY = re.compile(r"-----BEGIN ([A-Z ]*PRIVATE KEY)-----(.*?)-----END \1-----", re.DOTALL)
+_NAMES = {KEY_FILE: "key", KNOWN_HOSTS_FILE: "known_hosts"}
 _HAS_PASSPHRASE = "the input `ssh-key` has a passphrase. Make a key with none."
 
 
@@ -24,12 +25,24 @@ def ssh_files(folder: Path, key: str, known_hosts: str) -> Iterator[None]:
         folder.mkdir(mode=0o700)
         for variable, text in texts.items():
             if text:
-                path = folder / ("key" if variable == KEY_FILE else "known_hosts")
+                path = folder / _NAMES[variable]
                 path.touch(mode=0o600)
                 path.write_text(text, "utf-8")
                 os.environ[variable] = str(path)
         if texts[KEY_FILE]:
             _check_key(folder / "key")
+        yield
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def files_left_in(folder: Path) -> Iterator[None]:
+    """Uses what a killed run has left, and then removes it."""
+    for variable, name in _NAMES.items():
+        if (folder / name).exists():
+            os.environ[variable] = str(folder / name)
+    try:
         yield
     finally:
         shutil.rmtree(folder, ignore_errors=True)

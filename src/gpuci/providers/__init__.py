@@ -1,19 +1,35 @@
-"""Ways to reach a machine. A new provider is one module, and one line of the registry below."""
+"""Ways to get a machine. A new cluster or cloud is one `Site`, and one line in registry.py."""
 
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
-from gpuci.config.targets import Target
+from gpuci.config.targets import LeasedTarget, SshTarget, Target
 from gpuci.errors import TargetError
 from gpuci.providers import local, ssh
-from gpuci.providers.base import Provider, Transport
+from gpuci.providers.base import Transport
+from gpuci.providers.tab import Tab
 
-_REGISTRY: dict[str, Provider] = {"local": local.acquire, "ssh": ssh.acquire}
+NO_FLUIDSTACK = (
+    "gpuci cannot rent from FluidStack, since the API of its on-demand service could not be "
+    "confirmed. Start the machine yourself, then give this target `provider: ssh`, with its "
+    "`host`, `user` and `key`."
+)
 
 
-def acquire(target: Target) -> AbstractAsyncContextManager[Transport]:
-    if target.provider not in _REGISTRY:
-        raise TargetError(
-            f"this version of gpuci cannot rent from {target.provider}. "
-            "Start the machine yourself, and reach it with `provider: ssh`."
-        )
-    return _REGISTRY[target.provider](target)
+async def reach(target: Target) -> Transport:
+    """For a machine that is simply there."""
+    if target.provider == "fluidstack":
+        raise TargetError(NO_FLUIDSTACK)
+    return await ssh.reach(target) if isinstance(target, SshTarget) else local.Local()
+
+
+@asynccontextmanager
+async def acquire(target: Target, tab: Tab) -> AsyncIterator[Transport]:
+    """Holds a machine while the context lasts."""
+    if not isinstance(target, LeasedTarget):
+        yield await reach(target)
+        return
+    from gpuci.providers.life_cycle import hold  # most runs need none of it
+
+    async with hold(target, tab) as transport:
+        yield transport

@@ -1,11 +1,14 @@
-"""What a provider offers."""
+"""The way to a machine."""
 
 from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager
-from typing import Any, Protocol
+from typing import Protocol
 
 
 class Transport(Protocol):
+    @property
+    def name(self) -> str | None:
+        """That of the allocation or rental, if it is one."""
+
     @property
     def shares_files(self) -> bool:
         """Whether the machine sees the project where it is, so that nothing need be sent."""
@@ -25,8 +28,3 @@ class Transport(Protocol):
 
     def explain(self, errors: str) -> str | None:
         """The cause and the fix, from what that command printed before it failed."""
-
-
-class Provider(Protocol):
-    def __call__(self, target: Any) -> AbstractAsyncContextManager[Transport]:
-        """Holds a machine while the context lasts. `target` is the provider's own model."""

@@ -6,10 +6,8 @@ import os
 import shlex
 import shutil
 import sys
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Sequence
 
-from gpuci.config.targets import LocalTarget
 from gpuci.devices.amd import ROCMINFO_PLACES
 from gpuci.devices.nvidia import SMI_PLACES
 
@@ -23,6 +21,7 @@ def has_gpu_driver() -> bool:
 
 
 class Local:
+    name = None
     shares_files = True
     is_pinned = None
 
@@ -40,8 +39,3 @@ class Local:
 
     def explain(self, errors: str) -> None:
         return None
-
-
-@asynccontextmanager
-async def acquire(target: LocalTarget) -> AsyncIterator[Local]:
-    yield Local()

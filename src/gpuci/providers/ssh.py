@@ -6,8 +6,7 @@ import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gpuci.config.targets import SshTarget
@@ -44,26 +43,27 @@ _FIXES = {
         "Check `host` and `port`, that sshd is running, and that no firewall is in the way."
     ),
     r"Connection timed out.*": "Check that the machine is up, and that `port` is its SSH port.",
-    r"gpuci needs Python.*": _INSTALL_PYTHON,
 }
 
 
 @dataclass(frozen=True)
 class Ssh:
     target: SshTarget
+    login: list[str]
     command: list[str]
     is_pinned: bool
 
+    name = None
     shares_files = False
 
     def python_command(self, arguments: Sequence[str]) -> list[str]:
-        python = self.target.python
-        program = "~/" + shlex.quote(python[2:]) if python.startswith("~/") else shlex.quote(python)
-        return [*self.command, f"exec {program} {shlex.join(arguments)}"]
+        return [*self.command, f"exec {shell_word(self.target.python)} {shlex.join(arguments)}"]
 
     def terminal_command(self, program: str) -> str:
-        login = [*_login_arguments(self.target), self.target.host]
-        return shlex.join(["ssh", "-t", *login, shlex.quote(program)])
+        return self.with_terminal([program])
+
+    def with_terminal(self, command: Sequence[str]) -> str:
+        return shlex.join(["ssh", "-t", *self.login, self.target.host, shlex.join(command)])
 
     def bundled(self, program: str) -> list[str]:
         return []
@@ -90,21 +90,35 @@ class Ssh:
             return (
                 f"{self.target.key} is a public key. Give `key` the private one, without the .pub."
             )
-        no_python = rf"{re.escape(os.path.basename(python))}: (not found|No such|.ommand not).*"
-        fixes = _FIXES | {no_python: _INSTALL_PYTHON}
-        for pattern, fix in fixes.items():
+        for pattern, fix in _FIXES.items():
             if found := re.search(pattern, errors):
                 return f"{found[0].strip().rstrip('.')}. {fix}"
-        return None
+        return explain_python(python, errors)
 
 
-@asynccontextmanager
-async def acquire(target: SshTarget) -> AsyncIterator[Ssh]:
+async def reach(target: SshTarget, options: Sequence[str] = ()) -> Ssh:
+    """`options` are more arguments for ssh, which outrank all that it is otherwise told."""
     if not shutil.which("ssh"):
         raise TargetError("there is no `ssh` on this machine. Install the OpenSSH client.")
-    arguments = ["-T", *_login_arguments(target), *_pinning_arguments(target)]
+    login = [*options, *_login_arguments(target)]
+    arguments = ["-T", *login, *_pinning_arguments(target)]
     command = await asyncio.to_thread(_ssh_command, arguments, target.host, _MOST_JUMPS)
-    yield Ssh(target, command, is_pinned=_ACCEPT_NEW not in command)
+    return Ssh(target, login, command, is_pinned=_ACCEPT_NEW not in command)
+
+
+def shell_word(program: str) -> str:
+    """Quoted, but for a leading ~."""
+    return "~/" + shlex.quote(program[2:]) if program.startswith("~/") else shlex.quote(program)
+
+
+def known_hosts_option(path: str) -> str:
+    return f'UserKnownHostsFile="{path.replace("%", "%%")}"'
+
+
+def explain_python(python: str, errors: str) -> str | None:
+    missing = rf"{re.escape(os.path.basename(python))}: (not found|No such|.ommand not).*"
+    found = re.search(f"gpuci needs Python.*|{missing}", errors)
+    return found and f"{found[0].strip().rstrip('.')}. {_INSTALL_PYTHON}"
 
 
 def _login_arguments(target: SshTarget) -> list[str]:
@@ -129,8 +143,8 @@ def _arguments_from_environment() -> list[str]:
             raise TargetError(f"{name} does not name a file. Set it to a path.")
     arguments = ["-i", key] if key else []
     if known_hosts:
-        arguments += _as_options(
-            f'UserKnownHostsFile="{known_hosts.replace("%", "%%")}"',
+        arguments += as_options(
+            known_hosts_option(known_hosts),
             "StrictHostKeyChecking=yes",
             "UpdateHostKeys=no",
         )
@@ -141,7 +155,7 @@ def _pinning_arguments(target: SshTarget) -> list[str]:
     if not target.host_key:
         return []
     # A command and not a file, so that there is nothing to clean up.
-    return _as_options(
+    return as_options(
         f"KnownHostsCommand=/bin/echo {_PINNED_ALIAS} {target.host_key}",
         f"HostKeyAlias={_PINNED_ALIAS}",
         "StrictHostKeyChecking=yes",
@@ -152,7 +166,7 @@ def _pinning_arguments(target: SshTarget) -> list[str]:
     )
 
 
-def _as_options(*options: str) -> list[str]:
+def as_options(*options: str) -> list[str]:
     return [word for option in options for word in ("-o", option)]
 
 
@@ -172,7 +186,7 @@ def _ssh_command(arguments: list[str], host: str, jumps_left: int, via: str = ""
             forward, f"ssh://{last.removeprefix('ssh://')}", jumps_left - 1, earlier
         )
         options.append("ProxyCommand=" + shlex.join(jump).replace("%", "%%"))
-    return ["ssh", *arguments, *_as_options(*options), "--", host]
+    return ["ssh", *arguments, *as_options(*options), "--", host]
 
 
 def _settings(arguments: list[str], host: str) -> dict[str, str]:

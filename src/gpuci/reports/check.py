@@ -1,25 +1,54 @@
 """The report of `gpuci check`: how far each target got."""
 
+from collections.abc import Mapping, Sequence
+
 from rich.console import Console
 from rich.text import Text
 
+from gpuci.reports import words
 from gpuci.results.model import JobResult, RunResult, Status, TargetResult
+from gpuci.results.quote import Quote
+from gpuci.text import dollars
 
 
-def print_check(console: Console, result: RunResult) -> None:
+def print_check(console: Console, result: RunResult, quotes: Sequence[Quote]) -> None:
     for target in result.targets:
         own = (job for job in result.jobs if job.target == target.name)
         smoke_test = min(own, key=lambda job: job.status == Status.SKIPPED)
         console.print(Text(f"{target.name} ({target.provider})", "bold"))
-        for stage, finding in _stages(target, smoke_test).items():
-            label = f"{stage:<9} "
-            if finding:
-                console.print(Text.assemble("  ", ("ok    ", "green"), label, finding))
-                continue
-            console.print(Text.assemble("  ", ("FAIL  ", "bold red"), label, smoke_test.message))
-            if smoke_test.log:
-                console.print(Text(f"  Full log: {smoke_test.log}", "dim"))
-            break
+        if (
+            not _print_stages(console, _stages(target, smoke_test), smoke_test.message)
+            and smoke_test.log
+        ):
+            console.print(Text(f"  Full log: {smoke_test.log}", "dim"))
+    print_quotes(console, quotes)
+    for error in result.errors or ():
+        console.print(Text.assemble(("error", "bold red"), f": {error}"))
+
+
+def print_quotes(console: Console, quotes: Sequence[Quote]) -> None:
+    for quote in quotes:
+        console.print(Text(f"{quote.target} ({quote.provider}; nothing was rented)", "bold"))
+        stages = {
+            "login": "accepted" if quote.is_logged_in else None,
+            "stock": quote.cheapest
+            and f"{words.plural(quote.offers, 'offer')}, from {quote.cheapest}",
+        }
+        if quote.cost_at_limit is not None:
+            stages["cost"] = (
+                f"{dollars(quote.cost_at_limit)} at that price, if a run reaches its limit"
+            )
+        _print_stages(console, stages, quote.problem or "")
+
+
+def _print_stages(console: Console, stages: Mapping[str, str | None], problem: str) -> bool:
+    """Up to the first that failed. Returns whether none did."""
+    for stage, finding in stages.items():
+        mark = ("ok    ", "green") if finding else ("FAIL  ", "bold red")
+        console.print(Text.assemble("  ", mark, f"{stage:<9} ", finding or problem))
+        if not finding:
+            return False
+    return True
 
 
 def _stages(target: TargetResult, smoke_test: JobResult) -> dict[str, str | None]:

@@ -78,6 +78,7 @@ def _verdict(result: RunResult, links: Links) -> str:
     facts = [
         code(result.title or "gpuci", 80),
         f"on {' and '.join(devices)}" if ran else "",
+        words.usage(result.targets),
         links.commit,
         f"[full report]({links.run})" if links.run else "",
     ]

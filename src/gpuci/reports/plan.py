@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 from gpuci.plan.binding import bind
 from gpuci.plan.jobs import Job, RunJob
 from gpuci.plan.suites import LeftOut, SuiteJob
+from gpuci.reports.check import print_quotes
 from gpuci.reports.console import make_console
 from gpuci.reports.table import print_table
+from gpuci.results.quote import Quote
 from gpuci.text import one_line
 
 
-def print_plan(jobs: Sequence[Job], left_out: Sequence[LeftOut]) -> None:
+def print_plan(jobs: Sequence[Job], left_out: Sequence[LeftOut], quotes: Sequence[Quote]) -> None:
     console = make_console()
     # On a GPU target, that must wait until the GPU is known.
     jobs = [
@@ -38,6 +40,9 @@ def print_plan(jobs: Sequence[Job], left_out: Sequence[LeftOut]) -> None:
     if others:
         console.print(f"\n{len(others):,} would not:")
         print_table(console, list(others[0]), others)
+    if quotes:
+        console.print()
+        print_quotes(console, quotes)
 
 
 def _named(job: Job) -> dict[str, str]:

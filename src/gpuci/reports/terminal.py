@@ -8,7 +8,7 @@ from rich.text import Text
 
 from gpuci.reports.console import STATUS_STYLES, make_console
 from gpuci.reports.table import Row, print_table
-from gpuci.reports.words import hardware, timing_cells, verdict_line
+from gpuci.reports.words import hardware, timing_cells, usage, verdict_line
 from gpuci.results.model import UNTRUSTED, JobResult, RunResult, Status, TargetResult
 
 _WORDS = ("File", "Target", "GPU", "Status")
@@ -49,6 +49,8 @@ def print_verdict(console: Console, result: RunResult) -> None:
     for error in result.errors or ():
         console.print(Text.assemble(("error", STATUS_STYLES[Status.ERROR]), f": {error}"))
     for target in result.targets:
+        if target.machines:
+            console.print(Text(f"{target.name}: {usage([target])}", "dim"))
         for warning in target.warnings or ():
             console.print(
                 Text.assemble(("warning", "yellow"), f": target {target.name}: {warning}")

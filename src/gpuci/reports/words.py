@@ -14,6 +14,7 @@ from gpuci.results.model import (
     Status,
     TargetResult,
 )
+from gpuci.text import dollars
 
 KINDS: dict[Kind, str] = {"build": "Builds", "test": "Kernels", "run": "Suites"}
 WORST_FIRST = (
@@ -69,6 +70,23 @@ def some_of(names: Iterable[str], most: int = 3) -> str:
     distinct = list(dict.fromkeys(names))
     more = len(distinct) - most
     return ", ".join(distinct[:most]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def usage(targets: Iterable[TargetResult]) -> str:
+    """The machines that were held for them, if any. It holds nobody's text."""
+    machines = [machine for target in targets for machine in target.machines or ()]
+    if not machines:
+        return ""
+    costs = [machine.cost for machine in machines if machine.cost is not None]
+    text = (
+        f"{plural(len(machines), 'machine')} for {duration(sum(each.seconds for each in machines))}"
+    )
+    text += " in all" if len(machines) > 1 else ""
+    return text + (f", about {dollars(sum(costs))}" if costs else "")
 
 
 def hardware(target: TargetResult) -> str:

@@ -93,6 +93,8 @@ def _agree(one: TargetResult, other: TargetResult) -> bool:
 
 
 def _complete(target: TargetResult, other: TargetResult) -> None:
+    machines = [*(target.machines or ()), *(other.machines or ())]
+    target.machines = machines or None
     for key, value in other:
         if getattr(target, key) is None:
             setattr(target, key, value)

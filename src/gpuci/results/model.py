@@ -156,6 +156,7 @@ class JobResult(Record):
     suite: Line | None = None
     item: Line | None = None
     level: int | None = None
+    machine: Line | None = None
     gpus: list[Line] | None = None
     attempts: int | None = None
     exit_code: int | None = None
@@ -198,6 +199,18 @@ class JobResult(Record):
         return exited and (self.status.is_pass or bool(self.tests and self.tests.failed))
 
 
+class MachineResult(Record):
+    """One allocation or rental."""
+
+    name: Line
+    kind: Line | None = None
+    seconds: float = 0
+    # In US dollars, and the price for an hour.
+    price: float | None = None
+    cost: float | None = None
+    released: bool = False
+
+
 class TargetResult(Record):
     name: Line
     provider: Line
@@ -209,6 +222,7 @@ class TargetResult(Record):
     arch: Line | None = None
     compiler: Line | None = None
     host_key_pinned: bool | None = None
+    machines: list[MachineResult] | None = None
     error: Line | None = None
     warnings: list[Line] | None = None
     log: Line | None = None

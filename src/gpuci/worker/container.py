@@ -7,10 +7,12 @@ import os
 import re
 import shlex
 import subprocess
+import time
 
 from . import undo
 from .container_flags import Devices, apptainer_flags, devices_for, engine_flags, mounts_of
 from .hosts import Env, Stop, newest_first
+from .names import new_name
 from .wire import Message
 
 _READY = "gpuci-container-is-ready"
@@ -23,7 +25,7 @@ class Container:
     def __init__(self, request: Message, gpus: list[Message]) -> None:
         self._request, self._spec = request, request["container"]
         self._program, self._is_apptainer = self._spec["program"], self._spec["kind"] == "apptainer"
-        self._name = "gpuci-" + os.urandom(8).hex()
+        self._name = new_name(time.time() + _longest_life(request))
         self._gpus = gpus or self._spec["gpus"]
         self._devices = Devices()
         self._keeper: subprocess.Popen[bytes] | None = None
@@ -119,6 +121,12 @@ class Container:
     def _promise(self, name: str, command: list[str]) -> None:
         with contextlib.suppress(OSError):  # a read-only home folder must not stop a run
             undo.record(name, [command])
+
+
+def _longest_life(request: Message) -> float:
+    """A held job lasts for as long as someone uses its shell."""
+    is_held = request["suite"] and request["suite"]["hold"]
+    return float(request["timeout"] + (7 * 24 * 3600 if is_held else 3600))
 
 
 def _last_line(text: str) -> str:

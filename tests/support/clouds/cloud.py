@@ -13,7 +13,7 @@ from support.clouds.server import Server
 from support.components import require
 
 FAULTS = ("401", "429", "500", "500-after", "hang", "hang-after", "empty")
-MACHINE_TOOLS = ("curl", "nohup", "setsid", "sleep", "touch")
+MACHINE_TOOLS = ("nohup", "setsid", "sleep", "touch")
 
 
 @dataclass

@@ -3,7 +3,6 @@
 import fnmatch
 import json
 import re
-import time
 from typing import ClassVar
 
 from support.clouds.cli import CliCloud, Exit, failed, printed
@@ -72,13 +71,12 @@ def _has(offer, accelerators):
 
 class SkyPilot(CliCloud):
     provider, gpu, command, ssh_port, usage_code = "skypilot", "H100", "sky", 22, 2
-    steps, other_steps = ("offers", "create", "list", "delete"), ("check", "cost")
+    steps, other_steps = ("offers", "create", "list", "delete"), ("check",)
     commands: ClassVar = {
         "check": ("check", "_check", ["infra?", OUTPUT]),
         "gpus list": ("offers", "_gpus", ["gpu?", "--infra=", "--all-regions", OUTPUT]),
         "launch": ("create", "_launch", ["task", *LAUNCH, "--down", "--wait-for="]),
         "status": ("list", "_status", ["name?", "-r --refresh", OUTPUT]),
-        "cost-report": ("cost", "_costs", [OUTPUT]),
         "down": ("delete", "_down", ["name", "-y --yes"]),
     }
 
@@ -274,19 +272,6 @@ class SkyPilot(CliCloud):
             "init_kind": kind if summary["status"] == "INIT" else None,
             "nodes": 1,
         }
-
-    def _costs(self, call):
-        return printed([self._cost(machine) for machine in self.machines])
-
-    def _cost(self, machine):
-        offer, seconds = machine.offer, int(machine.ended or time.time()) - int(machine.created)
-        resources = {
-            "infra": f"{offer.vendor.lower()}/{offer.region}",
-            "instance_type": offer.instance_type,
-            "accelerators": {offer.gpu: offer.count},
-        }
-        cost = {"duration": seconds, "total_cost": machine.price * seconds / 3600}
-        return self._summary(machine) | cost | {"num_nodes": 1, "resources": resources}
 
     def _down(self, call):
         lines = ""

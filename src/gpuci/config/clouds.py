@@ -1,0 +1,86 @@
+"""Targets that are rented by the hour."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from gpuci.config.targets import LeasedTarget, Target
+from gpuci.config.values import Amount, Count, Dollars, Name, Seconds, any_case, lower, problem_at
+
+
+class CloudTarget(LeasedTarget):
+    wait_limit: Seconds = 900
+    """How long to wait for each machine."""
+    max_price: Dollars | None = None
+    """The most that one machine may cost, in US dollars an hour."""
+    max_cost: Dollars | None = None
+    """Its work ends once its machines have cost this many US dollars in a run."""
+
+    @property
+    def is_rented(self) -> bool:
+        return True
+
+
+class RunPodTarget(CloudTarget):
+    provider: Annotated[Literal["runpod"], BeforeValidator(lower), any_case("runpod")]
+    volume_size: Count = 20
+    """The volume at /workspace, in GB."""
+    disk_size: Count = 50
+    """In GB."""
+    image: Name | None = None
+    cloud: Annotated[Literal["secure", "community"], BeforeValidator(lower)] = "secure"
+
+
+class LambdaTarget(CloudTarget):
+    provider: Annotated[Literal["lambdalabs"], BeforeValidator(lower), any_case("lambdalabs")]
+    region: Name | None = None
+    ssh_key_name: Name | None = None
+    """A key of the account, to use in place of a throw-away one."""
+
+    @property
+    def expected_gpu(self) -> str | None:
+        """`gpu` may be an instance type, such as gpu_1x_h100_pcie."""
+        return self.gpu and re.sub(r"(?i)^gpu_\d+x_|_n$", "", self.gpu)
+
+
+class VastTarget(CloudTarget):
+    provider: Annotated[Literal["vastai"], BeforeValidator(lower), any_case("vastai")]
+    min_gpu_ram: Amount | None = None
+    """In GB, for each GPU."""
+    disk_size: Count = 50
+    """In GB."""
+    image: Name | None = None
+
+
+class BrevTarget(CloudTarget):
+    provider: Annotated[Literal["brev"], BeforeValidator(lower), any_case("brev")]
+    instance_name: Name | None = None
+    """A machine that you already have. It is used as it is, and never deleted."""
+
+    @property
+    def is_rented(self) -> bool:
+        return not self.instance_name
+
+    @model_validator(mode="after")
+    def _one_is_not_rented(self) -> Self:
+        for key in ("count", "max_price", "max_cost") if self.instance_name else ():
+            if getattr(self, key) != type(self).model_fields[key].default:
+                message = "this is for machines that gpuci rents. Remove it, or `instance_name`."
+                raise problem_at(key, message=message)
+        return self
+
+
+class SkyPilotTarget(CloudTarget):
+    provider: Annotated[Literal["skypilot"], BeforeValidator(lower), any_case("skypilot")]
+    infra: Name | None = None
+    """A cloud, or a cloud and region, such as aws/us-east-1. Default: any that is enabled."""
+    disk_size: Count | None = None
+    """In GB."""
+    image: Name | None = None
+    """SkyPilot's image_id."""
+
+
+class FluidStackTarget(Target):
+    provider: Annotated[Literal["fluidstack"], BeforeValidator(lower), any_case("fluidstack")]
+    ssh_key_name: Name | None = None

@@ -1,0 +1,46 @@
+"""Picks a target's model by its `provider`."""
+
+from typing import Annotated, Any, get_args
+
+from pydantic import BeforeValidator, Discriminator, Tag
+
+from gpuci.config import clouds, clusters
+from gpuci.config.targets import LocalTarget, SshTarget, Target
+from gpuci.config.values import lower, problem_at
+from gpuci.errors import did_you_mean
+
+_Tagged = (
+    Annotated[SshTarget, Tag("ssh")]
+    | Annotated[LocalTarget, Tag("local")]
+    | Annotated[clusters.SlurmTarget, Tag("slurm")]
+    | Annotated[clusters.KubernetesTarget, Tag("kubernetes")]
+    | Annotated[clouds.RunPodTarget, Tag("runpod")]
+    | Annotated[clouds.LambdaTarget, Tag("lambdalabs")]
+    | Annotated[clouds.VastTarget, Tag("vastai")]
+    | Annotated[clouds.FluidStackTarget, Tag("fluidstack")]
+    | Annotated[clouds.BrevTarget, Tag("brev")]
+    | Annotated[clouds.SkyPilotTarget, Tag("skypilot")]
+)
+MODELS: dict[str, type[Target]] = {
+    tag.tag: model for model, tag in map(get_args, get_args(_Tagged))
+}
+
+
+def _provider_of(data: Any) -> str:
+    given = data.get("provider") if isinstance(data, dict) else getattr(data, "provider", None)
+    return str(lower(given or "ssh"))
+
+
+def _check_provider(data: Any) -> Any:
+    provider = _provider_of(data)
+    if provider not in MODELS:
+        fix = (
+            "Use `provider: local` with `device: cpu`."
+            if provider == "cpu"
+            else did_you_mean(provider, MODELS)
+        )
+        raise problem_at("provider", message=f"there is no provider `{provider}`. {fix}")
+    return data
+
+
+AnyTarget = Annotated[_Tagged, Discriminator(_provider_of), BeforeValidator(_check_provider)]

@@ -1,0 +1,154 @@
+"""One target's machines: gets each, sets it to work, and replaces any that is lost."""
+
+import asyncio
+import time
+from collections.abc import Awaitable
+
+from gpuci import providers
+from gpuci.config.clouds import CloudTarget
+from gpuci.config.load import Project
+from gpuci.config.targets import LeasedTarget
+from gpuci.engine.board import Board
+from gpuci.engine.claims import Claims, Share
+from gpuci.engine.connection import Connection, connect
+from gpuci.engine.manifest import Manifest, make_manifest
+from gpuci.engine.options import RunOptions
+from gpuci.engine.tasks import gather, unless
+from gpuci.errors import MachineLost, TargetError
+from gpuci.plan.suites import SuiteJob
+from gpuci.providers.tab import Tab
+from gpuci.results.model import Status, TargetResult
+
+# Work stops this long before a time limit, or a tenth of a short one, or the provider would first.
+_MARGIN_SECONDS = 10
+
+
+class Fleet:
+    def __init__(
+        self,
+        project: Project,
+        board: Board,
+        info: TargetResult,
+        options: RunOptions,
+        revision: "asyncio.Future[None]",
+        stop_at: float | None,
+    ) -> None:
+        self._project, self._board, self._info, self._options = project, board, info, options
+        self._revision, self._stop_at = revision, stop_at
+        self._jobs = board.unsettled(info.name)
+        self._suites = [job for job in self._jobs if isinstance(job, SuiteJob)]
+        self._target = self._jobs[0].target
+        self._leased = self._target if isinstance(self._target, LeasedTarget) else None
+        self._retries = self._leased.retries if self._leased else 0
+        self._claims = Claims(board, info.name, self._machines_of_use())
+        secrets = {name for suite in project.config.suites for name in suite.secrets}
+        self._tab = Tab(
+            board.result, info, lambda text: board.tell(f"{info.name}: {text}"), secrets
+        )
+        self._troubles: list[str] = []
+
+    async def run(self) -> None:
+        try:
+            await self._run_machines()
+        except (TargetError, OSError) as error:
+            self._troubles.append(str(error))
+        finally:
+            self._report_troubles()
+
+    def _machines_of_use(self) -> int:
+        count = self._leased.count if self._leased else 1
+        may_be_many = any(job.suite.items_from for job in self._suites)
+        return count if may_be_many else min(count, len(self._jobs))
+
+    async def _run_machines(self) -> None:
+        # First, so that a project that is too large to send costs no rental.
+        is_here = self._target.provider == "local"
+        manifest = await asyncio.to_thread(make_manifest, self._project, self._jobs, is_here)
+        if self._leased and self._suites:
+            from gpuci.engine.needs import until_any_can_start
+
+            await until_any_can_start(self._board, self._suites)
+        work = gather(self._keep_a_machine(manifest) for _ in range(self._claims.machines))
+        budget = self._target.max_cost if isinstance(self._target, CloudTarget) else None
+        if budget is None:
+            await work
+        elif not await unless(self._tab.until_spent(budget), work):
+            raise TargetError(f"its machines have cost ${budget:g}, which is its `max_cost`")
+
+    async def _keep_a_machine(self, manifest: Manifest) -> None:
+        while self._claims.any_free():
+            share = Share(self._claims)
+            try:
+                work = self._use_machine(share, manifest)
+                await (unless(share.until_spare(), work) if share.machines > 1 else work)
+                return
+            except (TargetError, OSError) as error:
+                self._troubles.append(str(error))
+                if self._leased:
+                    self._tab.tell(str(error))
+                if not isinstance(error, MachineLost) or not self._retries:
+                    return
+                self._retries -= 1
+
+    async def _use_machine(self, share: Share, manifest: Manifest) -> None:
+        async with providers.acquire(self._target, self._tab) as transport:
+            self._info.host_key_pinned, share.name = transport.is_pinned, transport.name
+            async with connect(transport, hidden=self._tab.secrets, warn=self._info.warn) as link:
+                try:
+                    await self._within_time_limit(link, self._work(link, share, manifest))
+                finally:
+                    share.end()
+
+    async def _within_time_limit(self, connection: Connection, work: Awaitable[None]) -> None:
+        if not self._leased:
+            return await work
+        limit = self._leased.time_limit
+        try:
+            async with asyncio.timeout(limit - min(_MARGIN_SECONDS, limit / 10)):
+                await work
+        except TimeoutError:
+            raise TargetError(
+                f"{connection.transport.name} has worked for {limit:g} s, its `time_limit`. "
+                "Raise that, or `count`"
+            ) from None
+        except TargetError:
+            await connection.check()
+            raise
+
+    async def _work(self, connection: Connection, share: Share, manifest: Manifest) -> None:
+        # These take about as long to import as the target takes to answer.
+        from gpuci.engine.machine import prepare_machine
+
+        if self._suites:
+            from gpuci.engine.suites import run_suites
+        else:
+            from gpuci.engine.dispatch import run_compiled_jobs
+
+        board = self._board
+        async with prepare_machine(
+            connection, self._project, manifest, self._jobs, self._info, board
+        ) as machine:
+
+            async def vouch() -> None:
+                await connection.check()
+                machine.pool.check()
+
+            share.vouch = vouch if self._leased else None
+            if self._stop_at:
+                machine.remote.deadline(self._stop_at - time.monotonic())
+            if self._suites:
+                await asyncio.shield(self._revision)  # its jobs are told of it
+                await run_suites(machine, board, share, self._suites, self._options)
+            else:
+                await run_compiled_jobs(machine, board, share, self._jobs)
+
+    def _report_troubles(self) -> None:
+        """The last is the verdict of the jobs that it left, unless the run was interrupted."""
+        task, left = asyncio.current_task(), self._board.unsettled(self._info.name)
+        if left and self._troubles and not (task and task.cancelling()):
+            self._info.error = last = self._troubles[-1]
+            for job in left:
+                self._board.settle(job, Status.ERROR, last)
+            self._troubles = [each for each in self._troubles if each != last]
+        for trouble in self._troubles:
+            self._info.warn(trouble)

@@ -1,0 +1,140 @@
+"""Brev, through its command."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+from pydantic import BaseModel, RootModel
+
+from gpuci.config.clouds import BrevTarget
+from gpuci.errors import MachineLost, TargetError
+from gpuci.providers.clouds.cli import json_in
+from gpuci.providers.clouds.cloud import Cloud, NoCapacity, Offer
+from gpuci.providers.clouds.login import Rented, log_in
+from gpuci.providers.commands import Done, run_command
+from gpuci.providers.lease import Lease
+from gpuci.providers.site import Refused, State, Thing, Unclear, persist
+
+_INSTALL = "Install Brev's CLI, from https://github.com/brevdev/brev-cli."
+_NOT_LOGGED_IN = re.compile(r"logged out|\b40[13] [A-Z]|requires an org id")
+_NOTHING_MADE = re.compile(r"\(no capacity\)|not a recognized type")
+
+
+class _Type(BaseModel):
+    type: str
+    cloud: str = ""
+    gpu_name: str
+    gpu_count: int
+    vram_per_gpu_gb: float | None = None
+    price_per_hour: float | None = None
+
+
+class _Workspace(BaseModel):
+    name: str
+    status: str
+    shell_status: str = ""
+
+
+class _Listing(BaseModel):
+    workspaces: list[_Workspace] | None
+
+
+class Brev(Cloud):
+    target: BrevTarget
+
+    def __init__(self, target: BrevTarget, folder: Path) -> None:
+        super().__init__(target, folder)
+        self._home = Path.home()
+        self._token = (os.environ.get("BREV_TOKEN") or os.environ.get("BREV_API_KEY", "")).strip()
+        if self._token:
+            # `brev login` takes it only as an argument, and would replace the user's own login.
+            self._home = folder / "home"
+            (self._home / ".brev").mkdir(parents=True, exist_ok=True)
+            (self._home / ".brev/credentials.json").write_text(json.dumps(_login(self._token)))
+
+    async def catalog(self) -> list[Offer]:
+        await self._workspaces()  # since a search needs no login
+        found = json_in((await self._run("search", "--json")).output, RootModel[list[_Type] | None])
+        return [
+            Offer(
+                t.type,
+                t.gpu_name,
+                t.gpu_count,
+                t.price_per_hour or None,
+                t.cloud,
+                t.vram_per_gpu_gb,
+            )
+            for t in found.root or ()
+        ]
+
+    async def create(self, lease: Lease) -> Thing:
+        if not (name := self.target.instance_name):
+            return await super().create(lease)
+        # It is not made through the lease, so nothing will remove it.
+        if (own := Thing(self.kind, name, name)) not in await persist(self.things):
+            raise TargetError(f"`brev ls` shows no machine called {name}. Check `instance_name`")
+        lease.name = name
+        return own
+
+    async def rent(self, lease: Lease, offer: Offer) -> str:
+        await self._run("create", lease.name, f"--type={offer.id}", "--detached", "--jupyter=false")
+        return lease.name
+
+    async def things(self) -> list[Thing]:
+        return [Thing(self.kind, each.name, each.name) for each in await self._workspaces()]
+
+    async def look(self, thing: Thing) -> State | None:
+        found = next((each for each in await self._workspaces() if each.name == thing.name), None)
+        if not found:
+            return None
+        status, is_leaving = found.status.lower(), found.status == "DELETING"
+        if self.target.instance_name and status in ("stopped", "stopping"):
+            fix = f"Start it with `brev start {thing.name}`"
+            return State(status, problem=TargetError(f"{thing.name} is {status}. {fix}"))
+        if is_leaving or status in ("failure", "stopped", "stopping"):
+            return State(
+                status, is_leaving=is_leaving, problem=MachineLost(f"Brev says {found.status}")
+            )
+        is_ready = found.shell_status == "READY"
+        text = "setting up" if status == "running" and not is_ready else status
+        return State(text, is_ready, host=thing.name)
+
+    async def enter(self, lease: Lease, thing: Thing, state: State) -> Rented:
+        await self._run("refresh")
+        return await log_in(self, thing.name, state, config=self._home / ".brev/ssh_config")
+
+    async def remove(self, thing: Thing) -> None:
+        await self._run("delete", thing.id, unless=f"{thing.id} not found")
+
+    async def _workspaces(self) -> list[_Workspace]:
+        return json_in((await self._run("ls", "--json")).output, _Listing).workspaces or []
+
+    async def _run(self, *arguments: str, unless: str | None = None) -> Done:
+        """`unless` is a failure that counts as success."""
+        env = {**os.environ, "HOME": str(self._home), "BREV_NO_ANALYTICS": "1"}
+        done = await run_command(
+            ["brev", *arguments], self.answer_seconds, env=env, install=_INSTALL
+        )
+        printed = done.output + done.errors
+        if not done.code or (unless and unless in printed):
+            return done
+        errors = done.errors.replace(self._token, "***") if self._token else done.errors
+        said = f"brev {arguments[0]} failed: {Done(done.code, errors).said}"
+        if _NOTHING_MADE.search(printed):
+            raise NoCapacity("Brev has no capacity for it")
+        # Every failure of the create call itself ends in these words, even one that made a machine.
+        if _NOT_LOGGED_IN.search(printed) and "could only create" not in printed:
+            fix = "Check BREV_TOKEN" if self._token else "Run `brev login`, or set BREV_TOKEN"
+            raise Refused(f"Brev did not accept the login ({said}). {fix}")
+        raise Unclear(said)
+
+
+def _login(token: str) -> dict[str, str]:
+    """What `brev login` would save."""
+    if token.startswith("bak-"):
+        if not (org := os.environ.get("BREV_ORG_ID", "").strip()):
+            raise Refused("a Brev API key needs its organisation. Set BREV_ORG_ID")
+        return {"api_key": token, "api_key_org_id": org}
+    kind = "access_token" if token.count(".") == 2 else "refresh_token"
+    return {"access_token": "auto-login", "refresh_token": "auto-login", kind: token}

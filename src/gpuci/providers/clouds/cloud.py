@@ -1,0 +1,132 @@
+"""What the clouds share: choosing among offers, and trying each in turn."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from gpuci.config.clouds import CloudTarget
+from gpuci.devices.names import names_gpu
+from gpuci.errors import TargetError
+from gpuci.providers.lease import Lease
+from gpuci.providers.site import Refused, Site, Thing, Unclear, persist
+from gpuci.text import dollars, one_line
+
+T = TypeVar("T")
+
+_MOST_TRIES = 10
+_MOST_NAMED = 12
+
+
+class NoCapacity(Refused):
+    """Another offer may still be had."""
+
+
+@dataclass(frozen=True)
+class Offer:
+    # What the provider knows it by, with `place`.
+    id: str
+    gpu: str
+    count: int
+    # For the whole machine, in US dollars an hour.
+    price: float | None
+    place: str = ""
+    memory_gb: float | None = None
+    in_stock: bool = True
+
+    @property
+    def kind(self) -> str:
+        return one_line(f"{self.count} x {self.gpu}" + (f" in {self.place}" if self.place else ""))
+
+    def __str__(self) -> str:
+        price = "an unknown price" if self.price is None else f"{dollars(self.price)} an hour"
+        return f"{self.kind} at {price}"
+
+
+class Cloud(Site):
+    target: CloudTarget
+
+    def __init__(self, target: CloudTarget, folder: Path) -> None:
+        super().__init__(target, folder)
+        self.lag_seconds = self.answer_seconds
+
+    @abstractmethod
+    async def catalog(self) -> list[Offer]:
+        """It must fail if the credentials are wrong."""
+
+    @abstractmethod
+    async def rent(self, lease: Lease, offer: Offer) -> str:
+        """Sends one request to create the machine, and returns its id."""
+
+    async def prepare(self, lease: Lease) -> None:
+        """Makes what must be there first, such as a key."""
+
+    def is_wanted(self, offer: Offer) -> bool:
+        has_memory = offer.memory_gb and "gb" not in offer.gpu.lower()
+        name = f"{offer.gpu} {offer.memory_gb:.0f}GB" if has_memory else offer.gpu
+        return offer.count == self.target.gpu_count and names_gpu(self.target.gpu or "", name)
+
+    def choose(self, catalog: list[Offer]) -> list[Offer]:
+        """Those that may be rented, the cheapest first. With none, it says why."""
+        target = self.target
+        wanted = f"{target.gpu_count} x {target.gpu}" if target.gpu else "GPU"
+        if not (offers := sorted(filter(self.is_wanted, catalog), key=_price)):
+            raise TargetError(f"{target.provider} offers no {self.describe(wanted, catalog)}")
+        if not any(each.in_stock for each in offers):
+            raise TargetError(
+                f"{target.provider} has no {offers[0].kind} in stock. "
+                "Try later, or choose another `gpu`"
+            )
+        offers = [each for each in offers if each.in_stock]
+        if target.max_price is None and target.max_cost is None:
+            return offers
+        limit = math.inf if target.max_price is None else target.max_price
+        if within := [each for each in offers if each.price is not None and _price(each) <= limit]:
+            return within
+        key = "max_cost" if target.max_price is None else "max_price"
+        raise TargetError(f"no offer is within `{key}`. The cheapest is {offers[0]}")
+
+    def describe(self, wanted: str, catalog: list[Offer]) -> str:
+        """What is missing, and what there is."""
+        names = list(dict.fromkeys(f"{each.count} x {each.gpu}" for each in catalog))
+        more = " and more" if len(names) > _MOST_NAMED else ""
+        others = f" It has {', '.join(names[:_MOST_NAMED])}{more}." if names else ""
+        return f"{wanted}.{others} Check `gpu` and the target's other limits"
+
+    async def create(self, lease: Lease) -> Thing:
+        offers = self.choose(await persist(self.catalog))
+        offers.sort(key=lambda offer: offer in lease.tab.shunned)
+        await self.prepare(lease)
+        for offer in (tried := offers[:_MOST_TRIES]):
+            lease.tab.tell(f"renting {offer}")
+            lease.offer = offer
+            lease.start_meter(offer.kind, offer.price)
+            try:
+                return await lease.create(self.kind, partial(self.rent, lease, offer))
+            except NoCapacity as error:
+                lease.stop_meter(existed=False)
+                lease.tab.tell(said := str(error))
+        which = "its one offer" if len(tried) == 1 else f"any of {len(tried)} offers"
+        raise TargetError(
+            f"{self.target.provider} could not supply {which} ({said}). "
+            "Try later, or choose another `gpu`"
+        )
+
+
+def _price(offer: Offer) -> float:
+    return math.inf if offer.price is None else round(offer.price, 4)
+
+
+def parse(shape: type[T], reply: object) -> T:
+    try:
+        return TypeAdapter(shape).validate_python(reply)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"])) or "the whole"
+        raise Unclear(
+            f"the provider's answer is not as expected ({where}: {first['msg']})"
+        ) from None

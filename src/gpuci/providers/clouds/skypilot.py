@@ -1,0 +1,137 @@
+"""AWS, GCP, Azure and the rest, through SkyPilot's command."""
+
+import json
+import math
+import os
+import re
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from gpuci.config.clouds import SkyPilotTarget
+from gpuci.errors import MachineLost
+from gpuci.providers.clouds.cli import json_in
+from gpuci.providers.clouds.cloud import Cloud, NoCapacity, Offer
+from gpuci.providers.clouds.login import Rented, log_in
+from gpuci.providers.commands import Done, run_command
+from gpuci.providers.lease import Lease
+from gpuci.providers.site import Refused, State, Thing, Unclear
+
+_INSTALL = "Install SkyPilot with your cloud's extra, as in `pipx install 'skypilot[aws]'`."
+_NO_CAPACITY = re.compile("Failed to provision all possible|does not contain any instances")
+
+
+class _Type(BaseModel):
+    cloud: str
+    region: str | None = None
+    accelerator_name: str
+    accelerator_count: float
+    device_memory: float | None = None
+    price: float | None = None
+
+
+class _Cluster(BaseModel):
+    name: str
+    status: str
+
+
+class SkyPilot(Cloud):
+    target: SkyPilotTarget
+
+    async def catalog(self) -> list[Offer]:
+        infra, count = self.target.infra or "", self.target.gpu_count
+        enabled = await self._enabled(infra.partition("/")[0])
+        # It takes a pattern, and the names are compared properly afterwards.
+        model = re.search(r"\d+", self.target.gpu or "")
+        where = [f"--infra={infra}"] if infra else []
+        where += [] if "/" in infra else ["--all-regions"]
+        done = await self._run(
+            "gpus", "list", f"{model[0] if model else '.'}:{count}", *where, "--output=json"
+        )
+        types = [
+            each for own in json_in(done.output, dict[str, list[_Type]]).values() for each in own
+        ]
+        # In each region SkyPilot takes the cheapest type, which here replaces the dearer ones.
+        offers = {
+            (each.cloud, each.region, each.accelerator_name): _offer(each, infra)
+            for each in sorted(types, key=lambda each: -(each.price or math.inf))
+            if each.cloud.lower() in enabled and each.accelerator_count == count
+        }
+        return list(offers.values())
+
+    async def rent(self, lease: Lease, offer: Offer) -> str:
+        target, task = self.target, self.folder / "task.yaml"
+        resources = {
+            "infra": offer.place,
+            "accelerators": f"{offer.id}:{offer.count}",
+            "max_hourly_cost": target.max_price,
+            "image_id": target.image,
+            "disk_size": target.disk_size,
+        }
+        task.write_text(json.dumps({"resources": {k: v for k, v in resources.items() if v}}))
+        # Told to wait for nothing, its idle timer is a deadline.
+        deadline = [
+            "-i",
+            str(math.ceil(target.time_limit / 60) + 2),
+            "--down",
+            "--wait-for",
+            "none",
+        ]
+        try:
+            await self._run("launch", "-y", "-d", "-c", lease.name, *deadline, str(task))
+        except NoCapacity as error:
+            # A launch that failed can leave a part of its cluster.
+            await self.remove(thing := Thing(self.kind, lease.name, lease.name))
+            raise (Unclear(str(error)) if await self.look(thing) else error) from None
+        return lease.name
+
+    async def things(self) -> list[Thing]:
+        return [Thing(self.kind, each.name, each.name) for each in await self._clusters()]
+
+    async def look(self, thing: Thing) -> State | None:
+        clusters = await self._clusters("--refresh", thing.name)
+        if not (found := next((each for each in clusters if each.name == thing.name), None)):
+            return None
+        # The launch has ended, so nothing is going to bring it up.
+        problem = None if found.status == "UP" else MachineLost(f"SkyPilot says {found.status}")
+        return State(found.status.lower(), is_ready=not problem, problem=problem, host=thing.name)
+
+    async def enter(self, lease: Lease, thing: Thing, state: State) -> Rented:
+        config = Path.home() / ".sky/generated/ssh" / thing.name
+        return await log_in(self, thing.name, state, config=config)
+
+    async def remove(self, thing: Thing) -> None:
+        done = await self._run("down", "-y", thing.id)
+        if "Cluster(s) failed" in done.output:  # with exit status 0
+            raise Unclear(f"sky down failed: {done._replace(errors='').said}")
+
+    async def _enabled(self, cloud: str) -> set[str]:
+        cloud = {"k8s": "kubernetes", "*": ""}.get(cloud.lower(), cloud)
+        done = await self._run("check", *filter(None, [cloud]), "--output=json")
+        workspaces = json_in(done.output, dict[str, dict[str, list[str]]]).values()
+        enabled = {name.lower() for each in workspaces for name in each if "compute" in each[name]}
+        if not enabled or (cloud and cloud.lower() not in enabled):
+            raise Refused(
+                f"SkyPilot has no credentials for {cloud or 'any cloud'}. Run `sky check`"
+            )
+        return enabled
+
+    async def _clusters(self, *which: str) -> list[_Cluster]:
+        return json_in((await self._run("status", *which, "--output=json")).output, list[_Cluster])
+
+    async def _run(self, *arguments: str) -> Done:
+        env = {"SKYPILOT_DISABLE_USAGE_COLLECTION": "1", **os.environ}
+        timeout = (
+            None if arguments[0] == "launch" else self.answer_seconds
+        )  # `wait_limit` bounds it
+        done = await run_command(["sky", *arguments], timeout, env=env, install=_INSTALL)
+        if done.code:
+            is_full = _NO_CAPACITY.search(done.output + done.errors)
+            raise (NoCapacity if is_full else Unclear)(f"sky {arguments[0]} failed: {done.said}")
+        return done
+
+
+def _offer(found: _Type, infra: str) -> Offer:
+    place = infra if "/" in infra else "/".join(filter(None, (found.cloud.lower(), found.region)))
+    name, count = found.accelerator_name, int(found.accelerator_count)
+    return Offer(name, name, count, found.price or None, place, found.device_memory)

@@ -1,0 +1,129 @@
+"""One lasting shell, here or over SSH, which runs a last command when it loses its client."""
+
+import asyncio
+import contextlib
+import os
+import shlex
+from collections.abc import Sequence, Set
+from subprocess import PIPE
+
+from gpuci import credentials
+from gpuci.config.targets import SshTarget
+from gpuci.providers import ssh
+from gpuci.providers.commands import Done, kill
+from gpuci.providers.site import Refused, Unclear
+from gpuci.providers.waiting import to_the_end
+from gpuci.text import to_bytes
+
+_SILENCE_SECONDS = 90
+_LOGIN_SECONDS = 45
+_OUTPUT_BYTES = 32 << 20
+_END = b"\ngpuci-command-ended "
+# Commands end in a NUL, and an empty one is a heartbeat.
+_LOOP = f"""
+trap 'eval "$at_exit" >/dev/null 2>&1' EXIT
+trap exit HUP TERM PIPE
+while IFS= read -r -d '' -t {_SILENCE_SECONDS} line; do
+  [ -n "$line" ] || continue
+  eval "$line" </dev/null 2>&1
+  printf '\\n{_END[1:].decode()}%s\\n' $?
+done
+"""
+
+
+def bash(script: str, arguments: Sequence[str] = (), *, reads_profile: bool) -> list[str]:
+    return ["bash", "-lc" if reads_profile else "-c", script, "gpuci", *arguments]
+
+
+def on_cluster(login: ssh.Ssh | None, script: str, arguments: Sequence[str] = ()) -> list[str]:
+    """Sites put Slurm on the PATH in the profile, which a command over SSH would not read."""
+    command = bash(script, arguments, reads_profile=bool(login))
+    return [*login.command, f"exec {shlex.join(command)}"] if login else command
+
+
+class Shell:
+    def __init__(self, login: SshTarget | None, first: str, timeout: float) -> None:
+        """`first` runs whenever it starts."""
+        self._login, self._first, self._timeout = login, first, timeout
+        self.ssh: ssh.Ssh | None = None
+        self.hidden: Set[str] = frozenset()
+        self._process: asyncio.subprocess.Process | None = None
+        self._tasks: list[asyncio.Task[None]] = []
+        self._errors = b""
+
+    async def run(self, *command: str) -> Done:
+        return await self.evaluate(shlex.join(command))
+
+    async def at_exit(self, *command: str) -> None:
+        await self.evaluate(f"at_exit={shlex.quote(shlex.join(command))}")
+
+    async def evaluate(self, script: str) -> Done:
+        """After any trouble, the next call starts another shell."""
+        try:
+            if not self._process:
+                await self._start()
+            return await self._exchange(script, self._timeout)
+        except BaseException:
+            await to_the_end(self.close())
+            raise
+
+    async def close(self) -> None:
+        process, self._process = self._process, None
+        if process and process.stdin:
+            process.stdin.close()
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(process.wait(), 5)
+            if process.returncode is None:
+                await kill(process)
+        while self._tasks:
+            self._tasks.pop().cancel()
+
+    async def _start(self) -> None:
+        if self._login:
+            self.ssh = await ssh.reach(self._login)
+        hidden = credentials.OF_GPUCI | self.hidden
+        try:
+            self._process = await asyncio.create_subprocess_exec(
+                *on_cluster(self.ssh, _LOOP),
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=PIPE,
+                env={name: value for name, value in os.environ.items() if name not in hidden},
+                limit=_OUTPUT_BYTES,
+                start_new_session=True,
+            )
+        except FileNotFoundError:
+            raise Refused("there is no `bash` on this machine. Install it.") from None
+        self._errors = b""
+        self._tasks = [asyncio.create_task(each) for each in (self._read_errors(), self._beat())]
+        try:
+            await self._exchange(self._first, _LOGIN_SECONDS)  # which reads past the login's noise
+        except Unclear as error:
+            errors = self._errors.decode(errors="replace")
+            raise Refused((self.ssh and self.ssh.explain(errors)) or str(error)) from None
+
+    async def _exchange(self, script: str, timeout: float) -> Done:
+        process = self._process
+        assert process and process.stdin and process.stdout
+        process.stdin.write(to_bytes(script) + b"\0")
+        try:
+            async with asyncio.timeout(timeout):
+                output = await process.stdout.readuntil(_END)
+                code = int(await process.stdout.readline())
+        except TimeoutError:
+            raise Unclear(f"the cluster did not answer in {timeout:g} s") from None
+        except (asyncio.IncompleteReadError, asyncio.LimitOverrunError, ValueError):
+            await asyncio.wait(self._tasks[:1], timeout=2)
+            said = Done(255, self._errors.decode(errors="replace")).said
+            raise Unclear(f"the shell on the cluster ended ({said})") from None
+        return Done(code, output.removesuffix(_END).decode(errors="replace"))
+
+    async def _read_errors(self) -> None:
+        stream = self._process and self._process.stderr
+        while stream and (chunk := await stream.read(4096)):
+            self._errors = (self._errors + chunk)[-4096:]
+
+    async def _beat(self) -> None:
+        while self._process and self._process.stdin and not self._process.stdin.is_closing():
+            self._process.stdin.write(b"\0")
+            await asyncio.sleep(_SILENCE_SECONDS / 6)
