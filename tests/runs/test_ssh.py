@@ -91,7 +91,7 @@ def test_a_dead_target_hides_no_other_result(project, sshd):
     outcome = project.test()
     assert [job["status"] for job in outcome.result["jobs"]] == ["error", "error", "pass"]
     assert "Connection refused. Check `host` and `port`" in outcome.stdout
-    assert "cannot rent from runpod" in outcome.stdout
+    assert "RUNPOD_API_KEY is not set" in outcome.stdout
     assert project.run("check", "-t", "dead").code == 1
     checked = project.run("check", "-t", "remote")
     assert (checked.code, checked.stdout.splitlines()[-1]) == (0, "  ok    kernel    built and ran")

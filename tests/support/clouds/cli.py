@@ -54,9 +54,9 @@ class CliCloud(Cloud):
         public = make_key(self.folder / "key")
         return public, (self.folder / "key").read_text()
 
-    def add_machine(self, name):
+    def add_machine(self, name, boot="never"):
         with self.lock:
-            machine = super().add_machine(name)
+            machine = super().add_machine(name, boot)
             machine.authorize(self.key_pair[0])
         return machine
 

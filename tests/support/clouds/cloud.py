@@ -46,6 +46,7 @@ class Fault:
     kind: object
     times: float
     skip: int
+    has_struck: bool = False
 
 
 class Refusal(Exception):
@@ -67,7 +68,7 @@ class Cloud:
         self.key, self.offers = secrets.token_hex(20), self.default_offers()
         self.machines, self.requests, self.violations = [], [], []
         self.boot, self.page_size = "normal", 2
-        self.keys, self._faults = {}, []
+        self.keys, self.faults, self.others = {}, [], []
         self.lock, self.closed = threading.RLock(), threading.Event()
 
     def __enter__(self):
@@ -110,14 +111,26 @@ class Cloud:
         self.keys[name] = {"id": secrets.token_hex(16), "name": name, "public_key": public_key}
         return self.keys[name]
 
+    @property
+    def rented(self):
+        return [machine for machine in self.machines if machine.name not in self.others]
+
     def alive(self):
         return [machine for machine in self.machines if machine.alive]
 
-    def add_machine(self, name):
+    def left(self):
+        return [machine for machine in self.rented if machine.alive]
+
+    def add_machine(self, name, boot="never"):
         with self.lock:
-            machine = self._add(name, self.default_offers()[0], "normal")
+            machine = self._add(name, self.default_offers()[0], boot)
             machine.settle()
         return machine
+
+    def add_other(self, name, boot="never"):
+        """One that is not gpuci's."""
+        self.others.append(name)
+        return self.add_machine(name, boot)
 
     def crash(self, machine):
         with self.lock:
@@ -127,11 +140,11 @@ class Cloud:
         assert step in (*self.steps, *self.other_steps), f"{self.provider} has no step {step}"
         assert callable(fault) or fault in FAULTS, f"there is no fault {fault}"
         with self.lock:
-            self._faults.append(Fault(step, fault, times, skip))
+            self.faults.append(Fault(step, fault, times, skip))
 
     def heal(self):
         with self.lock:
-            self._faults.clear()
+            self.faults.clear()
 
     # The rest is for the providers.
 
@@ -193,11 +206,11 @@ class Cloud:
             return refusal.reply
 
     def _next_fault(self, step):
-        for fault in self._faults:
+        for fault in self.faults:
             if fault.step == step and fault.skip:
                 fault.skip -= 1
             elif fault.step == step and fault.times > 0:
-                fault.times -= 1
+                fault.times, fault.has_struck = fault.times - 1, True
                 return fault.kind
         return None
 

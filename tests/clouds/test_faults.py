@@ -1,0 +1,75 @@
+"""Seeded runs, with each fault at each step. GPUCI_TEST_SEEDS=all runs every one."""
+
+import os
+import random
+import signal
+from functools import partial
+
+from support.clouds import CLOUDS
+from support.clouds.cloud import FAULTS
+from support.clouds.trial import ON_MACHINE, all_at_once, ledger, pull_the_plug
+from support.project import wait_until
+
+SIGNALS = ("SIGINT", "SIGTERM", "SIGKILL")
+BOOTS = ("never", "no_sshd", "fails")
+CASES = [
+    (provider, step, fault)
+    for provider, cloud in CLOUDS.items()
+    for step in (*cloud.steps, *cloud.other_steps)
+    for fault in (*FAULTS, *SIGNALS)
+    if step != "self-end" and (fault != "empty" or step.endswith("list"))
+] + [(provider, "boot", boot) for provider in CLOUDS for boot in BOOTS]
+random.Random(0).shuffle(CASES)
+IN_CI = 25
+
+
+def send(name, clients):
+    (client,) = wait_until(lambda: clients)
+    pull_the_plug(client) if name == "SIGKILL" else client.send_signal(signal.Signals[name])
+
+
+def run_with_faults(seed, project, cloud):
+    (_, step, fault), chance, clients = CASES[seed], random.Random(seed), []
+    count, cloud.page_size = chance.choice([1, 1, 2]), chance.choice([1, 2, 100])
+    if step == "boot":
+        cloud.boot = fault
+    elif fault in SIGNALS:
+        cloud.inject(step, partial(send, fault, clients))
+    else:
+        cloud.inject(step, fault, times=1 if "hang" in fault else chance.choice([1, 2]))
+    if step == "list" and "status" in cloud.steps:  # which only an unclear answer leads to
+        cloud.inject("create", "500-after")
+    first = cloud.faults[:1]
+    if chance.random() < 0.5:
+        cloud.inject(chance.choice(["create", "delete"]), chance.choice(["429", "500-after"]))
+    target = cloud.target(count=count, wait_limit=24 if step != "boot" else 12)
+    project.suites(*[{"run": ON_MACHINE}] * 2, targets=[target])
+
+    clients.append(project.start_suites())
+    outcome = project.finish(clients[0])
+
+    assert all(each.has_struck for each in first), outcome.stderr
+    assert len(cloud.rented) <= count + outcome.stderr.count("was lost"), outcome.stderr
+    if fault == "SIGKILL":
+        assert project.run("gc", "--remove").code == 0
+        return
+    assert cloud.left() == [], outcome.stderr
+    assert cloud.key not in outcome.stdout + outcome.stderr
+    assert not any((entry / "private").exists() for entry in ledger(project))
+    names = {machine.name for machine in cloud.rented}
+    for job in outcome.jobs.values():
+        assert job["status"] in ("error", "cancelled") or job["output"] in names
+    if fault in SIGNALS:
+        assert outcome.code == 130
+    elif fault in ("429", "empty", "fails") or step.endswith("delete"):
+        assert outcome.code == 0, outcome.stdout
+
+
+def test_no_machine_is_left_and_none_is_made_twice(tmp_path):
+    asked = os.environ.get("GPUCI_TEST_SEEDS")
+    seeds = range(len(CASES) if asked else IN_CI) if asked in (None, "all") else asked.split(",")
+    trials = [
+        (f"seed {seed}: {CASES[seed]}", CASES[seed][0], partial(run_with_faults, seed))
+        for seed in map(int, seeds)
+    ]
+    all_at_once(tmp_path, trials)
