@@ -14,15 +14,16 @@ LINGER = 'echo $$ > "$PIDS"; sleep 600'
 WITH_PRICES = ("runpod", "lambdalabs", "vastai")
 
 
-def run(project, cloud, *commands, **settings):
-    project.suites(*({"run": each} for each in commands or [ON_MACHINE]), targets=[cloud.target(**settings)])
+def run(project, cloud, command=ON_MACHINE, **settings):
+    project.suites({"run": command}, targets=[cloud.target(**settings)])
     return project.run_suites()
 
 
 def start_lingering(project, cloud, **settings):
     project.suites({"run": LINGER}, targets=[cloud.target(**settings)])
     client = project.start_suites()
-    wait_until(project.pid_file.exists)
+    wait_until(lambda: project.pid_file.exists() or client.poll() is not None)
+    assert client.poll() is None, client.communicate()
     return client
 
 

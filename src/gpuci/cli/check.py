@@ -45,7 +45,7 @@ def check(target: options.Targets = None, config: options.Config = None) -> None
     # One for each vendor, of which a GPU skips the other's.
     jobs = [
         job
-        for language in ("cuda", "hip")
+        for language in (("cuda", "hip") if targets else ())
         for job in plan_tests(
             plain, {SMOKE_TEST: KernelSettings(language=language)}, targets, overrides
         )

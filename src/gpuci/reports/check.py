@@ -16,10 +16,8 @@ def print_check(console: Console, result: RunResult, quotes: Sequence[Quote]) ->
         own = (job for job in result.jobs if job.target == target.name)
         smoke_test = min(own, key=lambda job: job.status == Status.SKIPPED)
         console.print(Text(f"{target.name} ({target.provider})", "bold"))
-        if (
-            not _print_stages(console, _stages(target, smoke_test), smoke_test.message)
-            and smoke_test.log
-        ):
+        is_sound = _print_stages(console, _stages(target, smoke_test), smoke_test.message)
+        if smoke_test.log and not is_sound:
             console.print(Text(f"  Full log: {smoke_test.log}", "dim"))
     print_quotes(console, quotes)
     for error in result.errors or ():
@@ -29,15 +27,10 @@ def print_check(console: Console, result: RunResult, quotes: Sequence[Quote]) ->
 def print_quotes(console: Console, quotes: Sequence[Quote]) -> None:
     for quote in quotes:
         console.print(Text(f"{quote.target} ({quote.provider}; nothing was rented)", "bold"))
-        stages = {
-            "login": "accepted" if quote.is_logged_in else None,
-            "stock": quote.cheapest
-            and f"{words.plural(quote.offers, 'offer')}, from {quote.cheapest}",
-        }
-        if quote.cost_at_limit is not None:
-            stages["cost"] = (
-                f"{dollars(quote.cost_at_limit)} at that price, if a run reaches its limit"
-            )
+        stock = quote.cheapest and f"{words.plural(quote.offers, 'offer')}, from {quote.cheapest}"
+        stages = {"login": "accepted" if quote.is_logged_in else None, "stock": stock}
+        if (cost := quote.cost_at_limit) is not None:
+            stages["cost"] = f"{dollars(cost)} at that price, if a run reaches its limit"
         _print_stages(console, stages, quote.problem or "")
 
 

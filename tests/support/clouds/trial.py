@@ -19,7 +19,9 @@ ON_MACHINE = 'echo "$MACHINE"'
 def account(project, provider):
     """It has someone else's machines too. However the test goes, they must be all that is left."""
     add_shell_tools(project)
-    GpuHost(project, 1)
+    gpus = GpuHost(project, 1)
+    if provider == "lambdalabs":
+        gpus.set(0, {"name": "NVIDIA H100 PCIe"})
     with CLOUDS[provider](project) as cloud:
         try:
             for name in ("training", "gpuci-nightly", "gpuci"):

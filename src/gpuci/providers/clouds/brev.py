@@ -29,6 +29,11 @@ class _Type(BaseModel):
     vram_per_gpu_gb: float | None = None
     price_per_hour: float | None = None
 
+    @property
+    def offer(self) -> Offer:
+        price, memory = self.price_per_hour or None, self.vram_per_gpu_gb
+        return Offer(self.type, self.gpu_name, self.gpu_count, price, self.cloud, memory)
+
 
 class _Workspace(BaseModel):
     name: str
@@ -56,17 +61,7 @@ class Brev(Cloud):
     async def catalog(self) -> list[Offer]:
         await self._workspaces()  # since a search needs no login
         found = json_in((await self._run("search", "--json")).output, RootModel[list[_Type] | None])
-        return [
-            Offer(
-                t.type,
-                t.gpu_name,
-                t.gpu_count,
-                t.price_per_hour or None,
-                t.cloud,
-                t.vram_per_gpu_gb,
-            )
-            for t in found.root or ()
-        ]
+        return [each.offer for each in found.root or ()]
 
     async def create(self, lease: Lease) -> Thing:
         if not (name := self.target.instance_name):
@@ -93,9 +88,8 @@ class Brev(Cloud):
             fix = f"Start it with `brev start {thing.name}`"
             return State(status, problem=TargetError(f"{thing.name} is {status}. {fix}"))
         if is_leaving or status in ("failure", "stopped", "stopping"):
-            return State(
-                status, is_leaving=is_leaving, problem=MachineLost(f"Brev says {found.status}")
-            )
+            problem = MachineLost(f"Brev says {found.status}")
+            return State(status, is_leaving=is_leaving, problem=problem)
         is_ready = found.shell_status == "READY"
         text = "setting up" if status == "running" and not is_ready else status
         return State(text, is_ready, host=thing.name)

@@ -98,9 +98,8 @@ class Lambda(HttpCloud):
         try:
             reply = await self.call("POST", "/instance-operations/launch", order)
         except Rejected as error:
-            raise (
-                NoCapacity(str(error)) if "insufficient-capacity" in str(error) else error
-            ) from None
+            is_full = "insufficient-capacity" in str(error)
+            raise (NoCapacity(str(error)) if is_full else error) from None
         if not (ids := parse(_Reply[_Launched], reply).data.instance_ids):
             raise Unclear("Lambda's answer names no machine")
         return ids[0]
@@ -116,9 +115,8 @@ class Lambda(HttpCloud):
             return None
         status, is_leaving = found.status, found.status == "terminating"
         if is_leaving or status in ("unhealthy", "preempted"):
-            return State(
-                status, is_leaving=is_leaving, problem=MachineLost(f"Lambda says {status}")
-            )
+            problem = MachineLost(f"Lambda says {status}")
+            return State(status, is_leaving=is_leaving, problem=problem)
         price = found.instance_type.price_cents_per_hour / 100 if found.instance_type else None
         is_ready = status == "active"
         return State(status, is_ready, price=price, host=found.ip or "", port=22, user="ubuntu")

@@ -13,6 +13,8 @@ from gpuci.providers.commands import run_command
 from gpuci.providers.site import NotYet, Site, State
 
 _INSTALL = "Install the OpenSSH client."
+# The provider chooses these, and ssh must not take one for an option.
+_LOGIN_WORD = re.compile(r"\w[\w.:-]*")
 
 
 @dataclass(frozen=True)
@@ -58,9 +60,7 @@ async def log_in(
     preamble: str = "",
 ) -> Rented:
     """Proves that it works by running `first`. `config` is the provider's own, for ssh."""
-    if not re.fullmatch(r"\w[\w.:-]*", state.host) or not re.fullmatch(
-        r"\w[\w.-]*|", state.user or ""
-    ):
+    if not (_LOGIN_WORD.fullmatch(state.host) and _LOGIN_WORD.fullmatch(state.user or "root")):
         raise NotYet("it has no address")
     # A machine may make itself a new host key as it boots.
     (known_hosts := site.folder / "known_hosts").unlink(missing_ok=True)

@@ -118,9 +118,8 @@ class RunPod(HttpCloud):
         if status in ("exited", "error"):
             return State(status, problem=MachineLost(f"RunPod says {pod.status}"))
         if status != "running" or not address:
-            return State(
-                "waiting for its address" if status == "running" else status, price=pod.cost
-            )
+            text = "waiting for its address" if status == "running" else status
+            return State(text, price=pod.cost)
         host, port, user = address.host, address.port, address.username
         return State(status, is_ready=True, price=pod.cost, host=host, port=port, user=user)
 

@@ -19,6 +19,8 @@ from gpuci.providers.site import Refused, State, Thing, Unclear
 
 _INSTALL = "Install SkyPilot with your cloud's extra, as in `pipx install 'skypilot[aws]'`."
 _NO_CAPACITY = re.compile("Failed to provision all possible|does not contain any instances")
+# Its timer starts a little before the work does.
+_SPARE_MINUTES = 2
 
 
 class _Type(BaseModel):
@@ -70,13 +72,8 @@ class SkyPilot(Cloud):
         }
         task.write_text(json.dumps({"resources": {k: v for k, v in resources.items() if v}}))
         # Told to wait for nothing, its idle timer is a deadline.
-        deadline = [
-            "-i",
-            str(math.ceil(target.time_limit / 60) + 2),
-            "--down",
-            "--wait-for",
-            "none",
-        ]
+        minutes = math.ceil(target.time_limit / 60) + _SPARE_MINUTES
+        deadline = ["-i", str(minutes), "--down", "--wait-for", "none"]
         try:
             await self._run("launch", "-y", "-d", "-c", lease.name, *deadline, str(task))
         except NoCapacity as error:
@@ -121,9 +118,8 @@ class SkyPilot(Cloud):
 
     async def _run(self, *arguments: str) -> Done:
         env = {"SKYPILOT_DISABLE_USAGE_COLLECTION": "1", **os.environ}
-        timeout = (
-            None if arguments[0] == "launch" else self.answer_seconds
-        )  # `wait_limit` bounds it
+        # A launch answers only once the machine is up, which `wait_limit` bounds.
+        timeout = None if arguments[0] == "launch" else self.answer_seconds
         done = await run_command(["sky", *arguments], timeout, env=env, install=_INSTALL)
         if done.code:
             is_full = _NO_CAPACITY.search(done.output + done.errors)

@@ -6,6 +6,7 @@ import shlex
 from pydantic import BaseModel
 
 from gpuci.config.clouds import VastTarget
+from gpuci.devices.names import model_words
 from gpuci.errors import MachineLost
 from gpuci.providers import images
 from gpuci.providers.clouds.api import HttpCloud, Rejected
@@ -18,6 +19,8 @@ from gpuci.text import one_line
 _MOST_OFFERS = 64
 _SERIES = ("", "RTX ", "Tesla ", "Q RTX ", "GTX ")
 _BOARDS = ("", " SXM", " SXM4", " PCIE", " NVL")
+_UNSAID = r"[rg]tx|\d+gb|hbm\w+"
+_SPELLINGS = {" TI SUPER": "S Ti", " SUPER": "S", " TI": " Ti", " ADA": "Ada", " D": "D"}
 _ENDED = ("exited", "unknown", "offline", "stopped")
 # An SSH login lacks the image's PATH, so the machine saves it as it starts.
 _SAVED_PATH = "~/.gpuci-path"
@@ -94,9 +97,8 @@ class Vast(HttpCloud):
             "limit": _MOST_OFFERS,
         }
         query = {name: value for name, value in query.items() if value is not None}
-        return list(
-            map(_offer, parse(_Offers, await self.call("POST", "/v0/bundles/", query)).offers)
-        )
+        found = parse(_Offers, await self.call("POST", "/v0/bundles/", query))
+        return [_offer(each) for each in found.offers]
 
     async def prepare(self, lease: Lease) -> None:
         self._public_key = await make_key(self)
@@ -170,13 +172,9 @@ def _offer(found: _Offer) -> Offer:
 
 def _names_for(gpu: str) -> list[str]:
     """Its search takes exact names only, such as RTX 4090, Tesla T4 and A100 SXM4."""
-    given = gpu.replace("_", " ")
-    model = re.sub(
-        r"NVIDIA|GEFORCE|TESLA|\b\d+ ?GB|^[RG]TX| [RG]TX", "", given.upper().replace("-", " ")
-    )
-    model = (
-        re.sub(r" ?TI\b", " Ti", " ".join(model.split()))
-        .replace(" ADA", "ADA")
-        .replace("ADA", "Ada")
-    )
-    return list(dict.fromkeys([given, *(a + model + b for a in _SERIES for b in _BOARDS)]))
+    words = [word.upper() for word in model_words(gpu) if not re.fullmatch(_UNSAID, word)]
+    model = " ".join(words)
+    for ours, theirs in _SPELLINGS.items():
+        model = model.replace(ours, theirs)
+    names = (series + model + board for series in _SERIES for board in _BOARDS)
+    return list(dict.fromkeys([gpu.replace("_", " "), *names]))
