@@ -7,16 +7,19 @@ import signal
 import pytest
 
 from gpuci.worker.names import new_name
-from support.clouds.trial import ON_MACHINE, ledger, machines, on_clouds, pull_the_plug, reapers_of
+from support.clouds.trial import (
+    ON_MACHINE,
+    ledger,
+    machines,
+    on_clouds,
+    pull_the_plug,
+    reapers_of,
+    run,
+)
 from support.project import PASSING, is_alive, wait_until
 
 LINGER = 'echo $$ > "$PIDS"; sleep 600'
 WITH_PRICES = ("runpod", "lambdalabs", "vastai")
-
-
-def run(project, cloud, command=ON_MACHINE, **settings):
-    project.suites({"run": command}, targets=[cloud.target(**settings)])
-    return project.run_suites()
 
 
 def start_lingering(project, cloud, **settings):

@@ -6,6 +6,7 @@ import signal
 from functools import partial
 
 from support.clouds import CLOUDS
+from support.clouds.cli import CliCloud
 from support.clouds.cloud import FAULTS
 from support.clouds.trial import ON_MACHINE, all_at_once, ledger, pull_the_plug
 from support.project import wait_until
@@ -31,6 +32,9 @@ def send(name, clients):
 def run_with_faults(seed, project, cloud):
     (_, step, fault), chance, clients = CASES[seed], random.Random(seed), []
     count, cloud.page_size = chance.choice([1, 1, 2]), chance.choice([1, 2, 100])
+    cloud.has_many_clients = count > 1
+    # A command does not say whether its rate limit came before or after it made the machine.
+    turns_away = [] if isinstance(cloud, CliCloud) else ["429"]
     if step == "boot":
         cloud.boot = fault
     elif fault in SIGNALS:
@@ -41,7 +45,7 @@ def run_with_faults(seed, project, cloud):
         cloud.inject("create", "500-after")
     first = cloud.faults[:1]
     if chance.random() < 0.5:
-        cloud.inject(chance.choice(["create", "delete"]), chance.choice(["429", "500-after"]))
+        cloud.inject(chance.choice(["create", "delete"]), chance.choice([*turns_away, "500-after"]))
     target = cloud.target(count=count, wait_limit=24 if step != "boot" else 12)
     project.suites(*[{"run": ON_MACHINE}] * 2, targets=[target])
 
@@ -61,6 +65,8 @@ def run_with_faults(seed, project, cloud):
         assert job["status"] in ("error", "cancelled") or job["output"] in names
     if fault in SIGNALS:
         assert outcome.code == 130
+    elif (step, fault) == ("create", "429") and not turns_away:
+        assert "does not ask again" in outcome.stdout
     elif fault in ("429", "empty", "fails") or step.endswith("delete"):
         assert outcome.code == 0, outcome.stdout
 

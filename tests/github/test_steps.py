@@ -1,13 +1,11 @@
 """The Action's Python, run step by step as action.yml does. test_act.py runs that file itself."""
 
 import json
-import re
 import signal
 import stat
 import subprocess
 import sys
 from pathlib import Path
-from urllib.parse import unquote
 
 import pytest
 from ruamel.yaml import YAML
@@ -15,6 +13,7 @@ from ruamel.yaml import YAML
 from gpuci.errors import GpuciError
 from gpuci.github.inputs import Inputs
 from gpuci.github.ssh_files import tidy_key
+from support.action import Steps
 from support.components import REPOSITORY as CHECKOUT
 from support.components import require
 from support.github import REPOSITORY, TOKEN, pull_request
@@ -23,74 +22,6 @@ from support.results import HOSTILE, Rendered
 
 pytestmark = pytest.mark.usefixtures("shell_tools")
 FORK = pull_request(origin="someone/kernels")
-
-
-class Steps:
-    def __init__(self, project, github):
-        self.project, self.temp = project, project.base / "runner temp"
-        self.temp.mkdir()
-        self._files = {
-            name: project.base / name for name in ("OUTPUT", "STEP_SUMMARY", "EVENT_PATH")
-        }
-        project.env |= {f"GITHUB_{name}": str(path) for name, path in self._files.items()}
-        project.env |= {"RUNNER_TEMP": str(self.temp), "RUNNER_ENVIRONMENT": "github-hosted"}
-        project.env |= {"GITHUB_ACTIONS": "true", "GITHUB_EVENT_NAME": "pull_request"}
-        project.env |= {"GITHUB_API_URL": github.url, "GITHUB_REPOSITORY": REPOSITORY}
-
-    def start(self, event=None, ssh_key="", **inputs):
-        for name, path in self._files.items():
-            path.write_text(json.dumps(event or {}) if name == "EVENT_PATH" else "")
-        given = {f"GPUCI_{name.upper()}": value for name, value in inputs.items()}
-        assert self.project.finish(self._step("prepare", **given)).code == 0
-        return self._step("run", GPUCI_JOB=self.outputs["job"], GPUCI_SSH_KEY=ssh_key)
-
-    def finish(self, running):
-        self.log = self.project.finish(running).stdout
-        last = self._step("finish", GPUCI_JOB=self.outputs["job"], GITHUB_TOKEN=TOKEN)
-        outcome = self.project.finish(last)
-        self.log += outcome.stdout
-        return outcome.code
-
-    def run(self, *arguments, **inputs):
-        return self.finish(self.start(*arguments, **inputs))
-
-    @property
-    def outputs(self):
-        found = re.findall(r"(?ms)^([\w-]+)<<(\w+)\n(.*?)\n\2$", self._files["OUTPUT"].read_text())
-        return {name: value for name, _, value in found}
-
-    @property
-    def summary(self):
-        return self._files["STEP_SUMMARY"].read_text()
-
-    @property
-    def statuses(self):
-        jobs = json.loads(Path(self.outputs["json"]).read_text())["jobs"]
-        return {job["id"]: job["status"] for job in jobs}
-
-    def commands(self, *names):
-        """Those that the runner would obey: each one's name, properties and text."""
-        found, resume = [], None
-        for line in self.log.splitlines():
-            match = re.match(r"\s*::([\w-]+) ?(.*?)::(.*)", line) or re.search(
-                r"##\[(\w+)(.*?)\](.*)", line
-            )
-            if match and resume:
-                resume = None if match[1] == resume else resume
-            elif match and match[1] == "stop-commands":
-                resume = match[3]
-            elif match and (not names or match[1] in names):
-                pairs = (each.split("=", 1) for each in match[2].split(",") if each)
-                found.append((match[1], {k: unquote(v) for k, v in pairs}, unquote(match[3])))
-        return found
-
-    def _step(self, name, **variables):
-        usual = self.project.env
-        self.project.env = usual | variables
-        try:
-            return self.project.start("action", name)
-        finally:
-            self.project.env = usual
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from gpuci.worker.names import new_name
 from support.components import EXAMPLES
 from support.gpu_host import most_at_once
 from support.podman import IMAGE, Podman
@@ -102,6 +103,18 @@ def test_the_container_is_always_removed(project, podman, box, fate):
     wait_until(
         lambda: not any(name.startswith("gpuci-") for name in os.listdir(podman.home / "tmp"))
     )
+
+
+def test_gc_removes_only_our_containers_that_have_ended_or_expired(project, podman, box):
+    expired, ended, live = new_name(1e9), new_name(4e9), new_name(4e9)
+    podman.run("run", f"--name={ended}", IMAGE, "true")
+    for name in (expired, live, "gpuci-nightly"):
+        podman.run("run", "--detach", f"--name={name}", IMAGE, "sleep", "600")
+    project.write({"gpuci.yml": {"targets": box}})
+    assert "2 left behind" in project.run("gc").stdout
+    assert project.run("gc", "--remove").stdout.endswith("Removed 2 of 2.\n")
+    assert set(podman.run("ps", "--all", "--format={{.Names}}").split()) == {live, "gpuci-nightly"}
+    podman.run("rm", "--all", "--force", "--time=0")
 
 
 def test_twenty_calls_of_gpuci_exec_share_the_slots(project, podman, box):

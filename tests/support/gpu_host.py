@@ -6,10 +6,26 @@ import sys
 from pathlib import Path
 
 SHELL_TOOLS = "bash cp date flock ln ls mkdir mv rm seq setsid sort stat touch tr wc xargs"
+SMI = Path(__file__).with_name("standin_smi.py")
 
 
 def add_shell_tools(project):
     project.add_tools(*(shutil.which(name) for name in SHELL_TOOLS.split()))
+
+
+def idle_h100(number, uuid):
+    return {
+        "index": number,
+        "uuid": uuid,
+        "name": "NVIDIA H100 80GB HBM3",
+        "driver_version": "580.95.05",
+        "compute_cap": "9.0",
+        "memory.used": 0,
+        "memory.total": 80000,
+        "power.limit": "650.00",
+        "persistence_mode": "Disabled",
+        "locked": None,
+    }
 
 
 class GpuHost:
@@ -22,20 +38,8 @@ class GpuHost:
             f"GPU-{number + 1:016x}" if amd else f"GPU-{number}" for number in range(count)
         ]
         for number, uuid in enumerate(self.uuids):
-            facts = {
-                "index": number,
-                "uuid": uuid,
-                "name": "NVIDIA H100 80GB HBM3",
-                "driver_version": "580.95.05",
-                "compute_cap": "9.0",
-                "memory.used": 0,
-                "memory.total": 80000,
-                "power.limit": "650.00",
-                "persistence_mode": "Disabled",
-                "locked": None,
-            }
-            (self.folder / f"gpu-{number}").write_text(json.dumps(facts))
-        program = f"{sys.executable} -IS {Path(__file__).with_name('standin_smi.py')} {self.folder}"
+            (self.folder / f"gpu-{number}").write_text(json.dumps(idle_h100(number, uuid)))
+        program = f"{sys.executable} -IS {SMI} {self.folder}"
         for tool in ("rocm-smi", "rocminfo") if amd else ("nvidia-smi",):
             project.script(tool, f'exec {program} {tool} "$@"')
 
@@ -45,6 +49,11 @@ class GpuHost:
     def set(self, number, facts):
         (self.folder / "new").write_text(json.dumps(self[number] | facts))
         (self.folder / "new").replace(self.folder / f"gpu-{number}")
+
+
+def rename_gpu(project, name):
+    facts = idle_h100(0, "GPU-0") | {"name": name}
+    Path(project.env["GPUS"], "gpu-0").write_text(json.dumps(facts))
 
 
 def most_at_once(trace):

@@ -57,14 +57,18 @@ def execute(
 
         def observe(job: JobResult, doing: str | None) -> None:
             if doing is None:
-                checkpoints.job_finished()
+                checkpoints.changed()
             progress.update(job, doing)
+
+        def tell(line: str) -> None:
+            checkpoints.changed()
+            progress.tell(line)
 
         async def work() -> None:
             asyncio.get_running_loop().call_later(0.1, import_module, report)
             await run.execute()
 
-        run.board.observe, run.board.tell = observe, progress.tell
+        run.board.observe, run.board.tell = observe, tell
         run.result.interrupted = run_until_interrupted(work())
 
     try:

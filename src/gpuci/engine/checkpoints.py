@@ -1,4 +1,4 @@
-"""Saves the reports again whenever jobs have finished, so that a killed gpuci leaves those."""
+"""Saves the reports again as jobs finish and machines come, so that a killed gpuci leaves them."""
 
 import asyncio
 import contextlib
@@ -18,7 +18,7 @@ class Checkpoints:
         self._scheduled = False
         self._save()
 
-    def job_finished(self) -> None:
+    def changed(self) -> None:
         delay = self._not_before - time.monotonic()
         if delay <= 0:
             self._save_quietly()

@@ -27,7 +27,7 @@ async def list_containers(target: Target, engines: Sequence[str]) -> list[Contai
         if done.code not in (0, _NOT_INSTALLED):
             failures.append(f"{engine} ps failed: {done.said}")
         for line in (line for line in done.output.splitlines() if line.startswith(">")):
-            name, _, state = line[1:].partition(" ")
+            name, _, state = line[1:].lower().partition(" ")
             found.append(Container(engine, name, state.startswith(("exited", "stopped", "dead"))))
     if failures and not found:
         raise TargetError(failures[0])

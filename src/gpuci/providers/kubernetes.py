@@ -27,7 +27,7 @@ from gpuci.providers.site import Refused, Site, State, Thing, Unclear, persist
 
 _REFUSAL = re.compile(
     r"\((Forbidden|Unauthorized|NotFound|BadRequest|Invalid)\)|is invalid|error validating|"
-    r"must be logged in|denied the request|context .* does not exist"
+    r"must be logged in|denied the request|context .* does not exist|Error in configuration"
 )
 
 

@@ -82,9 +82,8 @@ def usage(targets: Iterable[TargetResult]) -> str:
     if not machines:
         return ""
     costs = [machine.cost for machine in machines if machine.cost is not None]
-    text = (
-        f"{plural(len(machines), 'machine')} for {duration(sum(each.seconds for each in machines))}"
-    )
+    seconds = sum(each.seconds for each in machines)
+    text = f"{plural(len(machines), 'machine')} for {duration(seconds)}"
     text += " in all" if len(machines) > 1 else ""
     return text + (f", about {dollars(sum(costs))}" if costs else "")
 

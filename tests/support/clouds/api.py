@@ -56,7 +56,8 @@ class ApiCloud(Cloud):
         if not request.sender and not self._bears(request, self.key):
             raise Refusal(self.trouble(step, 401, request))
         if time.monotonic() < self._not_before.get(step, 0):
-            raise Refusal(self.too_many(1), "sent before Retry-After had passed")
+            violation = not self.has_many_clients and "sent before Retry-After had passed"
+            raise Refusal(self.too_many(1), violation)
 
     def trouble(self, step, status, request):
         if status == 429:

@@ -61,6 +61,8 @@ class Cloud:
     user, boot_polls = "ubuntu", 1
     # Requests outside the usual steps. They are recorded, and can be given faults, by these names.
     other_steps = ()
+    # Then one's request can already be under way when another is told to wait.
+    has_many_clients = False
 
     def __init__(self, project):
         self.project, self.folder = project, project.base / self.provider

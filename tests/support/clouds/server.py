@@ -46,8 +46,9 @@ class _Handler(BaseHTTPRequestHandler):
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = serve
 
     def send(self, reply):
-        is_text = isinstance(reply.body, str | None)
-        body = ((reply.body or "") if is_text else json.dumps(reply.body)).encode()
+        is_text = isinstance(reply.body, str | bytes | None)
+        body = (reply.body or "") if is_text else json.dumps(reply.body)
+        body = body.encode() if isinstance(body, str) else body
         kind = "text/plain" if is_text else "application/json"
         headers = {"Content-Type": kind, "Content-Length": len(body)} | reply.headers
         self.send_response(reply.status)

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from support.clouds import CLOUDS
-from support.gpu_host import GpuHost, add_shell_tools
+from support.gpu_host import GpuHost, add_shell_tools, rename_gpu
 from support.project import ProjectFolder, children_of
 
 ON_MACHINE = 'echo "$MACHINE"'
@@ -19,9 +19,9 @@ ON_MACHINE = 'echo "$MACHINE"'
 def account(project, provider):
     """It has someone else's machines too. However the test goes, they must be all that is left."""
     add_shell_tools(project)
-    gpus = GpuHost(project, 1)
+    GpuHost(project, 1)
     if provider == "lambdalabs":
-        gpus.set(0, {"name": "NVIDIA H100 PCIe"})
+        rename_gpu(project, "NVIDIA H100 PCIe")
     with CLOUDS[provider](project) as cloud:
         try:
             for name in ("training", "gpuci-nightly", "gpuci"):
@@ -29,7 +29,7 @@ def account(project, provider):
             yield cloud
         finally:
             project.stop_clients()
-        assert cloud.violations == []
+        assert not cloud.violations, cloud.violations
         assert [machine.name for machine in cloud.alive()] == cloud.others
         assert cloud.ssh_keys == []
         names = [machine.name for machine in cloud.machines]
@@ -70,6 +70,11 @@ def on_clouds(*providers):
         return run
 
     return decorate
+
+
+def run(project, cloud, /, command=ON_MACHINE, **settings):
+    project.suites({"run": command}, targets=[cloud.target(**settings)])
+    return project.run_suites()
 
 
 def reapers_of(client):

@@ -37,6 +37,8 @@ class HttpCloud(Cloud):
     # Not a config key, since a change to the config could then send the key elsewhere.
     url_variable: ClassVar[str]
     key_variables: ClassVar[Sequence[str]]
+    # By address. A rate limit is the account's, so all our machines there keep to it.
+    _not_before: ClassVar[dict[str, float]] = {}
 
     def __init__(self, target: CloudTarget, folder: Path) -> None:
         super().__init__(target, folder)
@@ -52,7 +54,6 @@ class HttpCloud(Cloud):
             headers={"Authorization": f"Bearer {self._key}", "User-Agent": f"gpuci/{__version__}"},
             timeout=self.answer_seconds,
         )
-        self._not_before = 0.0
 
     async def close(self) -> None:
         await self._client.aclose()
@@ -61,10 +62,10 @@ class HttpCloud(Cloud):
         give_up, pause = time.monotonic() + self.release_seconds, 1.0
         while (response := await self._send(method, path, body, query)).status_code == 429:
             asked = response.headers.get("retry-after", "")
-            self._not_before = time.monotonic() + (int(asked) if asked.isdecimal() else pause)
-            pause = min(2 * pause, 15)
-            if self._not_before > give_up or "quota_exceeded" in response.text:
+            due = time.monotonic() + (int(asked) if asked.isdecimal() else pause)
+            if due > give_up or "quota_exceeded" in response.text:
                 raise Refused(f"{self._said(response)}. Try later")
+            self._not_before[self.url], pause = due, min(2 * pause, 15)
         if response.is_server_error or response.status_code == 408:
             raise Unclear(self._said(response))
         if not response.is_success:
@@ -98,7 +99,7 @@ class HttpCloud(Cloud):
     async def _send(
         self, method: str, path: str, body: object, query: Mapping[str, str | int]
     ) -> httpx.Response:
-        await asyncio.sleep(self._not_before - time.monotonic())
+        await asyncio.sleep(self._not_before.get(self.url, 0) - time.monotonic())
         provider = self.target.provider
         try:
             return await self._client.request(method, self.url + path, json=body, params=query)
