@@ -149,7 +149,9 @@ def test_a_machine_that_fails_to_boot_is_replaced(project, cloud):
 @on_clouds()
 def test_a_machine_that_cannot_be_deleted_fails_the_run_until_gc_can(project, cloud):
     cloud.inject("delete", "500", times=1000)
-    outcome = run(project, cloud, wait_limit=16)
+    project.env["GPUCI_PROVIDER_TIMEOUT"] = "3"
+    outcome = run(project, cloud)
+    del project.env["GPUCI_PROVIDER_TIMEOUT"]
     (machine,) = cloud.left()
     assert (outcome.code, outcome.job["status"]) == (1, "pass")
     assert not machines(outcome)[0].get("released")
@@ -178,6 +180,33 @@ def test_a_second_interrupt_does_not_stop_the_release(project, cloud):
     outcome = project.finish(client)
     assert (outcome.code, outcome.job["status"]) == (130, "cancelled")
     assert machines(outcome)[0]["released"]
+
+
+@on_clouds("lambdalabs")
+def test_a_closed_pipe_does_not_stop_the_release(project, cloud):
+    client = start_lingering(project, cloud)
+    client.stderr.close()
+    client.send_signal(signal.SIGINT)
+    client.wait()
+    assert (cloud.left(), ledger(project)) == ([], [])
+
+
+@on_clouds("runpod")
+def test_each_machine_builds_for_its_own_gpu_and_comes_only_for_work_that_can_start(project, cloud):
+    smi = (project.bin / "nvidia-smi").read_text().partition("\n")[2]
+    l4 = "echo 0, GPU-0, NVIDIA L4, 580.95.05, 8.9; exit"
+    project.script("nvidia-smi", f'case "$HOME $1" in *-4\\ *compute_cap*) {l4};; esac; {smi}')
+    meet = f"touch {project.base}/m$MACHINE; until [ $(ls {project.base} | grep -c ^mgpuci) = 2 ]"
+    uses = [{"run": f"{meet}; do sleep 0.05; done; echo $GPUCI_ARCH", "needs": "s0"}] * 2
+    project.suites({"run": "true"}, *uses, targets=[cloud.target(count=3, gpu=None)])
+    outcome = project.run_suites()
+    assert [outcome.jobs[name]["output"] for name in ("s1", "s2")] in (
+        ["sm_90", "sm_89"],
+        ["sm_89", "sm_90"],
+    )
+    assert (len(cloud.rented), "some jobs ran on NVIDIA L4" in outcome.stdout) == (2, True)
+    project.suites({"run": "false"}, *uses, targets=[cloud.target(count=3)])
+    assert len(machines(project.run_suites())) == 1
 
 
 @on_clouds()

@@ -46,7 +46,8 @@ def run_with_faults(seed, project, cloud):
     first = cloud.faults[:1]
     if chance.random() < 0.5:
         cloud.inject(chance.choice(["create", "delete"]), chance.choice([*turns_away, "500-after"]))
-    target = cloud.target(count=count, wait_limit=24 if step != "boot" else 12)
+    project.env["GPUCI_PROVIDER_TIMEOUT"] = "6"
+    target = cloud.target(count=count, wait_limit=40 if step != "boot" else 12)
     project.suites(*[{"run": ON_MACHINE}] * 2, targets=[target])
 
     clients.append(project.start_suites())

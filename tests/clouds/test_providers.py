@@ -1,5 +1,7 @@
 """What is particular to one cloud, and the keys that gpuci 0.1.1's configs have."""
 
+import signal
+
 import pytest
 
 from support.clouds import CLOUDS, Offer
@@ -126,3 +128,33 @@ def test_what_a_provider_needs_is_named(project):
         assert needs.pop(job["target"]) in job["message"]
     assert needs == {}
     assert "secret_1234" not in outcome.stdout + outcome.stderr
+
+
+@on_clouds("brev")
+def test_a_brev_machine_that_is_too_new_to_be_listed_is_still_released(project, cloud):
+    clients, hidden = [], []
+
+    def hide_and_interrupt():
+        hidden.append(cloud.machines.pop())
+        cloud.inject("list", lambda: clients[0].send_signal(signal.SIGINT))
+        cloud.inject("list", lambda: cloud.machines.extend(hidden), skip=3)
+
+    cloud.inject("create", hide_and_interrupt)
+    project.suites({"run": "true"}, targets=[cloud.target()])
+    clients.append(project.start_suites())
+    assert machines(project.finish(clients[0]))[0]["released"]
+    assert [machine.state for machine in cloud.rented] == ["gone"]
+
+
+@on_clouds("brev")
+def test_a_change_of_brev_organisation_is_not_taken_for_a_release(project, cloud):
+    cloud.log_in()
+    del project.env["BREV_TOKEN"]
+    project.env["GPUCI_PROVIDER_TIMEOUT"] = "1"
+    active = project.base / ".brev/active_org.json"
+    active.write_text('{"name": "ours"}')
+    outcome = run(project, cloud, f"""echo '{{"name": "other"}}' >{active}""")
+    assert "Run `brev set ours`" in outcome.result["errors"][0]
+    active.write_text('{"name": "ours"}')
+    del project.env["GPUCI_PROVIDER_TIMEOUT"]
+    assert "Removed 1 of 1" in project.run("gc", "--remove").stdout

@@ -155,6 +155,15 @@ def test_what_cannot_work_is_an_error_that_names_the_cause(project, slurm, gpus,
     wait_until(lambda: not slurm.queue())
 
 
+def test_a_slow_answer_does_not_cost_the_job_its_place(project, slurm, gpus):
+    real, marker = (project.bin / "squeue").resolve(), project.base / "was-slow"
+    project.script("squeue", f'[ -e {marker} ] || {{ touch {marker}; sleep 3; }}; exec {real} "$@"')
+    project.env["GPUCI_PROVIDER_TIMEOUT"] = "2"
+    project.suites({"run": "true"}, targets=hpc(retries=0))
+    outcome = project.run_suites()
+    assert (outcome.code, "did not answer in 2 s" in outcome.stderr) == (0, True)
+
+
 def test_a_preempted_job_runs_again_in_a_new_allocation(project, slurm, gpus):
     once = '[ -e "$PIDS" ] && exit; ' + LINGER
     project.suites({"run": once}, targets=hpc(gpu_count=4))
@@ -209,13 +218,13 @@ def test_ending_the_client_empties_the_queue(project, slurm, way, ending):
 
 def test_gc_removes_only_our_expired_jobs(project, slurm):
     expired, current = new_name(1e9), new_name(4e9)
-    for name in (expired, current, "gpuci-nightly"):
+    for name in (expired, new_name(1e9), current, "gpuci-nightly"):
         slurm.occupy(1, f"--job-name={name}")
     project.write({"gpuci.yml": {"targets": hpc()}})
     listed = project.run("gc").stdout
     assert f"{expired}  left: it has expired" in listed
     assert f"{current}  spared" in listed
-    assert len(slurm.queue()) == 3
+    assert len(slurm.queue()) == 4
     assert project.run("gc", "--remove").code == 0
     wait_until(lambda: sorted(slurm.queue()) == [current, "gpuci-nightly"])
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -57,6 +58,12 @@ class Board:
         items = (item for job in jobs for item in self._items.get(job, [job]))
         return list(filter(self.is_unsettled, items))
 
+    def count_ready(self, legs: Sequence[Sequence[SuiteJob]]) -> float:
+        """The unsettled jobs whose needs have passed. A listing may yet give any number."""
+        met = (own for own in legs if all(map(self._has_passed, own[0].needs)))
+        jobs = (job for own in met for job in self.as_listed(own))
+        return sum(math.inf if job.suite.items_from and job.item is None else 1 for job in jobs)
+
     def start_again(self, job: Job, why: str) -> None:
         result = self[job]
         for key, value in self._blank_result(job):
@@ -100,6 +107,10 @@ class Board:
     async def wait_for(self, suite: str, target: str) -> list[SuiteJob]:
         await self._group_ended[suite, target].wait()
         return list(self._groups[suite, target])
+
+    def _has_passed(self, group: _Group) -> bool:
+        statuses = (self[job].status for job in self._groups[group])
+        return not self._open[group] and not any(each.is_failure for each in statuses)
 
     def _blank_result(self, job: Job) -> JobResult:
         result = JobResult(

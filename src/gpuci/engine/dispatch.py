@@ -49,7 +49,7 @@ async def _run_job(machine: Machine, board: Board, job: CompiledJob) -> Verdict:
 async def _carry_out(space: Workspace, job: CompiledJob) -> Verdict:
     info = space.machine.info
     if isinstance(job, RunJob):
-        job = bind(job, info.arch or job.target.arch)
+        job = bind(job, space.machine.arch)
         space.result.arch = job.arch
         if job.skip:
             return Verdict(Status.SKIPPED, job.skip)

@@ -15,7 +15,7 @@ from gpuci.engine.manifest import Manifest, make_manifest
 from gpuci.engine.options import RunOptions
 from gpuci.engine.tasks import gather, unless
 from gpuci.errors import MachineLost, TargetError
-from gpuci.plan.suites import SuiteJob
+from gpuci.plan.suites import SuiteJob, by_leg
 from gpuci.providers.tab import Tab
 from gpuci.results.model import Status, TargetResult
 
@@ -37,6 +37,7 @@ class Fleet:
         self._revision, self._stop_at = revision, stop_at
         self._jobs = board.unsettled(info.name)
         self._suites = [job for job in self._jobs if isinstance(job, SuiteJob)]
+        self._legs = by_leg(self._suites)
         self._target = self._jobs[0].target
         self._leased = self._target if isinstance(self._target, LeasedTarget) else None
         self._retries = self._leased.retries if self._leased else 0
@@ -46,6 +47,7 @@ class Fleet:
             board.result, info, lambda text: board.tell(f"{info.name}: {text}"), secrets
         )
         self._troubles: list[str] = []
+        self._machines_kept = 0
 
     async def run(self) -> None:
         try:
@@ -67,7 +69,7 @@ class Fleet:
         if self._leased and self._suites:
             from gpuci.engine.needs import until_any_can_start
 
-            await until_any_can_start(self._board, self._suites)
+            await until_any_can_start(self._board, self._legs)
         work = gather(self._keep_a_machine(manifest) for _ in range(self._claims.machines))
         budget = self._target.max_cost if isinstance(self._target, CloudTarget) else None
         if budget is None:
@@ -76,6 +78,21 @@ class Fleet:
             raise TargetError(f"its machines have cost ${budget:g}, which is its `max_cost`")
 
     async def _keep_a_machine(self, manifest: Manifest) -> None:
+        await self._board.changes.until(self._wants_another)
+        self._machines_kept += 1
+        try:
+            await self._use_machines_in_turn(manifest)
+        finally:
+            self._machines_kept -= 1
+            self._board.changes.announce()
+
+    def _wants_another(self) -> bool:
+        """Not for jobs that still wait for others, since it would be paid for and idle."""
+        if not (self._suites and self._machines_kept):
+            return True
+        return self._board.count_ready(self._legs) > self._machines_kept
+
+    async def _use_machines_in_turn(self, manifest: Manifest) -> None:
         while self._claims.any_free():
             share = Share(self._claims)
             try:
@@ -93,7 +110,9 @@ class Fleet:
     async def _use_machine(self, share: Share, manifest: Manifest) -> None:
         async with providers.acquire(self._target, self._tab) as transport:
             self._info.host_key_pinned, share.name = transport.is_pinned, transport.name
-            async with connect(transport, hidden=self._tab.secrets, warn=self._info.warn) as link:
+            # kubectl passes no variable on, and its own login may need one of them.
+            hidden = set() if self._target.provider == "kubernetes" else self._tab.secrets
+            async with connect(transport, hidden=hidden, warn=self._info.warn) as link:
                 try:
                     await self._within_time_limit(link, self._work(link, share, manifest))
                 finally:
@@ -138,7 +157,7 @@ class Fleet:
                 machine.remote.deadline(self._stop_at - time.monotonic())
             if self._suites:
                 await asyncio.shield(self._revision)  # its jobs are told of it
-                await run_suites(machine, board, share, self._suites, self._options)
+                await run_suites(machine, board, share, self._legs, self._options)
             else:
                 await run_compiled_jobs(machine, board, share, self._jobs)
 

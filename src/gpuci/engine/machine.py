@@ -43,6 +43,8 @@ class Machine:
     pool: GpuPool
     shared: Shared
     cores: int
+    # Its GPUs' or the config's. A target's machines can differ.
+    arch: str | None
     info: TargetResult
     project: Project
     manifest: Manifest
@@ -99,7 +101,7 @@ async def prepare_machine(
             known = await facts
             info.python = known.python_version
         gpus, sent = finding.result() if finding else [], sending.result()
-        _record_gpus(info, gpus, target, needs_arch=not has_suites)
+        arch = _record_gpus(info, gpus, target, needs_arch=not has_suites)
 
         support = Support(f"{known.folder}/gpuci", known.python)
         root = str(project.folder)
@@ -120,6 +122,7 @@ async def prepare_machine(
             pool=GpuPool(remote, target, gpus, info.warn),
             shared=shared,
             cores=known.cores,
+            arch=arch,
             info=info,
             project=project,
             manifest=manifest,
@@ -160,13 +163,21 @@ def _project_in_copy(project: Project, manifest: Manifest, jobs: Sequence[Job]) 
     return working_folder(project.folder, [*manifest.to_send, *searched])
 
 
-def _record_gpus(info: TargetResult, gpus: Sequence[Gpu], target: Target, needs_arch: bool) -> None:
+def _record_gpus(
+    info: TargetResult, gpus: Sequence[Gpu], target: Target, needs_arch: bool
+) -> str | None:
+    """Returns the architecture to build for."""
     if not gpus:
-        return
-    info.gpu, info.gpu_count, info.driver = gpus[0].name, len(gpus), gpus[0].driver
-    info.arch = target.arch or gpus[0].arch
-    if needs_arch and not info.arch:
+        return target.arch
+    first = gpus[0]
+    arch = target.arch or first.arch
+    if not info.gpu:
+        info.gpu, info.gpu_count, info.driver, info.arch = first.name, len(gpus), first.driver, arch
+    elif info.gpu != first.name:
+        info.warn(f"some jobs ran on {first.name}, not {info.gpu}. Set `gpu` to keep to one kind")
+    if needs_arch and not arch:
         raise TargetError(
-            f"driver {info.driver} does not tell the GPU's architecture. "
+            f"driver {first.driver} does not tell the GPU's architecture. "
             "Set `arch` on this target, as in sm_80."
         )
+    return arch

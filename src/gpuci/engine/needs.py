@@ -3,7 +3,6 @@
 import asyncio
 import os
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -19,11 +18,8 @@ from gpuci.plan.suites import SuiteJob
 from gpuci.results.model import Status
 
 
-async def until_any_can_start(board: Board, jobs: Sequence[SuiteJob]) -> None:
+async def until_any_can_start(board: Board, legs: Sequence[list[SuiteJob]]) -> None:
     """Or until none ever can. A machine that was held meanwhile would be paid for and idle."""
-    legs = defaultdict(list)
-    for job in jobs:
-        legs[job.leg].append(job)
     can_start = asyncio.Event()
 
     async def watch(own: list[SuiteJob]) -> None:
@@ -34,7 +30,7 @@ async def until_any_can_start(board: Board, jobs: Sequence[SuiteJob]) -> None:
             for job in own:
                 board.settle(job, ended.verdict.status, ended.verdict.message)
 
-    await unless(can_start.wait(), gather(map(watch, legs.values())))
+    await unless(can_start.wait(), gather(map(watch, legs)))
 
 
 async def meet_needs(stage: Stage, job: SuiteJob) -> list[str]:

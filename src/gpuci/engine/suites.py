@@ -1,10 +1,10 @@
 """Runs suites on one machine: makes each leg ready, then queues all of its jobs."""
 
 import os
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from math import ceil, inf
 
 from gpuci import archs, limits, shipped
@@ -37,18 +37,20 @@ from gpuci.worker.gpu_queue import Ask, rank
 
 
 async def run_suites(
-    machine: Machine, board: Board, share: Share, jobs: Sequence[SuiteJob], options: RunOptions
+    machine: Machine,
+    board: Board,
+    share: Share,
+    legs: Sequence[list[SuiteJob]],
+    options: RunOptions,
 ) -> None:
     names = (name for suite in machine.project.config.suites for name in suite.secrets)
     stage = Stage(machine, board, share, options, Secrets(names))
-    legs = defaultdict(list)
-    for job in jobs:
-        legs[job.leg].append(job)
+    for job in chain.from_iterable(legs):
         # Known first, a glob costs one lock, and not one for each item's report that it matches.
         stage.turns.locks(job.suite.junit, working_folder(machine, job), job.env)
     # Those that need no preparing start together, so that the longest of them all is first.
-    plain = [own for own in legs.values() if not _needs_preparing(own[0])]
-    prepared = [[own] for own in legs.values() if _needs_preparing(own[0])]
+    plain = [own for own in legs if not _needs_preparing(own[0])]
+    prepared = [[own] for own in legs if _needs_preparing(own[0])]
     await gather(_run_legs(stage, group) for group in (plain, *prepared))
 
 
@@ -148,7 +150,7 @@ class _Preparation:
 
     def _arch(self) -> str | None:
         job, limit = self._job, self._job.suite.archs
-        arch = (self._machine.info.arch if job.needs_gpus_known else None) or job.target.arch
+        arch = self._machine.arch if job.needs_gpus_known else job.target.arch
         if limit and not (arch and archs.within(arch, limit)):
             raise JobEnded(Status.SKIPPED, f"it is only for {', '.join(limit)}")
         return arch

@@ -105,6 +105,13 @@ def plan_suites(
     return SuitePlan(planned, left_out)
 
 
+def by_leg(jobs: Sequence[SuiteJob]) -> list[list[SuiteJob]]:
+    legs: dict[str, list[SuiteJob]] = {}
+    for job in jobs:
+        legs.setdefault(job.leg, []).append(job)
+    return list(legs.values())
+
+
 def listed_jobs(parent: SuiteJob, items: Sequence[str]) -> list[SuiteJob]:
     """The jobs for what `items_from` printed, less those that --shard and --failed leave out."""
     jobs = [parent.for_item(item) for item in items]

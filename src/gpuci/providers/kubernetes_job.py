@@ -16,6 +16,9 @@ INSTANCE = "app.kubernetes.io/instance"
 # The worker holds this open, and the pod ends when it lets go. So a lost client frees the GPUs.
 _LIFELINE = "/dev/shm/.gpuci-lifeline"
 _MAKE_LIFELINE = f"mkfifo {_LIFELINE} 2>/dev/null"
+# To open and close it ends a pod that no worker has come to, and no other.
+_IF_NONE_COMES = f"sleep 300; : >{_LIFELINE}"
+_HOLD = f"trap 'exit 143' TERM; {_MAKE_LIFELINE}; ({_IF_NONE_COMES}) & cat {_LIFELINE} & wait $!"
 _FINISHED_JOB_SECONDS = 60
 _CANNOT_PULL = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 _CANNOT_START = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
@@ -48,7 +51,7 @@ def _pod(target: KubernetesTarget) -> dict[str, Any]:
     container: dict[str, Any] = {
         "name": CONTAINER,
         "image": target.image or (images.ROCM if is_amd else images.CUDA),
-        "command": ["sh", "-c", f"trap 'exit 143' TERM; {_MAKE_LIFELINE}; cat {_LIFELINE} & wait"],
+        "command": ["sh", "-c", _HOLD],
         "resources": {"limits": dict(target.resources)},
         "volumeMounts": [{"name": "shm", "mountPath": "/dev/shm"}],
     }

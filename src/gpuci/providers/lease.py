@@ -32,7 +32,9 @@ class Lease:
         self._entry.save()
         try:
             record.things.append(Thing(kind, self.name, await request()))
-            del record.unanswered[kind]
+            asked = record.unanswered.pop(kind)
+            if self._site.lag_seconds and kind == self._site.kind:
+                record.unseen[kind] = asked
         except Refused:
             del record.unanswered[kind]
             raise
@@ -40,6 +42,10 @@ class Lease:
             await self._find(kind, error)
         self._entry.save()
         return record.things[-1]
+
+    def note_seen(self, thing: Thing) -> None:
+        if self._entry.record.unseen.pop(thing.kind, None):
+            self._entry.save()
 
     def start_meter(self, kind: str | None, price: float | None = None) -> None:
         self.machine = self.tab.start(self.name, kind, price)

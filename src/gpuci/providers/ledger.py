@@ -28,6 +28,8 @@ class Record(BaseModel):
     things: list[Thing] = Field(default_factory=list)
     # When each kind of thing was asked for, while it is unknown whether it was made.
     unanswered: dict[str, float] = Field(default_factory=dict)
+    # The same for what was made, while it is so new that the site may not know of it.
+    unseen: dict[str, float] = Field(default_factory=dict)
 
     @classmethod
     def of(cls, target: LeasedTarget) -> "Record":

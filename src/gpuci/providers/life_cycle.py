@@ -27,9 +27,16 @@ _POST_MORTEM_SECONDS = 10
 async def hold(target: LeasedTarget, tab: Tab) -> AsyncIterator[Transport]:
     expires = time.time() + target.wait_limit + target.time_limit
     entry = Entry.create(new_name(expires), target)
-    with contextlib.closing(entry), reaper_for(entry):
+    with contextlib.ExitStack() as stack:
+        stack.callback(entry.close)
         site = site_for(target, entry.private_folder)
         lease = Lease(site, entry, expires, tab)
+        dismiss_reaper = stack.enter_context(reaper_for(entry))
+
+        async def give_back() -> None:
+            await _give_back(site, lease, entry)
+            dismiss_reaper()
+
         try:
             entry.record.settings |= await site.pin()
             thing, transport = await _Arrival(site, lease).wait()
@@ -41,7 +48,7 @@ async def hold(target: LeasedTarget, tab: Tab) -> AsyncIterator[Transport]:
             tab.shunned.add(lease.offer)
             raise MachineLost(f"{site.kind} {lease.name} was lost: {error}") from None
         finally:
-            await to_the_end(_give_back(site, lease, entry))
+            await to_the_end(give_back())
 
 
 class _Arrival:
@@ -74,6 +81,7 @@ class _Arrival:
                 return None
             raise await _post_mortem(self._site, thing, MachineLost("it is gone"))
         self._last_seen = time.monotonic()
+        self._lease.note_seen(thing)
         self._check_price(state)
         if state.problem:
             raise state.problem
@@ -115,7 +123,7 @@ async def _give_back(site: Site, lease: Lease, entry: Entry) -> None:
         removed = await release_entry(site, entry)
         existed = any(thing.kind == site.kind for thing in removed)
         if machine:
-            machine.released = True
+            machine.released = not entry.record.unanswered
         if entry.record.unanswered:
             tab.warn(
                 f"{lease.name} was asked for, and has not shown up. "

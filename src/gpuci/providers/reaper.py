@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from gpuci.providers.ledger import Entry
@@ -15,20 +15,24 @@ from gpuci.providers.waiting import polls
 
 
 @contextlib.contextmanager
-def reaper_for(entry: Entry) -> Iterator[None]:
-    """It is only a shell until its input closes, which the kernel does however we die."""
+def reaper_for(entry: Entry) -> Iterator[Callable[[], None]]:
+    """Gives a way to dismiss it. It is only a shell until its input closes, however we die."""
     reap = [sys.executable, "-P", "-m", __name__, str(entry.folder)]
-    with subprocess.Popen(
+    process = subprocess.Popen(
         ["/bin/sh", "-c", 'read -r _; exec "$@"', "gpuci-reaper", *reap],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
-    ) as process:
-        try:
-            yield
-        finally:
-            process.kill()
+    )
+
+    def dismiss() -> None:
+        process.kill()
+        process.wait()
+
+    assert process.stdin
+    with process.stdin:
+        yield dismiss
 
 
 async def reap(folder: Path) -> list[Thing]:

@@ -32,18 +32,19 @@ async def release(site: Site, name: str, record: Record) -> list[Thing]:
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(site.release_seconds):
             async for _ in polls():
-                is_overdue = time.time() > _last_chance(site, record)
                 try:
+                    looked_at = time.time()
                     await look_up(site, name, record)
                 except TargetError as error:
-                    is_overdue, trouble = False, str(error)
+                    looked_at, trouble = 0, str(error)
                 for thing in record.things[::-1]:  # a machine before its key
                     try:
-                        if await _remove(site, thing, leaving):
+                        if await _remove(site, record, thing, leaving):
                             record.things.remove(thing)
                             removed.append(thing)
                     except TargetError as error:
                         trouble = str(error)
+                is_overdue = looked_at > _last_chance(site, record)
                 if not record.things and (is_overdue or not record.unanswered):
                     return removed
     is_leaving = not record.unanswered and leaving.issuperset(record.things)
@@ -70,10 +71,15 @@ def _last_chance(site: Site, record: Record) -> float:
     return max(record.unanswered.values(), default=0) + 2 * site.answer_seconds
 
 
-async def _remove(site: Site, thing: Thing, leaving: set[Thing]) -> bool:
-    # Without looking first, since a new machine can be missing from a list.
+async def _remove(site: Site, record: Record, thing: Thing, leaving: set[Thing]) -> bool:
+    with contextlib.suppress(TargetError):
+        if thing.kind in record.unseen and await site.look(thing):
+            del record.unseen[thing.kind]
     if thing not in leaving:
         await site.remove(thing)
     state = await site.look(thing)
     (leaving.add if state and state.is_leaving else leaving.discard)(thing)
+    # What has never been seen may be missing only because it is new.
+    if (asked := record.unseen.pop(thing.kind, None)) and not state:
+        record.unanswered[thing.kind] = asked
     return not state

@@ -9,6 +9,7 @@ from subprocess import PIPE
 
 from gpuci import credentials
 from gpuci.config.targets import SshTarget
+from gpuci.errors import TargetError
 from gpuci.providers import ssh
 from gpuci.providers.commands import Done, kill
 from gpuci.providers.site import Refused, Unclear
@@ -49,25 +50,44 @@ class Shell:
         self.hidden: Set[str] = frozenset()
         self._process: asyncio.subprocess.Process | None = None
         self._tasks: list[asyncio.Task[None]] = []
+        self._current: asyncio.Task[Done] | None = None
         self._errors = b""
 
     async def run(self, *command: str) -> Done:
-        return await self.evaluate(shlex.join(command))
+        return await self._evaluate(shlex.join(command))
 
     async def at_exit(self, *command: str) -> None:
-        await self.evaluate(f"at_exit={shlex.quote(shlex.join(command))}")
+        script = f"at_exit={shlex.quote(shlex.join(command))}"
+        await self._evaluate(script)
+        self._first += f"\n{script}"
 
-    async def evaluate(self, script: str) -> Done:
-        """After any trouble, the next call starts another shell."""
+    async def close(self) -> None:
+        if self._current:
+            self._current.cancel()
+        await self._end()
+
+    async def _evaluate(self, script: str) -> Done:
+        """One at a time. A slow one runs on, since to end the shell would end the job."""
+        timeout = self._timeout + (0 if self._process else _LOGIN_SECONDS)
+        try:
+            async with asyncio.timeout(timeout):
+                while self._current and not self._current.done():
+                    await asyncio.wait([self._current])
+                self._current = asyncio.create_task(self._start_and_exchange(script))
+                return await asyncio.shield(self._current)
+        except TimeoutError:
+            raise Unclear(f"the cluster did not answer in {timeout:g} s") from None
+
+    async def _start_and_exchange(self, script: str) -> Done:
         try:
             if not self._process:
                 await self._start()
-            return await self._exchange(script, self._timeout)
-        except BaseException:
-            await to_the_end(self.close())
+            return await self._exchange(script)
+        except TargetError:
+            await to_the_end(self._end())  # so the next call starts another
             raise
 
-    async def close(self) -> None:
+    async def _end(self) -> None:
         process, self._process = self._process, None
         if process and process.stdin:
             process.stdin.close()
@@ -97,21 +117,18 @@ class Shell:
         self._errors = b""
         self._tasks = [asyncio.create_task(each) for each in (self._read_errors(), self._beat())]
         try:
-            await self._exchange(self._first, _LOGIN_SECONDS)  # which reads past the login's noise
+            await self._exchange(self._first)  # which reads past the login's noise
         except Unclear as error:
             errors = self._errors.decode(errors="replace")
             raise Refused((self.ssh and self.ssh.explain(errors)) or str(error)) from None
 
-    async def _exchange(self, script: str, timeout: float) -> Done:
+    async def _exchange(self, script: str) -> Done:
         process = self._process
         assert process and process.stdin and process.stdout
         process.stdin.write(to_bytes(script) + b"\0")
         try:
-            async with asyncio.timeout(timeout):
-                output = await process.stdout.readuntil(_END)
-                code = int(await process.stdout.readline())
-        except TimeoutError:
-            raise Unclear(f"the cluster did not answer in {timeout:g} s") from None
+            output = await process.stdout.readuntil(_END)
+            code = int(await process.stdout.readline())
         except (asyncio.IncompleteReadError, asyncio.LimitOverrunError, ValueError):
             await asyncio.wait(self._tasks[:1], timeout=2)
             said = Done(255, self._errors.decode(errors="replace")).said

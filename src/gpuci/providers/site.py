@@ -1,6 +1,7 @@
 """What each cluster and cloud must offer. life_cycle.py does the rest, the same way for all."""
 
 import asyncio
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from gpuci.config.targets import LeasedTarget
+from gpuci.config.values import parse_seconds
 from gpuci.errors import MachineLost, TargetError
 from gpuci.providers.base import Transport
 
@@ -18,8 +20,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _SECOND_CHANCES_AFTER = (0.25, 1, 3)
-_ANSWER_SECONDS = 60
-_RELEASE_SECONDS = 300
+_TIMEOUT = "GPUCI_PROVIDER_TIMEOUT"
 
 
 class Refused(TargetError):
@@ -68,8 +69,11 @@ class Site(ABC):
     def __init__(self, target: LeasedTarget, folder: Path) -> None:
         self.target, self.folder = target, folder
         # For one answer, and for a release to be confirmed.
-        self.answer_seconds = min(_ANSWER_SECONDS, target.wait_limit / 4)
-        self.release_seconds = min(_RELEASE_SECONDS, target.wait_limit)
+        try:
+            self.answer_seconds = parse_seconds(os.environ.get(_TIMEOUT) or 60)
+        except ValueError as error:
+            raise Refused(f"{_TIMEOUT}: {error}") from None
+        self.release_seconds = 5 * self.answer_seconds
 
     @abstractmethod
     async def create(self, lease: "Lease") -> Thing:

@@ -38,13 +38,13 @@ module load "$@" </dev/null >&2 || { echo "gpuci: module load $* failed" >&2; ex
 """
 _UNDER_WAY = ("PENDING", "CONFIGURING", "RUNNING", "SUSPENDED", "STOPPED", "REQUEUED", "RESIZING")
 _MAYBE_SUBMITTED = re.compile("timed out|Zero Bytes|Connection reset", re.IGNORECASE)
-# Waiting does not help with these reasons.
+# Waiting does not help with these reasons. Without accounting, InvalidAccount can pass.
 _HOPELESS = {
     r"PartitionTimeLimit|\w+MaxWallDuration\w+": "Lower `time_limit`",
     r"PartitionConfig|PartitionNodeLimit|BadConstraints|\w*Max\w+Per(Job|Node)\w*": (
         "Lower `time_limit` or what else it asks for, or choose another `partition`"
     ),
-    r"InvalidAccount|InvalidQOS|AccountNotAllowed|QOSNotAllowed": "Check `account` and `flags`",
+    r"InvalidQOS|AccountNotAllowed|QOSNotAllowed": "Check `account` and `flags`",
     r"DependencyNeverSatisfied": "Check `flags`",
 }
 

@@ -26,6 +26,7 @@ _ACCOUNTS = {
     "VASTAI_API_KEY": "vastai",
     "VAST_API_KEY": "vastai",
     "BREV_TOKEN": "brev",
+    "BREV_API_KEY": "brev",
 }
 # Targets that agree on these see the same things.
 _WHERE = ("provider", "host", "user", "port", "context", "namespace")

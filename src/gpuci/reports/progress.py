@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from gpuci.results.model import JobResult, RunResult
 from gpuci.text import for_log, printable
@@ -29,7 +29,8 @@ class Progress:
             self.tell(f"[{self._finished}/{len(self._result.jobs)}] {line}")
 
     def tell(self, text: str) -> None:
-        print(for_log(printable(text)), file=sys.stderr, flush=True)
+        with suppress(OSError):  # a closed terminal or pipe must not stop a clean-up
+            print(for_log(printable(text)), file=sys.stderr, flush=True)
 
     def state(self) -> tuple[int, int, list[str]]:
         return self._finished, len(self._result.jobs), list(self._active.values())

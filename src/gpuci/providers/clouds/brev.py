@@ -3,9 +3,10 @@
 import json
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
-from pydantic import BaseModel, RootModel
+from pydantic import BaseModel, RootModel, ValidationError
 
 from gpuci.config.clouds import BrevTarget
 from gpuci.errors import MachineLost, TargetError
@@ -41,6 +42,10 @@ class _Workspace(BaseModel):
     shell_status: str = ""
 
 
+class _Organisation(BaseModel):
+    name: str
+
+
 class _Listing(BaseModel):
     workspaces: list[_Workspace] | None
 
@@ -57,6 +62,7 @@ class Brev(Cloud):
             self._home = folder / "home"
             (self._home / ".brev").mkdir(parents=True, exist_ok=True)
             (self._home / ".brev/credentials.json").write_text(json.dumps(_login(self._token)))
+        self._organisation: str | None = None
 
     async def catalog(self) -> list[Offer]:
         await self._workspaces()  # since a search needs no login
@@ -104,8 +110,18 @@ class Brev(Cloud):
     async def _workspaces(self) -> list[_Workspace]:
         return json_in((await self._run("ls", "--json")).output, _Listing).workspaces or []
 
+    def _check_organisation(self) -> None:
+        """Its commands see only the active one, so elsewhere our machine would seem to be gone."""
+        with suppress(OSError, ValidationError):
+            saved = (self._home / ".brev/active_org.json").read_bytes()
+            active = _Organisation.model_validate_json(saved).name
+            self._organisation = ours = self._organisation or active
+            if active != ours:
+                raise Refused(f"Brev's active organisation has changed. Run `brev set {ours}`")
+
     async def _run(self, *arguments: str, unless: str | None = None) -> Done:
         """`unless` is a failure that counts as success."""
+        self._check_organisation()
         env = {**os.environ, "HOME": str(self._home), "BREV_NO_ANALYTICS": "1"}
         done = await run_command(
             ["brev", *arguments], self.answer_seconds, env=env, install=_INSTALL

@@ -17,6 +17,7 @@ from gpuci.providers.site import State, Thing, Unclear
 from gpuci.text import one_line
 
 _MOST_OFFERS = 64
+_OLDEST_FOR_OUR_IMAGE = 750
 _SERIES = ("", "RTX ", "Tesla ", "Q RTX ", "GTX ")
 _BOARDS = ("", " SXM", " SXM4", " PCIE", " NVL")
 _UNSAID = r"[rg]tx|\d+gb|hbm\w+"
@@ -89,6 +90,7 @@ class Vast(HttpCloud):
             "num_gpus": {"eq": target.gpu_count},
             "gpu_ram": {"gte": target.min_gpu_ram * 1000} if target.min_gpu_ram else None,
             "cuda_max_good": None if target.image else {"gte": float(images.CUDA_VERSION)},
+            "compute_cap": None if target.image else {"gte": _OLDEST_FOR_OUR_IMAGE},
             "disk_space": {"gte": target.disk_size},
             "allocated_storage": target.disk_size,
             **{name: {"eq": name != "rented"} for name in ("verified", "rentable", "rented")},
