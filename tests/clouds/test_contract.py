@@ -64,8 +64,11 @@ def test_nothing_is_rented_when_nothing_can_run(project, cloud):
     build = {"name": "build", "run": "false", "gpus": 0, "targets": "here"}
     uses = {"name": "uses", "run": "true", "needs": "build", "targets": "cloud"}
     nightly = {"run": "true", "level": 2, "targets": "cloud"}
-    project.suites(build, uses, nightly, targets=[here, cloud.target()])
-    assert project.run_suites().statuses == {"build": "fail", "uses": "cancelled"}
+    unfit = [{"gpus": 2}, {"archs": "sm_80"}, {"secrets": "UNSET"}]
+    unfit = [{"run": "true", "targets": "cloud", **each} for each in unfit]
+    project.suites(build, uses, nightly, *unfit, targets=[here, cloud.target(gpu="H100")])
+    statuses = list(project.run_suites().statuses.values())
+    assert statuses == ["fail", "cancelled", "skipped", "skipped", "error"]
     assert cloud.requests == []
 
 
@@ -158,7 +161,10 @@ def test_a_machine_that_cannot_be_deleted_fails_the_run_until_gc_can(project, cl
     assert f"{machine.name} may be left" in outcome.result["errors"][0]
     assert not list(project.base.glob(".local/state/**/private"))
     cloud.heal()
-    (project.path / "gpuci.yml").unlink()
+    project.write({"gpuci.yml": "misspelt: 1"})
+    mine, cloud.machines = cloud.machines, []  # as another account would see it
+    project.run("gc", "--remove")
+    cloud.machines = mine
     assert "removed: its run has ended" in project.run("gc", "--remove").stdout
     assert ledger(project) == []
 

@@ -127,6 +127,11 @@ def test_a_pending_job_says_why_and_its_wait_is_bounded(project, slurm, gpus):
     assert "(Resources)" in job["message"]
     assert slurm.queue() == ["wrap"]
 
+    project.suites({"run": "true"}, targets=hpc())
+    assert (
+        "no machine had arrived. It was last: pending" in project.run_suites("--deadline=3").stdout
+    )
+
     # The second allocation never comes, and the run does not wait for it.
     project.suites({"run": "true"}, {"run": "true"}, targets=hpc(count=2, gpu_count=4))
     client = project.start_suites()

@@ -1,11 +1,14 @@
 """SSH targets, against a real sshd."""
 
+import asyncio
 import getpass
+import hashlib
 import os
 
 import pytest
 
 from gpuci import limits
+from gpuci.engine.upload import upload
 from support import components
 from support.project import PASSING
 from support.sshd import Sshd, free_port, make_key
@@ -194,3 +197,18 @@ def test_too_large_an_upload_is_refused_before_logging_in(project, sshd):
     os.truncate(project.path / "big", limits.UPLOAD_BYTES + 1)
     assert "The largest is big" in project.test().job["message"]
     assert sshd.logins() == 0
+
+
+def test_a_file_that_changes_while_it_is_sent_is_sent_again(tmp_path):
+    (path := tmp_path / "log").write_text("old")
+
+    class Changing:
+        async def lacking(self, digests):
+            path.write_text("new")
+            return set(digests)
+
+        async def put(self, digest, chunk, is_last):
+            return hashlib.sha256(chunk).hexdigest() == digest
+
+    sent = asyncio.run(upload(Changing(), [path]))
+    assert sent[path]["digest"] == hashlib.sha256(b"new").hexdigest()

@@ -107,10 +107,38 @@ def test_anchors():
         ("2 minutes", 120),
         ("500ms", 0.5),
         ("1M 5S", 65),
+        ("01:30:00", 5400),
+        ("1d", 86400),
     ],
 )
 def test_durations(text, seconds):
     assert parse(f"timeout: {text}").timeout == seconds
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ("provider: slurm, gpu_count: 0", "gpu_count: found `0`"),
+        ("provider: slurm, gpus: 2", "Did you mean `gpu_count`?"),
+        ("provider: slurm, flags: --time=5", "Use `time_limit`"),
+        ("provider: aws", "`infra: aws`"),
+        ("provider: kubernetes, resources: {amd.com/gpu: 2}", "give this as `gpu_count`"),
+        ("provider: runpod, max_cost: 0", "max_cost: found `0`"),
+        ("provider: runpod, disk_size: 0", "disk_size: found `0`"),
+        ("provider: vastai, min_gpu_ram: 24000", "min_gpu_ram: found `24000`"),
+        ("provider: brev, instance_name: mine, count: 2", "for machines that gpuci rents"),
+    ],
+)
+def test_mistakes_in_a_cluster_or_cloud(keys, words):
+    with pytest.raises(GpuciError) as raised:
+        parse(f"targets: {{name: t, {keys}}}")
+    assert words in str(raised.value)
+
+
+def test_sizes_and_prices_take_their_units():
+    keys = "disk_size: 100GB, min_gpu_ram: 24 GiB, max_price: $0.50"
+    (target,) = parse(f"targets: {{name: t, provider: vastai, {keys}}}").targets
+    assert (target.disk_size, target.min_gpu_ram, target.max_price) == (100, 24, 0.5)
 
 
 def test_one_value_for_a_list():
@@ -133,7 +161,7 @@ def test_one_value_for_a_list():
         ("targets:\n- name: a\n  hots: b", "3: targets[0].hots: unknown key. Did you mean `host`?"),
         (
             "targets:\n- name: a\n  provider: local\n  host: b",
-            "4: targets[0].host: unknown key. It belongs to `provider: ssh`.",
+            "4: targets[0].host: unknown key. It belongs to `provider: ssh` or `slurm`.",
         ),
         (
             "targets:\n- name: a\n  provider: runpid",
@@ -160,7 +188,7 @@ def test_one_value_for_a_list():
             "warmup_runs: -1",
             "1: warmup_runs: found `-1`, but this must be greater than or equal to 0.",
         ),
-        ("timeout: 2 days", "1: timeout: `2 days` is not a length of time"),
+        ("timeout: 2 weeks", "1: timeout: `2 weeks` is not a length of time"),
         ("timeout: 1 000", "1: timeout: `1 000` is not a length of time"),
         ("timeout: 1\ntimeout: 2", "2: `timeout` is already set on line 1"),
         ("nvcc_flags: -DA='b", "1: nvcc_flags: a quote is never closed"),

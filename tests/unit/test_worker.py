@@ -242,5 +242,4 @@ def test_the_store_drops_what_was_used_longest_ago(project):
     store.trim(limit=25)
     assert store.lacking(digests) == digests[:1]
     assert folder.stat().st_mode & 0o777 == 0o700
-    with pytest.raises(OSError, match="changed"):
-        store.receive("0" * 64, b"other", last=True)
+    assert not store.receive("0" * 64, b"other", last=True)

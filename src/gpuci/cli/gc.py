@@ -1,10 +1,12 @@
 """gpuci gc"""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from gpuci.cli import options
+from gpuci.errors import GpuciError
 
 
 def gc(
@@ -13,20 +15,25 @@ def gc(
     config: options.Config = None,
 ) -> None:
     """List the machines, jobs and containers that runs have left behind."""
-    from gpuci.config.load import load_project
+    from gpuci.config.load import Project, load_project
+    from gpuci.config.models import Config
     from gpuci.engine.tasks import run_until_interrupted
     from gpuci.plan.targets import select_targets
     from gpuci.providers.sweep import Sweeper, accounts_in_environment
     from gpuci.reports.sweep import print_sweep
 
-    project = load_project(config)
+    sweeper = Sweeper(remove)
+    try:
+        project = load_project(config)
+    except GpuciError as error:  # which must not keep a machine running
+        sweeper.sweep.errors.append(str(error))
+        project = Project(Config(), Path.cwd())
     is_narrowed = any(target or ())
     targets = select_targets(options.known_targets(project), target or [])
     targets += [] if is_narrowed else accounts_in_environment()
     containers = project.config.containers
     named = [each.engine for each in containers if each.engine]
     engines = [name for name in ("docker", "podman") if name in named or (containers and not named)]
-    sweeper = Sweeper(remove)
     interrupted = run_until_interrupted(sweeper.run(targets, engines, only=is_narrowed))
     if interrupted:
         sweeper.sweep.errors.append("it was interrupted")

@@ -3,10 +3,21 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from gpuci.config.targets import LeasedTarget, Target
-from gpuci.config.values import Amount, Count, Dollars, Name, Seconds, any_case, lower, problem_at
+from gpuci.config.values import (
+    Dollars,
+    Gigabytes,
+    GpuMemory,
+    Name,
+    Seconds,
+    any_case,
+    lower,
+    problem_at,
+)
+
+DiskSize = Annotated[Gigabytes, Field(ge=1)]
 
 
 class CloudTarget(LeasedTarget):
@@ -14,19 +25,23 @@ class CloudTarget(LeasedTarget):
     """How long to wait for each machine."""
     max_price: Dollars | None = None
     """The most that one machine may cost, in US dollars an hour."""
-    max_cost: Dollars | None = None
+    max_cost: Annotated[Dollars, Field(gt=0)] | None = None
     """Its work ends once its machines have cost this many US dollars in a run."""
 
     @property
     def is_rented(self) -> bool:
         return True
 
+    @property
+    def gpus_to_come(self) -> int | None:
+        return self.gpu_count if self.is_rented else None
+
 
 class RunPodTarget(CloudTarget):
     provider: Annotated[Literal["runpod"], BeforeValidator(lower), any_case("runpod")]
-    volume_size: Count = 20
+    volume_size: Gigabytes = 20
     """The volume at /workspace, in GB."""
-    disk_size: Count = 50
+    disk_size: DiskSize = 50
     """In GB."""
     image: Name | None = None
     cloud: Annotated[Literal["secure", "community"], BeforeValidator(lower)] = "secure"
@@ -43,12 +58,17 @@ class LambdaTarget(CloudTarget):
         """`gpu` may be an instance type, such as gpu_1x_h100_pcie."""
         return self.gpu and re.sub(r"(?i)^gpu_\d+x_|_n$", "", self.gpu)
 
+    @property
+    def gpus_to_come(self) -> int | None:
+        in_type = re.match(r"(?i)gpu_(\d+)x_", self.gpu or "")
+        return int(in_type[1]) if in_type else self.gpu_count
+
 
 class VastTarget(CloudTarget):
     provider: Annotated[Literal["vastai"], BeforeValidator(lower), any_case("vastai")]
-    min_gpu_ram: Amount | None = None
+    min_gpu_ram: GpuMemory | None = None
     """In GB, for each GPU."""
-    disk_size: Count = 50
+    disk_size: DiskSize = 50
     """In GB."""
     image: Name | None = None
 
@@ -75,7 +95,7 @@ class SkyPilotTarget(CloudTarget):
     provider: Annotated[Literal["skypilot"], BeforeValidator(lower), any_case("skypilot")]
     infra: Name | None = None
     """A cloud, or a cloud and region, such as aws/us-east-1. Default: any that is enabled."""
-    disk_size: Count | None = None
+    disk_size: DiskSize | None = None
     """In GB."""
     image: Name | None = None
     """SkyPilot's image_id."""

@@ -92,3 +92,15 @@ class KubernetesTarget(LeasedTarget):
     """More limits, such as cpu: 8 and memory: 32Gi."""
     runtime_class: Name | None = None
     image_pull_secrets: OneOrMore[Name] = Field(default_factory=list)
+
+    @property
+    def gpus_to_come(self) -> int | None:
+        return self.gpu_count
+
+    @model_validator(mode="after")
+    def _counts_gpus_once(self) -> Self:
+        for name in {"nvidia.com/gpu", "amd.com/gpu", self.gpu_resource}.intersection(
+            self.resources
+        ):
+            raise problem_at("resources", str(name), message="give this as `gpu_count`.")
+        return self

@@ -24,6 +24,11 @@ _Tagged = (
 MODELS: dict[str, type[Target]] = {
     tag.tag: model for model, tag in map(get_args, get_args(_Tagged))
 }
+_OTHER_NAMES = {
+    "cpu": "Use `provider: local` with `device: cpu`.",
+    "k8s": "Did you mean `kubernetes`?",
+    **{name: f"Use `provider: skypilot` with `infra: {name}`." for name in ("aws", "gcp", "azure")},
+}
 
 
 def _provider_of(data: Any) -> str:
@@ -34,11 +39,7 @@ def _provider_of(data: Any) -> str:
 def _check_provider(data: Any) -> Any:
     provider = _provider_of(data)
     if provider not in MODELS:
-        fix = (
-            "Use `provider: local` with `device: cpu`."
-            if provider == "cpu"
-            else did_you_mean(provider, MODELS)
-        )
+        fix = _OTHER_NAMES.get(provider) or did_you_mean(provider, MODELS)
         raise problem_at("provider", message=f"there is no provider `{provider}`. {fix}")
     return data
 

@@ -101,10 +101,17 @@ class Target(Section):
         """What the driver must call the GPU."""
         return self.gpu
 
+    @property
+    def gpus_to_come(self) -> int | None:
+        """How many each machine will have, where that is known without getting one."""
+        return None
+
     @classmethod
     def suggest_key(cls, key: str) -> str:
         from gpuci.config.providers import MODELS  # which are made from this one
 
+        if key == "gpus" and "gpu_count" in cls.model_fields:
+            return "Did you mean `gpu_count`?"
         owners = [name for name, model in MODELS.items() if key in model.model_fields]
         if owners:
             return f"It belongs to `provider: {'` or `'.join(owners)}`."
@@ -150,7 +157,7 @@ class LeasedTarget(Target):
 
     count: MachineCount = 1
     """How many machines share its jobs."""
-    gpu_count: Count = 1
+    gpu_count: Slots = 1
     """The GPUs in each."""
     wait_limit: Seconds = 1800
     """How long to wait for each machine."""

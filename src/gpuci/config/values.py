@@ -23,7 +23,9 @@ from gpuci.errors import did_you_mean
 T = TypeVar("T")
 
 _NUMBER = r"(\d+(?:\.\d+)?)"
-_DURATION_PART = _NUMBER + r"\s*(ms|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)(?![a-z])\s*"
+_UNITS = "ms|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?"
+_DURATION_PART = rf"{_NUMBER}\s*({_UNITS})(?![a-z])\s*"
+_UNIT_SECONDS = {"m": 60, "h": 3600, "d": 86400}
 _LONGEST_SECONDS = 7 * 24 * 3600
 
 
@@ -76,11 +78,11 @@ def lower(value: object) -> object:
 
 
 def parse_seconds(value: object) -> float:
-    text = str(value).strip().lower()
+    text = re.sub(r"^(\d+):(\d\d):(\d\d)$", r"\1h\2m\3s", str(value).strip().lower())
     if len(text) > 40 or not re.fullmatch(f"{_NUMBER}|(?:{_DURATION_PART})+", text):
         raise ValueError(f"`{value}` is not a length of time. Write 120, 90s, 2m or 1h30m.")
     seconds = sum(
-        float(number) * (0.001 if unit == "ms" else {"m": 60, "h": 3600}.get(unit[:1], 1))
+        float(number) * (0.001 if unit == "ms" else _UNIT_SECONDS.get(unit[:1], 1))
         for number, unit in re.findall(_DURATION_PART, text) or [(text, "s")]
     )
     if not 0.001 <= seconds <= _LONGEST_SECONDS:
@@ -119,6 +121,10 @@ def _parse_percent(value: object) -> object:
 
 def _parse_dollars(value: object) -> object:
     return value.removeprefix("$") if isinstance(value, str) else value
+
+
+def _parse_gigabytes(value: object) -> object:
+    return re.sub(r"(?i)\s*g(i?b?)$", "", value) if isinstance(value, str) else value
 
 
 def _split_archs(value: object) -> object:
@@ -201,7 +207,12 @@ Count = Annotated[int, Field(ge=0, le=100_000), _QUOTED_NUMBER]
 Slots = Annotated[int, Field(ge=1, le=256), _QUOTED_NUMBER]
 MachineCount = Annotated[int, Field(ge=1, le=limits.MACHINES), _QUOTED_NUMBER]
 Port = Annotated[int, Field(ge=1, le=65535), _QUOTED_NUMBER]
-Amount = Annotated[float, Field(ge=0, allow_inf_nan=False), _QUOTED_NUMBER]
+Gigabytes = Annotated[
+    int, Field(ge=0, le=100_000), BeforeValidator(_parse_gigabytes), _NUMBER_OR_TEXT
+]
+GpuMemory = Annotated[
+    float, Field(ge=0, le=1000), BeforeValidator(_parse_gigabytes), _NUMBER_OR_TEXT
+]
 Dollars = Annotated[
     float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_parse_dollars), _NUMBER_OR_TEXT
 ]

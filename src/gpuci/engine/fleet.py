@@ -169,5 +169,7 @@ class Fleet:
             for job in left:
                 self._board.settle(job, Status.ERROR, last)
             self._troubles = [each for each in self._troubles if each != last]
+        elif left and self._tab.news and not self._info.python:
+            self._info.warn(f"no machine had arrived. It was last: {self._tab.news}")
         for trouble in self._troubles:
             self._info.warn(trouble)

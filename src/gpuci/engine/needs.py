@@ -10,6 +10,7 @@ from pathlib import Path
 from wcmatch import glob
 
 from gpuci.engine.board import Board
+from gpuci.engine.secrets import Secrets
 from gpuci.engine.suite_steps import Stage
 from gpuci.engine.tasks import gather, unless
 from gpuci.engine.upload import upload
@@ -24,6 +25,7 @@ async def until_any_can_start(board: Board, legs: Sequence[list[SuiteJob]]) -> N
 
     async def watch(own: list[SuiteJob]) -> None:
         try:
+            require_secrets(own[0].suite.secrets)
             await _wait_for_needs(board, own[0])
             can_start.set()
         except JobEnded as ended:
@@ -31,6 +33,11 @@ async def until_any_can_start(board: Board, legs: Sequence[list[SuiteJob]]) -> N
                 board.settle(job, ended.verdict.status, ended.verdict.message)
 
     await unless(can_start.wait(), gather(map(watch, legs)))
+
+
+def require_secrets(names: Sequence[str]) -> None:
+    for name in sorted(set(names) - Secrets(names).values.keys()):
+        raise JobEnded(Status.ERROR, f"the secret {name} is empty, or not set where gpuci runs")
 
 
 async def meet_needs(stage: Stage, job: SuiteJob) -> list[str]:

@@ -215,8 +215,8 @@ class Remote:
     def lacking(self, digests: Sequence[str]) -> Reply[set[str]]:
         return Reply(self._send("lacking", digests=digests), set[str])
 
-    def put(self, digest: str, chunk: bytes, last: bool) -> Reply[None]:
-        return Reply(self._send("put", digest=digest, data=pack(chunk), last=last), NoneType)
+    def put(self, digest: str, chunk: bytes, last: bool) -> Reply[bool]:
+        return Reply(self._send("put", digest=digest, data=pack(chunk), last=last), bool)
 
     def place(self, folders: Sequence[str] = (), files: Sequence[Message] = ()) -> Reply[None]:
         return Reply(self._send("place", folders=folders, files=files), NoneType)

@@ -12,7 +12,7 @@ from gpuci.engine.board import Board
 from gpuci.engine.claims import Load, Share
 from gpuci.engine.logs import JobLog
 from gpuci.engine.machine import Machine
-from gpuci.engine.needs import meet_needs
+from gpuci.engine.needs import meet_needs, require_secrets
 from gpuci.engine.options import RunOptions
 from gpuci.engine.secrets import Secrets
 from gpuci.engine.steps import Step
@@ -126,10 +126,7 @@ class _Preparation:
     async def _prepare(self) -> Leg:
         job, machine, suite = self._job, self._machine, self._job.suite
         gpus, arch = self._gpus(), self._arch()
-        if missing := [name for name in suite.secrets if name not in self._stage.secrets.values]:
-            raise JobEnded(
-                Status.ERROR, f"the secret {missing[0]} is empty, or not set where gpuci runs"
-            )
+        require_secrets(suite.secrets)
         self._notes = await meet_needs(self._stage, job)
         leg = Leg(gpus, self._env(arch), await machine.containers.prepare(job.container))
         if suite.setup:

@@ -8,17 +8,30 @@ from pathlib import Path
 
 from gpuci.engine.remote import Remote
 from gpuci.engine.tasks import gather
+from gpuci.errors import TargetError
 from gpuci.worker.wire import CHUNK_BYTES, Message
 
 # Enough to fill a long link, while memory stays bounded and heartbeats get through.
 _CHUNKS_IN_FLIGHT = 64
 # The reply must fit in one line.
 _DIGESTS_A_REQUEST = 10_000
+_TRIES = 5
 
 
-async def upload(remote: Remote, files: Iterable[Path]) -> dict[Path, Message]:
+async def upload(remote: Remote, paths: Iterable[Path]) -> dict[Path, Message]:
     """Returns, for each file, what the worker needs to place a copy of it."""
-    entries = await asyncio.to_thread(lambda: {path: _describe(path) for path in files})
+    files, entries = list(paths), dict[Path, Message]()
+    # A report or a log of this very run may be among them.
+    for _ in range(_TRIES):
+        entries |= (described := await asyncio.to_thread(_describe_all, files))
+        changed = await _send(remote, described)
+        if not (files := [path for path, entry in described.items() if entry["digest"] in changed]):
+            return entries
+    raise TargetError(f"{files[0]} keeps changing while it is sent. Have git ignore it")
+
+
+async def _send(remote: Remote, entries: Mapping[Path, Message]) -> set[str]:
+    """Returns the digests of the files that changed meanwhile."""
     sources = {entry["digest"]: path for path, entry in entries.items()}
     digests, lacking = list(sources), set[str]()
     starts = range(0, len(digests), _DIGESTS_A_REQUEST)
@@ -26,12 +39,19 @@ async def upload(remote: Remote, files: Iterable[Path]) -> dict[Path, Message]:
         lacking |= await reply
     chunks = _chunks({digest: path for digest, path in sources.items() if digest in lacking})
 
+    changed = set()
+
     async def send() -> None:
-        for chunk in chunks:
-            await remote.put(*chunk)
+        for digest, chunk, is_last in chunks:
+            if not await remote.put(digest, chunk, is_last):
+                changed.add(digest)
 
     await gather(send() for _ in range(_CHUNKS_IN_FLIGHT if lacking else 0))
-    return entries
+    return changed
+
+
+def _describe_all(files: Iterable[Path]) -> dict[Path, Message]:
+    return {path: _describe(path) for path in files}
 
 
 def _describe(path: Path) -> Message:

@@ -9,7 +9,7 @@ from typing import TypeVar
 from gpuci import archs, limits
 from gpuci.archs import Language
 from gpuci.config.models import BuildEntry, Config, KernelSettings
-from gpuci.config.targets import Target
+from gpuci.config.targets import LeasedTarget, Target
 from gpuci.errors import GpuciError
 from gpuci.plan.containers import Container, ImageChoice
 from gpuci.toolchains.flags import for_one_leg
@@ -111,6 +111,7 @@ def plan_tests(
             env=settings.env | repeats,
             timeout=overrides.timeout or settings.timeout or config.timeout,
             build_timeout=config.build_timeout,
+            skip=skip_for_arch(settings.archs, target),
         )
         for file, settings in kernels.items()
         for target in targets
@@ -179,6 +180,13 @@ def _legs(
         return [replace(job, skip=f"it is only for {', '.join(limit)}")]
     vendor = archs.VENDORS[job.language]
     return [replace(job, skip=f"it is for {vendor} GPUs, and no {vendor} architecture is named")]
+
+
+def skip_for_arch(limit: Sequence[str], target: Target) -> str | None:
+    """Where the config tells the architecture, no machine is got just to find it out."""
+    is_costly = isinstance(target, LeasedTarget) and target.device == "gpu"
+    arch = is_costly and (target.arch or archs.of_card(target.expected_gpu or ""))
+    return f"it is only for {', '.join(limit)}" if arch and not archs.within(arch, limit) else None
 
 
 def _flags(config: Config, settings: KernelSettings) -> list[str]:

@@ -12,7 +12,7 @@ from gpuci.config.suites import SuiteEntry
 from gpuci.config.targets import Target
 from gpuci.errors import GpuciError, did_you_mean
 from gpuci.plan.containers import ImageChoice
-from gpuci.plan.jobs import Job, bounded
+from gpuci.plan.jobs import Job, bounded, skip_for_arch
 from gpuci.plan.targets import select_targets
 
 
@@ -219,7 +219,7 @@ class _Planner:
                 timeout=selection.timeout or suite.timeout,
                 needs=[need for name in suite.needs for need in self._where(name, target)],
                 selection=selection,
-                skip="it needs a GPU" if suite.gpus and target.device == "cpu" else None,
+                skip=_why_unfit(suite, target),
             )
             yield from map(job.for_item, items) if items and not job.skip else [job]
 
@@ -228,6 +228,15 @@ class _Planner:
         suite = self._suites[name]
         own = [each.name for each in self._targets_of(suite)] if suite.targets else [beside.name]
         return [(name, each) for each in ([beside.name] if beside.name in own else own)]
+
+
+def _why_unfit(suite: SuiteEntry, target: Target) -> str | None:
+    """What the config already shows costs no machine."""
+    if suite.gpus and target.device == "cpu":
+        return "it needs a GPU"
+    if isinstance(suite.gpus, int) and suite.gpus > (target.gpus_to_come or suite.gpus):
+        return f"it needs {suite.gpus} GPUs, and this target has {target.gpus_to_come}"
+    return skip_for_arch(suite.archs, target)
 
 
 def _failed_at(leg: str, target: Target, failed: Mapping[str, int]) -> list[int]:

@@ -55,7 +55,7 @@ def _pod(target: KubernetesTarget) -> dict[str, Any]:
         "resources": {"limits": dict(target.resources)},
         "volumeMounts": [{"name": "shm", "mountPath": "/dev/shm"}],
     }
-    if target.device == "gpu" and target.gpu_count:
+    if target.device == "gpu":
         container["resources"]["limits"][resource] = str(target.gpu_count)
         tolerations.append({"key": resource, "operator": "Exists", "effect": "NoSchedule"})
     else:  # or NVIDIA's images would see every GPU of the node

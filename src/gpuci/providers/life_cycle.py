@@ -103,7 +103,7 @@ class _Arrival:
 
     def _tell(self, thing: Thing, news: str) -> None:
         if news != self._news:
-            self._news = news
+            self._news = self._lease.tab.news = news
             self._lease.tab.tell(f"{thing.kind} {thing.name}: {news}")
 
 

@@ -64,7 +64,7 @@ class Step:
 
     def python_command(self, arguments: Sequence[str]) -> list[str]:
         target = self.target
-        script = _ONE_MASK if _wants_gpus(target) else ""
+        script = _ONE_MASK if target.device == "gpu" else ""
         script += _LOAD_MODULES if target.modules else ""
         script += f"exec {ssh.shell_word(target.python)} {shlex.join(arguments)}"
         on_node = bash(script, target.modules, reads_profile=bool(target.modules))
@@ -184,7 +184,7 @@ class Slurm(Site):
 
     async def _gres(self) -> str | None:
         target = self.target
-        if target.gres or not _wants_gpus(target) or any(map(_asks_for_gpus, target.flags)):
+        if target.gres or target.device == "cpu" or any(map(_asks_for_gpus, target.flags)):
             return target.gres
         types = []
         if target.gpu:
@@ -200,10 +200,6 @@ class Slurm(Site):
             fix = "Check `host`." if self.target.host else "Give the cluster's login `host`."
             return Refused(f"Slurm is not on {self.target.host or 'this machine'}. {fix}")
         return Refused(f"{what}: {done.said}")
-
-
-def _wants_gpus(target: SlurmTarget) -> bool:
-    return target.device == "gpu" and target.gpu_count > 0
 
 
 def _asks_for_gpus(flag: str) -> bool:

@@ -85,7 +85,8 @@ class Sweeper:
             there = [thing for thing in record.things if await _exists(site, thing)]
             found = {thing: self._note(target, thing, "its run has ended") for thing in there}
             self._recorded[entry.name] = False
-            if self._removes:
+            # With another account's key, all would seem gone.
+            if self._removes and (there or _is_expired(entry.name)):
                 for thing in await release_entry(site, entry):
                     if thing in found:
                         found[thing].is_removed = True
@@ -119,13 +120,16 @@ class Sweeper:
     def _cause(self, name: str) -> str | None:
         if name in self._recorded:
             return None if self._recorded[name] else "its run has ended"
-        is_expired = time.time() > (expiry_of(name) or 0) + _CLOCK_SKEW_SECONDS
-        return "it has expired" if is_expired else None
+        return "it has expired" if _is_expired(name) else None
 
     def _note(self, target: Target, thing: Thing, cause: str | None) -> Leftover:
         expires = expiry_of(thing.name) or 0
         self.sweep.found.append(Leftover(target.name, thing.kind, thing.name, cause, expires))
         return self.sweep.found[-1]
+
+
+def _is_expired(name: str) -> bool:
+    return time.time() > (expiry_of(name) or 0) + _CLOCK_SKEW_SECONDS
 
 
 async def _exists(site: Site, thing: Thing) -> bool:

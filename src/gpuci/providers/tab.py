@@ -18,6 +18,8 @@ class Tab:
         self.warn = info.warn
         # The offers whose machines have failed, which a replacement tries last.
         self.shunned: set[Hashable] = set()
+        # The state of the machine that was last waited for.
+        self.news = ""
         self._running: list[tuple[MachineResult, float]] = []
 
     def start(self, name: str, kind: str | None, price: float | None) -> MachineResult:

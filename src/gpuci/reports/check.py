@@ -45,7 +45,8 @@ def _print_stages(console: Console, stages: Mapping[str, str | None], problem: s
 
 
 def _stages(target: TargetResult, smoke_test: JobResult) -> dict[str, str | None]:
-    stages = {"login": target.python and f"Python {target.python}"}
+    first = "machine" if target.provider in ("slurm", "kubernetes") else "login"
+    stages = {first: target.python and f"Python {target.python}"}
     if target.device == "gpu":
         stages["GPU"] = (
             target.gpu and target.arch and f"{target.gpu_count} x {target.gpu}, {target.arch}"

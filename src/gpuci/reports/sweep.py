@@ -32,7 +32,7 @@ def print_sweep(sweep: Sweep, removes: bool) -> None:
     elif due:
         console.print(f"{len(due)} left behind. To remove them, run: gpuci gc --remove")
     elif not sweep.searched:
-        console.print("There is no cluster, cloud or container in the config to search.")
+        console.print("None of the targets is a cluster or a cloud, or has containers.")
     elif not sweep.errors:
         console.print(f"Nothing is left behind on {one_line(', '.join(sweep.searched))}.")
 

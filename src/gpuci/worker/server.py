@@ -97,8 +97,8 @@ class Server:
     def _op_lacking(self, request: Message) -> list[str]:
         return self._store.lacking(request["digests"])
 
-    def _op_put(self, request: Message) -> None:
-        self._store.receive(request["digest"], unpack(request["data"]), request["last"])
+    def _op_put(self, request: Message) -> bool:
+        return self._store.receive(request["digest"], unpack(request["data"]), request["last"])
 
     def _op_place(self, request: Message) -> None:
         """Makes folders, and files from a digest, a link's target, a text or another file."""

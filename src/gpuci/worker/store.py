@@ -29,13 +29,15 @@ class Store:
     def lacking(self, digests: list[str]) -> list[str]:
         return [digest for digest in digests if not self._has(digest)]
 
-    def receive(self, digest: str, chunk: bytes, last: bool) -> None:
+    def receive(self, digest: str, chunk: bytes, last: bool) -> bool:
+        """Returns False if the file has changed since it was hashed."""
         with (self._incoming / digest).open("ab") as file:
             file.write(chunk)
         if not last:
-            return
+            return True
         if _hash(self._incoming / digest) != digest:
-            raise OSError("a file changed while it was being sent")
+            (self._incoming / digest).unlink()
+            return False
         self._grown = True
         partial = self._folder / f"{digest}.{os.getpid()}"
         # The store only saves time, so a read-only or full home folder must not stop a run.
@@ -46,6 +48,7 @@ class Store:
                 partial.replace(self._folder / digest)
             finally:
                 partial.unlink(missing_ok=True)
+        return True
 
     def path(self, digest: str) -> Path:
         fresh = self._incoming / digest

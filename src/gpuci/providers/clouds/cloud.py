@@ -79,7 +79,7 @@ class Cloud(Site):
         if not any(each.in_stock for each in offers):
             raise TargetError(
                 f"{target.provider} has no {offers[0].kind} in stock. "
-                "Try later, or choose another `gpu`"
+                "Try later, or choose another `gpu` or place"
             )
         offers = [each for each in offers if each.in_stock]
         if target.max_price is None and target.max_cost is None:

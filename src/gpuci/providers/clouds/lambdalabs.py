@@ -12,7 +12,7 @@ from gpuci.providers.clouds.api import HttpCloud, Rejected
 from gpuci.providers.clouds.cloud import NoCapacity, Offer, parse
 from gpuci.providers.clouds.login import Rented, log_in, make_key
 from gpuci.providers.lease import Lease
-from gpuci.providers.site import State, Thing, Unclear
+from gpuci.providers.site import Refused, State, Thing, Unclear
 
 T = TypeVar("T")
 
@@ -67,6 +67,9 @@ class Lambda(HttpCloud):
     key_variables = ("LAMBDA_API_KEY",)
 
     async def catalog(self) -> list[Offer]:
+        name = self.target.ssh_key_name
+        if name and name not in [key.name for key in await self._list(_KEY, "/ssh-keys")]:
+            raise Refused(f"the account has no SSH key called {name}. Check `ssh_key_name`")
         stock = parse(_Reply[dict[str, _Stock]], await self.call("GET", "/instance-types")).data
         return [offer for each in stock.values() for offer in self._offers_of(each)]
 
