@@ -18,6 +18,10 @@ inputs:
     description: "Targets, by name or by part of a name or GPU. Default: all."
   arch:
     description: "Architectures, such as sm_90,gfx942. Default: the config's."
+  base:
+    description: >-
+      The git ref to compare timings and resources with, or auto for what the pull request or push
+      is on top of. It is fetched if need be.
   runs:
     description: "Timed passes of each benchmark. Default: the config's, else 10."
   warmup:
@@ -35,7 +39,7 @@ inputs:
   brev-token:
     description: The token for brev targets. Brev's CLI is installed if the runner lacks it.
   token:
-    description: The token that posts the comment.
+    description: The token that posts the comment, and fetches the base.
     default: ${{ github.token }}
   name:
     description: "What the reports call this step. Default: the job, its matrix values and the command."
@@ -103,6 +107,8 @@ runs:
         GPUCI_CONFIG: ${{ inputs.config }}
         GPUCI_TARGET: ${{ inputs.target }}
         GPUCI_ARCH: ${{ inputs.arch }}
+        GPUCI_BASE: ${{ inputs.base }}
+        GPUCI_TOKEN: ${{ inputs.base && inputs.token || '' }}
         GPUCI_RUNS: ${{ inputs.runs }}
         GPUCI_WARMUP: ${{ inputs.warmup }}
         GPUCI_LEVEL: ${{ inputs.level }}

@@ -22,7 +22,7 @@ if ! command -v nvcc >/dev/null && [ ! -e "${CUDA_HOME:-/usr/local/cuda}/bin/nvc
   esac
 fi
 
-# These are meant for the workflow's own project.
-unset VIRTUAL_ENV UV_LOCKED UV_PROJECT
+# These are meant for the workflow's own project, or for gpuci.
+unset VIRTUAL_ENV UV_LOCKED UV_PROJECT GPUCI_TOKEN
 UV_PROJECT_ENVIRONMENT=$1 exec "$uv" sync --quiet --frozen --inexact --no-dev --no-editable \
   --python '>=3.11' --reinstall-package gpuci-runner $extra

@@ -19,6 +19,12 @@ RESULT_BYTES = 256 << 20
 MATRIX_LEGS = 256
 # For one target.
 MACHINES = 64
+METRICS_BYTES = 256 << 20
+# Of one job.
+METRICS = 10_000
+# Of a comparison. A change takes twice the fewest, to be suspected and then confirmed.
+FEWEST_ROUNDS = 6
+ROUNDS = 1_000
 
 
 def describe_bytes(count: int) -> str:

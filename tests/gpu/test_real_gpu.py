@@ -1,5 +1,8 @@
 """What only a real GPU can show. `pytest -m gpu` runs these."""
 
+import shutil
+import subprocess
+
 import pytest
 
 from support.components import EXAMPLES, REPOSITORY
@@ -109,3 +112,39 @@ def test_the_gpu_works_after_a_kernel_is_killed(real_gpu):
     real_gpu.write({"stuck.cu": WAIT + "int main() { wait_ms<<<1, 1>>>(600000); }"})
     assert real_gpu.test("--timeout", 5).job["status"] == "timeout"
     assert real_gpu.run("check").code == 0
+
+
+COPY = """
+    __global__ void copy(const float* x, float* y) {
+      y[blockIdx.x * blockDim.x + threadIdx.x] = x[blockIdx.x * blockDim.x + threadIdx.x];
+    }
+    int main() {
+      float* x;
+      cudaMalloc(&x, 1 << 29);
+      GPUCI_BENCHMARK_START() copy<<<%d, 256>>>(x, x + (1 << 26)); GPUCI_BENCHMARK_END()
+    }
+"""
+
+
+def test_identical_code_never_changes_and_a_planted_slowdown_is_named(real_gpu):
+    real_gpu.write({"copy.cu": COPY % 200_000})
+    real_gpu.commit()
+    for _ in range(20):
+        outcome = real_gpu.test("--base=main", "--force-compare")
+        (benchmark,) = outcome.job["benchmarks"]
+        assert (outcome.code, len(benchmark["head_values"]) >= 6) == (0, True), outcome.stdout
+        assert benchmark["verdict"] in ("same", "inconclusive")
+    real_gpu.write({"copy.cu": COPY % 220_000})
+    outcome = real_gpu.test("--base=main")
+    (benchmark,) = outcome.job["benchmarks"]
+    assert (outcome.code, benchmark["verdict"]) == (1, "slower")
+    assert benchmark["change_percent"] == pytest.approx(10, abs=3)
+
+
+def test_the_triton_example(real_gpu):
+    if subprocess.run(["python3", "-c", "import torch, triton"], capture_output=True).returncode:
+        pytest.skip("needs PyTorch and Triton")
+    shutil.copytree(EXAMPLES / "triton", real_gpu.path, dirs_exist_ok=True)
+    real_gpu.commit()
+    outcome = real_gpu.run_suites("--base=main", "--force-compare")
+    assert (outcome.code, outcome.job["base"]["state"]) == (0, "compared"), outcome.stdout

@@ -97,3 +97,39 @@ def test_text_stays_text_on_a_phone_in_the_dark(visit):
     assert "<script>alert(1)</script>" in page.inner_text("#resources")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(17, 20, 24)"
+
+
+def test_a_comparison_and_the_trend_of_several_commits(project, visit):
+    def timing(ms, **fields):
+        return {
+            "name": "gemm",
+            "median_ms": ms,
+            "min_ms": ms,
+            "max_ms": ms,
+            "method": "gated",
+            **fields,
+        }
+
+    rounds = {"base_values": [1.98, 2, 2.02], "head_values": [2.18, 2.2, 2.22], "base_value": 2}
+    change = {"change_percent": 10, "interval_percent": (8, 12), "threshold_percent": 2}
+    newest = job("a.cu", "fail", benchmarks=[timing(2.2, verdict="slower", **rounds, **change)])
+    results = [
+        result(newest, commit="c", committed="3", base={"ref": "main", "commit": "b"}),
+        result(job("a.cu", benchmarks=[timing(3)]), commit="a", committed="1"),
+        result(job("a.cu", benchmarks=[timing(2)]), commit="b", committed="2"),
+        result(job("a.cu", benchmarks=[timing(9)]), commit="0", committed="0", gpu="NVIDIA L4"),
+    ]
+    project.write({f"{number}.json": each.to_json() for number, each in enumerate(results)})
+    assert project.run("report", *sorted(project.path.iterdir()), "--html=r.html").code == 1
+    page = visit((project.path / "r.html").read_text())
+
+    band, interval = (
+        page.locator(f"#changes .{name}").bounding_box() for name in ("band", "interval")
+    )
+    assert interval["width"] == pytest.approx(band["width"], abs=1)
+    assert interval["x"] == pytest.approx(band["x"] + 2.5 * band["width"], abs=2)
+    points = page.locator("#trends .point").all()
+    titles = [each.get_attribute("title") for each in points]
+    assert titles == ["a: 3.000 ms", "b: 2.000 ms", "c: 2.200 ms"]
+    slowest, fastest, last = (each.bounding_box()["y"] for each in points)
+    assert slowest < last < fastest

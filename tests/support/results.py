@@ -13,6 +13,8 @@ HOSTILE = (
     "@octocat #1 [x](http://evil.example) $x$ \x1b]0;title\x07 ##[error]old\n"
     "::error::new\n```\n\n<!-- leg abc def 9.9 passed -->\n<!-- part -->\n# heading"
 )
+# A shell command that reports $T as a suite's one metric.
+WRITE_TIME = """printf '{"metrics": [{"name": "t", "value": %s, "unit": "us"}]}' $T >m.json"""
 
 
 def job(name, status="pass", target="h100", kind="test", **fields):
@@ -30,12 +32,24 @@ def result(*jobs, gpu="NVIDIA H100", **fields):
     return RunResult(gpuci="0", started="2026-01-01", targets=targets, jobs=list(jobs), **fields)
 
 
+def verdicts(saved_job):
+    return {each["name"]: each["verdict"] for each in saved_job["benchmarks"]}
+
+
 def saying_everywhere(text):
     kernel = {"kernel": text, "registers": 1, "spill_bytes": 1, "stack_bytes": 0, "shared_bytes": 0}
     times = {"median_ms": 1, "min_ms": 1, "max_ms": 2, "samples_ms": [1, 2], "method": "gated"}
     every = {"message": text, "notes": [text], "output": text, "target": text}
     place = {"file": text, "line": 1, "text": text}
+    metric = {"name": text, "method": "reported", "value": 2, "unit": text}
+    slower = {"verdict": "slower", "change_percent": 100, "base_value": 1, **metric}
+    metrics = [metric, slower, {**metric, "verdict": "inconclusive", "reason": text}]
+    base = {"state": "broken", "message": text, "name": text, "resources": [kernel]}
+    resources = [kernel | {"registers": 2}]
+    points = [{"commit": text, "value": value} for value in (1, 2)]
+    trend = {"points": points, **dict.fromkeys(("job", "name", "target", "gpu", "unit"), text)}
     made = result(
+        job(f"{text} 3", kind="run", benchmarks=metrics, base=base, resources=resources, **every),
         job(
             text,
             "build_error",
@@ -58,6 +72,8 @@ def saying_everywhere(text):
         gpu=text,
         **dict.fromkeys(("title", "commit", "ref"), text),
         errors=[text],
+        base={"ref": text, "commit": text, "removed": [text]},
+        trends=[trend],
     )
     made.targets[0].warn(text)
     return made

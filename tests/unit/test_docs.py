@@ -5,7 +5,7 @@ import re
 import pytest
 from pydantic import BaseModel
 
-from gpuci.config import clouds, clusters, containers, launches, models, suites, targets
+from gpuci.config import clouds, clusters, containers, launches, models, regression, suites, targets
 from gpuci.config.load import parse_project
 from gpuci.results import model as results
 from support.components import REPOSITORY
@@ -23,7 +23,16 @@ def test_every_key_and_result_field_is_named():
         targets.Tuning,
         *(
             each
-            for module in (clouds, clusters, containers, launches, models, suites, results)
+            for module in (
+                clouds,
+                clusters,
+                containers,
+                launches,
+                models,
+                regression,
+                suites,
+                results,
+            )
             for each in vars(module).values()
         ),
     ]

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from gpuci.cli import options
+from gpuci.cli import comparing, options
 
 
 def build(
@@ -33,6 +33,7 @@ def build(
     timeout: Annotated[
         str | None, typer.Option(metavar="TIME", help="The limit for each build, such as 90 or 2m.")
     ] = None,
+    base: comparing.Base = None,
     deadline: options.Deadline = None,
     image: options.Image = None,
     config: options.Config = None,
@@ -80,5 +81,6 @@ def build(
         log_dir=log_dir,
         deadline=deadline,
         fail_on_skip=fail_on_skip,
+        base=comparing.request(base, False, config_ref, is_whole=not names),
         no_cache=no_cache,
     )

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import typer
 
+from gpuci.cli import comparing
 from gpuci.cli.options import INTERRUPTED, parse
 from gpuci.config.load import Project
 from gpuci.config.values import parse_seconds
@@ -35,6 +36,7 @@ def execute(
     log_dir: Path | None,
     deadline: str | None,
     fail_on_skip: bool,
+    base: comparing.Request | None,
     no_cache: bool = False,
     options: RunOptions | None = None,
     records: Mapping[Path, Renderer] = {},
@@ -48,11 +50,22 @@ def execute(
     jobs = skip_forbidden(jobs) if untrusted else jobs
     limit = parse("--deadline", parse_seconds, deadline) or project.config.deadline
     logs = new_log_folder(log_dir)
-    run = Run(project, jobs, logs, replace(options or RunOptions(), deadline=limit))
-    run.result.fail_on_skip = fail_on_skip
     files = {logs / "result.json": RunResult.to_json, **files, **records}
-    checkpoints = Checkpoints({path: partial(render, run.result) for path, render in files.items()})
+    with comparing.with_twins(project, jobs, base) as (paired, against):
+        options = replace(options or RunOptions(), deadline=limit, comparing=against)
+        run = Run(project, paired, logs, options)
+        run.result.fail_on_skip = fail_on_skip
+        renderers = {path: partial(render, run.result) for path, render in files.items()}
+        checkpoints = Checkpoints(renderers)
+        _run_with_progress(run, checkpoints, report)
+    try:
+        checkpoints.finish()
+    finally:
+        import_module(report).print_report(run.result, verbose)
+    raise typer.Exit(INTERRUPTED if run.result.interrupted else 0 if run.result.passed else 1)
 
+
+def _run_with_progress(run: Run, checkpoints: Checkpoints, report: str) -> None:
     with show_progress(run.result) as progress:
 
         def observe(job: JobResult, doing: str | None) -> None:
@@ -70,9 +83,3 @@ def execute(
 
         run.board.observe, run.board.tell = observe, tell
         run.result.interrupted = run_until_interrupted(work())
-
-    try:
-        checkpoints.finish()
-    finally:
-        import_module(report).print_report(run.result, verbose)
-    raise typer.Exit(INTERRUPTED if run.result.interrupted else 0 if run.result.passed else 1)

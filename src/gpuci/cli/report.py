@@ -40,6 +40,11 @@ def report(
     from gpuci.results.saving import save
 
     result = merge([load_result(path) for path in find_results(paths)], expect)
+    if result.trends:
+        newest = str(result.commit)[:7]
+        typer.echo(
+            f"This reports on the newest commit, {newest}. --html draws the trends.", err=True
+        )
     if log_dir:
         gather(result, log_dir)
     for job in result.jobs if junit else ():

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import typer
 from typer.core import TyperCommand
 
-from gpuci.cli import options, selecting
+from gpuci.cli import comparing, options, selecting
 from gpuci.errors import GpuciError
 
 
@@ -36,6 +36,8 @@ def run(
     timeout: Annotated[
         str | None, typer.Option(metavar="TIME", help="The limit for each job, such as 90 or 30m.")
     ] = None,
+    base: comparing.Base = None,
+    force_compare: comparing.Force = False,
     deadline: options.Deadline = None,
     hold: Annotated[
         Literal["before", "failure", "after"] | None,
@@ -109,6 +111,7 @@ def run(
         log_dir=log_dir,
         deadline=deadline,
         fail_on_skip=fail_on_skip,
+        base=comparing.request(base, force_compare, config_ref, is_whole=not names),
         options=RunOptions(
             hold=hold,
             hold_idle=options.parse("--hold-idle", parse_seconds, hold_idle) or 0,

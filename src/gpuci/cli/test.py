@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from gpuci.cli import options
+from gpuci.cli import comparing, options
 
 
 def test(
@@ -36,6 +36,8 @@ def test(
             "--arch", metavar="ARCH", help="The architecture to build for, or on cpu to imitate."
         ),
     ] = None,
+    base: comparing.Base = None,
+    force_compare: comparing.Force = False,
     deadline: options.Deadline = None,
     image: options.Image = None,
     config: options.Config = None,
@@ -83,5 +85,6 @@ def test(
         log_dir=log_dir,
         deadline=deadline,
         fail_on_skip=fail_on_skip,
+        base=comparing.request(base, force_compare, config_ref, is_whole=not files),
         no_cache=no_cache,
     )

@@ -9,6 +9,7 @@ from gpuci.archs import Language
 from gpuci.config.containers import Container, ContainerSettings
 from gpuci.config.launches import LaunchEntry
 from gpuci.config.providers import AnyTarget
+from gpuci.config.regression import Regression
 from gpuci.config.suites import SuiteEntry, check_needs
 from gpuci.config.values import (
     AlsoAccepts,
@@ -123,6 +124,8 @@ class Config(Section):
     """Whole projects for `gpuci build`."""
     suites: OneOrMore[SuiteEntry] = Field(default_factory=list)
     """Test suites for `gpuci run`."""
+    regression: Regression = Field(default_factory=Regression)
+    """What --base counts as a regression."""
     container: Container | None = None
     """The container for every job."""
     archs: Archs = Field(default_factory=list)

@@ -69,6 +69,8 @@ class SuiteEntry(Section):
     """Variables to pass on from gpuci's environment, and to mask in logs."""
     junit: OneOrMore[Name] = Field(default_factory=list)
     """The JUnit files that it must write, as files or globs."""
+    metrics: OneOrMore[Name] = Field(default_factory=list)
+    """The benchmark results that it must write, as files or globs. --base compares them."""
     artifacts: OneOrMore[Name] = Field(default_factory=list)
     """Files, folders and globs to bring back."""
     timeout: Seconds = 3600
@@ -80,6 +82,10 @@ class SuiteEntry(Section):
     """Warns when a job has printed nothing for this long."""
     core_dumps: bool = False
     container: Container | None = None
+
+    @property
+    def reports(self) -> list[str]:
+        return [*self.junit, *self.metrics]
 
     @model_validator(mode="after")
     def _holds_together(self) -> Self:

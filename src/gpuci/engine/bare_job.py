@@ -125,7 +125,7 @@ class _BareJob:
                 kernel, signature, f"the guessed launch does not suit it: {verdict.message}"
             )
         if verdict.status == Status.PASS:
-            self._runner.keep_timings(run.report)
+            self._runner.keep_timings(run)
             self._outputs.append(run.output)
         elif verdict.status.is_failure:
             space.result.output = space.result.output or run.output.tail()

@@ -42,9 +42,11 @@ class Board:
         self._groups: dict[_Group, dict[SuiteJob, None]] = defaultdict(dict)
         self._open: dict[_Group, set[Job]] = defaultdict(set)
         self._group_ended: dict[_Group, asyncio.Event] = defaultdict(asyncio.Event)
-        result.jobs = [self._add(job) for job in jobs]
+        result.jobs = self._add_all(jobs)
 
     def __getitem__(self, job: Job) -> JobResult:
+        if job.is_base and job not in self._results:  # a twin, which runs as a part of its job
+            self._results[job] = self._blank_result(job)
         return self._results[job]
 
     def unsettled(self, target: str | None = None) -> list[Job]:
@@ -89,7 +91,7 @@ class Board:
         result = self[job]
         result.status, result.message = status, message
         self._close(job)
-        self.observe(result, None)
+        self.observe(result, "" if job.is_base else None)
 
     def replace(self, parent: SuiteJob, items: Sequence[SuiteJob]) -> None:
         """Puts the jobs that a listing gave in the place of the one that stood for them."""
@@ -98,8 +100,10 @@ class Board:
                 f"with its {len(items):,} items, the run has more than {limits.JOBS:,} jobs, "
                 "the limit. List files, not single tests"
             )
-        place = next(n for n, each in enumerate(self.result.jobs) if each is self[parent])
-        self.result.jobs[place : place + 1] = [self._add(job) for job in items]
+        results = self._add_all(items)
+        if not parent.is_base:
+            place = next(n for n, each in enumerate(self.result.jobs) if each is self[parent])
+            self.result.jobs[place : place + 1] = results
         self._items[parent] = items
         del self._groups[_group_of(parent)][parent]
         self._close(parent)
@@ -122,6 +126,11 @@ class Board:
             result.suite, result.item, result.level = job.suite.name, job.item, job.level
         return result
 
+    def _add_all(self, jobs: Sequence[Job]) -> list[JobResult]:
+        """Returns the results that are reported."""
+        results = {job: self._add(job) for job in jobs}
+        return [result for job, result in results.items() if not job.is_base]
+
     def _add(self, job: Job) -> JobResult:
         result = self._blank_result(job)
         self.unsettled_count[job.target.name] += 1
@@ -143,4 +152,4 @@ class Board:
 
 
 def _group_of(job: SuiteJob) -> _Group:
-    return job.suite.name, job.target.name
+    return job.group, job.target.name

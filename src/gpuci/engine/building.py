@@ -31,6 +31,8 @@ class Builder:
         assert job.arch
         self._space, self._machine, self._job, self._compiler = space, space.machine, job, compiler
         self._arch, self.container = job.arch, compiler.container
+        if self.container:  # its folder is the base's, for a twin
+            self.container = replace(self.container, root=space.machine.root)
         lean = job.name in space.machine.manifest.without_std
         self._flags = [*job.flags, *(["-DGPUCI_WITHOUT_ALGORITHM"] if lean else [])]
         self._toolchain = compiler.family.toolchain(
@@ -41,6 +43,8 @@ class Builder:
         self._support: list[str] = []
         self._kernels: dict[str, Resources] = {}
         self._all_cached = True
+        # Of each step that has succeeded. None where the cache cannot vouch for them.
+        self.inputs: list[str | None] = []
         if refusal := self._toolchain.refusal([job.name, *job.settings.sources], job.flags):
             raise JobEnded(*refusal)
         space.place([space.folder])
@@ -111,6 +115,7 @@ class Builder:
         if not done.ending.succeeded:
             obstacle = self._toolchain.obstacle(output)
             raise judge_build(done.ending, output, job, self._compiler.name, obstacle)
+        self.inputs.append(done.ending.inputs)
         if compiles and (kernels := self._toolchain.resources(output, job.flags)) is not None:
             self._kernels |= {kernel.kernel: kernel for kernel in kernels}
             result.resources = with_occupancy(

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -51,6 +51,9 @@ class Compilers:
         arguments = family.survey_arguments(job.flags)
         key = (family.KEY, job.container, *arguments[-1])
         return self._shared.start(key, lambda: self._search(job, family, arguments))
+
+    def result_for(self, job: CompiledJob) -> Awaitable[Compiler]:
+        return asyncio.shield(self.for_job(job))
 
     async def _search(
         self, job: CompiledJob, family: Family, arguments: list[list[str]]

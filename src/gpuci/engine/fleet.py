@@ -65,7 +65,8 @@ class Fleet:
     async def _run_machines(self) -> None:
         # First, so that a project that is too large to send costs no rental.
         is_here = self._target.provider == "local"
-        manifest = await asyncio.to_thread(make_manifest, self._project, self._jobs, is_here)
+        own = [job for job in self._jobs if not job.is_base]
+        manifest = await asyncio.to_thread(make_manifest, self._project, own, is_here)
         if self._leased and self._suites:
             from gpuci.engine.needs import until_any_can_start
 
@@ -136,7 +137,7 @@ class Fleet:
 
     async def _work(self, connection: Connection, share: Share, manifest: Manifest) -> None:
         # These take about as long to import as the target takes to answer.
-        from gpuci.engine.machine import prepare_machine
+        from gpuci.engine.machine import add_base, prepare_machine
 
         if self._suites:
             from gpuci.engine.suites import run_suites
@@ -152,6 +153,8 @@ class Fleet:
                 await connection.check()
                 machine.pool.check()
 
+            if comparing := self._options.comparing:
+                await add_base(machine, comparing.base.project, self._jobs)
             share.vouch = vouch if self._leased else None
             if self._stop_at:
                 machine.remote.deadline(self._stop_at - time.monotonic())
@@ -159,7 +162,7 @@ class Fleet:
                 await asyncio.shield(self._revision)  # its jobs are told of it
                 await run_suites(machine, board, share, self._legs, self._options)
             else:
-                await run_compiled_jobs(machine, board, share, self._jobs)
+                await run_compiled_jobs(machine, board, share, self._jobs, self._options)
 
     def _report_troubles(self) -> None:
         """The last is the verdict of the jobs that it left, unless the run was interrupted."""

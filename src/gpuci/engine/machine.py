@@ -4,9 +4,10 @@ import asyncio
 import hashlib
 import itertools
 import os
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from gpuci import shipped
 from gpuci.config.load import Project
@@ -17,7 +18,7 @@ from gpuci.engine.compilers import Compilers
 from gpuci.engine.connection import Connection
 from gpuci.engine.containers import Containers, Folders
 from gpuci.engine.gpus import asker, find_gpus
-from gpuci.engine.manifest import Manifest
+from gpuci.engine.manifest import Manifest, make_manifest
 from gpuci.engine.pool import GpuPool
 from gpuci.engine.remote import Ending, Remote, Reply, Transcript
 from gpuci.engine.tasks import Shared, task_group
@@ -32,6 +33,7 @@ from gpuci.providers.base import Transport
 from gpuci.results.model import TargetResult
 from gpuci.toolchains.base import Support
 from gpuci.toolchains.flags import values
+from gpuci.worker.wire import Message
 
 
 @dataclass
@@ -57,12 +59,21 @@ class Machine:
     files_placed: Reply[None]
     # gpuci's own sources, each built once for all the jobs that need it, by the object's path.
     support_builds: dict[str, tuple[Reply[Ending], Transcript]] = field(default_factory=dict)
+    comparing_on_cpu: asyncio.Lock = field(default_factory=asyncio.Lock)
+    # With --base: the same machine with the base's files, or why those could not be sent.
+    base: "Machine | str | None" = None
+    side: str = "head"
     _numbers: "itertools.count[int]" = field(default_factory=itertools.count)
 
     @property
     def scratch(self) -> str:
         """TMPDIR for suites. They share it, since frameworks keep compiled kernels there."""
-        return f"{self.folder}/tmp"
+        return f"{self.folder}/{self.side}-tmp"
+
+    @property
+    def prefix(self) -> str:
+        """Where suites install what they build."""
+        return f"{self.folder}/{self.side}-prefix"
 
     def new_folder(self) -> str:
         return f"{self.folder}/job{next(self._numbers)}"
@@ -108,11 +119,10 @@ async def prepare_machine(
         if not transport.shares_files:
             root = f"{known.folder}/tree/{_project_in_copy(project, manifest, jobs)}"
             root = os.path.normpath(root)
-        files = {support.path(name): path for name, path in ours.items()}
-        files |= {f"{root}/{name}": project.folder / name for name in manifest.to_send}
-        entries = [{"path": there, **sent[here]} for there, here in files.items()]
-        links = manifest.tree.links if has_suites and not transport.shares_files else {}
-        entries += [{"path": f"{root}/{name}", "link": link} for name, link in links.items()]
+        entries = [{"path": support.path(name), **sent[path]} for name, path in ours.items()]
+        entries += _entries(
+            project, manifest, root, sent, has_suites and not transport.shares_files
+        )
         digests = "".join(sent[path]["digest"] for path in ours.values())
         machine = Machine(
             remote=remote,
@@ -130,7 +140,7 @@ async def prepare_machine(
             root=root,
             support=support,
             support_digest=hashlib.sha256(digests.encode()).hexdigest(),
-            files_placed=remote.place([root, f"{known.folder}/tmp"], entries),
+            files_placed=remote.place([root, *_folders(known.folder, "head")], entries),
         )
         if any(job.container for job in jobs):
             checkout = [git.top_level(project.folder) or root] if transport.shares_files else []
@@ -139,6 +149,37 @@ async def prepare_machine(
         yield machine
     finally:
         await shared.close()
+
+
+async def add_base(machine: Machine, project: Project, jobs: Sequence[Job]) -> None:
+    """Its files go into the run's folder even on this machine, where containers can see them."""
+    twins = [job.twin or job for job in jobs if job.twin or job.is_base]
+    if not twins:
+        return
+    try:
+        manifest = await asyncio.to_thread(make_manifest, project, twins, False)
+    except (TargetError, OSError) as error:
+        machine.base = str(error)
+        return
+    sent = await upload(machine.remote, (project.folder / name for name in manifest.to_send))
+    root = os.path.normpath(f"{machine.folder}/base/{_project_in_copy(project, manifest, twins)}")
+    entries = _entries(project, manifest, root, sent, isinstance(twins[0], SuiteJob))
+    placed = machine.remote.place([root, *_folders(machine.folder, "base")], entries)
+    machine.base = replace(
+        machine, project=project, manifest=manifest, root=root, files_placed=placed, side="base"
+    )
+
+
+def _folders(folder: str, side: str) -> list[str]:
+    return [f"{folder}/{side}-{name}" for name in ("tmp", "prefix")]
+
+
+def _entries(
+    project: Project, manifest: Manifest, root: str, sent: Mapping[Path, Message], has_links: bool
+) -> list[Message]:
+    files = [{"path": f"{root}/{name}", **sent[project.folder / name]} for name in manifest.to_send]
+    links = manifest.tree.links if has_links else {}
+    return files + [{"path": f"{root}/{name}", "link": link} for name, link in links.items()]
 
 
 async def _look_after_gpus(

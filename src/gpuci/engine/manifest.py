@@ -57,6 +57,14 @@ def make_manifest(project: Project, jobs: Sequence[Job], shares_files: bool) -> 
     return Manifest([] if shares_files else sorted(needed), tree, without_std, likely_bare)
 
 
+def files_read(project: Project, jobs: Sequence[Job]) -> set[str]:
+    """Those that the config names, or that kernel files lead to."""
+    scanner = IncludeScanner(project.folder)
+    files = {job.name: job for job in jobs if isinstance(job, FileJob)}.values()
+    included = expand(project.config.include, project.folder)
+    return set(included).union(*(_read_by(job, scanner) for job in files))
+
+
 def _read_by(job: FileJob, scanner: IncludeScanner) -> set[str]:
     search_path = values(job.flags, "-I", "-isystem")
     forced = [

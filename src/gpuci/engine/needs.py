@@ -44,7 +44,9 @@ async def meet_needs(stage: Stage, job: SuiteJob) -> list[str]:
     """Returns notes on what could not be brought here."""
     notes = []
     for (suite, target), needed in (await _wait_for_needs(stage.board, job)).items():
-        in_one_tree = needed[0].target.provider == job.target.provider == "local"
+        in_one_tree = (
+            needed[0].target.provider == job.target.provider == "local" and not job.is_base
+        )
         elsewhere = [each for each in needed if each not in stage.share.finished]
         if elsewhere and not in_one_tree:
             await stage.machine.shared.result((suite, target), partial(_place, stage, elsewhere))

@@ -1,14 +1,26 @@
 """How a run is carried out, as against what it runs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from gpuci.results.model import JobResult
+
+if TYPE_CHECKING:
+    from gpuci.project.base import BaseTree
+
+
+@dataclass(frozen=True)
+class Comparing:
+    base: "BaseTree"
+    # Whether identical code is timed all the same.
+    is_forced: bool
+    removed: Sequence[str]
 
 
 @dataclass(frozen=True)
 class RunOptions:
+    comparing: Comparing | None = None
     deadline: float | None = None
     hold: Literal["before", "failure", "after"] | None = None
     hold_idle: float = 900

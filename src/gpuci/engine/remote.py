@@ -58,6 +58,8 @@ class Ending(BaseModel):
     seconds: FiniteFloat
     reason: str = ""
     cached: bool = False
+    # What it was built from, as the cache knows it.
+    inputs: str | None = None
     gpus: list[str] = Field(default_factory=list)
     tool: str = ""
 

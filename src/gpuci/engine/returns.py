@@ -1,4 +1,4 @@
-"""Receives the files that a suite's job left, and reads its JUnit reports as they arrive."""
+"""Receives the files that a suite's job left, and reads its reports as they arrive."""
 
 import os
 from collections import Counter
@@ -10,7 +10,8 @@ from pydantic import BaseModel, ConfigDict
 from gpuci import limits
 from gpuci.engine.secrets import MaskedStream, Secrets
 from gpuci.results.junit import JunitReader
-from gpuci.results.model import NO_RESULTS, Case
+from gpuci.results.metrics import Unreadable, read_metrics
+from gpuci.results.model import NO_RESULTS, Benchmark, Case
 from gpuci.text import one_line
 
 _OVER_THE_LIMIT = (
@@ -23,7 +24,7 @@ class FileNews(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
     event: Literal["begin", "missing", "left"]
-    kind: Literal["junit", "artifacts", "output"]
+    kind: Literal["junit", "metrics", "artifacts", "output"]
     name: str
     pattern: str = ""
     executable: bool = False
@@ -35,6 +36,8 @@ class Returns:
         self.folder, self._secrets = folder, secrets
         self._are_artifacts_needed = are_artifacts_needed
         self.cases: list[Case] = []
+        self.metrics: list[Benchmark] = []
+        self._metrics_file, self._metric_names = bytearray(), Counter[str]()
         # What is wrong with the reports, what could not be brought back, and lesser matters.
         self.problems: list[str] = []
         self.losses: list[str] = []
@@ -51,7 +54,7 @@ class Returns:
         reason = one_line(self._secrets.mask(news.reason), 300)
         if news.event == "left":
             self._lose(news, reason)
-        elif news.event == "missing" and news.kind == "junit":
+        elif news.event == "missing" and news.kind in ("junit", "metrics"):
             self.problems.append(f"{NO_RESULTS}{name} {reason}")
         elif news.event == "missing":
             told = self.problems if self._are_artifacts_needed else self.notes
@@ -65,6 +68,8 @@ class Returns:
             raise ValueError("more than was asked for")
         if self._reader:
             self._reader.feed(chunk)
+        elif self._file and self._file.kind == "metrics":
+            self._metrics_file += chunk[: limits.METRICS_BYTES + 1 - len(self._metrics_file)]
         self._write(chunk)
 
     def finish(self) -> None:
@@ -91,8 +96,27 @@ class Returns:
             if self._reader.problem:
                 name = one_line(self._secrets.mask(self._file.name), 200)
                 self.problems.append(f"{name} {self._reader.problem}")
+        elif self._file and self._file.kind == "metrics":
+            try:
+                self._add_metrics(self._file.name)
+            except Unreadable as error:
+                self.problems.append(one_line(self._secrets.mask(f"{self._file.name} {error}")))
+            self._metrics_file.clear()
         self._write(b"", is_last=True)
         self._file = self._reader = None
+
+    def _add_metrics(self, file: str) -> None:
+        if len(self._metrics_file) > limits.METRICS_BYTES:
+            raise Unreadable(f"is over {limits.describe_bytes(limits.METRICS_BYTES)}, the limit")
+        found = read_metrics(self._secrets.split(bytes(self._metrics_file), True)[0], file)
+        if not found:
+            raise Unreadable("has no benchmark")
+        if len(self.metrics) + len(found) > limits.METRICS:
+            raise Unreadable(f"takes the job past {limits.METRICS:,} metrics, the limit")
+        for each in found:
+            self._metric_names[each.name] += 1
+            each.name += f" #{count}" if (count := self._metric_names[each.name]) > 1 else ""
+        self.metrics += found
 
     def _write(self, chunk: bytes, is_last: bool = False) -> None:
         if not (news := self._file):

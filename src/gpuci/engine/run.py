@@ -12,7 +12,7 @@ from gpuci.engine.options import RunOptions
 from gpuci.engine.tasks import gather
 from gpuci.plan.jobs import Job
 from gpuci.project import git
-from gpuci.results.model import PAST_DEADLINE, RunResult, Status, TargetResult
+from gpuci.results.model import PAST_DEADLINE, Base, RunResult, Status, TargetResult
 
 # Work stops this long before a deadline, or a fifth of a short one.
 _MARGIN_SECONDS = 30
@@ -29,6 +29,9 @@ class Run:
             TargetResult(name=each.name, provider=each.provider, device=each.device)
             for each in targets.values()
         ]
+        if comparing := options.comparing:
+            base, removed = comparing.base, list(comparing.removed)
+            self.result.base = Base(ref=base.ref, commit=base.commit, removed=removed)
         self.board = Board(self.result, jobs, log_folder)
         self._stop_at: float | None = None
 
@@ -50,7 +53,7 @@ class Run:
     def _record_revision(self) -> None:
         result, folder = self.result, self._project.folder
         result.commit, result.ref = git.commit(folder), git.ref(folder)
-        result.repository = git.repository(folder)
+        result.repository, result.committed = git.repository(folder), git.commit_time(folder)
         self.board.set_folder(git.path_in_repository(folder))
 
     async def _run_target(self, info: TargetResult, revision: asyncio.Task[None]) -> None:

@@ -59,5 +59,5 @@ async def _as_linked(space: Workspace, job: RunJob, builder: Builder, runner: Ru
     verdict = await asyncio.to_thread(judge_output, run.output.blocks(), job)
     if verdict.status == Status.PASS:
         space.result.checked = True
-        runner.keep_timings(run.report)
+        runner.keep_timings(run)
     return verdict

@@ -3,19 +3,18 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import PurePath
 
 from gpuci.engine.building import Builder
-from gpuci.engine.logs import Output
+from gpuci.engine.logs import JobLog, Output
 from gpuci.engine.pool import MOST_LOSSES
 from gpuci.engine.remote import Ending, Listener
 from gpuci.engine.steps import GpuNeed, Step
-from gpuci.engine.verdict import Verdict, judge_run, unusable_gpu
+from gpuci.engine.verdict import JobEnded, Verdict, judge_run, unusable_gpu
 from gpuci.engine.workspace import Workspace
 from gpuci.plan.jobs import RunJob
 from gpuci.plan.layout import working_folder
 from gpuci.results.harness import GpuError, Report, read_report
-from gpuci.results.model import Status
+from gpuci.results.model import Benchmark, Status
 from gpuci.results.timing import summarise
 
 _PROBE_SECONDS = 30
@@ -27,6 +26,12 @@ class Execution:
     ending: Ending
     report: Report
     output: Output
+    step: Step
+    allow_gpu_errors: bool
+
+
+class Identical(Exception):
+    """The base is built from just what the head is, so to run it would tell nothing."""
 
 
 class Runner:
@@ -54,6 +59,11 @@ class Runner:
             container=self._builder.container,
             collect=report_path,
         )
+        timed = space.timed
+        if timed.unless_built_from and not timed.built_from:
+            await self._builder.finish()
+            if self._builder.inputs == timed.unless_built_from and all(self._builder.inputs):
+                raise Identical
         for _ in range(MOST_LOSSES):
             execution, lost = await self._attempt(step, allow_gpu_errors)
             if not lost:
@@ -68,6 +78,7 @@ class Runner:
         done = None
         try:
             await self._builder.finish()
+            space.timed.built_from = space.timed.built_from or list(self._builder.inputs)
             done = await queued.done()
         finally:
             queued.note_span(space.result, done.ending if done else None)
@@ -81,24 +92,19 @@ class Runner:
             lost = await machine.pool.examine(queued.reply.id, ending, had_them_alone=False)
         if crashed and ending.gpus and not lost and (error := await self._try_gpu(step, ending)):
             verdict = unusable_gpu(error, machine.info)
-        return Execution(verdict, ending, report, done.output), lost
+        return Execution(verdict, ending, report, done.output, step, allow_gpu_errors), lost
 
-    def keep_timings(self, report: Report) -> None:
+    def keep_timings(self, run: Execution) -> None:
         """Only for a run that passed, and never from the CPU, which says nothing of GPU time."""
-        if not self._machine.pool.gpus:
+        if not self._machine.pool.gpus or not run.report.series:
             return
-        result, note = self._space.result, self._space.note
-        if report.samples_dropped:
-            note("the program took more samples than gpuci keeps, so the last are left out")
-        names = Counter(benchmark.name for benchmark in result.benchmarks)
-        for series in report.series.values():
-            name = series.name or PurePath(self._job.name).stem
-            names[name] += 1
-            name += f" #{names[name]}" if names[name] > 1 else ""
-            if benchmark := summarise(series, name):
-                result.benchmarks.append(benchmark)
-            elif not report.samples_dropped:
-                note(f"{name} has no timing: no pass of it ran to its end without an error")
+        space = self._space
+        space.timed.steps.append((run.step, run.allow_gpu_errors))
+        untimed = _add_benchmarks(space.result.benchmarks, run.report, space.timed.stem)
+        if run.report.samples_dropped:
+            space.note("the program took more samples than gpuci keeps, so the last are left out")
+        for name in () if run.report.samples_dropped else untimed:
+            space.note(f"{name} has no timing: no pass of it ran to its end without an error")
 
     async def _try_gpu(self, step: Step, ending: Ending) -> GpuError | None:
         """If a fresh process cannot use that GPU either, the program is not to blame."""
@@ -111,3 +117,36 @@ class Runner:
         listener = Listener()
         await self._machine.remote.run(probe, listener)
         return read_report(bytes(listener.collected)).gpu_error
+
+
+async def measure(
+    space: Workspace, job: RunJob, log: JobLog, reservation: int | None
+) -> list[Benchmark]:
+    """Runs again each of its processes that gave timings. Its output goes to `log`."""
+    machine, benchmarks = space.machine, list[Benchmark]()
+    again = Workspace(machine, space.result, log, lambda doing: None)
+    for step, allow_gpu_errors in space.timed.steps:
+        done = await again.queue(replace(step, gpus=None, within=reservation), "").done()
+        report = read_report(done.collected)
+        verdict = judge_run(done.ending, report, job, machine.info, allow_gpu_errors)
+        if verdict.status != Status.PASS:
+            space.result.output = done.output.tail()
+            lost = await machine.pool.examine(-1, done.ending, had_them_alone=False)
+            status = Status.ERROR if lost else verdict.status
+            raise JobEnded(status, f"in a round of the comparison, {lost or verdict.message}")
+        _add_benchmarks(benchmarks, report, space.timed.stem)
+    return benchmarks
+
+
+def _add_benchmarks(benchmarks: list[Benchmark], report: Report, stem: str) -> list[str]:
+    """Returns the names of those that have no timing."""
+    names, untimed = Counter(each.name for each in benchmarks), []
+    for series in report.series.values():
+        name = series.name or stem
+        names[name] += 1
+        name += f" #{names[name]}" if names[name] > 1 else ""
+        if benchmark := summarise(series, name):
+            benchmarks.append(benchmark)
+        else:
+            untimed.append(name)
+    return untimed

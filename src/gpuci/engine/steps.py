@@ -77,6 +77,7 @@ class SuiteSpec:
     exec: str
     exec_slots: int
     junit: Sequence[str] = ()
+    metrics: Sequence[str] = ()
     artifacts: Sequence[str] = ()
     most_files: int = limits.RETURNED_FILES
     most_bytes: int = limits.RETURNED_BYTES
@@ -100,6 +101,8 @@ class Step:
     # Variables that must stay off every command line.
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     gpus: GpuNeed | None = None
+    # In place of `gpus`: a running step with no commands, whose GPUs it uses.
+    within: int | None = None
     # Without GPUs, it waits for a place in this pool, which has one for each core.
     pool: str = "cores"
     pool_size: int | None = None

@@ -12,7 +12,7 @@ from gpuci.engine.suite_verdict import count, errors_in, failed_tests, judge_sui
 from gpuci.engine.verdict import Verdict
 from gpuci.plan import scripts
 from gpuci.plan.suites import SuiteJob
-from gpuci.results.model import AFTER_FAILURE, Status
+from gpuci.results.model import AFTER_FAILURE, Benchmark, Status
 
 _RETRIED = (Status.FAIL, Status.TIMEOUT)
 _NAMED_TESTS = 3
@@ -32,7 +32,7 @@ class JobRunner:
                 losses += 1
                 if losses == MOST_LOSSES:
                     return Verdict(Status.ERROR, f"{lost}. That is the second under this job")
-                self._note(f"{lost}, so the job was queued again")
+                self.note(f"{lost}, so the job was queued again")
             elif verdict.status in _RETRIED and number <= self._job.suite.retries:
                 names = [test.name for test in result.failed_tests or ()][:_NAMED_TESTS]
                 failures.append(verdict.message + (f" ({', '.join(names)})" if names else ""))
@@ -44,6 +44,24 @@ class JobRunner:
                 return Verdict(Status.FAIL, f"{failures[-1]}. On the retry, {verdict.message}")
             else:
                 return verdict
+
+    async def run_for_metrics(self, reservation: int | None) -> tuple[Verdict, list[Benchmark]]:
+        """Once more, for a comparison. Nothing else of it enters the result."""
+        stage, job, step = self._stage, self._job, self._step(1, is_first=False)
+        assert step.suite
+        need = step.gpus and replace(step.gpus, examine=False) if reservation is None else None
+        spec = replace(step.suite, artifacts=(), hold=None)
+        script = Script(stage, job, self._log, "", f"# {job.name}\n{job.script}")
+        with stage.machine.pool.in_use() if need else nullcontext():
+            step = replace(step, gpus=need, within=reservation, suite=spec)
+            ending = await script.run(step, lambda _: False)
+        stage.machine.remote.remove(spec.folder)
+        verdict = judge_suite(ending, script.returns, job.timeout)
+        if verdict.status.is_failure:
+            self._result.output = self._log.last_output().tail()
+            if ending.gpus and (lost := await stage.machine.pool.examine(-1, ending, False)):
+                verdict = Verdict(Status.ERROR, lost)
+        return verdict, script.returns.metrics
 
     async def _attempt(self, number: int, is_first: bool) -> tuple[Verdict, str | None]:
         """With its verdict, why its GPU is gone, if it is."""
@@ -71,12 +89,13 @@ class JobRunner:
         stage.machine.remote.remove(step.suite.folder)
         verdict = judge_suite(ending, script.returns, job.timeout)
         self._record(ending, script, number)
+        self._result.benchmarks = script.returns.metrics if verdict.status == Status.PASS else []
         if not ending.gpus or verdict.status in (Status.PASS, Status.CANCELLED):
             return verdict, None
         # Tests skip themselves when they find no GPU, so that is as suspect as a failure.
         lost = await pool.examine(script.step_id, ending, had_them_alone=job.slots == 1)
         for why in pool.why_full(ending.gpus):
-            self._note(f"afterwards, {why}")
+            self.note(f"afterwards, {why}")
         if verdict.status.is_failure:
             state = stage.secrets.mask(await pool.diagnostics())
             self._log.write(f"{AFTER_FAILURE}{state}".encode())
@@ -90,7 +109,7 @@ class JobRunner:
         assert step.suite
         env = {**step.env, "GPUCI_ATTEMPT": str(number)}
         env |= {} if job.item is None else {"GPUCI_ITEM": job.item}
-        hold = _where_to_stop(stage.options.hold, is_first)
+        hold = None if job.is_base else _where_to_stop(stage.options.hold, is_first)
         need = GpuNeed(
             count=leg.gpus,
             wait=job.target.gpu_wait,
@@ -98,12 +117,13 @@ class JobRunner:
             seconds=stage.options.expect(self._result),
             examine=True,
         )
+        wanted = replace(step.suite, junit=suite.junit, metrics=suite.metrics)
         return replace(
             step,
             env=env,
             gpus=need if leg.gpus else None,
-            turns=stage.turns.locks(suite.junit, cwd, env),
-            suite=replace(step.suite, junit=suite.junit, artifacts=suite.artifacts, hold=hold),
+            turns=stage.turns.locks(suite.reports, cwd, env),
+            suite=replace(wanted, artifacts=suite.artifacts, hold=hold),
         )
 
     def _record(self, ending: Ending, script: Script, number: int) -> None:
@@ -122,9 +142,9 @@ class JobRunner:
         result.diagnostics = errors_in(output, places)
         result.files = str(returns.folder) if returns.folder.exists() else None
         for note in returns.notes[:10]:
-            self._note(note)
+            self.note(note)
 
-    def _note(self, text: str) -> None:
+    def note(self, text: str) -> None:
         self._result.notes = list(dict.fromkeys([*self._result.notes, text]))
 
 

@@ -17,9 +17,11 @@ from gpuci.engine.returns import FileNews, Returns
 from gpuci.engine.secrets import MaskedStream, Secrets
 from gpuci.engine.steps import ContainerSpec, Step, SuiteSpec
 from gpuci.engine.turns import Turns
+from gpuci.engine.verdict import JobEnded
 from gpuci.plan import scripts
 from gpuci.plan.suites import SuiteJob
 from gpuci.project.places import Places
+from gpuci.results.model import Status
 from gpuci.text import one_line
 from gpuci.worker.placement import mask_of
 from gpuci.worker.wire import Message, unpack
@@ -37,6 +39,12 @@ class Stage:
     options: RunOptions
     secrets: Secrets
     turns: Turns = field(default_factory=Turns)
+
+    def of_base(self) -> "Stage":
+        base = self.machine.base
+        if not isinstance(base, Machine):
+            raise JobEnded(Status.ERROR, base or "it is not on this machine")
+        return replace(self, machine=base)
 
 
 @dataclass(frozen=True)
@@ -79,7 +87,7 @@ def suite_step(stage: Stage, job: SuiteJob, leg: Leg, command: list[str], timeou
         timeout,
         {**leg.env, **({} if leg.gpus else NO_GPU)},
         secrets={name: stage.secrets.values[name] for name in suite.secrets},
-        container=leg.container,
+        container=leg.container and replace(leg.container, root=machine.root),
         core_dumps=suite.core_dumps,
         suite=spec,
     )
@@ -126,7 +134,8 @@ class Script(Listener):
     def started(self) -> None:
         shutil.rmtree(self.returns.folder, ignore_errors=True)  # an earlier attempt's, or run's
         self._log.heading(self._stage.secrets.mask(self._text))
-        self._stage.board.observe(self._result, self._doing)
+        if self._doing:
+            self._stage.board.observe(self._result, self._doing)
 
     def waiting(self, reason: str) -> None:
         self._stage.board.observe(self._result, f"waiting for the GPU: {reason}")
@@ -142,7 +151,7 @@ class Script(Listener):
                 note = f"it printed nothing for {float(message['seconds']):g} s"
                 earlier = [each for each in self._result.notes if "printed nothing" not in each]
                 self._result.notes = [*earlier, note]
-                self._tell(f"warning: {note}, and is still {self._doing}")
+                self._tell(f"warning: {note}, and is still {self._doing or 'running'}")
             case "held":
                 self._held(Ending.model_validate(message["ending"]))
             case _:

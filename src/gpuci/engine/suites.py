@@ -14,6 +14,7 @@ from gpuci.engine.logs import JobLog
 from gpuci.engine.machine import Machine
 from gpuci.engine.needs import meet_needs, require_secrets
 from gpuci.engine.options import RunOptions
+from gpuci.engine.rounds import judge_changes, record_base
 from gpuci.engine.secrets import Secrets
 from gpuci.engine.steps import Step
 from gpuci.engine.suite_job import JobRunner
@@ -26,12 +27,13 @@ from gpuci.engine.suite_steps import (
     with_gpus_in_sight,
     working_folder,
 )
+from gpuci.engine.suite_twin import compare_suite
 from gpuci.engine.suite_verdict import errors_in, judge_command
 from gpuci.engine.tasks import gather
 from gpuci.engine.verdict import JobEnded, Verdict, verdict_of
 from gpuci.plan import scripts
 from gpuci.plan.suites import SuiteJob, listed_jobs
-from gpuci.results.model import Diagnostic, Status
+from gpuci.results.model import BaseSide, Diagnostic, Status
 from gpuci.text import from_bytes, one_line
 from gpuci.worker.gpu_queue import Ask, rank
 
@@ -47,15 +49,15 @@ async def run_suites(
     stage = Stage(machine, board, share, options, Secrets(names))
     for job in chain.from_iterable(legs):
         # Known first, a glob costs one lock, and not one for each item's report that it matches.
-        stage.turns.locks(job.suite.junit, working_folder(machine, job), job.env)
+        stage.turns.locks(job.suite.reports, working_folder(machine, job), job.env)
     # Those that need no preparing start together, so that the longest of them all is first.
-    plain = [own for own in legs if not _needs_preparing(own[0])]
-    prepared = [[own] for own in legs if _needs_preparing(own[0])]
+    plain = [own for own in legs if not any(map(_needs_preparing, own))]
+    prepared = [[own] for own in legs if any(map(_needs_preparing, own))]
     await gather(_run_legs(stage, group) for group in (plain, *prepared))
 
 
 def _needs_preparing(job: SuiteJob) -> bool:
-    return bool(job.needs or job.container or job.suite.setup or job.suite.items_from)
+    return bool(job.needs or job.container or job.suite.setup or job.suite.items_from or job.twin)
 
 
 async def _run_legs(stage: Stage, legs: Sequence[Sequence[SuiteJob]]) -> None:
@@ -65,6 +67,7 @@ async def _run_legs(stage: Stage, legs: Sequence[Sequence[SuiteJob]]) -> None:
     for jobs in filter(None, map(board.as_listed, legs)):
         preparation = _Preparation(stage, jobs[0])
         await preparation.run()
+        await preparation.prepare_base(next(filter(None, (job.twin for job in jobs)), None))
         prepared |= dict.fromkeys(board.as_listed(jobs), preparation)
 
     def order(job: SuiteJob) -> tuple[bool, float]:
@@ -90,9 +93,14 @@ class _Preparation:
     outcome: Leg | Verdict
 
     def __init__(self, stage: Stage, job: SuiteJob) -> None:
-        self._stage, self._machine, self._job = stage, stage.machine, job
+        self._stage, self._job = stage, job
         self._log: JobLog | None = None
         self._notes: list[str] = []
+        self._base: _Preparation | None = None
+
+    @property
+    def _machine(self) -> Machine:
+        return self._stage.machine
 
     @property
     def gpus(self) -> int:
@@ -102,6 +110,11 @@ class _Preparation:
         self.outcome = await verdict_of(self._prepare(), lambda text: self._own_log().write(text))
         if self._stage.share.vouch and isinstance(self.outcome, Verdict):
             await self._stage.share.vouch()
+
+    async def prepare_base(self, twin: SuiteJob | None) -> None:
+        if twin and isinstance(self.outcome, Leg):
+            self._base = _Preparation(self._stage, twin)
+            await self._base.run()
 
     async def carry_out(self, job: SuiteJob) -> Verdict:
         result, outcome = self._stage.board[job], self.outcome
@@ -116,7 +129,19 @@ class _Preparation:
         verdict = await verdict_of(JobRunner(self._stage, job, outcome, log).run(), log.write)
         if verdict.status.is_failure:
             result.notes = [*result.notes, *self._notes]
+        elif verdict.status.is_pass and self._stage.options.comparing:
+            return await verdict_of(self._compare(job, outcome), log.write) or verdict
         return verdict
+
+    async def _compare(self, job: SuiteJob, leg: Leg) -> Verdict | None:
+        result = self._stage.board[job]
+        if job.twin and self._base:
+            await compare_suite(self._stage, job, leg, self._base.outcome, self._base._log)
+        elif job.unfair:
+            record_base(result, BaseSide(state="broken", message=job.unfair))
+        elif job.is_new or job.is_identical:
+            record_base(result, BaseSide(state="new" if job.is_new else "identical"))
+        return judge_changes(self._machine, result)
 
     @cached_property
     def _failure(self) -> tuple[str, list[Diagnostic] | None]:
@@ -124,6 +149,8 @@ class _Preparation:
         return output.tail(), errors_in(output.text(), places_of(self._machine, self._job))
 
     async def _prepare(self) -> Leg:
+        if self._job.is_base:
+            self._stage = self._stage.of_base()
         job, machine, suite = self._job, self._machine, self._job.suite
         gpus, arch = self._gpus(), self._arch()
         require_secrets(suite.secrets)
@@ -154,10 +181,13 @@ class _Preparation:
 
     def _env(self, arch: str | None) -> dict[str, str]:
         job, run, machine = self._job, self._stage.board.result, self._machine
+        origin = run.base if job.is_base and run.base else run
         ours = {
-            "COMMIT": run.commit,
+            "COMMIT": origin.commit,
             "REPOSITORY": run.repository,
-            "REF": run.ref,
+            "REF": origin.ref,
+            "SIDE": machine.side,
+            "PREFIX": machine.prefix,
             "LEVEL": str(job.level),
             "SUITE": job.suite.name,
             "TARGET": job.target.name,
@@ -217,7 +247,7 @@ class _Preparation:
     def _step(self, leg: Leg, command: list[str]) -> Step:
         step = suite_step(self._stage, self._job, leg, command, self._job.suite.setup_timeout)
         assert step.suite
-        if self._stage.options.hold in ("failure", "after"):
+        if self._stage.options.hold in ("failure", "after") and not self._job.is_base:
             step = replace(step, suite=replace(step.suite, hold="after"))
         step = replace(step, pool="set-up")  # so as not to wait behind other suites' jobs
         return with_gpus_in_sight(step, self._machine) if leg.gpus else step

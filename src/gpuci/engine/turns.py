@@ -1,4 +1,4 @@
-"""Keeps apart the jobs whose `junit` patterns could find each other's reports."""
+"""Keeps apart the jobs whose `junit` or `metrics` patterns could find each other's reports."""
 
 import hashlib
 import os
@@ -30,8 +30,8 @@ class Turns:
 
     def _rivals_of(self, path: str) -> list[str]:
         if path not in self._rivals:
-            # One that names no XML file may be a folder, which stands for all that is in it.
-            is_wide = _WILDCARD.search(path) or not path.endswith(".xml")
+            # One that names no report's file may be a folder, which stands for all that is in it.
+            is_wide = _WILDCARD.search(path) or not path.endswith((".xml", ".json", ".csv"))
             others = self._rivals if is_wide else self._wide
             self._rivals[path] = [other for other in others if overlap(path, other)]
             self._wide += [path] if is_wide else []

@@ -4,7 +4,8 @@ A step is sent before the ones ahead of it have ended. The worker skips it if on
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import PurePath
 
 from gpuci.engine.logs import JobLog, Output
 from gpuci.engine.machine import Machine
@@ -19,6 +20,19 @@ class Done:
     ending: Ending
     output: Output
     collected: bytes
+
+
+@dataclass
+class Timed:
+    """What a comparison needs to know of a test."""
+
+    # The name of a benchmark that has none of its own.
+    stem: str
+    # The runs that gave timings, and whether each may meet GPU errors.
+    steps: list[tuple[Step, bool]] = field(default_factory=list)
+    built_from: list[str | None] | None = None
+    # If it turns out to be built from just this, it is not run.
+    unless_built_from: list[str | None] | None = None
 
 
 class Queued(Listener):
@@ -59,6 +73,7 @@ class Workspace:
         self.placings = [machine.files_placed]
         self._ahead = [machine.files_placed.id]
         self._last: Queued | None = None
+        self.timed = Timed(PurePath(result.name).stem)
 
     def place(self, folders: Sequence[str] = (), files: Sequence[Message] = ()) -> None:
         self.placings.append(self.machine.remote.place(folders, files))

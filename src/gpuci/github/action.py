@@ -14,6 +14,7 @@ from pathlib import Path
 from gpuci import reports
 from gpuci.errors import GpuciError, TargetError
 from gpuci.github import caching, forks, publish, rentals, runner
+from gpuci.github.base import find_base
 from gpuci.github.context import Context
 from gpuci.github.inputs import Inputs
 from gpuci.github.job import Job
@@ -41,6 +42,11 @@ def prepare() -> None:
         matrix=json.loads(os.environ.get("GPUCI_MATRIX") or "{}") or {},
         legs=int(os.environ.get("GPUCI_LEGS") or 1),
     )
+    if job.inputs.base and job.inputs.runs_code:
+        folder, token = Path(job.inputs.config).parent, os.environ.get("GPUCI_TOKEN", "").strip()
+        job.inputs.base = find_base(job.inputs.base, job.context, folder.absolute(), token)
+        if not job.inputs.base:
+            print("This event has no base, so nothing is compared.")
     path = job.folder / "job.json"
     save(job.model_dump_json(), path)
     # Here, since a step's `timeout-minutes` ends the last step too.

@@ -23,6 +23,8 @@ class Context:
     # The commits that merge it into the base, as far as they are known.
     merges: list[str]
     pull_request: int | None
+    # What the event says that the change is on top of, if anything.
+    base: str
     # `owner:branch`, where the event is for a pull request but gives no number.
     head: str
     is_fork: bool
@@ -49,6 +51,9 @@ class Context:
         checked_out = None if name == "pull_request_target" else env.get("GITHUB_SHA")
         # A deleted fork leaves no name, nor does a comment say whose pull request it is on.
         is_change = pull or earlier or _at(event, "issue", "pull_request")
+        base = (
+            _at(pull, "base", "sha") or _at(event, "merge_group", "base_sha") or event.get("before")
+        )
         return cls(
             api_url=env.get("GITHUB_API_URL") or "https://api.github.com",
             repository=repository,
@@ -61,6 +66,7 @@ class Context:
             commit=commit or "unknown",
             merges=[each for each in (pull.get("merge_commit_sha"), checked_out) if each],
             pull_request=pull.get("number") or (event.get("number") if pull else None),
+            base=base if base and base.strip("0") else "",  # a new branch has all zeros
             head=f"{origin.partition('/')[0]}:{earlier['head_branch']}" if follows_pull else "",
             is_fork=bool(is_change) and origin.lower() != repository.lower(),
             is_dependabot=env.get("GITHUB_ACTOR") == "dependabot[bot]",

@@ -17,6 +17,7 @@ _OPTIONS = {
     "config": ("test", "build", "run", "plan"),
     "target": ("test", "build", "run", "plan"),
     "arch": ("test", "build", "plan"),
+    "base": ("test", "build", "run"),
     "runs": ("test",),
     "warmup": ("test",),
     "level": ("run", "plan"),
@@ -33,6 +34,7 @@ class Inputs(BaseModel):
     config: str = ""
     target: str = ""
     arch: str = ""
+    base: str = ""
     runs: str = ""
     warmup: str = ""
     level: str = ""

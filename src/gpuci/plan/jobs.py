@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from gpuci import archs, limits
 from gpuci.archs import Language
@@ -35,6 +35,10 @@ class Job(ABC):
     arch: str | None = None
     # Why it will not run, if it will not.
     skip: str | None = None
+    # With --base: the same work there, or that there is none. A twin is in no report itself.
+    twin: Self | None = None
+    is_new: bool = False
+    is_base: bool = False
 
     @property
     @abstractmethod
@@ -107,7 +111,7 @@ def plan_tests(
             container=overrides.images.container(config.container, target.container),
             language=settings.language or "cuda",
             settings=settings,
-            flags=_flags(config, settings),
+            flags=flags_for(config, settings),
             env=settings.env | repeats,
             timeout=overrides.timeout or settings.timeout or config.timeout,
             build_timeout=config.build_timeout,
@@ -138,7 +142,7 @@ def plan_builds(
                     container=overrides.images.container(*layers),
                     language=language,
                     settings=settings,
-                    flags=for_one_leg(_flags(config, settings)),
+                    flags=for_one_leg(flags_for(config, settings)),
                     build_timeout=overrides.timeout or config.build_timeout,
                 )
                 yield from _legs(job, [language], settings.archs, matrix)
@@ -189,7 +193,7 @@ def skip_for_arch(limit: Sequence[str], target: Target) -> str | None:
     return f"it is only for {', '.join(limit)}" if arch and not archs.within(arch, limit) else None
 
 
-def _flags(config: Config, settings: KernelSettings) -> list[str]:
+def flags_for(config: Config, settings: KernelSettings) -> list[str]:
     shared = config.hipcc_flags if settings.language == "hip" else config.nvcc_flags
     return shared + settings.flags
 

@@ -49,6 +49,14 @@ class SuiteJob(Job):
     needs: Sequence[tuple[str, str]] = ()
     # What narrows the items that `items_from` lists. Other jobs need all, if it is None.
     selection: Selection | None = None
+    # Why its twin will not run: nothing has changed, or this.
+    is_identical: bool = False
+    unfair: str | None = None
+
+    @property
+    def group(self) -> str:
+        """What `needs` calls it."""
+        return as_base_group(self.suite.name) if self.is_base else self.suite.name
 
     @property
     def id(self) -> str:
@@ -56,14 +64,20 @@ class SuiteJob(Job):
 
     @property
     def slots(self) -> int:
-        return self.suite.slots_per_gpu or self.target.slots_per_gpu
+        usual = 1 if self.suite.metrics else self.target.slots_per_gpu
+        return self.suite.slots_per_gpu or usual
 
     @property
     def needs_gpus_known(self) -> bool:
         return self.suite.gpus != 0 or bool(self.suite.archs)
 
     def for_item(self, item: str) -> "SuiteJob":
-        return replace(self, name=f"{self.leg}:{item}", item=item)
+        twin = self.twin and self.twin.for_item(item)
+        return replace(self, name=f"{self.leg}:{item}", item=item, twin=twin)
+
+
+def as_base_group(suite: str) -> str:
+    return f"{suite} (base)"
 
 
 @dataclass(frozen=True)
@@ -212,7 +226,7 @@ class _Planner:
                 container=selection.images.container(*layers, env=env),
                 suite=suite,
                 leg=leg,
-                script=_with_arguments(suite) if arguments else suite.run,
+                script=with_arguments(suite) if arguments else suite.run,
                 arguments=arguments,
                 env=env,
                 level=level if selection.level is None else selection.level,
@@ -283,7 +297,7 @@ def _why_not(suite: SuiteEntry, selection: Selection) -> str | None:
     return f"it is tagged {skipped[0]}" if skipped else None
 
 
-def _with_arguments(suite: SuiteEntry) -> str:
+def with_arguments(suite: SuiteEntry) -> str:
     """They go at the end, if that is plainly where the command that tests is."""
     script = suite.run.strip()
     if re.search(r"\$\{?[@*]", script):

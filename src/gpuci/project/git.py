@@ -4,53 +4,63 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
 from pathlib import Path
 
-_FETCH_SECONDS = 1800
+SLOW_SECONDS = 1800
 
 
-def _run(
-    folder: Path, *arguments: str, given: bytes = b"", timeout: float = 30
+def run(
+    folder: Path,
+    *arguments: str,
+    given: bytes = b"",
+    timeout: float = 30,
+    env: Mapping[str, str] = {},
 ) -> subprocess.CompletedProcess[bytes]:
     command = ["git", *arguments]
     try:
         return subprocess.run(
-            command, cwd=folder, input=given, capture_output=True, timeout=timeout
+            command,
+            cwd=folder,
+            input=given,
+            capture_output=True,
+            timeout=timeout,
+            env={**os.environ, **env},
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         return subprocess.CompletedProcess(command, 1, b"", str(error).encode())
 
 
-def _git(folder: Path, *arguments: str, given: bytes = b"") -> str:
-    done = _run(folder, *arguments, given=given)
+def ask(folder: Path, *arguments: str, given: bytes = b"") -> str:
+    done = run(folder, *arguments, given=given)
     return os.fsdecode(done.stdout).rstrip("\n") if done.returncode == 0 else ""
 
 
 def ignored(folder: Path, paths: Iterable[str]) -> set[str]:
     given = b"".join(os.fsencode(path) + b"\0" for path in paths)
-    return set(_git(folder, "check-ignore", "--stdin", "-z", given=given).split("\0"))
+    return set(ask(folder, "check-ignore", "--stdin", "-z", given=given).split("\0"))
 
 
 def unignored(folder: Path) -> list[str] | None:
     """What is or could be committed, with a nested repository as its folder. None without git."""
     listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    if paths := _git(folder, *listing):
+    if paths := ask(folder, *listing):
         return paths.rstrip("\0").split("\0")
     # Outside a repository, an empty one lets git read the .gitignore files all the same.
     with tempfile.TemporaryDirectory() as empty:
-        _git(folder, "init", "--bare", empty)
-        paths = _git(folder, "--git-dir", empty, "--work-tree", ".", *listing)
+        ask(folder, "init", "--bare", empty)
+        paths = ask(folder, "--git-dir", empty, "--work-tree", ".", *listing)
     return paths.rstrip("\0").split("\0") if paths else None
 
 
 def commit(folder: Path) -> str | None:
-    return _git(folder, "rev-parse", "--verify", "HEAD") or None
+    return ask(folder, "rev-parse", "--verify", "HEAD") or None
 
 
 def ref(folder: Path) -> str | None:
     """GitHub checks out a pull request or a tag with no branch."""
-    return _git(folder, "symbolic-ref", "HEAD") or os.environ.get("GITHUB_REF") or None
+    return ask(folder, "symbolic-ref", "HEAD") or os.environ.get("GITHUB_REF") or None
 
 
 def branch(folder: Path) -> str | None:
@@ -60,33 +70,42 @@ def branch(folder: Path) -> str | None:
 
 
 def top_level(folder: Path) -> str | None:
-    return _git(folder, "rev-parse", "--show-toplevel") or None
+    return ask(folder, "rev-parse", "--show-toplevel") or None
 
 
 def path_in_repository(folder: Path) -> str | None:
-    return _git(folder, "rev-parse", "--show-prefix").removesuffix("/") or None
+    return ask(folder, "rev-parse", "--show-prefix").removesuffix("/") or None
 
 
 def resolve(folder: Path, revision: str) -> str | None:
     asked = ("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
-    return _git(folder, *asked) or None
+    return ask(folder, *asked) or None
+
+
+def commit_time(folder: Path) -> str | None:
+    seconds = ask(folder, "show", "--no-patch", "--no-show-signature", "--format=%ct", "HEAD")
+    return datetime.fromtimestamp(int(seconds), UTC).isoformat() if seconds.isdecimal() else None
 
 
 def file_at(commit: str, path: Path) -> bytes | None:
-    done = _run(path.parent, "cat-file", "blob", f"{commit}:./{path.name}")
+    done = run(path.parent, "cat-file", "blob", f"{commit}:./{path.name}")
     return None if done.returncode else done.stdout
 
 
 def check_out_submodule(folder: Path, path: str) -> str | None:
     """Returns what went wrong."""
     update = ("submodule", "update", "--init", "--recursive", "--", path)
-    done = _run(folder, *update, timeout=_FETCH_SECONDS)
-    return _without_tokens(os.fsdecode(done.stderr).strip()) if done.returncode else None
+    done = run(folder, *update, timeout=SLOW_SECONDS)
+    return failure_of(done) if done.returncode else None
+
+
+def failure_of(done: subprocess.CompletedProcess[bytes]) -> str:
+    return _without_tokens(os.fsdecode(done.stderr).strip())
 
 
 def repository(folder: Path) -> str | None:
     """The address of `origin`, less any token in it."""
-    return _without_tokens(_git(folder, "remote", "get-url", "origin")) or None
+    return _without_tokens(ask(folder, "remote", "get-url", "origin")) or None
 
 
 def _without_tokens(text: str) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 import jinja2
 
 from gpuci import archs
-from gpuci.reports import plots, problems, words
+from gpuci.reports import change_plots, changes, plots, problems, words
 from gpuci.results.model import AFTER_FAILURE, JobResult, Resources, RunResult
 
 _PAGE = Path(__file__).with_name("page")
@@ -43,6 +43,16 @@ def render(result: RunResult) -> str:
         grids=list(_grids(result)),
         resources=_resources(result),
         timings=list(plots.timings(result)),
+        changes=changes,
+        compared=(compared := changes.compared(result)),
+        shifts=change_plots.shifts(compared),
+        trends=list(change_plots.lines(result.trends or ())),
+        metrics=[
+            (job, each)
+            for job in result.jobs
+            for each in job.benchmarks
+            if job.kind == "run" and not each.verdict
+        ],
         timelines=list(plots.timelines(result)),
         gpus={target.name: words.hardware(target) for target in result.targets},
         style=(_PAGE / "style.css").read_text("utf-8"),

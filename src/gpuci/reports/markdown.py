@@ -7,10 +7,10 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from gpuci import archs
-from gpuci.reports import gfm, problems, words
+from gpuci.reports import changes, gfm, problems, words
 from gpuci.reports.gfm import code
 from gpuci.reports.problems import Detail, Problem
-from gpuci.results.model import JobResult, RunResult, Status
+from gpuci.results.model import Change, JobResult, RunResult, Status
 
 # A step summary takes 1 MiB.
 MOST_BYTES = 1_000_000
@@ -20,10 +20,12 @@ _MARKS = dict.fromkeys(Status, "❌") | {
     Status.SKIPPED: "⏭️",
     Status.CANCELLED: "🚫",
 }
+_CHANGE_MARKS = {Change.SLOWER: "🔴 ", Change.FASTER: "🟢 ", Change.INCONCLUSIVE: "❔ "}
 _SHOWN_DETAILS = 10
 _SHOWN_WARNINGS = 10
 _PROBLEM_BYTES = 3000
 _UNFOLDED = 10
+_LEADING_ROWS = 15
 _REST_BYTES = 120
 _FOLD_BYTES = 120
 
@@ -60,7 +62,8 @@ def parts(result: RunResult, most_bytes: int, links: Links) -> Parts:
     """The verdict is there however little room there is."""
     verdict = _verdict(result, links)
     room = most_bytes - gfm.size(verdict) - 10
-    failures = _failures(result, room * 3 // 4, links)
+    lead = _what_changed(result, room // 4)
+    failures = gfm.joined([lead, _failures(result, room * 3 // 4 - gfm.size(lead), links)])
     return Parts(verdict, failures, _details(result, room - gfm.size(failures)))
 
 
@@ -82,7 +85,24 @@ def _verdict(result: RunResult, links: Links) -> str:
         links.commit,
         f"[full report]({links.run})" if links.run else "",
     ]
-    return f"### {mark} {words.verdict_line(result)}\n\n{' · '.join(filter(None, facts))}"
+    against = (
+        result.base and f"Against {code(changes.base_name(result), 80)}: {changes.tally(result)}"
+    )
+    heading = f"### {mark} {words.verdict_line(result)}"
+    return gfm.joined([heading, " · ".join(filter(None, facts)), against or ""])
+
+
+def _what_changed(result: RunResult, room: int) -> str:
+    """What got slower or faster, or failing that, whose resources differ."""
+    moved = [each for each in changes.compared(result) if each.has_changed]
+    table = _benchmarks(moved, "Likely cause") if moved else _kernel_changes(result)
+    rows = table.rows[:_LEADING_ROWS]
+    rest = len(table.rows) - len(rows)
+    pieces = [gfm.table(table.headings, rows, table.numeric, room - _REST_BYTES)] if rows else []
+    pieces += [f"{rest:,} more are below."] if rest else []
+    return gfm.joined(
+        gfm.fitting([*pieces, *(code(note, 400) for note in changes.notes(result))], room)
+    )
 
 
 def _failures(result: RunResult, room: int, links: Links) -> str:
@@ -146,6 +166,9 @@ def _tables(result: RunResult) -> Iterator[_Table]:
     yield _builds([job for job in jobs if job.kind == "build"])
     yield _kernels(result, [job for job in jobs if job.kind == "test"])
     yield _suites([job for job in jobs if job.kind == "run"])
+    yield _benchmarks(changes.compared(result), "Note")
+    yield _metrics([job for job in jobs if job.kind == "run"])
+    yield _kernel_changes(result)
     yield _resources(jobs)
     notes = [
         (_status(each.job.status), code(each.title), code("; ".join(_said(each.job)), 400))
@@ -170,7 +193,9 @@ def _kernels(result: RunResult, jobs: Sequence[JobResult]) -> _Table:
     for job in jobs:
         status = _status(job.status) + (", unchecked" if job.checked is False else "")
         built = "cached" if job.cached else words.duration(job.compile_seconds)
-        timings = {each.name: words.timing_cells(each) for each in job.benchmarks} or {"": {}}
+        timings = {each.name: words.timing_cells(each) for each in words.timings_of(job)} or {
+            "": {}
+        }
         for name, cells in timings.items():
             label = code(job.name) + (f" {code(name)}" if len(timings) > 1 else "")
             figures = (cells.get(heading, "-") for heading in timed)
@@ -189,6 +214,45 @@ def _suites(jobs: Sequence[JobResult]) -> _Table:
     ]
     headings = ("Suite", "Target", "Status", *words.SUITE_FIGURES)
     return _Table("Suites", headings, rows, len(words.SUITE_FIGURES))
+
+
+def _benchmarks(compared: Sequence[changes.Compared], last_heading: str) -> _Table:
+    rows = [
+        [
+            _CHANGE_MARKS.get(each.verdict, "") + each.label,
+            f"{code(each.job.name)} {code(each.benchmark.name)}",
+            code(each.job.target),
+            *(code(cell) if each.benchmark.unit else cell for cell in each.cells.values()),
+            code(each.remark, 400),
+        ]
+        for each in compared
+    ]
+    headings = ("Verdict", "Benchmark", "Target", *changes.FIGURES, last_heading)
+    return _Table("Benchmarks against the base", headings, rows)
+
+
+def _metrics(jobs: Sequence[JobResult]) -> _Table:
+    rows = [
+        [code(job.name), code(each.name), code(job.target), code(words.reading(each))]
+        for job in jobs
+        for each in job.benchmarks
+        if not each.verdict
+    ]
+    return _Table("Metrics", ("Suite", "Metric", "Target", "Value"), rows, 1)
+
+
+def _kernel_changes(result: RunResult) -> _Table:
+    rows = [
+        [
+            code(job.name),
+            code(each.kernel),
+            code(job.arch or ""),
+            *changes.kernel_cells(each).values(),
+        ]
+        for job, each in changes.kernel_changes(result)
+    ]
+    headings = ("File", "Kernel", "Arch", *changes.RESOURCE_FIGURES)
+    return _Table("Resources against the base", headings, rows, len(changes.RESOURCE_FIGURES))
 
 
 def _resources(jobs: Sequence[JobResult]) -> _Table:

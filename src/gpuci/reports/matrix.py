@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from gpuci import archs
+from gpuci.reports.against_base import print_comparison
 from gpuci.reports.console import STATUS_STYLES, make_console
 from gpuci.reports.table import Row, print_table
 from gpuci.reports.terminal import print_verdict
@@ -38,7 +39,9 @@ def print_report(result: RunResult, verbose: bool) -> None:
     _print_grid(console, result.jobs, labels)
     console.print()
     print_verdict(console, result)
-    _print_resources(console, result.jobs, labels, verbose)
+    print_comparison(console, result, verbose)
+    if verbose or not result.base:
+        _print_resources(console, result.jobs, labels, verbose)
     _print_remarks(console, result.jobs, labels, verbose)
 
 

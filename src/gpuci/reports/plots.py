@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from gpuci.reports.words import timings_of
 from gpuci.results.model import Benchmark, JobResult, RunResult, Span
 
 
@@ -53,22 +54,23 @@ class Timeline:
 def timings(result: RunResult) -> Iterator[Timing]:
     by_name = defaultdict(list)
     for job in result.jobs:
-        for each in job.benchmarks:
+        for each in timings_of(job):
             by_name[job.name, each.name].append((job, each))
     for (file, name), pairs in by_name.items():
-        most = max(*(each.max_ms for _, each in pairs), 1e-9)
+        most = max(*(each.max_ms or 0 for _, each in pairs), 1e-9)
         spreads = [
             Spread(job, each, [100 * ms / most for ms in _five_numbers(each)])
-            for job, each in sorted(pairs, key=lambda pair: pair[1].median_ms)
+            for job, each in sorted(pairs, key=lambda pair: pair[1].median_ms or 0)
         ]
         yield Timing(f"{file}: {name}", most, spreads)
 
 
 def _five_numbers(benchmark: Benchmark) -> list[float]:
-    samples = sorted(benchmark.samples_ms) or [benchmark.median_ms]
+    samples = sorted(benchmark.samples_ms) or [benchmark.median_ms or 0]
     quarter = (len(samples) - 1) // 4
     lower, upper = samples[quarter], samples[-1 - quarter]
-    return [benchmark.min_ms, lower, benchmark.median_ms, upper, benchmark.max_ms]
+    marks = benchmark.min_ms, lower, benchmark.median_ms, upper, benchmark.max_ms
+    return [each or 0 for each in marks]
 
 
 def timelines(result: RunResult) -> Iterator[Timeline]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from gpuci.reports import changes
 from gpuci.reports.words import WORST_FIRST, some_of
 from gpuci.results.model import JobResult, RunResult, Status
 from gpuci.text import one_line, printable
@@ -128,6 +129,7 @@ def warnings(result: RunResult) -> Iterator[str]:
     silent = [job for job in result.jobs if job.lacks_results]
     if silent:
         yield f"no results: {Problem(silent).title} left a JUnit report unwritten, or with no test"
+    yield from changes.warnings(result)
     for target in result.targets:
         yield from (f"target {target.name}: {warning}" for warning in target.warnings or ())
 

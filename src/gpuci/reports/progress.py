@@ -25,7 +25,7 @@ class Progress:
             self._active.pop(job.id, None)
         self._finished += doing is None
         # A wait has no other sign, and would look like a hang.
-        if not self.is_live and (doing is None or doing.startswith("waiting")):
+        if not self.is_live and (doing is None or doing.startswith(("waiting", "comparing"))):
             self.tell(f"[{self._finished}/{len(self._result.jobs)}] {line}")
 
     def tell(self, text: str) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
+from gpuci.reports.against_base import print_comparison, print_metrics
 from gpuci.reports.console import STATUS_STYLES, make_console
 from gpuci.reports.table import Row, print_table
 from gpuci.reports.terminal import print_verdict
@@ -24,6 +25,8 @@ def print_report(result: RunResult, verbose: bool) -> None:
     print_table(console, ["Suite", "Target", "Status", *SUITE_FIGURES], rows, numeric=SUITE_FIGURES)
     console.print()
     print_verdict(console, result)
+    print_comparison(console, result, verbose)
+    print_metrics(console, result, verbose)
 
     # What befell many jobs at once, such as a failed set-up, is told of once.
     alike = defaultdict(list)

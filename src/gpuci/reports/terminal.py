@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
+from gpuci.reports.against_base import print_comparison
 from gpuci.reports.console import STATUS_STYLES, make_console
 from gpuci.reports.table import Row, print_table
-from gpuci.reports.words import hardware, timing_cells, usage, verdict_line
+from gpuci.reports.words import hardware, timing_cells, timings_of, usage, verdict_line
 from gpuci.results.model import UNTRUSTED, JobResult, RunResult, Status, TargetResult
 
 _WORDS = ("File", "Target", "GPU", "Status")
@@ -28,6 +29,7 @@ def print_report(result: RunResult, verbose: bool) -> None:
     print_table(console, [*_WORDS, *figures], rows, numeric=figures)
     console.print()
     print_verdict(console, result)
+    print_comparison(console, result, verbose)
 
     # Trouble with a target is told of once, not once a job.
     errors = Counter((job.target, job.message) for job in result.jobs if job.status == Status.ERROR)
@@ -66,11 +68,12 @@ def _rows(job: JobResult, target: TargetResult) -> Iterator[Row]:
         "Compile": "cached" if job.cached else _seconds(job.compile_seconds),
         "Run": _seconds(job.run_seconds),
     }
-    if len(job.benchmarks) == 1:
-        yield row | timing_cells(job.benchmarks[0])
+    timings = timings_of(job)
+    if len(timings) == 1:
+        yield row | timing_cells(timings[0])
         return
-    yield row if job.benchmarks else row | dict.fromkeys(("Median", "Min", "Max"), "-")
-    for benchmark in job.benchmarks:
+    yield row if timings else row | dict.fromkeys(("Median", "Min", "Max"), "-")
+    for benchmark in timings:
         yield {"File": f"- {benchmark.name}", **timing_cells(benchmark)}
 
 

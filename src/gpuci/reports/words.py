@@ -105,12 +105,30 @@ def duration(seconds: float | None) -> str:
 
 def milliseconds(value: float, like: float) -> str:
     """In the unit that suits `like`."""
+    if 0 < like < 1e-4:
+        return f"{figure(value * 1e6)} ns"
     return f"{figure(value * 1e3)} us" if like < 1 else f"{figure(value)} ms"
+
+
+def quantity(value: float | None, unit: str | None, like: float) -> str:
+    """With no unit, it is in milliseconds."""
+    if value is None:
+        return "-"
+    return milliseconds(value, like) if unit is None else f"{figure(value)} {unit}".strip()
+
+
+def reading(benchmark: Benchmark) -> str:
+    return quantity(benchmark.figure, benchmark.unit, benchmark.figure or 0)
+
+
+def timings_of(job: JobResult) -> list[Benchmark]:
+    """A kernel file's, less any that only the base has."""
+    return [each for each in job.benchmarks if job.kind == "test" and each.median_ms is not None]
 
 
 def timing_cells(benchmark: Benchmark) -> dict[str, str]:
     times = {"Median": benchmark.median_ms, "Min": benchmark.min_ms, "Max": benchmark.max_ms}
-    cells = {name: milliseconds(ms, benchmark.median_ms) for name, ms in times.items()}
+    cells = {name: quantity(ms, None, benchmark.median_ms or 0) for name, ms in times.items()}
     if benchmark.noise_percent is not None:
         cells["Noise"] = f"{benchmark.noise_percent:.1f}%"
     if benchmark.gb_per_s:
@@ -163,5 +181,5 @@ def aside(job: JobResult) -> str:
     if job.checked is False:
         return "no kernel" if job.kind == "build" else "unchecked"
     if len(job.benchmarks) == 1:
-        return timing_cells(job.benchmarks[0])["Median"]
+        return reading(job.benchmarks[0])
     return "" if job.run_seconds is None else duration(job.run_seconds)

@@ -48,6 +48,8 @@ def load_result(path: Path) -> RunResult:
         target.log = _beside(path, target.log)
     for job in result.jobs:
         job.log, job.setup_log = _beside(path, job.log), _beside(path, job.setup_log)
+        if job.base:
+            job.base.log = _beside(path, job.base.log)
         job.files, job.cases = _beside(path, job.files, os.path.isdir), []
     return result
 

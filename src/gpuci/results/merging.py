@@ -4,19 +4,31 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
 from gpuci.errors import GpuciError
-from gpuci.results.model import JobResult, RunResult, TargetResult
+from gpuci.results.model import Base, JobResult, RunResult, TargetResult
+from gpuci.results.trends import by_commit, find_trends
 
 _HARDWARE = ("provider", "device", "gpu", "arch")
 
 
 def merge(results: Sequence[RunResult], expected: int | None = None) -> RunResult:
-    """With `expected`, it fails if there are fewer results than that."""
-    results = list({_identity(each): each for each in results}.values())
-    if len(commits := _known(each.commit for each in results)) > 1:
-        raise GpuciError(
-            f"these results are of different commits, {commits[0][:12]} and {commits[1][:12]}. "
-            "Report on each commit by itself."
-        )
+    """It is the newest commit's, and fails if that has fewer results than `expected`.
+
+    Those of earlier commits only give the trends.
+    """
+    *earlier, newest = by_commit(list({_identity(each): each for each in results}.values()))
+    merged = _merge_one_commit(newest, expected)
+    if earlier:
+        if not (trends := find_trends([*map(_merge_one_commit, earlier), merged])):
+            raise GpuciError(
+                f"these results are of different commits, {str(earlier[-1][0].commit)[:12]} and "
+                f"{str(merged.commit)[:12]}, and share no benchmark to draw a trend of. "
+                "Report on each commit by itself."
+            )
+        merged.trends = trends
+    return merged
+
+
+def _merge_one_commit(results: Sequence[RunResult], expected: int | None = None) -> RunResult:
     errors = [
         f"{each.title}: {error}" if each.title and len(results) > 1 else error
         for each in results
@@ -28,7 +40,10 @@ def merge(results: Sequence[RunResult], expected: int | None = None) -> RunResul
         gpuci=results[0].gpuci,
         started=min(each.started for each in results),
         title=results[0].title if len(results) == 1 else None,
-        commit=_first(commits),
+        commit=_first(each.commit for each in results),
+        committed=_first(each.committed for each in results),
+        base=_merged_base([each.base for each in results if each.base]),
+        trends=results[0].trends,
         repository=_first(each.repository for each in results),
         ref=_first(each.ref for each in results),
         fail_on_skip=any(each.fail_on_skip for each in results),
@@ -47,9 +62,14 @@ def merge(results: Sequence[RunResult], expected: int | None = None) -> RunResul
     return merged
 
 
+def _merged_base(bases: Sequence[Base]) -> Base | None:
+    removed = _known(name for each in bases for name in each.removed)
+    return bases[0].model_copy(update={"removed": removed}) if bases else None
+
+
 def _identity(result: RunResult) -> str:
     """The same for two copies of a result, wherever each one's logs are."""
-    paths = {"__all__": {"log", "setup_log", "files"}}
+    paths = {"__all__": {"log", "setup_log", "files", "base"}}
     return result.model_dump_json(exclude={"jobs": paths, "targets": paths})
 
 

@@ -1,6 +1,7 @@
 """The record that `--json` writes and every report is drawn from. See docs/results.md."""
 
 import posixpath
+import statistics
 from collections import Counter
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -22,6 +23,16 @@ AFTER_FAILURE = "\n--- The target after this failure ---\n"
 NO_RESULTS = "no results: "
 Kind = Literal["build", "test", "run"]
 Outcome = Literal["passed", "failed", "skipped"]
+Method = Literal[
+    "gated",
+    "ungated",
+    "self_timed",
+    "google_benchmark",
+    "pytest_benchmark",
+    "nvbench",
+    "tritonbench",
+    "reported",
+]
 
 
 class Status(StrEnum):
@@ -43,24 +54,64 @@ class Status(StrEnum):
         return self in (Status.PASS, Status.FLAKY)
 
 
+class Change(StrEnum):
+    """A benchmark's verdict. They are in the order in which a reader should hear of them."""
+
+    SLOWER = "slower"
+    FASTER = "faster"
+    INCONCLUSIVE = "inconclusive"
+    REMOVED = "removed"
+    NEW = "new"
+    SAME = "same"
+
+
 class Record(BaseModel):
     model_config = ConfigDict(validate_assignment=True, defer_build=True, allow_inf_nan=False)
 
 
 class Benchmark(Record):
+    """A kernel's timing, or a suite's metric. One that is `removed` has only the base's figure."""
+
     name: Line
-    median_ms: float
-    min_ms: float
-    max_ms: float
+    median_ms: float | None = None
+    min_ms: float | None = None
+    max_ms: float | None = None
+    # For a metric that is not a time.
+    value: float | None = None
+    unit: Line | None = None
+    better: Literal["lower", "higher"] | None = None
     noise_percent: float | None = None
     gb_per_s: float | None = None
     flop_per_s: float | None = None
-    method: Literal["gated", "ungated", "self_timed"]
+    method: Method
     cold_l2: bool | None = None
     overhead_ms: float | None = None
-    samples_ms: list[float]
+    samples_ms: list[float] = Field(default_factory=list)
     clocks_mhz: list[float] | None = None
     warnings: list[Line] = Field(default_factory=list)
+    # The rest are from --base. Their values are in `unit`, or else in milliseconds.
+    verdict: Change | None = None
+    reason: Line | None = None
+    change_percent: float | None = None
+    interval_percent: tuple[float, float] | None = None
+    threshold_percent: float | None = None
+    warn_only: bool | None = None
+    base_value: float | None = None
+    # One for each round.
+    base_values: list[float] | None = None
+    head_values: list[float] | None = None
+
+    @property
+    def figure(self) -> float | None:
+        """Of all the rounds, if there were any."""
+        if self.head_values:
+            return statistics.median(self.head_values)
+        return self.median_ms if self.value is None else self.value
+
+    @property
+    def measured_by(self) -> tuple[object, ...]:
+        """Figures compare only if this is the same."""
+        return self.method, self.cold_l2, self.unit, self.better
 
 
 class Resources(Record):
@@ -138,6 +189,17 @@ class Span(Record):
     gpus: list[Line] = Field(default_factory=list)
 
 
+class BaseSide(Record):
+    """What became of a job's twin in the base."""
+
+    state: Literal["compared", "identical", "new", "broken"]
+    message: Line | None = None
+    # If it had another.
+    name: Line | None = None
+    resources: list[Resources] | None = None
+    log: Line | None = None
+
+
 class JobResult(Record):
     id: Line
     name: Line
@@ -152,6 +214,7 @@ class JobResult(Record):
     benchmarks: list[Benchmark] = Field(default_factory=list)
     launches: list[LaunchResult] | None = None
     resources: list[Resources] | None = None
+    base: BaseSide | None = None
     diagnostics: list[Diagnostic] | None = None
     suite: Line | None = None
     item: Line | None = None
@@ -231,20 +294,49 @@ class TargetResult(Record):
         self.warnings = list(dict.fromkeys([*(self.warnings or ()), text]))
 
 
+class Base(Record):
+    """What the run was compared with."""
+
+    ref: Line
+    commit: Line
+    # The files and suites that only it has.
+    removed: list[Line] = Field(default_factory=list)
+
+
+class Point(Record):
+    commit: Line
+    value: float
+
+
+class Trend(Record):
+    """One benchmark on one kind of GPU, oldest commit first."""
+
+    job: Line
+    name: Line
+    target: Line
+    gpu: Line | None = None
+    unit: Line | None = None
+    better: Literal["lower", "higher"] | None = None
+    points: list[Point] = Field(min_length=1)
+
+
 class RunResult(Record):
     format: Literal[1] = 1
     gpuci: Line
     started: Line
     title: Line | None = None
     commit: Line | None = None
+    committed: Line | None = None
     repository: Line | None = None
     ref: Line | None = None
+    base: Base | None = None
     fail_on_skip: bool = False
     interrupted: bool = False
     # What kept jobs from being in it at all.
     errors: list[Lines] | None = None
     targets: list[TargetResult]
     jobs: list[JobResult]
+    trends: list[Trend] | None = None
 
     @classmethod
     def starting_now(cls) -> Self:

@@ -37,6 +37,12 @@ class Ticket(NamedTuple):
     started_ns: int
 
 
+class Hit(NamedTuple):
+    events: list[Message]
+    # The same for two steps only if their commands and all that they read are.
+    inputs: str
+
+
 class BuildCache:
     """Its own failures are never the step's: they are misses, or entries that go unwritten."""
 
@@ -65,8 +71,8 @@ class BuildCache:
             return Ticket(hashlib.sha256(os.fsencode(text)).hexdigest(), named, started_ns)
         return None
 
-    def restore(self, ticket: Ticket, request: Message) -> list[Message] | None:
-        """On a hit, writes the step's outputs and returns its events."""
+    def restore(self, ticket: Ticket, request: Message) -> Hit | None:
+        """On a hit, writes the step's outputs."""
         spec = request["cache"]
         for path in _newest_first(self._folder / ticket.key):
             with contextlib.suppress(*_DAMAGE):
@@ -77,11 +83,11 @@ class BuildCache:
                 for output, (start, end, mode) in zip(spec["outputs"], entry["outputs"]):
                     Path(output).write_bytes(body[start:end])
                     os.chmod(output, mode)
-                events: list[Message] = entry["events"]
-                return events
+                return Hit(entry["events"], _identity(ticket, entry))
         return None
 
-    def keep(self, ticket: Ticket, request: Message, events: list[Message]) -> None:
+    def keep(self, ticket: Ticket, request: Message, events: list[Message]) -> str | None:
+        """Returns what `Hit.inputs` will be."""
         spec, key = request["cache"], ticket.key
         with contextlib.suppress(Unrepeatable, *_DAMAGE):
             files, unseen = self._files_read(ticket, request)
@@ -101,6 +107,8 @@ class BuildCache:
             self._save(self._folder / key / variant, content, spec["limit"])
             for old in _newest_first(self._folder / key)[_VARIANTS:]:
                 old.unlink()
+            return _identity(ticket, entry)
+        return None
 
     def size(self) -> int:
         return sum(size for _, size, _ in self._entries())
@@ -186,6 +194,11 @@ class BuildCache:
                     status = path.stat()
                     entries.append((status.st_mtime, status.st_size, path))
         return entries
+
+
+def _identity(ticket: Ticket, entry: Message) -> str:
+    digests = {path: digest for path, (digest, _) in entry["own"]["files"].items()}
+    return hashlib.sha256(json.dumps([ticket.key, digests], sort_keys=True).encode()).hexdigest()
 
 
 @functools.lru_cache(maxsize=None)

@@ -22,7 +22,8 @@ class Harvest:
         self._within = tuple(os.path.join(os.path.realpath(folder), "") for folder in within)
         marker = Path(suite["folder"], "started")
         marker.touch()
-        self._since = Since(str(marker), [p for each in suite["junit"] for p in self._find(each)])
+        self._reports = [(kind, each) for kind in ("junit", "metrics") for each in suite[kind]]
+        self._since = Since(str(marker), [p for _, each in self._reports for p in self._find(each)])
 
     def send(self, tell: Callable[..., None], send_file: Callable[[str, str, int], None]) -> None:
         files_left, bytes_left = self._suite["most_files"], self._suite["most_bytes"]
@@ -48,16 +49,16 @@ class Harvest:
     def _files(self, tell: Callable[..., None]) -> Iterator[tuple[str, str, str]]:
         """Each one's kind and path, and for a report the pattern that found it."""
         reports = set()
-        for pattern in self._suite["junit"]:
+        for kind, pattern in self._reports:
             found = self._find(pattern)
             new = [path for path in found if self._since.is_new(path)]
             for path in new:
                 if os.path.realpath(path) not in reports:
                     reports.add(os.path.realpath(path))
-                    yield "junit", path, pattern
+                    yield kind, path, pattern
             if not new:
                 reason = "is older than the job" if found else self._why_none(pattern)
-                tell(event="missing", kind="junit", name=pattern, reason=reason)
+                tell(event="missing", kind=kind, name=pattern, reason=reason)
         others = dict.fromkeys(find("**", self._env["GPUCI_OUTPUT"]), "output")
         for pattern in self._suite["artifacts"]:
             found = self._find(pattern)

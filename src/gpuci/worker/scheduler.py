@@ -18,7 +18,7 @@ from .cache import BuildCache, Ticket
 from .locks import take_all
 from .placement import Grant, Placement
 from .silence import client_not_timed
-from .step import Step, succeeded
+from .step import Reservation, Step, succeeded
 from .wire import LineReader, Message, encode, write_all
 
 _KEPT_EVENT_BYTES = 4 << 20
@@ -30,7 +30,7 @@ class _Running:
     def __init__(self, request: Message, pid: int, grant: Grant, ticket: Ticket | None) -> None:
         """With no ticket, what it does is not cached."""
         self.request, self.pid, self.ticket = request, pid, ticket
-        self.gpus = [gpu["id"] for gpu in grant.gpus]
+        self.granted, self.gpus = grant.gpus, [gpu["id"] for gpu in grant.gpus]
         # The process group of its command, for as long as that is on GPUs.
         self.group: int | None = None
         self.events: list[Message] = []
@@ -66,6 +66,8 @@ class Scheduler:
                 waiting.append(request)
             elif self.failed.intersection(request["after"]):
                 self._finish(request, outcome="skipped")
+            elif request["within"] is not None:
+                waiting += [] if self._start_within(request) else [request]
             elif request["gpus"]:
                 self.placement.add(request)
             elif busy[request["pool"]] >= (request["pool_size"] or self._cores):
@@ -107,18 +109,33 @@ class Scheduler:
             if step.request["id"] == request_id:
                 os.kill(step.pid, signal.SIGUSR1)
 
+    def _start_within(self, request: Message) -> bool:
+        """On the GPUs that a reservation holds. Returns False if it must wait for its turn."""
+        holders = (
+            each for each in self.running.values() if each.request["id"] == request["within"]
+        )
+        holder, grant = next(holders, None), Grant(request)
+        if not holder or request["within"] not in self._unfinished:
+            self._finish(request, outcome="terminated")
+        elif take_all(grant.turn_locks):
+            grant.gpus = holder.granted
+            self._start(request, grant)
+        else:
+            return False
+        return True
+
     def _start(self, request: Message, grant: Grant) -> bool:
         """Returns whether it takes up a place in its pool."""
         self._send(request, event="started", gpus=[gpu["id"] for gpu in grant.gpus])
         started = time.monotonic()
         with client_not_timed():
             ticket = self._cache.ticket(request) if request["cache"] else None
-            events = self._cache.restore(ticket, request) if ticket else None
-        if events is not None:
-            for event in events:
+            hit = self._cache.restore(ticket, request) if ticket else None
+        if hit:
+            for event in hit.events:
                 self._send(request, **event)
             seconds = time.monotonic() - started
-            self._finish(request, outcome="exited", seconds=seconds, cached=True)
+            self._finish(request, outcome="exited", seconds=seconds, cached=True, inputs=hit.inputs)
             return False
         try:
             reading, pid = self._fork(request, grant)
@@ -134,6 +151,8 @@ class Scheduler:
         kind = Step
         if request["suite"]:
             from .suite_step import SuiteStep as kind
+        elif not request["commands"]:
+            kind = Reservation
         reading, writing = os.pipe()
         pid = os.fork()
         if pid == 0:
@@ -155,7 +174,7 @@ class Scheduler:
     def _end_step(self, step: _Running, result: Message) -> None:
         if step.ticket and succeeded(result) and step.event_bytes <= _KEPT_EVENT_BYTES:
             with client_not_timed():
-                self._cache.keep(step.ticket, step.request, step.events)
+                result["inputs"] = self._cache.keep(step.ticket, step.request, step.events)
         self._finish(step.request, **result)
 
     def _end_killed_step(self, step: _Running) -> None:

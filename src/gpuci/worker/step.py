@@ -180,3 +180,15 @@ class Step:
 
     def _send(self, **message: object) -> None:
         write_all(self._replies, encode({"id": self._request["id"], **message}))
+
+
+class Reservation(Step):
+    """A step with no commands. It holds its GPUs for other steps, until it is told to let go."""
+
+    def _run_commands(self) -> None:
+        told: list[int] = []
+        signal.signal(signal.SIGUSR1, lambda number, _: told.append(number))
+        self._limit_time(self._request["timeout"], "timeout")
+        while not told:
+            self._check_interrupted()
+            time.sleep(0.01)

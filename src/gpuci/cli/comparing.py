@@ -1,0 +1,65 @@
+"""What `test`, `build` and `run` share for --base."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from gpuci.config.load import Project
+    from gpuci.engine.options import Comparing
+    from gpuci.plan.jobs import Job
+
+Base = Annotated[
+    str | None,
+    typer.Option(metavar="REF", help="Compare with this git ref. main... is the fork point."),
+]
+Force = Annotated[
+    bool, typer.Option("--force-compare", help="With --base, time even what has not changed.")
+]
+
+
+@dataclass(frozen=True)
+class Request:
+    ref: str
+    is_forced: bool
+    # Not with --config-ref, whose config is the only one to trust.
+    has_own_config: bool
+    # Only if all of the project is run can something be missing from it.
+    is_whole: bool
+
+
+def request(
+    ref: str | None, is_forced: bool, config_ref: str | None, is_whole: bool
+) -> Request | None:
+    if is_forced and not ref:
+        raise typer.BadParameter("this needs --base.", param_hint="'--force-compare'")
+    return Request(ref, is_forced, not config_ref, is_whole) if ref else None
+
+
+@contextmanager
+def with_twins(
+    project: "Project", jobs: "Sequence[Job]", asked: Request | None
+) -> "Iterator[tuple[Sequence[Job], Comparing | None]]":
+    if not asked:
+        yield jobs, None
+        return
+    from gpuci.engine.manifest import files_read
+    from gpuci.engine.options import Comparing
+    from gpuci.plan import twins
+    from gpuci.plan.suites import SuiteJob
+    from gpuci.project.base import base_tree
+
+    with base_tree(project, asked.ref, asked.has_own_config) as base:
+        base.borrow(files_read(project, jobs))
+        if suites := [job for job in jobs if isinstance(job, SuiteJob)]:
+            is_identical = base.changes.are_none and not asked.is_forced
+            paired: Sequence[Job] = twins.pair_suites(suites, base, is_identical)
+            removed = twins.removed_suites(base)
+        else:
+            kernels = base.kernels()
+            paired = twins.pair_files(jobs, base, kernels)
+            removed = twins.removed_files(base.changes.deleted, kernels)
+        yield paired, Comparing(base, asked.is_forced, removed if asked.is_whole else [])

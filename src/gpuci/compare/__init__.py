@@ -1,0 +1,1 @@
+"""Base against head: statistics and verdicts. Nothing here starts a process."""

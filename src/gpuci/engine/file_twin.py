@@ -1,0 +1,110 @@
+"""Builds a file's twin in the base, and compares their resources and their timings."""
+
+import filecmp
+from dataclasses import replace
+from functools import partial
+
+from gpuci.engine.build_job import build_file
+from gpuci.engine.logs import JobLog
+from gpuci.engine.rounds import BaseFailed, of_base, record_base, run_rounds
+from gpuci.engine.run_job import run_file
+from gpuci.engine.running import Identical, measure
+from gpuci.engine.verdict import JobEnded, Verdict, verdict_of
+from gpuci.engine.workspace import Workspace
+from gpuci.plan.jobs import FileJob, RunJob
+from gpuci.results.model import BaseSide, Benchmark, JobResult, Status
+
+_TIMING_CALLS = (b"GPUCI_BENCHMARK_START", b"gpuci_record_time")
+
+
+async def compare_file(head: Workspace, job: FileJob, log: JobLog, is_forced: bool) -> None:
+    """`log` is for the base's build, and for the rounds."""
+    machine, twin, result = head.machine.base, job.twin, head.result
+    assert isinstance(twin, FileJob)
+    side = BaseSide(state="compared", name=twin.name if twin.name != job.name else None)
+    try:
+        if isinstance(machine, str):
+            raise BaseFailed(machine)
+        assert machine
+        scratch = JobResult(id=result.id, name=twin.name, target=result.target)
+        base = Workspace(machine, scratch, log, lambda doing: head.announce(f"{doing} (base)"))
+        side.log = str(log.path)
+        try:
+            await _compare(head, base, job, replace(twin, arch=job.arch), is_forced)
+        finally:
+            side.resources = scratch.resources
+            result.spans = [*(result.spans or ()), *(scratch.spans or ())] or None
+            machine.remote.remove(base.folder)
+        result.base = side
+    except Identical:
+        side.state = "identical"
+        record_base(result, side)
+    except BaseFailed as failure:
+        side.state, side.message = "broken", str(failure)
+        record_base(result, side)
+
+
+async def _compare(
+    head: Workspace, base: Workspace, job: FileJob, twin: FileJob, is_forced: bool
+) -> None:
+    if not isinstance(job, RunJob) or not isinstance(twin, RunJob):
+        return await _must_pass(base, twin)
+    source = (base.machine.project.folder / twin.name).read_bytes()
+    if not head.result.benchmarks and not any(call in source for call in _TIMING_CALLS):
+        return None
+    differences = _different_inputs(head, base, job, twin)
+    base.timed.stem = head.timed.stem
+    base.timed.unless_built_from = None if differences or is_forced else head.timed.built_from
+    await _must_pass(base, twin)
+    if _is_guessed(head.result) != _is_guessed(base.result):
+        raise BaseFailed("only one side's `launches` are given, so their sizes would differ")
+    for each in differences:
+        head.note(f"its `{each}` differ from the base's, which may be why a time does")
+
+    async def measure_base(reservation: int | None) -> list[Benchmark]:
+        try:
+            return await measure(base, twin, base.log, reservation)
+        except JobEnded as ended:
+            raise of_base(ended.verdict) from None
+
+    return await run_rounds(
+        head.machine,
+        job,
+        head.result,
+        head.announce,
+        gpus=1,
+        first_of_base=base.result.benchmarks,
+        base=measure_base,
+        head=partial(measure, head, job, base.log),
+    )
+
+
+async def _must_pass(base: Workspace, twin: FileJob) -> None:
+    async def work() -> Verdict | Identical:
+        compiler = await base.machine.compilers.result_for(twin)
+        try:
+            if isinstance(twin, RunJob):
+                return await run_file(base, twin, compiler)
+            return await build_file(base, twin, compiler)
+        except Identical as identical:
+            return identical
+
+    verdict = await verdict_of(work(), base.log.write)
+    if isinstance(verdict, Identical):
+        raise verdict
+    if verdict.status != Status.PASS:
+        raise of_base(verdict)
+
+
+def _different_inputs(head: Workspace, base: Workspace, job: RunJob, twin: RunJob) -> list[str]:
+    ours, theirs = job.settings, twin.settings
+    keys = [
+        key for key in ("args", "env", "launches") if getattr(ours, key) != getattr(theirs, key)
+    ]
+    folders = head.machine.project.folder, base.machine.project.folder
+    same, *_ = filecmp.cmpfiles(*folders, ours.data, shallow=False)
+    return keys if same == ours.data == theirs.data else [*keys, "data"]
+
+
+def _is_guessed(result: JobResult) -> bool:
+    return any(each.origin not in (None, "config") for each in result.launches or ())

@@ -1,0 +1,117 @@
+"""Runs a job and its twin turn about, on GPUs that nothing else gets meanwhile."""
+
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import astuple
+
+from gpuci.compare.resources import broken_rules
+from gpuci.engine.machine import Machine
+from gpuci.engine.remote import Listener
+from gpuci.engine.steps import GpuNeed, Step
+from gpuci.engine.tasks import Changes, unless
+from gpuci.engine.verdict import JobEnded, Verdict, judge_step
+from gpuci.plan.jobs import Job
+from gpuci.results.model import PAST_DEADLINE, BaseSide, Benchmark, Change, JobResult, Status
+
+# Runs one side once, on the GPUs that this reservation holds. It raises JobEnded if that fails.
+Measure = Callable[[int | None], Awaitable[list[Benchmark]]]
+
+_LONGEST_RESERVATION_SECONDS = 30 * 86400
+
+
+class BaseFailed(Exception):
+    """It never fails the head."""
+
+
+def of_base(verdict: Verdict) -> Exception:
+    """Only the deadline is the whole job's affair."""
+    if verdict.message == PAST_DEADLINE:
+        return JobEnded(verdict.status, verdict.message)
+    return BaseFailed(verdict.message or verdict.status)
+
+
+def record_base(result: JobResult, side: BaseSide) -> None:
+    """For a job whose benchmarks get no rounds."""
+    result.base = side
+    verdicts = {"new": Change.NEW, "identical": Change.SAME}
+    for benchmark in result.benchmarks:
+        benchmark.verdict = verdicts.get(side.state, Change.INCONCLUSIVE)
+
+
+async def run_rounds(
+    machine: Machine,
+    job: Job,
+    result: JobResult,
+    announce: Callable[[str], None],
+    *,
+    gpus: int,
+    first_of_base: Sequence[Benchmark],
+    base: Measure,
+    head: Measure,
+) -> None:
+    """The head's first run is in `result`, whose benchmarks get their verdicts."""
+    from gpuci.compare.contest import Contest  # scipy is slow to import
+
+    rules = machine.project.config.regression
+    contest = Contest(result.name, first_of_base, result.benchmarks, rules)
+    limit, measures = "max_rounds", {"base": base, "head": head}
+    if contest.needs_rounds:
+        async with _alone(machine, job, result, announce, gpus) as reservation:
+            announce("comparing with the base")
+            ends = time.monotonic() + rules.max_time
+            for order in contest.schedule():
+                if time.monotonic() > ends:
+                    limit = "max_time"
+                    break
+                announce(f"round {contest.rounds + 1} against the base")
+                contest.add(**{side: await measures[side](reservation) for side in order})
+    contest.conclude(limit)
+    result.benchmarks = [*result.benchmarks, *contest.removed]
+
+
+def judge_changes(machine: Machine, result: JobResult) -> Verdict | None:
+    problems = [
+        f"{each.name} is slower than in the base: {each.change_percent:+.1f}%"
+        for each in result.benchmarks
+        if each.verdict == Change.SLOWER and not each.warn_only
+    ]
+    problems += broken_rules(result, machine.project.config.regression.fail_on)
+    return Verdict(Status.FAIL, "; ".join(problems)) if problems else None
+
+
+class _Reservation(Listener):
+    def __init__(self, announce: Callable[[str], None]) -> None:
+        super().__init__()
+        self._announce, self.changes = announce, Changes()
+
+    def started(self) -> None:
+        self.changes.announce()
+
+    def waiting(self, reason: str) -> None:
+        self._announce(f"waiting for the GPU: {reason}")
+
+
+@asynccontextmanager
+async def _alone(
+    machine: Machine, job: Job, result: JobResult, announce: Callable[[str], None], gpus: int
+) -> AsyncIterator[int | None]:
+    if not gpus:
+        async with machine.comparing_on_cpu:
+            yield None
+        return
+    need, listener = GpuNeed(gpus, job.target.gpu_wait), _Reservation(announce)
+    step = Step([], machine.root, _LONGEST_RESERVATION_SECONDS, gpus=need)
+    reply = machine.remote.run(step, listener)
+
+    async def until_refused() -> None:
+        verdict = judge_step(await reply, "the comparison", step.timeout)
+        raise JobEnded(*astuple(verdict or Verdict(Status.ERROR, "the GPU was not held")))
+
+    await unless(until_refused(), listener.changes.until(lambda: listener.began))
+    try:
+        with machine.pool.in_use():
+            yield reply.id
+    finally:
+        machine.remote.end_hold(reply.id)
+        listener.note_span(result, None)

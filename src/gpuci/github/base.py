@@ -1,0 +1,82 @@
+"""Works out the commit that the input `base` means, and fetches it if the checkout lacks it."""
+
+import base64
+import re
+from pathlib import Path
+
+from gpuci.github.context import Context
+from gpuci.project import commits, git
+
+# For a ref that is reckoned from history.
+_DEEPER = "--deepen=200"
+
+
+def find_base(wanted: str, context: Context, folder: Path, token: str) -> str:
+    """Empty if the event has none. What cannot be had is left for the command to explain."""
+    origin = _Origin(folder, context.repository_url, token)
+    ref = _of_event(context, folder) if wanted.lower() == "auto" else wanted
+    if not ref or ref.startswith("-"):
+        return ref
+    name, steps = re.split(r"(?=[~^]|\.\.\.|$)", ref, maxsplit=1)
+    start = git.commit(folder) if name == "HEAD" else origin.get(name)
+    if not start:
+        return ref
+    if steps and commits.is_shallow(folder):
+        origin.fetch(folder, _DEEPER, start, git.commit(folder) or start)
+    commit = git.resolve(folder, start + steps.removesuffix("...")) or ref
+    if steps.endswith("..."):
+        # Without their common history, the tip is the best that there is.
+        commit = commits.merge_base(folder, commit) or commit
+    origin.get_submodules(Path(git.top_level(folder) or folder), commit)
+    return commit
+
+
+def _of_event(context: Context, folder: Path) -> str:
+    """The event's own base can be older than that of the merge which GitHub checks out."""
+    parents = commits.parents(folder)
+    if not context.pull_request:
+        return context.base
+    is_merge = len(parents) == 2 and parents[1] == context.commit
+    return parents[0] if is_merge else context.base and f"{context.base}..."
+
+
+class _Origin:
+    def __init__(self, folder: Path, repository_url: str, token: str) -> None:
+        self._folder = folder
+        server = repository_url.rsplit("/", 2)[0]
+        login = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+        # In the environment, and so on no command line and in no file.
+        self._login = {
+            "GIT_CONFIG_COUNT": "1",
+            "GIT_CONFIG_KEY_0": f"http.{server}/.extraheader",
+            "GIT_CONFIG_VALUE_0": f"Authorization: basic {login}",
+        }
+
+    def get(self, name: str, folder: Path | None = None) -> str | None:
+        """A branch is fetched even if it is here, since a runner's own copy can be old."""
+        folder = folder or self._folder
+        known = git.resolve(folder, name)
+        if known and known.startswith(name):
+            return known
+        depth = ["--depth=1"] if commits.is_shallow(folder) else []
+        is_fetched = self.fetch(folder, *depth, name.removeprefix("origin/"))
+        return git.resolve(folder, "FETCH_HEAD") if is_fetched else known
+
+    def get_submodules(self, top: Path, commit: str) -> None:
+        for path, pinned in commits.submodules(top, commit).items():
+            if (top / path / ".git").exists() and self.get(pinned, top / path):
+                self.get_submodules(top / path, pinned)
+
+    def fetch(self, folder: Path, *arguments: str) -> bool:
+        """First without the token, since the checkout may have left git a header of its own."""
+        command = ("fetch", "--no-tags", "--no-recurse-submodules", "origin", *arguments)
+        tries = (
+            git.run(
+                folder,
+                *command,
+                timeout=git.SLOW_SECONDS,
+                env={"GIT_TERMINAL_PROMPT": "0", **login},
+            )
+            for login in ({}, self._login)
+        )
+        return any(done.returncode == 0 for done in tries)

@@ -1,0 +1,166 @@
+"""Gives each job its twin: the same work in the base, as the base's own config has it."""
+
+import functools
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Protocol, TypeVar
+
+from gpuci.config.load import Project
+from gpuci.config.models import KernelSettings
+from gpuci.config.suites import SuiteEntry
+from gpuci.plan.jobs import FileJob, Job, RunJob, flags_for
+from gpuci.plan.suites import SuiteJob, as_base_group, with_arguments
+from gpuci.toolchains.flags import for_one_leg
+
+F = TypeVar("F", bound=FileJob)
+
+# What and how it runs is the base's. Where, with which GPUs and which secrets, is the head's.
+_BASES_OWN = ("run", "setup", "working_directory", "env", "metrics", "artifacts", "items_from")
+_INSTALLS_THE_PROJECT = re.compile(
+    r"""pip3? +install\b[^\n;&|]*( -e\b| ["']?\.|\.whl)|setup\.py +(install|develop)"""
+    r"|\b(make|ninja)\b[^\n;&|]* install\b|cmake +--install|--target[ =]install"
+)
+_KEEPS_SIDES_APART = re.compile(r"GPUCI_PREFIX|GPUCI_PROJECT|TMPDIR|PWD|\bvenv +\w|\bvenv +\.")
+
+
+class BaseTree(Protocol):
+    @property
+    def head(self) -> Project: ...
+
+    @property
+    def project(self) -> Project: ...
+
+    def name_of(self, file: str) -> str | None: ...
+
+
+def pair_files(
+    jobs: Sequence[Job], base: BaseTree, kernels: Mapping[str, KernelSettings]
+) -> list[Job]:
+    """`kernels` are those that the base's config names."""
+
+    def paired(job: Job) -> Job:
+        if not isinstance(job, FileJob) or (isinstance(job, RunJob) and job.target.device == "cpu"):
+            return job
+        name = base.name_of(job.name)
+        twin = _file_twin(job, name, base, kernels) if name else None
+        return replace(job, twin=twin, is_new=not twin)
+
+    return list(map(paired, jobs))
+
+
+def removed_files(deleted: Sequence[str], kernels: Mapping[str, KernelSettings]) -> list[str]:
+    def was_tested(name: str) -> bool:
+        return name in kernels if kernels else re.match(r"(?!\.\./).*\.(cu|hip)$", name) is not None
+
+    return list(filter(was_tested, deleted))
+
+
+def removed_suites(base: BaseTree) -> list[str]:
+    timed = [
+        {suite.name for suite in side.config.suites if suite.metrics}
+        for side in (base.project, base.head)
+    ]
+    return sorted(timed[0] - timed[1])
+
+
+def _file_twin(job: F, name: str, base: BaseTree, kernels: Mapping[str, KernelSettings]) -> F:
+    def present(paths: Sequence[str]) -> list[str]:
+        return list(filter(None, map(base.name_of, paths)))
+
+    ours = job.settings
+    borrowed = ours.model_copy(
+        update={key: present(getattr(ours, key)) for key in ("sources", "data")}
+    )
+    settings = kernels.get(name, borrowed).model_copy(update={"budget": None})
+    # A path into the checkout would give the base the head's headers.
+    flags = [
+        flag.replace(f"{base.head.folder}/", "./")
+        for flag in flags_for(base.project.config, settings)
+    ]
+    twin = replace(job, name=name, settings=settings, flags=flags, is_base=True)
+    if isinstance(twin, RunJob):
+        repeats = {key: value for key, value in twin.env.items() if key not in ours.env}
+        return replace(twin, env=settings.env | repeats)
+    return replace(twin, flags=for_one_leg(flags))
+
+
+def pair_suites(jobs: Sequence[SuiteJob], base: BaseTree, is_identical: bool) -> list[SuiteJob]:
+    """The twins of the suites that those need are added as jobs, since they may run elsewhere."""
+    paired, needed = [], dict[SuiteJob, SuiteJob | None]()
+    needs_of = functools.cache(lambda needs: list(_all_needed(needs, jobs)))
+    for job in jobs:
+        needs = needs_of(tuple(job.needs)) if job.suite.metrics else []
+        if not job.suite.metrics or job.skip:
+            paired.append(job)
+        elif is_identical:
+            paired.append(replace(job, is_identical=True))
+        elif unfair := _why_unfair([job, *needs]):
+            paired.append(replace(job, unfair=unfair))
+        elif twin := _suite_twin(job, base):
+            paired.append(replace(job, twin=twin))
+            needed |= {each: _suite_twin(each, base) for each in needs if each not in needed}
+        else:
+            paired.append(replace(job, is_new=True))
+    twins = list(filter(None, needed.values()))
+    present = {(each.group, each.target.name) for each in twins}
+
+    def trimmed(twin: SuiteJob) -> SuiteJob:
+        return replace(twin, needs=[need for need in twin.needs if need in present])
+
+    paired = [replace(job, twin=trimmed(job.twin)) if job.twin else job for job in paired]
+    return [*paired, *map(trimmed, twins)]
+
+
+def _all_needed(needs: Sequence[tuple[str, str]], jobs: Sequence[SuiteJob]) -> Iterator[SuiteJob]:
+    wanted = list(needs)
+    for need in wanted:
+        for each in (each for each in jobs if (each.group, each.target.name) == need):
+            wanted += [other for other in each.needs if other not in wanted]
+            yield each
+
+
+def _suite_twin(job: SuiteJob, base: BaseTree) -> SuiteJob | None:
+    suite, item = _as_in_base(job.suite, base), job.item
+    if item is not None:
+        folder = suite.working_directory
+        if not (name := base.name_of(f"{folder}/{item}")):
+            return None
+        item = item if name == f"{folder}/{item}" else os.path.relpath(name, folder)
+    # What the command line and the matrix set is the same for both.
+    env = suite.env | dict(job.env.items() - job.suite.env.items())
+    twin = replace(
+        job,
+        name=as_base_group(job.leg),
+        leg=as_base_group(job.leg),
+        item=None,
+        suite=suite,
+        script=with_arguments(suite) if job.arguments else suite.run,
+        env=env,
+        needs=[(as_base_group(name), target) for name, target in job.needs],
+        selection=None,
+        is_base=True,
+    )
+    return twin if item is None else twin.for_item(item)
+
+
+def _as_in_base(suite: SuiteEntry, base: BaseTree) -> SuiteEntry:
+    """A suite that the base lacks, or that had no metrics there, is tried as the head has it."""
+    old = next((each for each in base.project.config.suites if each.name == suite.name), None)
+    is_alike = old and all(
+        bool(getattr(old, key)) == bool(getattr(suite, key))
+        for key in ("metrics", "items", "items_from")
+    )
+    own = {key: getattr(old, key) for key in _BASES_OWN} if is_alike else {}
+    return suite.model_copy(update={**own, "junit": []})
+
+
+def _why_unfair(jobs: Sequence[SuiteJob]) -> str | None:
+    """Two installs to one place would leave both sides timing the later, and call them the same."""
+    suites = {job.suite.name: job.suite for job in jobs if not job.container}.values()
+    for suite in suites:
+        script = "\n".join([suite.setup or "", suite.run])
+        if _INSTALLS_THE_PROJECT.search(script) and not _KEEPS_SIDES_APART.search(script):
+            return f"`{suite.name}` would install over the head's copy. Install into $GPUCI_PREFIX"
+    return None

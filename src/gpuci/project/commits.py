@@ -1,0 +1,78 @@
+"""Asks git for another commit than the one checked out, and leaves the checkout as it is."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpuci.project.git import SLOW_SECONDS, ask, failure_of, run
+
+# So that a scratch index is whole, and leaves nothing in .git.
+_OWN_INDEX = ("-c", "core.splitIndex=false", "-c", "core.fsmonitor=false")
+
+
+@dataclass(frozen=True)
+class Changes:
+    """From a commit to the working tree. Paths are from the folder that git was asked in."""
+
+    are_none: bool
+    # Each new name, and the old.
+    renamed: Mapping[str, str]
+    deleted: list[str]
+
+
+def is_shallow(folder: Path) -> bool:
+    return ask(folder, "rev-parse", "--is-shallow-repository") == "true"
+
+
+def merge_base(folder: Path, commit: str) -> str | None:
+    return ask(folder, "merge-base", commit, "HEAD") or None
+
+
+def parents(folder: Path) -> list[str]:
+    """A shallow clone's history stops short of them, but its commit still names them."""
+    header = ask(folder, "cat-file", "commit", "HEAD").partition("\n\n")[0]
+    return [line[7:] for line in header.splitlines() if line.startswith("parent ")]
+
+
+def submodules(top: Path, commit: str) -> dict[str, str]:
+    """Each one's path and commit."""
+    entries = (each.split(maxsplit=3) for each in ask(top, "ls-tree", "-rz", commit).split("\0"))
+    return {entry[3]: entry[2] for entry in entries if entry[1:2] == ["commit"]}
+
+
+def check_out(top: Path, commit: str, into: Path, index: Path) -> str | None:
+    """Returns what went wrong. `git archive` would leave out what is marked export-ignore."""
+    index.unlink(missing_ok=True)
+    into.mkdir(parents=True, exist_ok=True)
+    for command in (("read-tree", commit), ("checkout-index", "--all", f"--prefix={into}/")):
+        done = run(top, *_OWN_INDEX, *command, timeout=SLOW_SECONDS, env=_using(index))
+        if done.returncode:
+            return failure_of(done)
+    return None
+
+
+def changes(folder: Path, commit: str, index: Path) -> Changes:
+    """`index` is a scratch file, in which files that were never added count too."""
+    index.unlink(missing_ok=True)
+    with contextlib.suppress(OSError):
+        shutil.copy2(folder / ask(folder, "rev-parse", "--git-path", "index"), index)
+    env = _using(index)
+    added = run(folder, *_OWN_INDEX, "add", "--intent-to-add", "--ignore-errors", ":/", env=env)
+    flags = ("--name-status", "-z", "--find-renames", "--no-relative", "--ignore-submodules=none")
+    done = run(folder, *_OWN_INDEX, "diff", *flags, commit, "--", env=env, timeout=SLOW_SECONDS)
+    prefix = ask(folder, "rev-parse", "--show-prefix") or "."
+    fields, renamed, deleted = iter(os.fsdecode(done.stdout).split("\0")[:-1]), {}, []
+    for status in fields:
+        path = os.path.relpath(next(fields), prefix)
+        if status.startswith("R"):
+            renamed[os.path.relpath(next(fields), prefix)] = path
+        elif status == "D":
+            deleted.append(path)
+    return Changes(not (done.stdout or done.returncode or added.returncode), renamed, deleted)
+
+
+def _using(index: Path) -> dict[str, str]:
+    return {"GIT_INDEX_FILE": str(index)}

@@ -1,0 +1,139 @@
+"""`run --base`, and metrics from real Google Benchmark and pytest-benchmark runs."""
+
+import subprocess
+import sys
+
+import pytest
+
+from support.components import missing
+from support.gpu_host import GpuHost
+from support.results import WRITE_TIME, verdicts
+
+GOOGLE = """
+    #include <benchmark/benchmark.h>
+    void Copy(benchmark::State& state) {
+      for (auto _ : state) state.SetIterationTime(state.range(0) == 8 ? SECONDS : 1e-6);
+    }
+    BENCHMARK(Copy)->Arg(8)->Arg(64)->UseManualTime()->Iterations(3)->Repetitions(2);
+    BENCHMARK_MAIN();
+"""
+
+
+def timed(run="T=$(cat time)", **keys):
+    return {"run": f"{run}; {WRITE_TIME}", "metrics": "m.json", **keys}
+
+
+def trace(project):
+    return [line.split() for line in (project.base / "processes").read_text().splitlines()]
+
+
+def test_google_benchmark_is_built_once_a_side_on_another_target(project, sshd):
+    probe = ["g++", "-E", "-xc++", "-include", "benchmark/benchmark.h", "/dev/null"]
+    if subprocess.run(probe, capture_output=True).returncode:
+        missing("Google Benchmark")
+    build = {"name": "build", "targets": "cpu", "artifacts": "bench"}
+    build["run"] = 'g++ b.cpp -lbenchmark -o bench; echo build $GPUCI_SIDE >> "$TRACE"'
+    bench = {
+        "needs": "build",
+        "targets": "remote",
+        "setup": 'cp bench "$GPUCI_PREFIX"; echo setup $GPUCI_SIDE $GPUCI_COMMIT >> "$TRACE"',
+        "run": '"$GPUCI_PREFIX/bench" --benchmark_out=out.json',
+        "metrics": "out.json",
+    }
+    project.suites(build, bench, targets=[sshd.target()])
+    project.write({"b.cpp": GOOGLE.replace("SECONDS", "2e-3"), ".gitignore": "bench"})
+    base = project.commit()
+    project.write({"b.cpp": GOOGLE.replace("SECONDS", "3e-3")})
+    head = project.commit("change")
+
+    outcome = project.run_suites("--base=main")
+
+    assert (outcome.code, outcome.statuses) == (1, {"build": "pass", "s1": "fail"}), outcome.stdout
+    slower, same = outcome.jobs["s1"]["benchmarks"]
+    assert slower["name"] == "Copy/8/iterations:3/repeats:2/manual_time"
+    assert (slower["verdict"], same["verdict"]) == ("slower", "same")
+    figures = slower["base_value"], slower["median_ms"], slower["change_percent"]
+    assert figures == pytest.approx((2, 3, 50))
+    assert sorted(trace(project)) == [
+        *(["build", "base"], ["build", "head"]),
+        *(["setup", "base", base], ["setup", "head", head]),
+    ]
+
+
+def test_without_a_base_metrics_are_reported_and_must_be_written(project):
+    plugin = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 PYTEST_PLUGINS=pytest_benchmark.plugin"
+    real = f"{plugin} {sys.executable} -m pytest --benchmark-json=$GPUCI_OUTPUT/b.json"
+    project.write(
+        {
+            "test_b.py": """
+                import time
+                def test_nap(benchmark):
+                    benchmark.pedantic(time.sleep, (0.002,), rounds=3)
+            """,
+            "stale.json": '{"metrics": [{"name": "t", "value": 1, "unit": "s"}]}',
+        }
+    )
+    project.suites(
+        {"run": real, "metrics": "$GPUCI_OUTPUT/b.json"},
+        {"run": "true", "metrics": "stale.json"},
+        {"run": "echo '{\"metrics\": []}' > none.json", "metrics": "none.json"},
+    )
+    outcome = project.run_suites()
+    (nap,) = outcome.jobs["s0"]["benchmarks"]
+    assert (nap["name"], nap["method"]) == ("test_b.py::test_nap", "pytest_benchmark")
+    assert 2 <= nap["min_ms"] <= nap["median_ms"] <= nap["max_ms"]
+    assert ("verdict" in nap, "test_b.py::test_nap" in outcome.stdout) == (False, True)
+    assert outcome.jobs["s1"]["message"] == "no results: stale.json is older than the job"
+    assert outcome.jobs["s2"]["message"] == "none.json has no benchmark"
+
+
+def test_items_take_their_gpu_in_turn_and_the_base_runs_its_own_script(project):
+    GpuHost(project, 1)
+    run = 'echo $GPUCI_ITEM $GPUCI_SIDE >> "$TRACE"; T=$(cat $GPUCI_ITEM)'
+    project.suites(timed(run, items="*.t"), timed(name="gone"))
+    project.write({"a.t": "5", "b.t": "7", ".gitignore": "m.json"})
+    project.commit()
+    project.suites(timed(run + "0", items="*.t"), regression={"warn_only": True})
+    project.write({"b.t": "0.7", "c.t": "1"})
+    outcome = project.run_suites("--base=main")
+    found = {job["item"]: verdicts(job)["t"] for job in outcome.jobs.values()}
+    assert (outcome.code, found) == (0, {"a.t": "slower", "b.t": "faster", "c.t": "new"})
+    assert outcome.result["base"]["removed"] == ["gone"]
+    assert "a.t" * 2 * 12 in "".join(item for item, _ in trace(project))
+
+
+def test_a_base_that_cannot_be_timed_fairly_never_fails_the_head(project):
+    project.script("pip", 'echo "$GPUCI_SIDE" >> "$TRACE"')
+    suites = {
+        "fails": timed("T=$(cat new)"),
+        "no-setup": timed(setup="cat new"),
+        "needs": timed(needs="made"),
+        "shares": timed(setup="pip install -e ."),
+    }
+    project.suites(
+        *({"name": name, **each} for name, each in suites.items()),
+        {"name": "made", "run": "cat new"},
+    )
+    project.write({"time": "1", ".gitignore": "m.json"})
+    project.commit()
+    project.write({"new": "1"})
+    outcome = project.run_suites("--base=main")
+    assert (outcome.code, list(outcome.jobs), trace(project)) == (0, [*suites, "made"], [["head"]])
+    assert [outcome.jobs[name]["base"]["message"] for name in suites] == [
+        "the command exited with 1; no results: m.json was not written",
+        "`setup` exited with 1",
+        "it needs made (base) on cpu, which did not pass (fail)",
+        "`shares` would install over the head's copy. Install into $GPUCI_PREFIX",
+    ]
+
+
+def test_an_unchanged_tree_is_not_timed_and_noise_is_inconclusive(project):
+    noisy = timed('echo >> "$TRACE"; T=$((100 + $(wc -l < "$TRACE") / 2 % 5 * 30))')
+    project.suites(noisy, regression={"max_rounds": 12})
+    project.write({".gitignore": "m.json"})
+    project.commit()
+    assert project.run_suites("--base=main").job["base"]["state"] == "identical"
+    outcome = project.run_suites("--base=main", "--force-compare")
+    assert (outcome.code, verdicts(outcome.job)) == (0, {"t": "inconclusive"})
+    assert "to settle it would take " in outcome.stdout
+    assert len(trace(project)) == 1 + 2 + 2 * 12
