@@ -51,7 +51,7 @@ class Run(NamedTuple):
     unsettled: int
 
 
-def run(noise, slowdown, programs, seed):
+def run(noise, slowed, slowdown, programs, seed):
     factors, order = noise(np.random.default_rng(seed)).tolist(), random.Random(seed)
     trials, rounds = [Trial(DEFAULTS.threshold) for _ in range(BENCHMARKS)], 0
     for numbers in np.array_split(range(BENCHMARKS), programs):
@@ -61,7 +61,7 @@ def run(noise, slowdown, programs, seed):
             rounds += 1
             for number, trial in own.items():
                 if trial.is_open:
-                    head = times["head"][number] * (1 + slowdown * (number == 0))
+                    head = times["head"][number] * (1 + slowdown * (number < slowed))
                     trial.add(times["base"][number], head)
     verdicts = [trial.verdict for trial in trials]
     return Run("slower" in verdicts, verdicts[0], rounds / programs, verdicts.count("inconclusive"))
@@ -85,29 +85,36 @@ def rounds(each):
 
 # Each figure's name, how a run gives it, which of two is the worse, and its target.
 FALSE_ALARMS = ("% of runs fail", fails, max, 0.5)
+# The noise, how many benchmarks are slower and by how much, and the figures.
 CASES = [
-    (normal, 0, [FALSE_ALARMS, ("rounds", rounds, max, 15)]),
-    (heavy_tailed, 0, [FALSE_ALARMS]),
-    (two_mode, 0, [FALSE_ALARMS]),
-    (drifting, 0, [FALSE_ALARMS]),
-    (normal, 0.03, [("% named", named, min, 95)]),
-    (two_mode, 0.05, [("% named", named, min, 80), ("% called same", called_same, max, 2)]),
+    (normal, 0, 0, [FALSE_ALARMS, ("rounds", rounds, max, 15)]),
+    (heavy_tailed, 0, 0, [FALSE_ALARMS]),
+    (two_mode, 0, 0, [FALSE_ALARMS]),
+    (drifting, 0, 0, [FALSE_ALARMS]),
+    (normal, BENCHMARKS, 0.015, [FALSE_ALARMS]),
+    (normal, 1, 0.03, [("% named", named, min, 95)]),
+    (two_mode, 1, 0.05, [("% named", named, min, 80), ("% called same", called_same, max, 2)]),
 ]
 
 
 def main(count):
     missed = False
     with ProcessPoolExecutor() as pool:
-        for noise, slowdown, figures in CASES:
+        for noise, slowed, slowdown, figures in CASES:
             layouts = [
-                list(pool.map(partial(run, noise, slowdown, programs), range(count), chunksize=50))
+                list(
+                    pool.map(
+                        partial(run, noise, slowed, slowdown, programs), range(count), chunksize=50
+                    )
+                )
                 for programs in (1, BENCHMARKS)
             ]
             together, apart = (statistics.mean(map(rounds, runs)) for runs in layouts)
             unsettled = statistics.mean(each.unsettled for each in layouts[0])
             print(
-                f"{noise.__name__} noise, {slowdown:.0%} slower: {together:.1f} rounds together, "
-                f"{apart:.1f} apart, {unsettled:.2f} benchmarks inconclusive"
+                f"{noise.__name__} noise, {slowed} slower by {slowdown:.1%}: "
+                f"{together:.1f} rounds together, {apart:.1f} apart, "
+                f"{unsettled:.2f} benchmarks inconclusive"
             )
             for name, measure, worse, target in figures:
                 figure = worse(statistics.mean(map(measure, runs)) for runs in layouts)

@@ -123,7 +123,7 @@ def test_a_base_that_cannot_be_timed_fairly_never_fails_the_head(project):
         "the command exited with 1; no results: m.json was not written",
         "`setup` exited with 1",
         "it needs made (base) on cpu, which did not pass (fail)",
-        "`shares` would install over the head's copy. Install into $GPUCI_PREFIX",
+        "`shares` would install both sides to one place. Use $GPUCI_PREFIX",
     ]
 
 
@@ -137,3 +137,36 @@ def test_an_unchanged_tree_is_not_timed_and_noise_is_inconclusive(project):
     assert (outcome.code, verdicts(outcome.job)) == (0, {"t": "inconclusive"})
     assert "to settle it would take " in outcome.stdout
     assert len(trace(project)) == 1 + 2 + 2 * 12
+
+
+def test_the_base_gets_its_own_files_and_none_that_the_head_built(project):
+    run = 'T=$(cat "$GITHUB_WORKSPACE/time.ignored"); echo $GPUCI_SIDE $(ls made) >> "$TRACE"'
+    project.env["GITHUB_WORKSPACE"] = str(project.path)
+    project.write({"gpuci.yml": "misspelt: 1", ".gitignore": "m.json\nmade\n*.ignored"})
+    project.write({"time.ignored": "1", "made/data": "", "made/program": b"\x7fELF"})
+    project.commit()
+    project.git("add", "--force", "time.ignored")
+    project.commit()
+    project.write({"time.ignored": "2"})
+    project.suites(timed(run), include="made")
+    outcome = project.run_suites("--base=main")
+    assert verdicts(outcome.job) == {"t": "slower"}
+    assert trace(project)[:2] == [["head", "data", "program"], ["base", "data"]]
+    own_config, borrowed = outcome.result["base"]["warnings"]
+    assert "since its own cannot be used: gpuci.yml:1: misspelt" in own_config
+    assert borrowed == "the base has the head's made/data, which git ignores"
+
+
+def test_a_base_that_hangs_until_the_deadline_does_not_fail_the_head(project):
+    hang = "[ $GPUCI_SIDE = head ] || sleep 600"
+    suites = [{"setup": hang, **timed()}, timed(f"{hang}; T=1")]
+    project.suites(
+        *({**each, "working_directory": d} for each, d in zip(suites, "ab", strict=True))
+    )
+    project.write({"a/time": "1", "b/time": "1"})
+    project.commit()
+    outcome = project.run_suites("--base=main", "--force-compare", "--deadline=5")
+    assert (outcome.code, {job["base"]["state"] for job in outcome.jobs.values()}) == (
+        0,
+        {"broken"},
+    )

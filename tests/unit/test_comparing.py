@@ -8,9 +8,12 @@ from scipy.stats import mannwhitneyu
 
 from gpuci.compare.contest import Contest
 from gpuci.compare.shift import Shift
-from gpuci.config.load import parse_project
+from gpuci.config.load import load_project, parse_project
 from gpuci.config.regression import Regression
+from gpuci.config.suites import SuiteEntry
 from gpuci.errors import GpuciError
+from gpuci.plan.installs import may_share_an_install
+from gpuci.project.base import base_tree
 from gpuci.results.metrics import Unreadable, read_metrics
 from gpuci.results.model import Benchmark
 
@@ -72,6 +75,44 @@ def test_direction_ticks_and_zero():
     assert contest(lambda: 0.004, lambda: 0.0045, method="gated").verdict == "same"
     assert contest(lambda: 0.004, lambda: 0.0045).verdict == "slower"
     assert [contest(lambda: 0, lambda n=n: n).verdict for n in (0, 1)] == ["same", "inconclusive"]
+
+
+def test_the_threshold_is_on_the_figure_that_is_shown_and_what_is_unconfirmed_says_so():
+    rate, wide = {"unit": "GB/s", "better": "higher"}, Regression(threshold=10)
+    verdicts = [contest(lambda: 100, lambda n=n: n, wide, **rate).verdict for n in (90.5, 89.5)]
+    assert verdicts == ["same", "slower"]
+    short = Regression().model_copy(update={"max_rounds": 8})
+    assert contest(lambda: 1, lambda: 2, short).reason.startswith("it looks slower, and to confirm")
+
+
+@pytest.mark.parametrize(
+    ("head", "base", "is_shared"),
+    [
+        ("pip install .", None, True),
+        ('cd "$GPUCI_PROJECT" && make -j install', None, True),
+        ("pip install -r changed.txt", None, True),
+        ("pip install triton==3.5", "pip install triton==3.4", True),
+        ('pip install --prefix "$GPUCI_PREFIX" .', "pip install -e .", True),
+        ("source .venv/bin/activate; pip install dist/*.whl", None, True),
+        ("pip install -r same.txt pytest", None, False),
+        ('python -m venv "$TMPDIR/e"; . "$TMPDIR/e/bin/activate"; pip install .', None, False),
+        ("./configure --prefix=$PWD/out; make install", None, False),
+    ],
+)
+def test_installs_that_both_sides_would_share(head, base, is_shared):
+    suites = (SuiteEntry(name="s", run="true", setup=each) for each in (head, base or head))
+    assert may_share_an_install(*suites, has_changed="changed.txt".__eq__) is is_shared
+
+
+def test_paths_into_the_checkout_are_turned_to_the_base(project):
+    project.write({"sub/gpuci.yml": ""})
+    project.commit()
+    top = project.path
+    with base_tree(load_project(top / "sub/gpuci.yml"), "HEAD", True) as base:
+        flags = [base.relocate(f"-I{top}{end}", ".") for end in ("", "/sub", "/lib/x", "2")]
+        path = base.relocate(f"{top}/.venv/bin:{top}/sub:/bin", "/b", only_tracked=True)
+    assert flags == ["-I..", "-I.", "-I../lib/x", f"-I{top}2"]
+    assert path == f"{top}/.venv/bin:/b:/bin"
 
 
 def test_thresholds(tmp_path):

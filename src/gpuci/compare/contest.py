@@ -41,6 +41,11 @@ class Contest:
     def needs_rounds(self) -> bool:
         return bool(self._trials)
 
+    @property
+    def looks_slower(self) -> bool:
+        trials = (trial for _, trial in self._trials.values())
+        return any(trial.is_open and trial.seems == Change.SLOWER for trial in trials)
+
     def schedule(self) -> Iterator[list[Side]]:
         trials = [trial for _, trial in self._trials.values()]
         return schedule(trials, self._rules.max_rounds, random.Random())
@@ -58,15 +63,15 @@ class Contest:
             if trial.is_open and len(pair) == 2 and _have_a_ratio(*pair):
                 trial.add(*(each.figure or 0 for each in pair))
 
-    def conclude(self, limit: str) -> None:
-        """`limit` is the key that has ended the rounds, if any benchmark is still open."""
+    def conclude(self, limit: str | None) -> None:
+        """`limit` is the setting that has ended the rounds, unless a side's failure has."""
         for benchmark, trial in self._trials.values():
             benchmark.verdict = trial.verdict
             if trial.rounds:
                 benchmark.base_values, benchmark.head_values = trial.values.values()
                 benchmark.base_value = statistics.median(trial.values["base"])
                 benchmark.change_percent, benchmark.interval_percent = trial.change_percent()
-            if trial.is_open:
+            if trial.is_open and limit:
                 benchmark.reason = self._what_would_settle(trial, limit)
 
     def _enter(self, job: str, before: Benchmark, benchmark: Benchmark) -> None:
@@ -83,11 +88,13 @@ class Contest:
         needed, interval = trial.rounds_to_settle(), trial.rounds and trial.change_percent()[1]
         ways = []
         if needed <= limits.ROUNDS:
-            ways.append(f"about {math.ceil(needed)} rounds (raise regression.{limit})")
+            ways.append(f"about {math.ceil(needed)} rounds (raise {limit})")
+        if trial.seems:
+            way = ways[0] if ways else "less noise"
+            return f"it looks {trial.seems}, and to confirm that would take {way}"
         if interval and (widest := math.ceil(max(map(abs, interval)))) > trial.threshold_percent:
             ways.append(f"a threshold of {widest}%")
-        ways.append("less noise")
-        return f"to settle it would take {', or '.join(ways)}"
+        return f"to settle it would take {', or '.join([*ways, 'less noise'])}"
 
 
 def _have_a_ratio(*benchmarks: Benchmark) -> bool:

@@ -26,12 +26,13 @@ class Trial:
         self.threshold_percent = threshold_percent
         self.values: dict[Side, list[float]] = {"base": [], "head": []}
         self.verdict = Change.INCONCLUSIVE
-        # Costs are logarithms, so that a shift is a ratio, and a greater one is worse.
-        self._sign = -1 if is_higher_better else 1
-        self._threshold = math.log1p(threshold_percent / 100)
-        self._costs: dict[Side, list[float]] = {"base": [], "head": []}
-        self._suspicion: Change | None = None
+        self.suspicion: Change | None = None
         self._suspected_after = 0
+        self._rise, self._fall = (Change.SLOWER, Change.FASTER)[:: -1 if is_higher_better else 1]
+        # In logarithms, a shift is a ratio.
+        self._logs: dict[Side, list[float]] = {"base": [], "head": []}
+        share = threshold_percent / 100
+        self._floor, self._ceiling = math.log(max(1 - share, 1e-300)), math.log(1 + share)
 
     @property
     def rounds(self) -> int:
@@ -41,38 +42,39 @@ class Trial:
     def is_open(self) -> bool:
         return self.verdict == Change.INCONCLUSIVE
 
-    @property
-    def is_suspect(self) -> bool:
-        return self._suspicion is not None
-
     def add(self, base: float, head: float) -> None:
         for side, value in zip(self.values, (base, head), strict=True):
             self.values[side].append(value)
-            self._costs[side].append(self._sign * math.log(value))
+            self._logs[side].append(math.log(value))
 
     def look(self, suspects: int) -> None:
         """`suspects` is how many of the benchmarks that run with it have come under suspicion."""
         if self.rounds < FEWEST_ROUNDS:
             return
-        shift, threshold = self._shift(), self._threshold
+        shift = self._shift()
         low, high = shift.bounds(_INTERVAL_ALPHA)
-        if -threshold <= low and high <= threshold:
+        seems = self._past_threshold(shift.estimate, shift.estimate)
+        if self._floor <= low and high <= self._ceiling:
             self.verdict = Change.SAME
-        elif abs(shift.estimate) > threshold and (low > 0 or high < 0):
-            seems = Change.SLOWER if low > 0 else Change.FASTER
-            if seems != self._suspicion:
-                self._suspicion, self._suspected_after = seems, self.rounds
-            elif (low > threshold or high < -threshold) and self._is_confirmed(suspects):
-                self.verdict = seems
+        elif not seems or low <= 0 <= high:
+            return
+        elif seems != self.suspicion:
+            self.suspicion, self._suspected_after = seems, self.rounds
+        elif self.seems == seems and self._is_confirmed(suspects):
+            self.verdict = seems
+
+    @property
+    def seems(self) -> Change | None:
+        """What the interval says, confirmed or not."""
+        return self._past_threshold(*self._shift().bounds(_INTERVAL_ALPHA)) if self.rounds else None
 
     def change_percent(self) -> tuple[float, tuple[float, float] | None]:
-        """Of the value itself, with its 95% interval if there are enough rounds for one."""
+        """With its 95% interval, if there are enough rounds for one."""
         shift = self._shift()
-        estimate, *bounds = (
-            100 * math.expm1(self._sign * each)
-            for each in (shift.estimate, *shift.bounds(_INTERVAL_ALPHA))
+        estimate, low, high = (
+            100 * math.expm1(each) for each in (shift.estimate, *shift.bounds(_INTERVAL_ALPHA))
         )
-        return estimate, (min(bounds), max(bounds)) if max(bounds) < math.inf else None
+        return estimate, (low, high) if high < math.inf else None
 
     def rounds_to_settle(self) -> float:
         """A guess, from an interval that narrows with the square root of the rounds."""
@@ -80,19 +82,24 @@ class Trial:
             return 2 * FEWEST_ROUNDS
         shift = self._shift()
         low, high = shift.bounds(_INTERVAL_ALPHA)
-        room = abs(abs(shift.estimate) - self._threshold)
+        room = min(abs(shift.estimate - edge) for edge in (self._floor, self._ceiling))
         needed = self.rounds * ((high - low) / 2 / room) ** 2 if room else math.inf
+        # A change must be confirmed too, and by a stricter test.
+        needed *= 1 if self._floor < shift.estimate < self._ceiling else 3
         return max(needed, 1.5 * self.rounds, self.rounds + FEWEST_ROUNDS)
 
     def _is_confirmed(self, suspects: int) -> bool:
         """By the rounds since the suspicion alone, which did nothing to raise it."""
         if self.rounds == self._suspected_after:
             return False
-        low, high = self._shift(self._suspected_after).bounds(_CONFIRM_ALPHA / suspects)
-        return low > 0 if self._suspicion == Change.SLOWER else high < 0
+        bounds = self._shift(self._suspected_after).bounds(_CONFIRM_ALPHA / suspects)
+        return self._past_threshold(*bounds) == self.suspicion
+
+    def _past_threshold(self, low: float, high: float) -> Change | None:
+        return self._rise if low > self._ceiling else self._fall if high < self._floor else None
 
     def _shift(self, start: int = 0) -> Shift:
-        return Shift(self._costs["base"][start:], self._costs["head"][start:])
+        return Shift(self._logs["base"][start:], self._logs["head"][start:])
 
 
 def schedule(
@@ -107,6 +114,6 @@ def schedule(
         order = chance.sample(order, 2) if number % 2 else order[::-1]
         yield order
         if number % 2 == 0:
-            suspects = sum(trial.is_suspect for trial in trials)
+            suspects = sum(bool(trial.suspicion) for trial in trials)
             for trial in (trial for trial in trials if trial.is_open):
                 trial.look(suspects)

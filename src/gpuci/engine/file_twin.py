@@ -47,15 +47,14 @@ async def compare_file(head: Workspace, job: FileJob, log: JobLog, is_forced: bo
 async def _compare(
     head: Workspace, base: Workspace, job: FileJob, twin: FileJob, is_forced: bool
 ) -> None:
-    if not isinstance(job, RunJob) or not isinstance(twin, RunJob):
-        return await _must_pass(base, twin)
     source = (base.machine.project.folder / twin.name).read_bytes()
-    if not head.result.benchmarks and not any(call in source for call in _TIMING_CALLS):
-        return None
+    is_timed = head.result.benchmarks or any(call in source for call in _TIMING_CALLS)
+    if not (is_timed and isinstance(job, RunJob) and isinstance(twin, RunJob)):
+        return await _must_pass(base, twin, runs=False)
     differences = _different_inputs(head, base, job, twin)
     base.timed.stem = head.timed.stem
     base.timed.unless_built_from = None if differences or is_forced else head.timed.built_from
-    await _must_pass(base, twin)
+    await _must_pass(base, twin, runs=True)
     if _is_guessed(head.result) != _is_guessed(base.result):
         raise BaseFailed("only one side's `launches` are given, so their sizes would differ")
     for each in differences:
@@ -79,11 +78,11 @@ async def _compare(
     )
 
 
-async def _must_pass(base: Workspace, twin: FileJob) -> None:
+async def _must_pass(base: Workspace, twin: FileJob, runs: bool) -> None:
     async def work() -> Verdict | Identical:
         compiler = await base.machine.compilers.result_for(twin)
         try:
-            if isinstance(twin, RunJob):
+            if runs and isinstance(twin, RunJob):
                 return await run_file(base, twin, compiler)
             return await build_file(base, twin, compiler)
         except Identical as identical:

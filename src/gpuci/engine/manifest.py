@@ -10,7 +10,7 @@ from gpuci.config.load import Project
 from gpuci.errors import GpuciError, TargetError
 from gpuci.plan.jobs import FileJob, Job, ProjectJob, RunJob
 from gpuci.plan.suites import SuiteJob
-from gpuci.project.files import expand
+from gpuci.project.files import expand, match
 from gpuci.project.includes import IncludeScanner
 from gpuci.project.tree import Tree, read_tree
 from gpuci.toolchains.flags import linker_inputs, values
@@ -47,11 +47,12 @@ def make_manifest(project: Project, jobs: Sequence[Job], shares_files: bool) -> 
     needs_tree = any(isinstance(job, copied) for job in jobs)
     if shares_files and not needs_tree:
         return Manifest([], Tree(), without_std, likely_bare)
-    try:
-        included = expand(project.config.include, project.folder)
-    except GpuciError as error:
-        raise TargetError(f"{project.locate('include')}: {error}") from None
-    tree = read_tree(project.folder, included, limits.UPLOAD_FILES) if needs_tree else Tree()
+    # The base has only what git or the head gave it, so none of that is to be ignored.
+    is_base = any(job.is_base for job in jobs)
+    included = _included(project, may_lack=is_base)
+    tree = Tree()
+    if needs_tree:
+        tree = read_tree(project.folder, included, limits.UPLOAD_FILES, asks_git=not is_base)
     needed = {*included, *tree.files}.union(*read.values())
     _refuse_too_much(project, needed)
     return Manifest([] if shares_files else sorted(needed), tree, without_std, likely_bare)
@@ -61,8 +62,18 @@ def files_read(project: Project, jobs: Sequence[Job]) -> set[str]:
     """Those that the config names, or that kernel files lead to."""
     scanner = IncludeScanner(project.folder)
     files = {job.name: job for job in jobs if isinstance(job, FileJob)}.values()
-    included = expand(project.config.include, project.folder)
+    included = _included(project, may_lack=True)
     return set(included).union(*(_read_by(job, scanner) for job in files))
+
+
+def _included(project: Project, may_lack: bool = False) -> list[str]:
+    patterns = project.config.include
+    if may_lack:
+        patterns = [each for each in patterns if each[0] == "!" or match(each, project.folder, "*")]
+    try:
+        return expand(patterns, project.folder)
+    except GpuciError as error:
+        raise TargetError(f"{project.locate('include')}: {error}") from None
 
 
 def _read_by(job: FileJob, scanner: IncludeScanner) -> set[str]:

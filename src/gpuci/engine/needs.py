@@ -3,7 +3,7 @@
 import asyncio
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -35,6 +35,11 @@ async def until_any_can_start(board: Board, legs: Sequence[list[SuiteJob]]) -> N
     await unless(can_start.wait(), gather(map(watch, legs)))
 
 
+async def until_needs_end(board: Board, jobs: Iterable[SuiteJob]) -> None:
+    for need in {need for job in jobs for need in job.needs}:
+        await board.wait_for(*need)
+
+
 def require_secrets(names: Sequence[str]) -> None:
     for name in sorted(set(names) - Secrets(names).values.keys()):
         raise JobEnded(Status.ERROR, f"the secret {name} is empty, or not set where gpuci runs")
@@ -56,6 +61,8 @@ async def meet_needs(stage: Stage, job: SuiteJob) -> list[str]:
                 f"{suite} ran on another machine, {name}, and lists no `artifacts` to bring here"
                 for name in sorted(filter(None, machines))
             ]
+        elif job.is_base and not needed[0].suite.artifacts:
+            notes.append(f"{suite} ran on {target}, and lists no `artifacts` to bring here")
     return notes
 
 

@@ -108,7 +108,7 @@ class Returns:
     def _add_metrics(self, file: str) -> None:
         if len(self._metrics_file) > limits.METRICS_BYTES:
             raise Unreadable(f"is over {limits.describe_bytes(limits.METRICS_BYTES)}, the limit")
-        found = read_metrics(self._secrets.split(bytes(self._metrics_file), True)[0], file)
+        found = read_metrics(bytes(self._metrics_file), file, self._secrets.mask)
         if not found:
             raise Unreadable("has no benchmark")
         if len(self.metrics) + len(found) > limits.METRICS:

@@ -24,19 +24,16 @@ class BaseFailed(Exception):
     """It never fails the head."""
 
 
-def of_base(verdict: Verdict) -> Exception:
-    """Only the deadline is the whole job's affair."""
-    if verdict.message == PAST_DEADLINE:
-        return JobEnded(verdict.status, verdict.message)
+def of_base(verdict: Verdict) -> BaseFailed:
     return BaseFailed(verdict.message or verdict.status)
 
 
 def record_base(result: JobResult, side: BaseSide) -> None:
-    """For a job whose benchmarks get no rounds."""
+    """For a job whose benchmarks get no rounds, or no more."""
     result.base = side
     verdicts = {"new": Change.NEW, "identical": Change.SAME}
     for benchmark in result.benchmarks:
-        benchmark.verdict = verdicts.get(side.state, Change.INCONCLUSIVE)
+        benchmark.verdict = benchmark.verdict or verdicts.get(side.state, Change.INCONCLUSIVE)
 
 
 async def run_rounds(
@@ -55,19 +52,27 @@ async def run_rounds(
 
     rules = machine.project.config.regression
     contest = Contest(result.name, first_of_base, result.benchmarks, rules)
-    limit, measures = "max_rounds", {"base": base, "head": head}
-    if contest.needs_rounds:
-        async with _alone(machine, job, result, announce, gpus) as reservation:
-            announce("comparing with the base")
-            ends = time.monotonic() + rules.max_time
-            for order in contest.schedule():
-                if time.monotonic() > ends:
-                    limit = "max_time"
-                    break
-                announce(f"round {contest.rounds + 1} against the base")
-                contest.add(**{side: await measures[side](reservation) for side in order})
-    contest.conclude(limit)
-    result.benchmarks = [*result.benchmarks, *contest.removed]
+    measures = {"base": base, "head": head}
+    limit: str | None = "regression.max_rounds"
+    try:
+        if contest.needs_rounds:
+            async with _alone(machine, job, result, announce, gpus) as reservation:
+                announce("comparing with the base")
+                ends = time.monotonic() + rules.max_time
+                for order in contest.schedule():
+                    if time.monotonic() > ends and not contest.looks_slower:
+                        limit = "regression.max_time"
+                        break
+                    announce(f"round {contest.rounds + 1} against the base")
+                    contest.add(**{side: await measures[side](reservation) for side in order})
+    except (BaseFailed, JobEnded) as error:
+        if PAST_DEADLINE not in str(error):
+            limit = None
+            raise
+        limit = "the deadline"
+    finally:
+        contest.conclude(limit)
+        result.benchmarks = [*result.benchmarks, *contest.removed]
 
 
 def judge_changes(machine: Machine, result: JobResult) -> Verdict | None:

@@ -32,6 +32,7 @@ class Run:
         if comparing := options.comparing:
             base, removed = comparing.base, list(comparing.removed)
             self.result.base = Base(ref=base.ref, commit=base.commit, removed=removed)
+            self.result.base.warnings = base.warnings or None
         self.board = Board(self.result, jobs, log_folder)
         self._stop_at: float | None = None
 

@@ -1,5 +1,10 @@
 """Compares a suite's metrics with those of its twin in the base."""
 
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gpuci import credentials
 from gpuci.engine.logs import JobLog
 from gpuci.engine.rounds import BaseFailed, of_base, record_base, run_rounds
 from gpuci.engine.suite_job import JobRunner
@@ -8,9 +13,28 @@ from gpuci.engine.verdict import JobEnded, Verdict
 from gpuci.plan.suites import SuiteJob
 from gpuci.results.model import BaseSide, Benchmark, Status
 
+# A base that takes this long, and ten times the head's time, is taken to hang.
+_LEAST_PATIENCE_SECONDS = 300
+
+
+def env_of_base(stage: Stage, job: SuiteJob) -> dict[str, str]:
+    """Such variables as PYTHONPATH and GITHUB_WORKSPACE would lead it to the head's files."""
+    assert stage.options.comparing
+    base, machine = stage.options.comparing.base, stage.machine
+    inherits = machine.transport.shares_files and not job.container
+    hidden = credentials.KEPT_FROM_SUITES | stage.secrets.names | {"TMPDIR"}
+    env = {name: os.environ[name] for name in os.environ.keys() - hidden if inherits} | {**job.env}
+    moved = {name: base.relocate(env[name], machine.root, only_tracked=True) for name in env}
+    return {name: value for name, value in moved.items() if name in job.env or value != env[name]}
+
 
 async def compare_suite(
-    stage: Stage, job: SuiteJob, leg: Leg, base_leg: Leg | Verdict, setup_log: JobLog | None
+    stage: Stage,
+    job: SuiteJob,
+    leg: Leg,
+    base_leg: Leg | Verdict,
+    setup_log: JobLog | None,
+    notes: Sequence[str],
 ) -> None:
     """`base_leg` is a verdict if the base could not be made ready."""
     result, twin = stage.board[job], job.twin
@@ -21,6 +45,8 @@ async def compare_suite(
             raise of_base(base_leg)
         log = stage.board.other_log(f"{job.name}@{job.target.name}-rounds")
         side.log = str(log.path)
+        patience = max(_LEAST_PATIENCE_SECONDS, 10 * (result.run_seconds or 0))
+        twin = replace(twin, timeout=min(twin.timeout, patience))
         base = _Side(JobRunner(stage.of_base(), twin, base_leg, log), twin)
         head = _Side(JobRunner(stage, job, leg, log), job)
         await run_rounds(
@@ -35,7 +61,7 @@ async def compare_suite(
         )
         result.base = side
     except BaseFailed as failure:
-        side.state, side.message = "broken", str(failure)
+        side.state, side.message = "broken", "; ".join([str(failure), *notes])
         record_base(result, side)
 
 

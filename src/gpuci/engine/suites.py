@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from math import ceil, inf
 
@@ -12,7 +12,7 @@ from gpuci.engine.board import Board
 from gpuci.engine.claims import Load, Share
 from gpuci.engine.logs import JobLog
 from gpuci.engine.machine import Machine
-from gpuci.engine.needs import meet_needs, require_secrets
+from gpuci.engine.needs import meet_needs, require_secrets, until_needs_end
 from gpuci.engine.options import RunOptions
 from gpuci.engine.rounds import judge_changes, record_base
 from gpuci.engine.secrets import Secrets
@@ -27,7 +27,7 @@ from gpuci.engine.suite_steps import (
     with_gpus_in_sight,
     working_folder,
 )
-from gpuci.engine.suite_twin import compare_suite
+from gpuci.engine.suite_twin import compare_suite, env_of_base
 from gpuci.engine.suite_verdict import errors_in, judge_command
 from gpuci.engine.tasks import gather
 from gpuci.engine.verdict import JobEnded, Verdict, verdict_of
@@ -67,7 +67,8 @@ async def _run_legs(stage: Stage, legs: Sequence[Sequence[SuiteJob]]) -> None:
     for jobs in filter(None, map(board.as_listed, legs)):
         preparation = _Preparation(stage, jobs[0])
         await preparation.run()
-        await preparation.prepare_base(next(filter(None, (job.twin for job in jobs)), None))
+        if share.machines > 1:  # or these could fill the one machine that is left to run those
+            await until_needs_end(board, (job.twin for job in jobs if job.twin))
         prepared |= dict.fromkeys(board.as_listed(jobs), preparation)
 
     def order(job: SuiteJob) -> tuple[bool, float]:
@@ -96,7 +97,6 @@ class _Preparation:
         self._stage, self._job = stage, job
         self._log: JobLog | None = None
         self._notes: list[str] = []
-        self._base: _Preparation | None = None
 
     @property
     def _machine(self) -> Machine:
@@ -110,11 +110,6 @@ class _Preparation:
         self.outcome = await verdict_of(self._prepare(), lambda text: self._own_log().write(text))
         if self._stage.share.vouch and isinstance(self.outcome, Verdict):
             await self._stage.share.vouch()
-
-    async def prepare_base(self, twin: SuiteJob | None) -> None:
-        if twin and isinstance(self.outcome, Leg):
-            self._base = _Preparation(self._stage, twin)
-            await self._base.run()
 
     async def carry_out(self, job: SuiteJob) -> Verdict:
         result, outcome = self._stage.board[job], self.outcome
@@ -135,13 +130,19 @@ class _Preparation:
 
     async def _compare(self, job: SuiteJob, leg: Leg) -> Verdict | None:
         result = self._stage.board[job]
-        if job.twin and self._base:
-            await compare_suite(self._stage, job, leg, self._base.outcome, self._base._log)
+        if twin := job.twin:
+            base = await self._machine.shared.result(twin.leg, partial(self._prepared_base, twin))
+            await compare_suite(self._stage, job, leg, base.outcome, base._log, base._notes)
         elif job.unfair:
             record_base(result, BaseSide(state="broken", message=job.unfair))
         elif job.is_new or job.is_identical:
             record_base(result, BaseSide(state="new" if job.is_new else "identical"))
         return judge_changes(self._machine, result)
+
+    async def _prepared_base(self, twin: SuiteJob) -> "_Preparation":
+        """Only once the head has passed, so that a base which hangs cannot keep it from running."""
+        await (base := _Preparation(self._stage, twin)).run()
+        return base
 
     @cached_property
     def _failure(self) -> tuple[str, list[Diagnostic] | None]:
@@ -157,7 +158,9 @@ class _Preparation:
         self._notes = await meet_needs(self._stage, job)
         leg = Leg(gpus, self._env(arch), await machine.containers.prepare(job.container))
         if suite.setup:
-            leg = await self._set_up(leg, suite.setup)
+            # A suite of the base can be both needed and compared.
+            setting_up = partial(self._set_up, leg, suite.setup)
+            leg = await machine.shared.result(("setup", job.leg), setting_up)
         if suite.items_from and job.item is None and self._stage.board.is_unsettled(job):
             await self._list(leg, suite.items_from)
         if gpus and _needs_preparing(job):
@@ -203,7 +206,7 @@ class _Preparation:
         return {
             "TMPDIR": machine.scratch,
             **(trust if job.container else {}),
-            **job.env,
+            **(env_of_base(self._stage, job) if job.is_base else job.env),
             **{f"GPUCI_{name}": value or "" for name, value in ours.items()},
         }
 

@@ -34,6 +34,7 @@ class JobEnded(Exception):
     """The job has its verdict before it has run its course."""
 
     def __init__(self, status: Status, message: str) -> None:
+        super().__init__(message)
         self.verdict = Verdict(status, message)
 
 

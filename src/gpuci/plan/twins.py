@@ -10,6 +10,8 @@ from typing import Protocol, TypeVar
 from gpuci.config.load import Project
 from gpuci.config.models import KernelSettings
 from gpuci.config.suites import SuiteEntry
+from gpuci.errors import GpuciError
+from gpuci.plan.installs import may_share_an_install
 from gpuci.plan.jobs import FileJob, Job, RunJob, flags_for
 from gpuci.plan.suites import SuiteJob, as_base_group, with_arguments
 from gpuci.toolchains.flags import for_one_leg
@@ -18,11 +20,6 @@ F = TypeVar("F", bound=FileJob)
 
 # What and how it runs is the base's. Where, with which GPUs and which secrets, is the head's.
 _BASES_OWN = ("run", "setup", "working_directory", "env", "metrics", "artifacts", "items_from")
-_INSTALLS_THE_PROJECT = re.compile(
-    r"""pip3? +install\b[^\n;&|]*( -e\b| ["']?\.|\.whl)|setup\.py +(install|develop)"""
-    r"|\b(make|ninja)\b[^\n;&|]* install\b|cmake +--install|--target[ =]install"
-)
-_KEEPS_SIDES_APART = re.compile(r"GPUCI_PREFIX|GPUCI_PROJECT|TMPDIR|PWD|\bvenv +\w|\bvenv +\.")
 
 
 class BaseTree(Protocol):
@@ -33,6 +30,10 @@ class BaseTree(Protocol):
     def project(self) -> Project: ...
 
     def name_of(self, file: str) -> str | None: ...
+
+    def has_changed(self, file: str) -> bool: ...
+
+    def relocate(self, text: str, root: str) -> str: ...
 
 
 def pair_files(
@@ -75,10 +76,7 @@ def _file_twin(job: F, name: str, base: BaseTree, kernels: Mapping[str, KernelSe
     )
     settings = kernels.get(name, borrowed).model_copy(update={"budget": None})
     # A path into the checkout would give the base the head's headers.
-    flags = [
-        flag.replace(f"{base.head.folder}/", "./")
-        for flag in flags_for(base.project.config, settings)
-    ]
+    flags = [base.relocate(flag, ".") for flag in flags_for(base.project.config, settings)]
     twin = replace(job, name=name, settings=settings, flags=flags, is_base=True)
     if isinstance(twin, RunJob):
         repeats = {key: value for key, value in twin.env.items() if key not in ours.env}
@@ -96,7 +94,7 @@ def pair_suites(jobs: Sequence[SuiteJob], base: BaseTree, is_identical: bool) ->
             paired.append(job)
         elif is_identical:
             paired.append(replace(job, is_identical=True))
-        elif unfair := _why_unfair([job, *needs]):
+        elif unfair := _why_unfair([job, *needs], base):
             paired.append(replace(job, unfair=unfair))
         elif twin := _suite_twin(job, base):
             paired.append(replace(job, twin=twin))
@@ -136,7 +134,7 @@ def _suite_twin(job: SuiteJob, base: BaseTree) -> SuiteJob | None:
         leg=as_base_group(job.leg),
         item=None,
         suite=suite,
-        script=with_arguments(suite) if job.arguments else suite.run,
+        script=_script(job, suite),
         env=env,
         needs=[(as_base_group(name), target) for name, target in job.needs],
         selection=None,
@@ -156,11 +154,17 @@ def _as_in_base(suite: SuiteEntry, base: BaseTree) -> SuiteEntry:
     return suite.model_copy(update={**own, "junit": []})
 
 
-def _why_unfair(jobs: Sequence[SuiteJob]) -> str | None:
-    """Two installs to one place would leave both sides timing the later, and call them the same."""
-    suites = {job.suite.name: job.suite for job in jobs if not job.container}.values()
-    for suite in suites:
-        script = "\n".join([suite.setup or "", suite.run])
-        if _INSTALLS_THE_PROJECT.search(script) and not _KEEPS_SIDES_APART.search(script):
-            return f"`{suite.name}` would install over the head's copy. Install into $GPUCI_PREFIX"
+def _why_unfair(jobs: Sequence[SuiteJob], base: BaseTree) -> str | None:
+    for job in {job.suite.name: job for job in jobs}.values():
+        suite, old = job.suite, _as_in_base(job.suite, base)
+        if not job.container and may_share_an_install(suite, old, base.has_changed):
+            return f"`{suite.name}` would install both sides to one place. Use $GPUCI_PREFIX"
+        try:
+            _script(job, old)
+        except GpuciError:
+            return f"its `{suite.name}` has no place for the arguments after --"
     return None
+
+
+def _script(job: SuiteJob, suite: SuiteEntry) -> str:
+    return with_arguments(suite) if job.arguments else suite.run

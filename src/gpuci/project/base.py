@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -9,11 +10,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gpuci.config.load import Project, load_project
+from gpuci.config.load import FILE_NAMES, Project, load_project
 from gpuci.config.models import KernelSettings
 from gpuci.errors import GpuciError
 from gpuci.project import commits, git
 from gpuci.project.kernels import select_kernels
+
+# How programs, libraries and objects start.
+_BUILT = (b"\x7fELF", b"!<arch>")
 
 
 @dataclass(frozen=True)
@@ -21,32 +25,58 @@ class BaseTree:
     ref: str
     commit: str
     head: Project
+    # The top of the head's repository.
+    top: Path
     # With the base's own config, or with the head's if it has none that can be read.
     project: Project
     changes: commits.Changes
+    # Where the base is not wholly its own.
+    warnings: list[str]
 
     def name_of(self, file: str) -> str | None:
         """What the base calls this file of the head's, if it has it."""
         name = self.changes.renamed.get(os.path.normpath(file), file)
         return name if (self.project.folder / name).is_file() else None
 
+    def has_changed(self, file: str) -> bool:
+        return os.path.normpath(file) in self.changes.touched
+
+    def relocate(self, text: str, root: str, only_tracked: bool = False) -> str:
+        """Turns paths into the checkout towards a copy of the base's project at `root`."""
+
+        def moved(match: re.Match[str]) -> str:
+            name = os.path.relpath(match[0], self.head.folder)
+            stays = only_tracked and not (self.project.folder / name).exists()
+            return match[0] if stays else os.path.normpath(os.path.join(root, name))
+
+        return re.sub(rf"{re.escape(str(self.top))}(/[^:,\s]*|(?![^:,\s]))", moved, text)
+
     def kernels(self) -> dict[str, KernelSettings]:
-        """Those that its config names, if it names any that can be found."""
-        with contextlib.suppress(GpuciError):
-            if not all(entry.only_excludes for entry in self.project.config.kernels):
-                return select_kernels(self.project, [])
-        return {}
+        """Those that its config names, if it names any."""
+        if all(entry.only_excludes for entry in self.project.config.kernels):
+            return {}
+        try:
+            return select_kernels(self.project, [])
+        except GpuciError as error:
+            if self.project.document is not self.head.document:
+                self.warnings.append(_instead(self, "`kernels`", error))
+            return {}
 
     def borrow(self, files: Iterable[str]) -> None:
-        """Copies those that git cannot supply: what it ignores, and what is outside it."""
+        """Copies what is outside git, and what git ignores unless the head may have built it."""
         folder = self.head.folder
-        top = Path(git.top_level(folder) or folder)
         lacking = {name for name in files if not os.path.lexists(self.project.folder / name)}
-        outside = {name for name in lacking if not (folder / name).resolve().is_relative_to(top)}
-        for name in outside | (lacking & git.ignored(folder, lacking - outside)):
+        inside = {name for name in lacking if (folder / name).resolve().is_relative_to(self.top)}
+        ignored = [
+            name for name in inside & git.ignored(folder, inside) if not _is_built(folder / name)
+        ]
+        for name in (*(lacking - inside), *ignored):
             copy = Path(os.path.normpath(self.project.folder / name))
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(folder / name, copy)
+        if ignored:
+            more = f" and {len(ignored) - 1:,} more" if ignored[1:] else ""
+            self.warnings.append(f"the base has the head's {min(ignored)}{more}, which git ignores")
 
 
 @contextlib.contextmanager
@@ -59,12 +89,33 @@ def base_tree(head: Project, ref: str, has_own_config: bool) -> Iterator[BaseTre
         root = scratch / "tree"
         _check_out(Path(top), commit, root / top.lstrip(os.sep), scratch / "index")
         (folder := root / head.folder.relative_to(os.sep)).mkdir(parents=True, exist_ok=True)
-        project = replace(head, folder=folder)
-        if has_own_config:
-            with contextlib.suppress(GpuciError):
-                project = load_project(folder / (Path(head.file_name).name or "gpuci.yml"))
         changes = commits.changes(head.folder, commit, scratch / "index")
-        yield BaseTree(ref, commit, head, replace(project, folder=folder), changes)
+        base = BaseTree(ref, commit, head, Path(top), replace(head, folder=folder), changes, [])
+        yield _with_own_config(base) if has_own_config else base
+
+
+def _with_own_config(base: BaseTree) -> BaseTree:
+    folder, own_name = base.project.folder, Path(base.head.file_name).name
+    names = FILE_NAMES if own_name in ("", *FILE_NAMES) else [own_name]
+    if not (name := next(filter(None, map(base.name_of, names)), None)):
+        return base
+    try:
+        own = load_project(folder / name)
+    except GpuciError as error:
+        base.warnings.append(_instead(base, "config", error))
+        return base
+    config = own.config.model_copy(update={"cache_size": base.head.config.cache_size})
+    return replace(base, project=replace(own, config=config, folder=folder, file_name=name))
+
+
+def _instead(base: BaseTree, what: str, error: GpuciError) -> str:
+    cause = str(error).partition("\n")[0].replace(f"{base.project.folder}/", "")
+    return f"the base has the head's {what}, since its own cannot be used: {cause}"
+
+
+def _is_built(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(8).startswith(_BUILT)
 
 
 def _resolve(folder: Path, ref: str) -> str:

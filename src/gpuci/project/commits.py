@@ -3,8 +3,7 @@
 import contextlib
 import os
 import shutil
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from gpuci.project.git import SLOW_SECONDS, ask, failure_of, run
@@ -19,8 +18,9 @@ class Changes:
 
     are_none: bool
     # Each new name, and the old.
-    renamed: Mapping[str, str]
-    deleted: list[str]
+    renamed: dict[str, str] = field(default_factory=dict)
+    deleted: list[str] = field(default_factory=list)
+    touched: set[str] = field(default_factory=set)
 
 
 def is_shallow(folder: Path) -> bool:
@@ -64,14 +64,15 @@ def changes(folder: Path, commit: str, index: Path) -> Changes:
     flags = ("--name-status", "-z", "--find-renames", "--no-relative", "--ignore-submodules=none")
     done = run(folder, *_OWN_INDEX, "diff", *flags, commit, "--", env=env, timeout=SLOW_SECONDS)
     prefix = ask(folder, "rev-parse", "--show-prefix") or "."
-    fields, renamed, deleted = iter(os.fsdecode(done.stdout).split("\0")[:-1]), {}, []
+    fields = iter(os.fsdecode(done.stdout).split("\0")[:-1])
+    found = Changes(are_none=not (done.stdout or done.returncode or added.returncode))
     for status in fields:
-        path = os.path.relpath(next(fields), prefix)
+        found.touched.add(path := os.path.relpath(next(fields), prefix))
         if status.startswith("R"):
-            renamed[os.path.relpath(next(fields), prefix)] = path
+            found.renamed[os.path.relpath(next(fields), prefix)] = path
         elif status == "D":
-            deleted.append(path)
-    return Changes(not (done.stdout or done.returncode or added.returncode), renamed, deleted)
+            found.deleted.append(path)
+    return found
 
 
 def _using(index: Path) -> dict[str, str]:

@@ -17,10 +17,10 @@ class Tree:
     links: dict[str, str] = field(default_factory=dict)
 
 
-def read_tree(folder: Path, included: list[str], limit: int) -> Tree:
+def read_tree(folder: Path, included: list[str], limit: int, asks_git: bool = True) -> Tree:
     """Stops at one file past the limit."""
     tree = Tree(list(included))
-    for path in _walk(folder):
+    for path in _walk(folder, asks_git):
         name = os.path.relpath(path, folder)
         if not path.is_symlink():
             tree.files.append(name)
@@ -37,11 +37,11 @@ def read_tree(folder: Path, included: list[str], limit: int) -> Tree:
     return tree
 
 
-def _walk(folder: Path) -> Iterator[Path]:
-    names = git.unignored(folder)
+def _walk(folder: Path, asks_git: bool) -> Iterator[Path]:
+    names = git.unignored(folder) if asks_git else None
     for name in sorted(set(os.listdir(folder)) - {".git"}) if names is None else names:
         path = folder / name
         if path.is_symlink() or path.is_file():
             yield path
         elif path.is_dir() and path != folder:
-            yield from _walk(path)
+            yield from _walk(path, asks_git)

@@ -98,6 +98,7 @@ def notes(result: RunResult) -> Iterator[str]:
 
 
 def warnings(result: RunResult) -> Iterator[str]:
+    yield from (result.base and result.base.warnings) or ()
     broken: dict[str | None, list[str]] = {}
     for job in result.jobs:
         if job.base and job.base.state == "broken":

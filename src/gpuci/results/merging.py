@@ -64,7 +64,8 @@ def _merge_one_commit(results: Sequence[RunResult], expected: int | None = None)
 
 def _merged_base(bases: Sequence[Base]) -> Base | None:
     removed = _known(name for each in bases for name in each.removed)
-    return bases[0].model_copy(update={"removed": removed}) if bases else None
+    warnings = _known(text for each in bases for text in each.warnings or ()) or None
+    return bases[0].model_copy(update={"removed": removed, "warnings": warnings}) if bases else None
 
 
 def _identity(result: RunResult) -> str:

@@ -8,7 +8,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePath
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
 
@@ -31,12 +31,23 @@ class Unreadable(ValueError):
     """Its text follows the file's name."""
 
 
-def read_metrics(content: bytes, name: str) -> list[Benchmark]:
+class _Metric(NamedTuple):
+    name: str
+    method: Method
+    values: Sequence[float]
+    unit: str
+    better: _Better = "lower"
+
+
+def read_metrics(content: bytes, name: str, mask: Callable[[str], str] = str) -> list[Benchmark]:
+    """`mask` hides secrets in the names."""
     try:
         text = content.decode("utf-8-sig").strip()
         if not text:
             raise Unreadable("is empty")
-        return list(_from_json(json.loads(text)) if text[0] in "[{" else _tritonbench(text, name))
+        is_json = text[0] in "[{"
+        found = _from_json(json.loads(text)) if is_json else _tritonbench(text, name)
+        return [_as_benchmark(each, mask) for each in found]
     except UnicodeDecodeError:
         raise Unreadable("is not UTF-8") from None
     except (json.JSONDecodeError, csv.Error, RecursionError) as error:
@@ -47,8 +58,8 @@ def read_metrics(content: bytes, name: str) -> list[Benchmark]:
         raise Unreadable(f"is not as its format has it ({place}: {first['msg']})") from None
 
 
-def _from_json(document: Any) -> Iterator[Benchmark]:
-    readers: dict[str, Callable[[Any], Iterator[Benchmark]]] = {
+def _from_json(document: Any) -> Iterator[_Metric]:
+    readers: dict[str, Callable[[Any], Iterator[_Metric]]] = {
         "context": _google_benchmark,
         "machine_info": _pytest_benchmark,
         "devices": _nvbench,
@@ -60,9 +71,10 @@ def _from_json(document: Any) -> Iterator[Benchmark]:
     raise Unreadable(f"is not in the format of {_FORMATS}")
 
 
-def _metric(
-    name: str, method: Method, values: Sequence[float], unit: str, better: _Better = "lower"
-) -> Benchmark:
+def _as_benchmark(metric: _Metric, mask: Callable[[str], str]) -> Benchmark:
+    name, method, values, unit, better = metric._replace(
+        name=mask(metric.name), unit=mask(metric.unit)
+    )
     if unit not in _MILLISECONDS or better == "higher":
         value = statistics.median(values)
         return Benchmark(name=name, method=method, value=value, unit=unit, better=better)
@@ -88,7 +100,7 @@ class _Google(BaseModel):
     benchmarks: list[_GoogleRun]
 
 
-def _google_benchmark(document: Any) -> Iterator[Benchmark]:
+def _google_benchmark(document: Any) -> Iterator[_Metric]:
     runs = defaultdict[str, defaultdict[str | None, list[_GoogleRun]]](lambda: defaultdict(list))
     for run in _Google.model_validate(document).benchmarks:
         if run.error_occurred:
@@ -99,7 +111,7 @@ def _google_benchmark(document: Any) -> Iterator[Benchmark]:
         # With --benchmark_report_aggregates_only, the repetitions are not there.
         if own := kinds[None] or kinds["median"]:
             times = [run.real_time for run in own]
-            yield _metric(name, "google_benchmark", times, own[0].time_unit)
+            yield _Metric(name, "google_benchmark", times, own[0].time_unit)
 
 
 class _PytestStats(BaseModel):
@@ -117,10 +129,10 @@ class _Pytest(BaseModel):
     benchmarks: list[_PytestRun]
 
 
-def _pytest_benchmark(document: Any) -> Iterator[Benchmark]:
+def _pytest_benchmark(document: Any) -> Iterator[_Metric]:
     for run in _Pytest.model_validate(document).benchmarks:
         times = run.stats.min, run.stats.median, run.stats.max
-        yield _metric(run.fullname, "pytest_benchmark", times, "s")
+        yield _Metric(run.fullname, "pytest_benchmark", times, "s")
 
 
 class _NvbenchValue(BaseModel):
@@ -148,7 +160,7 @@ class _Nvbench(BaseModel):
     benchmarks: list[_NvbenchBenchmark] | None
 
 
-def _nvbench(document: Any) -> Iterator[Benchmark]:
+def _nvbench(document: Any) -> Iterator[_Metric]:
     for benchmark in _Nvbench.model_validate(document).benchmarks or ():
         for state in (each for each in benchmark.states or () if not each.is_skipped):
             values = {
@@ -160,7 +172,7 @@ def _nvbench(document: Any) -> Iterator[Benchmark]:
             # The kind is in the name, so that a cold time never meets a batch's.
             if tag := next(filter(values.get, _NVBENCH_TIMES), None):
                 name = f"{benchmark.name} {state.name} ({tag.split('/')[1]})"
-                yield _metric(name, "nvbench", [values[tag] or 0], "s")
+                yield _Metric(name, "nvbench", [values[tag] or 0], "s")
 
 
 class _OwnMetric(BaseModel):
@@ -176,28 +188,32 @@ class _Own(BaseModel):
     metrics: list[_OwnMetric]
 
 
-def _own(document: Any) -> Iterator[Benchmark]:
+def _own(document: Any) -> Iterator[_Metric]:
     for each in _Own.model_validate(document).metrics:
         if not each.better and each.unit not in _MILLISECONDS:
             raise Unreadable(f'must give {each.name} a "better": "lower" or "higher"')
-        yield _metric(each.name, "reported", [each.value], each.unit, each.better or "lower")
+        yield _Metric(each.name, "reported", [each.value], each.unit, each.better or "lower")
 
 
-def _tritonbench(text: str, file: str) -> Iterator[Benchmark]:
+def _tritonbench(text: str, file: str) -> Iterator[_Metric]:
     header, *rows = csv.reader(io.StringIO(text), delimiter=";")
     kinds = [_TRITONBENCH.get(column.strip().rpartition("-")[2]) for column in header[1:]]
     if not any(kinds):
         raise Unreadable(f"is not in the format of {_FORMATS}")
     # With --output-dir, the name ends in random letters.
     operator = re.sub(r"^op_(.+)_\w{8}$", r"\1", PurePath(file).stem)
-    for size, *cells in (row for row in rows if any(row) and row[0] not in ("average", "hashes")):
+    rows = [row for row in rows if any(row) and row[0] not in ("average", "hashes")]
+    # In its simple mode, the averages are one last cell.
+    for size, *cells in (
+        rows[:-1] if rows and re.fullmatch(r"[-\d.e,]+", ";".join(rows[-1])) else rows
+    ):
         if len(cells) != len(kinds):
             raise Unreadable(f"is cut off or damaged, in the row for {size}")
         for column, kind, cell in zip(header[1:], kinds, cells, strict=True):
             # A backend that could not run has words there.
             if kind and (value := _number(cell)) is not None:
                 name = f"{operator} {size.strip()} {column.strip()}"
-                yield _metric(name, "tritonbench", [value], *kind)
+                yield _Metric(name, "tritonbench", [value], *kind)
             elif kind and re.fullmatch(r"[\d,. ]+", cell.strip()):
                 raise Unreadable(f"has `{cell}` for a number. Write it with a point alone")
 

@@ -301,6 +301,7 @@ class Base(Record):
     commit: Line
     # The files and suites that only it has.
     removed: list[Line] = Field(default_factory=list)
+    warnings: list[Line] | None = None
 
 
 class Point(Record):
