@@ -190,7 +190,8 @@ def test_build_shows_resources_from_each_sides_own_flags_and_submodule(project, 
     project.git("config", "--file=.gitmodules", "submodule.lib.url", library.as_uri())
     project.commit("change")
     project.git("clone", *flags, project.path.as_uri(), shallow)
-    assert "--unshallow" in project.build("--base=main", cwd=shallow / "src").stderr
+    said = project.build("--base=main", cwd=shallow / "src").stderr
+    assert "shallow, so it may lack it: run `git fetch origin main:main`" in said
     project.git("fetch", "--quiet", "--no-recurse-submodules", "origin", "main:main", cwd=shallow)
     assert "git -C ../lib fetch origin" in project.build("--base=main", cwd=shallow / "src").stderr
     assert os.listdir(project.scratch) == []

@@ -170,3 +170,25 @@ def test_a_base_that_hangs_until_the_deadline_does_not_fail_the_head(project):
         0,
         {"broken"},
     )
+
+
+def test_a_project_in_a_folder_with_a_link_and_a_change_that_git_overlooks(project):
+    project.write({"sub/gpuci.yml": {"suites": {"name": "old", **timed()}}, "time": "1"})
+    project.write({".gitignore": "m.json"})
+    (project.path / "sub/time").symlink_to(project.path / "time")
+    project.commit()
+    objects = set((project.path / ".git/objects").rglob("*"))
+    project.git("update-index", "--assume-unchanged", "time")
+    project.write({"time": "2"})
+    outcome = project.run_suites("--base=main", cwd=project.path / "sub")
+    assert verdicts(outcome.job) == {"t": "slower"}
+    project.write(
+        {
+            "untracked": "1",
+            "sub/gpuci.yml": {"suites": {"name": "new", **timed("T=$(cat ../time)")}},
+        }
+    )
+    outcome = project.run_suites("--base=main", cwd=project.path / "sub")
+    assert verdicts(outcome.job) == {"t": "slower"}
+    assert "the base has no suite like `new`, so it runs the head's script" in outcome.stdout
+    assert set((project.path / ".git/objects").rglob("*")) == objects

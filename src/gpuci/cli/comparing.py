@@ -36,6 +36,8 @@ def request(
 ) -> Request | None:
     if is_forced and not ref:
         raise typer.BadParameter("this needs --base.", param_hint="'--force-compare'")
+    if ref == "":
+        typer.echo("warning: --base is empty, so nothing is compared.", err=True)
     return Request(ref, is_forced, not config_ref, is_whole) if ref else None
 
 
@@ -54,9 +56,16 @@ def with_twins(
 
     with base_tree(project, asked.ref, asked.has_own_config) as base:
         base.borrow(files_read(project, jobs))
+        paired: Sequence[Job]
         if suites := [job for job in jobs if isinstance(job, SuiteJob)]:
             is_identical = base.changes.are_none and not asked.is_forced
-            paired: Sequence[Job] = twins.pair_suites(suites, base, is_identical)
+            paired = suites = twins.pair_suites(suites, base, is_identical)
+            for name in twins.suites_as_the_head_has_them(suites, base):
+                base.warnings.append(
+                    f"the base has no suite like `{name}`, so it runs the head's script"
+                )
+            if not any(job.suite.metrics for job in suites):
+                base.warnings.append("no suite has `metrics`, so there is nothing to compare")
             removed = twins.removed_suites(base)
         else:
             kernels = base.kernels()

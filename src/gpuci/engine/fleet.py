@@ -154,7 +154,7 @@ class Fleet:
                 machine.pool.check()
 
             if comparing := self._options.comparing:
-                await add_base(machine, comparing.base.project, self._jobs)
+                await add_base(machine, comparing.base, self._jobs)
             share.vouch = vouch if self._leased else None
             if self._stop_at:
                 machine.remote.deadline(self._stop_at - time.monotonic())

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gpuci import shipped
 from gpuci.config.load import Project
@@ -34,6 +35,9 @@ from gpuci.results.model import TargetResult
 from gpuci.toolchains.base import Support
 from gpuci.toolchains.flags import values
 from gpuci.worker.wire import Message
+
+if TYPE_CHECKING:
+    from gpuci.project.base import BaseTree
 
 
 @dataclass
@@ -151,13 +155,16 @@ async def prepare_machine(
         await shared.close()
 
 
-async def add_base(machine: Machine, project: Project, jobs: Sequence[Job]) -> None:
+async def add_base(machine: Machine, base: "BaseTree", jobs: Sequence[Job]) -> None:
     """Its files go into the run's folder even on this machine, where containers can see them."""
     twins = [job.twin or job for job in jobs if job.twin or job.is_base]
     if not twins:
         return
+    project = base.project
+    # Here, the head's suites can reach all of the repository.
+    seen = base.own_top if machine.transport.shares_files else project.folder
     try:
-        manifest = await asyncio.to_thread(make_manifest, project, twins, False)
+        manifest = await asyncio.to_thread(make_manifest, project, twins, False, seen)
     except (TargetError, OSError) as error:
         machine.base = str(error)
         return

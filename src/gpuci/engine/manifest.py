@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from gpuci import limits
 from gpuci.config.load import Project
@@ -32,7 +33,10 @@ class Manifest:
     likely_bare: set[str]
 
 
-def make_manifest(project: Project, jobs: Sequence[Job], shares_files: bool) -> Manifest:
+def make_manifest(
+    project: Project, jobs: Sequence[Job], shares_files: bool, base: Path | None = None
+) -> Manifest:
+    """`base` is the folder of the base's that suites get, with all that is in it."""
     scanner = IncludeScanner(project.folder)
     # A file's legs all read the same.
     files = {job.name: job for job in jobs if isinstance(job, FileJob)}
@@ -47,12 +51,8 @@ def make_manifest(project: Project, jobs: Sequence[Job], shares_files: bool) -> 
     needs_tree = any(isinstance(job, copied) for job in jobs)
     if shares_files and not needs_tree:
         return Manifest([], Tree(), without_std, likely_bare)
-    # The base has only what git or the head gave it, so none of that is to be ignored.
-    is_base = any(job.is_base for job in jobs)
-    included = _included(project, may_lack=is_base)
-    tree = Tree()
-    if needs_tree:
-        tree = read_tree(project.folder, included, limits.UPLOAD_FILES, asks_git=not is_base)
+    included = _included(project, may_lack=bool(base))
+    tree = read_tree(project.folder, included, limits.UPLOAD_FILES, base) if needs_tree else Tree()
     needed = {*included, *tree.files}.union(*read.values())
     _refuse_too_much(project, needed)
     return Manifest([] if shares_files else sorted(needed), tree, without_std, likely_bare)

@@ -7,6 +7,7 @@ from gpuci.config.suites import SuiteEntry
 
 _OF_THE_PROJECT = re.compile(
     r"""pip3? +install\b[^\n;&|]*( -e\b| ["']?(\.|\$\{?(PWD|GPUCI_PROJECT))|\.whl)"""
+    r"|pip3? +install\b[^\n;&|>]* [\w-]+/[\w/-]*(\s|$)"
     r"|setup\.py +(install|develop)"
     r"|\b(make|ninja)\b[^\n;&|]* install\b|cmake +--install|--target[ =]install"
 )

@@ -66,6 +66,13 @@ def removed_suites(base: BaseTree) -> list[str]:
     return sorted(timed[0] - timed[1])
 
 
+def suites_as_the_head_has_them(jobs: Sequence[SuiteJob], base: BaseTree) -> list[str]:
+    """Those that run in the base although its config has none like them."""
+    used = {job.suite.name for job in jobs if job.twin or job.is_base}
+    suites = (each for each in base.head.config.suites if each.name in used)
+    return [each.name for each in suites if not _old_self(each, base)]
+
+
 def _file_twin(job: F, name: str, base: BaseTree, kernels: Mapping[str, KernelSettings]) -> F:
     def present(paths: Sequence[str]) -> list[str]:
         return list(filter(None, map(base.name_of, paths)))
@@ -144,14 +151,15 @@ def _suite_twin(job: SuiteJob, base: BaseTree) -> SuiteJob | None:
 
 
 def _as_in_base(suite: SuiteEntry, base: BaseTree) -> SuiteEntry:
-    """A suite that the base lacks, or that had no metrics there, is tried as the head has it."""
-    old = next((each for each in base.project.config.suites if each.name == suite.name), None)
-    is_alike = old and all(
-        bool(getattr(old, key)) == bool(getattr(suite, key))
-        for key in ("metrics", "items", "items_from")
-    )
-    own = {key: getattr(old, key) for key in _BASES_OWN} if is_alike else {}
-    return suite.model_copy(update={**own, "junit": []})
+    old = _old_self(suite, base) or suite
+    return suite.model_copy(update={**{key: getattr(old, key) for key in _BASES_OWN}, "junit": []})
+
+
+def _old_self(suite: SuiteEntry, base: BaseTree) -> SuiteEntry | None:
+    def shape(each: SuiteEntry) -> list[object]:
+        return [each.name, *map(bool, (each.metrics, each.items, each.items_from))]
+
+    return next((old for old in base.project.config.suites if shape(old) == shape(suite)), None)
 
 
 def _why_unfair(jobs: Sequence[SuiteJob], base: BaseTree) -> str | None:

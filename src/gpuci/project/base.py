@@ -18,6 +18,7 @@ from gpuci.project.kernels import select_kernels
 
 # How programs, libraries and objects start.
 _BUILT = (b"\x7fELF", b"!<arch>")
+_UNSHALLOW = "This clone is shallow: run `git fetch --unshallow`."
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,14 @@ class BaseTree:
         """What the base calls this file of the head's, if it has it."""
         name = self.changes.renamed.get(os.path.normpath(file), file)
         return name if (self.project.folder / name).is_file() else None
+
+    @property
+    def own_top(self) -> Path:
+        return (self.project.folder / os.path.relpath(self.top, self.head.folder)).resolve()
+
+    @property
+    def has_own_config(self) -> bool:
+        return self.project.document is not self.head.document
 
     def has_changed(self, file: str) -> bool:
         return os.path.normpath(file) in self.changes.touched
@@ -58,7 +67,7 @@ class BaseTree:
         try:
             return select_kernels(self.project, [])
         except GpuciError as error:
-            if self.project.document is not self.head.document:
+            if self.has_own_config:
                 self.warnings.append(_instead(self, "`kernels`", error))
             return {}
 
@@ -88,6 +97,7 @@ def base_tree(head: Project, ref: str, has_own_config: bool) -> Iterator[BaseTre
         # At its whole path, so that no ../ leads out of the scratch folder.
         root = scratch / "tree"
         _check_out(Path(top), commit, root / top.lstrip(os.sep), scratch / "index")
+        _keep_links_inside(root, top)
         (folder := root / head.folder.relative_to(os.sep)).mkdir(parents=True, exist_ok=True)
         changes = commits.changes(head.folder, commit, scratch / "index")
         base = BaseTree(ref, commit, head, Path(top), replace(head, folder=folder), changes, [])
@@ -113,25 +123,44 @@ def _instead(base: BaseTree, what: str, error: GpuciError) -> str:
     return f"the base has the head's {what}, since its own cannot be used: {cause}"
 
 
+def _keep_links_inside(root: Path, top: str) -> None:
+    for link in [path for path in root.rglob("*") if path.is_symlink()]:
+        if (target := link.readlink()).is_relative_to(top):
+            link.unlink()
+            link.symlink_to(root / target.relative_to(os.sep))
+
+
 def _is_built(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(8).startswith(_BUILT)
 
 
 def _resolve(folder: Path, ref: str) -> str:
-    name = ref.removesuffix("...")
-    commit = git.resolve(folder, name)
-    if commit and name != ref:
-        commit = commits.merge_base(folder, commit)
-    if commit:
+    name = re.sub(r"\.\.\.(HEAD)?$", "", ref)
+    if not (commit := git.resolve(folder, name)):
+        raise GpuciError(f"--base: git does not know `{name}` here. {_how_to_get(folder, name)}")
+    if name == ref:
         return commit
-    if commits.is_shallow(folder):
-        fix = "This clone is shallow: run `git fetch --unshallow`, or fetch that commit."
-    elif git.resolve(folder, f"origin/{name}"):
-        fix = f"Did you mean `origin/{ref}`?"
-    else:
-        fix = "Check the name, or fetch it."
-    raise GpuciError(f"--base: git does not know `{ref}` here. {fix}")
+    if fork_point := commits.merge_base(folder, commit):
+        return fork_point
+    fix = _UNSHALLOW if commits.is_shallow(folder) else f"Use `{name}` itself."
+    raise GpuciError(f"--base: `{name}` and HEAD have no history in common here. {fix}")
+
+
+def _how_to_get(folder: Path, name: str) -> str:
+    if git.resolve(folder, f"origin/{name}"):
+        return f"Did you mean `origin/{name}`?"
+    if re.search("[~^]", name):
+        return _UNSHALLOW if commits.is_shallow(folder) else "Check the name."
+    wanted = (
+        name if re.fullmatch("[0-9a-f]{40,}", name) else f"{name.removeprefix('origin/')}:{name}"
+    )
+    clone = (
+        "This clone is shallow, so it may lack it"
+        if commits.is_shallow(folder)
+        else "If the name is right"
+    )
+    return f"{clone}: run `git fetch origin {wanted}`."
 
 
 def _check_out(repository: Path, commit: str, into: Path, index: Path) -> None:

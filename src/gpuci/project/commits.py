@@ -60,12 +60,22 @@ def changes(folder: Path, commit: str, index: Path) -> Changes:
     with contextlib.suppress(OSError):
         shutil.copy2(folder / ask(folder, "rev-parse", "--git-path", "index"), index)
     env = _using(index)
-    added = run(folder, *_OWN_INDEX, "add", "--intent-to-add", "--ignore-errors", ":/", env=env)
+    objects = folder / ask(folder, "rev-parse", "--git-path", "objects")
+    elsewhere = {
+        "GIT_OBJECT_DIRECTORY": str(index.parent),
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES": str(objects),
+    }
+    added = run(
+        folder, *_OWN_INDEX, "add", "--intent-to-add", "--ignore-errors", ":/", env=env | elsewhere
+    )
     flags = ("--name-status", "-z", "--find-renames", "--no-relative", "--ignore-submodules=none")
     done = run(folder, *_OWN_INDEX, "diff", *flags, commit, "--", env=env, timeout=SLOW_SECONDS)
     prefix = ask(folder, "rev-parse", "--show-prefix") or "."
     fields = iter(os.fsdecode(done.stdout).split("\0")[:-1])
-    found = Changes(are_none=not (done.stdout or done.returncode or added.returncode))
+    # git does not look at what is ignored, or marked as unchanged.
+    sees_all = {line[0] for line in ask(folder, "ls-files", "-v", ":/").splitlines()} == {"H"}
+    sees_all &= bool(ask(folder, "ls-files"))
+    found = Changes(are_none=sees_all and not (done.stdout or done.returncode or added.returncode))
     for status in fields:
         found.touched.add(path := os.path.relpath(next(fields), prefix))
         if status.startswith("R"):

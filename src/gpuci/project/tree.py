@@ -17,14 +17,14 @@ class Tree:
     links: dict[str, str] = field(default_factory=dict)
 
 
-def read_tree(folder: Path, included: list[str], limit: int, asks_git: bool = True) -> Tree:
-    """Stops at one file past the limit."""
-    tree = Tree(list(included))
-    for path in _walk(folder, asks_git):
+def read_tree(folder: Path, included: list[str], limit: int, all_of: Path | None = None) -> Tree:
+    """Stops at one file past the limit. With `all_of`, it takes that folder and ignores nothing."""
+    tree, top = Tree(list(included)), all_of or folder
+    for path in _walk(top, asks_git=not all_of):
         name = os.path.relpath(path, folder)
         if not path.is_symlink():
             tree.files.append(name)
-        elif path.resolve().is_relative_to(folder):
+        elif path.resolve().is_relative_to(top):
             tree.links[name] = os.path.relpath(path.resolve(), path.parent)
         elif path.is_file():
             tree.files.append(name)

@@ -105,9 +105,9 @@ def duration(seconds: float | None) -> str:
 
 def milliseconds(value: float, like: float) -> str:
     """In the unit that suits `like`."""
-    if 0 < like < 1e-4:
+    if 0 < abs(like) < 1e-4:
         return f"{figure(value * 1e6)} ns"
-    return f"{figure(value * 1e3)} us" if like < 1 else f"{figure(value)} ms"
+    return f"{figure(value * 1e3)} us" if abs(like) < 1 else f"{figure(value)} ms"
 
 
 def quantity(value: float | None, unit: str | None, like: float) -> str:

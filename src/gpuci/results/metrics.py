@@ -24,7 +24,9 @@ _TRITONBENCH: dict[str, tuple[str, _Better]] = {
     "gpu_peak_mem": ("GB", "lower"),
 }
 _NVBENCH_TIMES = ("nv/cold/time/gpu/mean", "nv/batch/time/gpu/mean", "nv/cpu_only/time/cpu/mean")
-_FORMATS = "Google Benchmark, pytest-benchmark, nvbench, TritonBench or gpuci"
+_FORMATS = (
+    "Google Benchmark, pytest-benchmark, nvbench or gpuci, nor TritonBench's CSV with semicolons"
+)
 
 
 class Unreadable(ValueError):
@@ -68,7 +70,7 @@ def _from_json(document: Any) -> Iterator[_Metric]:
     for telling_key, read in readers.items():
         if isinstance(document, dict) and telling_key in document:
             return read(document)
-    raise Unreadable(f"is not in the format of {_FORMATS}")
+    raise Unreadable(f"is not the JSON of {_FORMATS}")
 
 
 def _as_benchmark(metric: _Metric, mask: Callable[[str], str]) -> Benchmark:
@@ -189,7 +191,11 @@ class _Own(BaseModel):
 
 
 def _own(document: Any) -> Iterator[_Metric]:
+    names = set()
     for each in _Own.model_validate(document).metrics:
+        if each.name in names:
+            raise Unreadable(f"has {each.name} twice. Give each name one value")
+        names.add(each.name)
         if not each.better and each.unit not in _MILLISECONDS:
             raise Unreadable(f'must give {each.name} a "better": "lower" or "higher"')
         yield _Metric(each.name, "reported", [each.value], each.unit, each.better or "lower")
@@ -199,10 +205,10 @@ def _tritonbench(text: str, file: str) -> Iterator[_Metric]:
     header, *rows = csv.reader(io.StringIO(text), delimiter=";")
     kinds = [_TRITONBENCH.get(column.strip().rpartition("-")[2]) for column in header[1:]]
     if not any(kinds):
-        raise Unreadable(f"is not in the format of {_FORMATS}")
+        raise Unreadable(f"is not the JSON of {_FORMATS}")
     # With --output-dir, the name ends in random letters.
     operator = re.sub(r"^op_(.+)_\w{8}$", r"\1", PurePath(file).stem)
-    rows = [row for row in rows if any(row) and row[0] not in ("average", "hashes")]
+    rows = [row for row in rows if "".join(row).strip() and row[0] not in ("average", "hashes")]
     # In its simple mode, the averages are one last cell.
     for size, *cells in (
         rows[:-1] if rows and re.fullmatch(r"[-\d.e,]+", ";".join(rows[-1])) else rows
