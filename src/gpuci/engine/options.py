@@ -27,4 +27,4 @@ class RunOptions:
     # Whether suites' output is shown as it comes.
     stream: bool = False
     # How many seconds a job took before, if that is known.
-    expect: Callable[[JobResult], float | None] = lambda job: None
+    expect: Callable[[JobResult, str | None], float | None] = lambda job, arch: None

@@ -106,7 +106,7 @@ async def _alone(
             yield None
         return
     need, listener = GpuNeed(gpus, job.target.gpu_wait), _Reservation(announce)
-    step = Step([], machine.root, _LONGEST_RESERVATION_SECONDS, gpus=need)
+    step = Step([], machine.root, _LONGEST_RESERVATION_SECONDS, gpus=need, reserves=True)
     reply = machine.remote.run(step, listener)
 
     async def until_refused() -> None:

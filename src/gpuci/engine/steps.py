@@ -101,7 +101,9 @@ class Step:
     # Variables that must stay off every command line.
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     gpus: GpuNeed | None = None
-    # In place of `gpus`: a running step with no commands, whose GPUs it uses.
+    # It runs nothing, and holds its GPUs until it is told to let go.
+    reserves: bool = False
+    # In place of `gpus`: a step that reserves them.
     within: int | None = None
     # Without GPUs, it waits for a place in this pool, which has one for each core.
     pool: str = "cores"

@@ -114,7 +114,7 @@ class JobRunner:
             count=leg.gpus,
             wait=job.target.gpu_wait,
             slots=job.slots,
-            seconds=stage.options.expect(self._result),
+            seconds=stage.options.expect(self._result, self._result.arch),
             examine=True,
         )
         wanted = replace(step.suite, junit=suite.junit, metrics=suite.metrics)

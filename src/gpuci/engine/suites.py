@@ -72,8 +72,8 @@ async def _run_legs(stage: Stage, legs: Sequence[Sequence[SuiteJob]]) -> None:
         prepared |= dict.fromkeys(board.as_listed(jobs), preparation)
 
     def order(job: SuiteJob) -> tuple[bool, float]:
-        ask = Ask(0, prepared[job].gpus, job.slots, stage.options.expect(board[job]) or inf)
-        return rank(ask, len(machine.pool.gpus))
+        seconds = stage.options.expect(board[job], prepared[job].arch) or inf
+        return rank(Ask(0, prepared[job].gpus, job.slots, seconds), len(machine.pool.gpus))
 
     def load(job: SuiteJob) -> Load:
         # A lone machine gets them all at once, and its own queue keeps it busy.
@@ -92,6 +92,7 @@ class _Preparation:
     """What a leg's jobs share on one machine. If it ends in a verdict, that is theirs too."""
 
     outcome: Leg | Verdict
+    arch: str | None = None
 
     def __init__(self, stage: Stage, job: SuiteJob) -> None:
         self._stage, self._job = stage, job
@@ -118,7 +119,7 @@ class _Preparation:
                 result.log, (result.output, errors) = str(self._log.path), self._failure
                 result.diagnostics = errors if outcome.status == Status.FAIL else None
             return outcome
-        result.arch = self._arch()
+        result.arch = self.arch
         result.setup_log = str(self._log.path) if self._log else None
         log = self._stage.board.start_log(job)
         verdict = await verdict_of(JobRunner(self._stage, job, outcome, log).run(), log.write)
@@ -153,10 +154,10 @@ class _Preparation:
         if self._job.is_base:
             self._stage = self._stage.of_base()
         job, machine, suite = self._job, self._machine, self._job.suite
-        gpus, arch = self._gpus(), self._arch()
+        gpus, self.arch = self._gpus(), self._arch()
         require_secrets(suite.secrets)
         self._notes = await meet_needs(self._stage, job)
-        leg = Leg(gpus, self._env(arch), await machine.containers.prepare(job.container))
+        leg = Leg(gpus, self._env(self.arch), await machine.containers.prepare(job.container))
         if suite.setup:
             # A suite of the base can be both needed and compared.
             setting_up = partial(self._set_up, leg, suite.setup)

@@ -33,15 +33,16 @@ class History(BaseModel):
                 raise GpuciError(message) from None
             return cls()
 
-    def expect(self, job: JobResult) -> float | None:
-        return self.seconds.get(_key(job))
+    def expect(self, job: JobResult, arch: str | None) -> float | None:
+        """The job has no architecture of its own until a machine takes it."""
+        return self.seconds.get(_key(job, arch))
 
     def after(self, result: RunResult) -> "History":
         seconds, failed = dict(self.seconds), dict(self.failed)
         for job in result.jobs:
             # One that was killed, or that never got to its tests, says nothing of their length.
             if job.ran_to_its_end and job.run_seconds is not None:
-                key = _key(job)
+                key = _key(job, job.arch)
                 seconds[key] = (seconds.pop(key, job.run_seconds) + job.run_seconds) / 2
             if job.item is not None:  # so its suite's listing has not failed
                 failed.pop(f"run:{job.leg}@{job.target}", None)
@@ -58,5 +59,5 @@ def failed_levels(result: RunResult) -> dict[str, int]:
     return {job.id: job.level or 0 for job in result.jobs if job.status.is_failure}
 
 
-def _key(job: JobResult) -> str:
-    return f"{job.name} {job.arch or 'cpu'} {job.level}"
+def _key(job: JobResult, arch: str | None) -> str:
+    return f"{job.name} {arch or 'cpu'} {job.level}"

@@ -151,7 +151,7 @@ class Scheduler:
         kind = Step
         if request["suite"]:
             from .suite_step import SuiteStep as kind
-        elif not request["commands"]:
+        elif request["reserves"]:
             kind = Reservation
         reading, writing = os.pipe()
         pid = os.fork()

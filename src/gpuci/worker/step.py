@@ -183,7 +183,7 @@ class Step:
 
 
 class Reservation(Step):
-    """A step with no commands. It holds its GPUs for other steps, until it is told to let go."""
+    """Holds its GPUs for other steps, until it is told to let go."""
 
     def _run_commands(self) -> None:
         told: list[int] = []
