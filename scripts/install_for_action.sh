@@ -24,5 +24,6 @@ fi
 
 # These are meant for the workflow's own project, or for gpuci.
 unset VIRTUAL_ENV UV_LOCKED UV_PROJECT GPUCI_TOKEN
+# A job imports little of what is installed, so compiling all of it would be most of the wait.
 UV_PROJECT_ENVIRONMENT=$1 exec "$uv" sync --quiet --frozen --inexact --no-dev --no-editable \
-  --python '>=3.11' --reinstall-package gpuci-runner $extra
+  --no-compile-bytecode --python '>=3.11' --reinstall-package gpuci-runner $extra
