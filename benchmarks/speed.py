@@ -189,7 +189,7 @@ def main(arguments: Sequence[str]) -> bool:
         project.script(
             "nvidia-smi", f'case "$1" in *=compute_cap) echo 9.0;; *) echo {H100};; esac'
         )
-        with Sshd(project.base / "sshd", project) as sshd:
+        with Sshd(project.base / "sshd", project, settings="") as sshd:
             bench = Bench(project, sshd, gpu, options.rounds)
             parts = {
                 "old": against_the_old(bench, options.old) if options.old else (),

@@ -18,8 +18,10 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def shared_between_projects(tmp_path_factory):
-    ProjectFolder.shared = tmp_path_factory.mktemp("shared")
-    (ProjectFolder.shared / "builds").mkdir()
+    own = tmp_path_factory.getbasetemp()
+    whole_run = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+    ProjectFolder.shared = whole_run / "shared"
+    (ProjectFolder.shared / "builds").mkdir(parents=True, exist_ok=True)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """A user's folder, and the real command run in it."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -99,9 +100,9 @@ class ProjectFolder:
         self.pid_file = base / "pids"
         # Only these tools, so that neither this machine's GPU nor its toolkit can leak in.
         tools = (self.shared or base) / "tools"
-        if not tools.exists():
-            tools.mkdir()
-            for program in filter(None, map(shutil.which, TOOLS.split())):
+        tools.mkdir(exist_ok=True)
+        for program in filter(None, map(shutil.which, TOOLS.split())):
+            with contextlib.suppress(FileExistsError):
                 (tools / Path(program).name).symlink_to(program)
         self.share_builds(base / "cache")
         self.env = {

@@ -9,6 +9,9 @@ from pathlib import Path
 from support.components import require
 from support.project import wait_until
 
+# OpenSSH's first choice, a post-quantum one, costs more than all the rest of a login.
+QUICK_LOGIN = "KexAlgorithms curve25519-sha256"
+
 
 def free_port():
     with socket.socket() as probe:
@@ -24,8 +27,8 @@ def make_key(path):
 
 
 class Sshd:
-    def __init__(self, folder, project):
-        self.folder, self.project = folder, project
+    def __init__(self, folder, project, settings=QUICK_LOGIN):
+        self.folder, self.project, self._settings = folder, project, settings
         self._program, ssh = require("sshd"), require("ssh")
         folder.mkdir()
         project.share_builds(folder / "cache")
@@ -78,6 +81,7 @@ class Sshd:
             HostKey {self.folder}/host_key
             AuthorizedKeysFile {self.folder}/authorized_keys
             PidFile {self.folder}/pid
+            {self._settings}
             StrictModes no
             PasswordAuthentication no
             KbdInteractiveAuthentication no

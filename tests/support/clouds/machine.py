@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from support.components import require
-from support.sshd import make_key
+from support.sshd import QUICK_LOGIN, make_key
 
 # Booting and deleting end by themselves after this long, if nobody polls.
 UNWATCHED_SECONDS = 3
@@ -143,6 +143,7 @@ class Machine:
         (folder / "config").write_text(f"""
             HostKey {folder}/host_key
             AuthorizedKeysFile {folder}/authorized_keys
+            {QUICK_LOGIN}
             StrictModes no
             PasswordAuthentication no
             KbdInteractiveAuthentication no
