@@ -4,6 +4,7 @@ import shutil
 import pytest
 from hypothesis import settings
 
+from gpuci.worker.processes import usable_cores
 from support import components
 from support.hipcc import make_hipcc
 from support.project import ProjectFolder
@@ -14,6 +15,11 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=150
 )
 settings.load_profile("seeded")
+
+
+def pytest_xdist_auto_num_workers():
+    """More than there are cores, since many tests mostly wait."""
+    return usable_cores() + 2
 
 
 @pytest.fixture(scope="session", autouse=True)

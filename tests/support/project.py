@@ -114,6 +114,8 @@ class ProjectFolder:
             "GPUCI_LOCK_DIR": str(self.scratch),
             "PIDS": str(self.pid_file),
             "LANG": "C.UTF-8",
+            # No certificates: no real service is trusted, and no client spends time loading them.
+            "SSL_CERT_DIR": str(tools),
         }
         self.command = [sys.executable, "-m", "gpuci"]
         self._clients = []
