@@ -22,6 +22,7 @@ MACHINES = 64
 METRICS_BYTES = 256 << 20
 # Of one job.
 METRICS = 10_000
+FINDINGS = 200
 # Of a comparison. A change takes twice the fewest, to be suspected and then confirmed.
 FEWEST_ROUNDS = 6
 ROUNDS = 1_000

@@ -36,6 +36,19 @@ def test(
             "--arch", metavar="ARCH", help="The architecture to build for, or on cpu to imitate."
         ),
     ] = None,
+    checks: Annotated[
+        bool | None,
+        typer.Option(help="On cpu, look for bad accesses, races and stuck barriers. Default: yes."),
+    ] = None,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Fail on findings that would only warn.")
+    ] = False,
+    sanitize: Annotated[
+        bool | None, typer.Option(help="On an NVIDIA GPU, run compute-sanitizer too, untimed.")
+    ] = None,
+    counts: Annotated[
+        bool | None, typer.Option(help="On cpu, count global-memory sectors and bank conflicts.")
+    ] = None,
     base: comparing.Base = None,
     force_compare: comparing.Force = False,
     deadline: options.Deadline = None,
@@ -60,6 +73,7 @@ def test(
     from gpuci import archs, reports
     from gpuci.cli.execute import execute
     from gpuci.config.values import parse_runs, parse_seconds
+    from gpuci.plan.checks import CheckFlags
     from gpuci.plan.jobs import Overrides, plan_tests
     from gpuci.project.kernels import select_kernels
 
@@ -69,6 +83,7 @@ def test(
         warmup,
         options.parse("--timeout", parse_seconds, timeout),
         [chosen] if chosen else [],
+        checks=CheckFlags(checks, strict, sanitize, counts),
     )
     project = options.load(config, config_ref)
     overrides = replace(overrides, images=options.image_choice(project, image))

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from gpuci.archs import Language
+from gpuci.config.checks import CheckSettings
 from gpuci.config.containers import Container, ContainerSettings
 from gpuci.config.launches import LaunchEntry
 from gpuci.config.providers import AnyTarget
@@ -44,7 +45,7 @@ class Budget(Section):
     """The least theoretical occupancy, in percent."""
 
 
-class KernelSettings(Section):
+class KernelSettings(CheckSettings):
     language: Annotated[Language, BeforeValidator(lower)] | None = None
     """For a HIP file that neither ends in .hip nor includes a hip/ header itself."""
     archs: ArchLimits = Field(default_factory=list)
@@ -111,7 +112,7 @@ def _as_entry(value: Any) -> Any:
     return {"files": value} if isinstance(value, str) else value
 
 
-class Config(Section):
+class Config(CheckSettings):
     """gpuci.yml"""
 
     targets: OneOrMore[AnyTarget] = Field(default_factory=list)

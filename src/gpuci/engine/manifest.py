@@ -31,6 +31,8 @@ class Manifest:
     without_std: set[str]
     # A hint, which saves a build. Only the linker can say whether there is a main().
     likely_bare: set[str]
+    # All that the kernel files lead to, whether or not it has to be sent.
+    sources: set[str]
 
 
 def make_manifest(
@@ -47,15 +49,16 @@ def make_manifest(
         if not scanner.mentions(b"std", read[name]) and not _UNSCANNED.search(" ".join(job.flags))
     }
     likely_bare = {name for name in files if not scanner.mentions(b"main", read[name])}
+    sources = set[str]().union(*read.values())
     copied = (ProjectJob,) if shares_files else (ProjectJob, SuiteJob)
     needs_tree = any(isinstance(job, copied) for job in jobs)
     if shares_files and not needs_tree:
-        return Manifest([], Tree(), without_std, likely_bare)
+        return Manifest([], Tree(), without_std, likely_bare, sources)
     included = _included(project, may_lack=bool(base))
     tree = read_tree(project.folder, included, limits.UPLOAD_FILES, base) if needs_tree else Tree()
-    needed = {*included, *tree.files}.union(*read.values())
+    needed = {*included, *tree.files, *sources}
     _refuse_too_much(project, needed)
-    return Manifest([] if shares_files else sorted(needed), tree, without_std, likely_bare)
+    return Manifest([] if shares_files else sorted(needed), tree, without_std, likely_bare, sources)
 
 
 def files_read(project: Project, jobs: Sequence[Job]) -> set[str]:

@@ -93,4 +93,4 @@ class Workspace:
         self._ahead = []
 
     def note(self, text: str) -> None:
-        self.result.notes = [*self.result.notes, text]
+        self.result.notes = list(dict.fromkeys([*self.result.notes, text]))

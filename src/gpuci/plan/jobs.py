@@ -11,6 +11,7 @@ from gpuci.archs import Language
 from gpuci.config.models import BuildEntry, Config, KernelSettings
 from gpuci.config.targets import LeasedTarget, Target
 from gpuci.errors import GpuciError
+from gpuci.plan.checks import CheckFlags, Checks, checks_for
 from gpuci.plan.containers import Container, ImageChoice
 from gpuci.toolchains.flags import for_one_leg
 
@@ -24,6 +25,7 @@ class Overrides:
     timeout: float | None = None
     archs: Sequence[str] = ()
     images: ImageChoice = field(default_factory=ImageChoice)
+    checks: CheckFlags = field(default_factory=CheckFlags)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -73,6 +75,7 @@ class FileJob(CompiledJob):
 class RunJob(FileJob):
     env: dict[str, str]
     timeout: float
+    checks: Checks = field(default_factory=Checks)
 
     @property
     def id(self) -> str:
@@ -115,6 +118,7 @@ def plan_tests(
             env=settings.env | repeats,
             timeout=overrides.timeout or settings.timeout or config.timeout,
             build_timeout=config.build_timeout,
+            checks=checks_for(config, settings, overrides.checks),
             skip=skip_for_arch(settings.archs, target),
         )
         for file, settings in kernels.items()

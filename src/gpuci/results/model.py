@@ -10,6 +10,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SkipValidation, computed_field
 
 from gpuci import __version__
+from gpuci.findings import FindingKind
 from gpuci.text import one_line, printable
 
 # Text from users, programs and targets is cleaned as it enters, so no report can forget to.
@@ -136,6 +137,71 @@ class Diagnostic(Record):
     text: Lines
 
 
+class Place(Record):
+    """Where a thread was. A finding in host code has no block or thread."""
+
+    # From the project's folder, if it is in the project.
+    file: Line | None = None
+    line: int | None = None
+    source: Line | None = None
+    block: tuple[int, int, int] | None = None
+    thread: tuple[int, int, int] | None = None
+
+    @property
+    def where(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file or ""
+
+
+class Finding(Place):
+    """A bug that a run showed, whatever the program itself made of it."""
+
+    kind: FindingKind
+    severity: Literal["error", "warning"] = "error"
+    message: Line
+    kernel: Line | None = None
+    # The earlier access of a race, the other barrier, or where the memory was freed.
+    other: Place | None = None
+    # The reason that the user gave.
+    suppressed: Line | None = None
+
+    @property
+    def sides(self) -> list[Place]:
+        return [self, self.other] if self.other else [self]
+
+    @property
+    def fails(self) -> bool:
+        return self.severity == "error" and not self.suppressed
+
+    @property
+    def summary(self) -> str:
+        return ": ".join(filter(None, (self.where, self.kind, self.message)))
+
+
+class Counts(Record):
+    """A request is one access by one warp. A figure that cannot be made exact is absent."""
+
+    global_requests: int | None = None
+    sectors: int | None = None
+    shared_requests: int | None = None
+    bank_conflicts: int | None = None
+    # Why a figure is absent.
+    left_out: Line | None = None
+
+
+class LineCounts(Counts):
+    file: Line | None = None
+    line: int | None = None
+    source: Line | None = None
+
+
+class KernelCounts(Counts):
+    """Over all the launches of a program's kernel, or for one launch of a bare kernel."""
+
+    kernel: Line
+    launches: int
+    lines: list[LineCounts] = Field(default_factory=list)
+
+
 class LaunchResult(Record):
     name: Line
     status: Status
@@ -197,6 +263,7 @@ class BaseSide(Record):
     # If it had another.
     name: Line | None = None
     resources: list[Resources] | None = None
+    counts: list[KernelCounts] | None = None
     log: Line | None = None
 
 
@@ -214,6 +281,8 @@ class JobResult(Record):
     benchmarks: list[Benchmark] = Field(default_factory=list)
     launches: list[LaunchResult] | None = None
     resources: list[Resources] | None = None
+    findings: list[Finding] | None = None
+    counts: list[KernelCounts] | None = None
     base: BaseSide | None = None
     diagnostics: list[Diagnostic] | None = None
     suite: Line | None = None

@@ -1,0 +1,97 @@
+"""Enters findings in a job's result: once for each place, with their source lines, and judged."""
+
+import itertools
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from gpuci import limits
+from gpuci.config.checks import Suppression
+from gpuci.engine.verdict import Verdict
+from gpuci.engine.workspace import Workspace
+from gpuci.plan.checks import Checks
+from gpuci.results.model import Finding, Place, Status
+
+_ALLOWING = re.compile(r"(?://|/\*)\s*gpuci:\s*allow\s+(\w+)\s*:\s*(\w.*?)\s*(?:\*/|$)", re.I)
+
+
+def record_findings(space: Workspace, checks: Checks, found: Iterable[Finding]) -> Verdict | None:
+    """Returns the failure that they amount to, if any. A file may be named as the target has it."""
+    known = {_identity(each): each for each in space.result.findings or ()}
+    failing = {}
+    for finding in found:
+        comments = [line for side in finding.sides for line in _locate(side, space)]
+        finding.suppressed = _reason_to_suppress(finding, comments, checks.suppress)
+        if checks.level == "strict":
+            finding.severity = "error"
+        earlier = known.get(key := _identity(finding))
+        if _is_graver(finding, earlier) and (earlier or len(known) < limits.FINDINGS):
+            known[key] = finding
+        if finding.fails:
+            failing.setdefault(key, finding)
+    if len(known) == limits.FINDINGS:
+        space.note(f"only the first {limits.FINDINGS} findings are kept")
+    space.result.findings = sorted(known.values(), key=lambda each: not each.fails) or None
+    if not failing:
+        return None
+    more = f" (and {len(failing) - 1} more)" if len(failing) > 1 else ""
+    return Verdict(Status.FAIL, next(iter(failing.values())).summary + more)
+
+
+def _identity(finding: Finding) -> tuple[object, ...]:
+    """A race is one finding whichever side came first."""
+    places = frozenset((side.file, side.line) for side in finding.sides)
+    return finding.kind, places, None if finding.line else finding.message
+
+
+def _is_graver(finding: Finding, earlier: Finding | None) -> bool:
+    return not earlier or (finding.fails and not earlier.fails)
+
+
+def _locate(place: Place, space: Workspace) -> list[str]:
+    """Gives it its path and its source. Returns the lines in which a comment can speak of it."""
+    if not place.file:
+        return []
+    place.file = posixpath.normpath(place.file).removeprefix(f"{space.machine.root}/")
+    # A target's word is no reason to show a file that the job was not given.
+    if not place.line or place.line < 1 or place.file not in space.machine.manifest.sources:
+        return []
+    *above, own = _lines(space.machine.project.folder / place.file, place.line) or [""]
+    place.source = own.strip() or None
+    return [own, *(line for line in above if line.lstrip().startswith(("//", "/*")))]
+
+
+def _lines(path: Path, last: int) -> list[str]:
+    """That line, after the one above it."""
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            lines = list(itertools.islice(file, max(last - 2, 0), last))
+    except OSError:
+        return []
+    return lines if len(lines) == min(last, 2) else []
+
+
+def _reason_to_suppress(
+    finding: Finding, comments: Sequence[str], entries: Sequence[Suppression]
+) -> str | None:
+    for line in comments:
+        for kind, reason in _ALLOWING.findall(line):
+            if kind.lower() == finding.kind:
+                return str(reason)
+    return next((entry.reason for entry in entries if _applies(entry, finding)), None)
+
+
+def _applies(entry: Suppression, finding: Finding) -> bool:
+    kernel = re.split(r"[<(]", finding.kernel or "")[0].strip().rpartition("::")[2]
+    pattern = posixpath.normpath(entry.file or "*")
+    return (
+        entry.kind == finding.kind
+        and fnmatchcase(kernel, entry.kernel or "*")
+        and any(
+            (side.file == pattern or fnmatchcase(side.file or "", pattern))
+            and entry.line in (None, side.line)
+            for side in finding.sides
+        )
+    )
