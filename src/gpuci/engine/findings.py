@@ -20,7 +20,7 @@ _ALLOWING = re.compile(r"(?://|/\*)\s*gpuci:\s*allow\s+(\w+)\s*:\s*(\w.*?)\s*(?:
 def record_findings(space: Workspace, checks: Checks, found: Iterable[Finding]) -> Verdict | None:
     """Returns the failure that they amount to, if any. A file may be named as the target has it."""
     known = {_identity(each): each for each in space.result.findings or ()}
-    failing = {}
+    failing: dict[object, Finding] = {}
     for finding in found:
         comments = [line for side in finding.sides for line in _locate(side, space)]
         finding.suppressed = _reason_to_suppress(finding, comments, checks.suppress)
