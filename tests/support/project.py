@@ -11,7 +11,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-TOOLS = "g++ gcc c++ cc as ld sh env git cat sleep grep"
+TOOLS = "g++ gcc c++ cc as ld addr2line sh env git cat sleep grep"
 PASSING = "int main() { return 0; }\n"
 # Tells its own process and an escaped grandchild's, then waits to be killed.
 LINGERING = """

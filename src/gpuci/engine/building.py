@@ -14,10 +14,11 @@ from gpuci.engine.workspace import Done, Queued, Workspace
 from gpuci.errors import TargetError
 from gpuci.frontend.outline import Kernel
 from gpuci.plan.budget import with_occupancy
-from gpuci.plan.jobs import FileJob
+from gpuci.plan.jobs import FileJob, RunJob
 from gpuci.results.model import PAST_DEADLINE, Resources, Status
 from gpuci.text import one_line
-from gpuci.toolchains.base import Action, as_argument, first_error
+from gpuci.toolchains.base import Action, Mode, as_argument, first_error
+from gpuci.toolchains.cpu import Cpu
 from gpuci.toolchains.diagnostics import parse_diagnostics
 from gpuci.toolchains.flags import LINKER_INPUTS
 from gpuci.toolchains.registration import KernelAddress, registration_source
@@ -38,6 +39,11 @@ class Builder:
         self._toolchain = compiler.family.toolchain(
             compiler.program, compiler.name, job.arch, space.machine.support
         )
+        if isinstance(self._toolchain, Cpu) and isinstance(job, RunJob):
+            checks: Mode = "plain" if job.checks.level == "off" else "checks"
+            self._toolchain = self._toolchain.watching("counts" if job.is_for_counts else checks)
+        elif isinstance(job, RunJob) and job.checks.sanitize and job.language == "cuda":
+            self._flags.append("-lineinfo")  # which changes no instruction
         self._numbers = itertools.count()
         self._queued: list[tuple[Queued, bool]] = []
         self._support: list[str] = []

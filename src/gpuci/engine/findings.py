@@ -22,7 +22,7 @@ def record_findings(space: Workspace, checks: Checks, found: Iterable[Finding]) 
     known = {_identity(each): each for each in space.result.findings or ()}
     failing: dict[object, Finding] = {}
     for finding in found:
-        comments = [line for side in finding.sides for line in _locate(side, space)]
+        comments = [line for side in finding.sides for line in locate(side, space)]
         finding.suppressed = _reason_to_suppress(finding, comments, checks.suppress)
         if checks.level == "strict":
             finding.severity = "error"
@@ -50,7 +50,7 @@ def _is_graver(finding: Finding, earlier: Finding | None) -> bool:
     return not earlier or (finding.fails and not earlier.fails)
 
 
-def _locate(place: Place, space: Workspace) -> list[str]:
+def locate(place: Place, space: Workspace) -> list[str]:
     """Gives it its path and its source. Returns the lines in which a comment can speak of it."""
     if not place.file:
         return []

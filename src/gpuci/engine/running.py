@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from gpuci.engine.building import Builder
+from gpuci.engine.findings import record_findings
 from gpuci.engine.logs import JobLog, Output
+from gpuci.engine.observed import counts_of, findings_of
 from gpuci.engine.pool import MOST_LOSSES
 from gpuci.engine.remote import Ending, Listener
 from gpuci.engine.steps import GpuNeed, Step
@@ -87,6 +89,11 @@ class Runner:
         if ending.outcome not in ("gpu_busy", "gpu_lost"):
             space.result.run_seconds = (space.result.run_seconds or 0) + ending.seconds
         verdict = judge_run(ending, report, self._job, machine.info, allow_gpu_errors)
+        found = await findings_of(space, step, report.findings, allow_gpu_errors)
+        verdict = record_findings(space, self._job.checks, found) or verdict
+        if report.counted:
+            counts = await counts_of(space, step, list(report.counted.values()))
+            space.result.counts = [*(space.result.counts or ()), *counts]
         crashed = ending.outcome == "exited" and (report.gpu_error or not report.finished)
         if ending.gpus and verdict.status.is_failure and (crashed or ending.outcome == "timeout"):
             lost = await machine.pool.examine(queued.reply.id, ending, had_them_alone=False)

@@ -45,7 +45,12 @@ def device_code_command(output: str, *patterns: str) -> None:
 
 
 def translate_command(
-    host_pass: str, output: str, foreign_headers: str, volatile_flags: str, *device_pass: str
+    host_pass: str,
+    output: str,
+    foreign_headers: str,
+    volatile_flags: str,
+    mode: str,
+    *device_pass: str,
 ) -> None:
     """Writes OUTPUT, and OUTPUT.flags with the further compiler flags that it needs.
 
@@ -59,7 +64,7 @@ def translate_command(
         if code := subprocess.call(device_pass):
             sys.exit(code)
         source = Source(merge(source, Source(read(output))))
-    Path(output).write_text(translate(source), "utf-8", "surrogateescape")
+    Path(output).write_text(translate(source, mode == "counts"), "utf-8", "surrogateescape")
     Path(output + ".flags").write_text(volatile_flags if uses_volatile(source) else "")
 
 

@@ -78,6 +78,11 @@ def declared_name(source: Source, span: range) -> int | None:
     return name
 
 
+def without_default(source: Source, parameter: range) -> range:
+    equals = (index for index in source.outside_angles(parameter) if source.at(index) == "=")
+    return range(parameter.start, next(equals, parameter.stop))
+
+
 def function_name(source: Source, function: Declaration) -> range:
     """A kernel's name as written, with any qualifier and template arguments."""
     assert function.parameters is not None

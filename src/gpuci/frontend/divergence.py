@@ -10,6 +10,7 @@ from typing import Sequence
 
 from .declarations import Declaration, function_name
 from .edits import Edits
+from .statements import branches, statement_end
 from .tokens import Source, Unsupported
 
 _MASKLESS = frozenset(
@@ -23,17 +24,11 @@ def track_divergence(source: Source, edits: Edits, functions: Sequence[Declarati
     names = _leading_to_maskless(source, functions)
     for function in functions:
         assert function.body is not None
-        ends_of_do = set()
         for index in function.body:
-            word = source.at(index)
-            if word == "?":
+            if source.at(index) == "?":
                 _refuse_both_arms(source, index, names)
-            if word not in ("if", "for", "while", "do") or index in ends_of_do:
-                continue
-            end, head = _statement_end(source, index), index
-            if word == "do":
-                head = _statement_end(source, index + 1)
-                ends_of_do.add(head)
+        for index, head in branches(source, function.body):
+            end = statement_end(source, index)
             condition = _condition(source, head)
             if condition and names.intersection(source.texts(range(index, end))):
                 branch = f"gpuci_branch_{index}"
@@ -51,7 +46,7 @@ def _leading_to_maskless(source: Source, functions: Sequence[Declaration]) -> se
         if word.isidentifier()
     ]
     bodies += [
-        (source.at(index - 1), set(source.texts(range(index, _statement_end(source, index)))))
+        (source.at(index - 1), set(source.texts(range(index, statement_end(source, index)))))
         for each in functions
         for index in each.body or ()
         if source.texts(range(index, index + 2)) == ["=", "["]
@@ -60,21 +55,6 @@ def _leading_to_maskless(source: Source, functions: Sequence[Declaration]) -> se
     while more := {name for name, words in bodies if words & names} - names:
         names |= more
     return names
-
-
-def _statement_end(source: Source, start: int) -> int:
-    """The token after the statement."""
-    word = source.at(start)
-    if word == "{":
-        return source.partner(start) + 1
-    if word in ("if", "for", "while", "switch"):
-        opening = start + 1 + (source.at(start + 1) == "constexpr")
-        end = _statement_end(source, max(opening, source.partner(opening)) + 1)
-        return _statement_end(source, end + 1) if word == "if" and source.at(end) == "else" else end
-    if word == "do":
-        start = _statement_end(source, start + 1)
-    rest = source.top_level(range(start, len(source.tokens)))
-    return next((index for index in rest if source.at(index) in (";", "}")), start) + 1
 
 
 def _condition(source: Source, keyword: int) -> range | None:
@@ -92,7 +72,7 @@ def _condition(source: Source, keyword: int) -> range | None:
 
 def _refuse_both_arms(source: Source, question: int, names: set[str]) -> None:
     """Operations are told apart by their lines, which the two arms of a ?: may share."""
-    arms = source.texts(range(question, _statement_end(source, question)))
+    arms = source.texts(range(question, statement_end(source, question)))
     colon = arms.index(":") if ":" in arms else 0
     if names.intersection(arms[:colon]) and names.intersection(arms[colon:]):
         token = source.tokens[question]

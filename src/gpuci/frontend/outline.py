@@ -8,7 +8,15 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Iterator
 
-from .declarations import Declaration, declared_name, function_name, parse, spaces, walk
+from .declarations import (
+    Declaration,
+    declared_name,
+    function_name,
+    parse,
+    spaces,
+    walk,
+    without_default,
+)
 from .tokens import Source
 
 _INDEX_VARIABLES = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim"})
@@ -106,7 +114,7 @@ def _describe(
             _parameter_name(source, item) or f"arg{position}"
             for position, item in enumerate(parameters)
         ],
-        parameter_types=[source.spell(_without_default(source, item)) for item in parameters],
+        parameter_types=[source.spell(without_default(source, item)) for item in parameters],
         template_parameters=[] if all_defaulted else [source.spell(item) for item in template],
         instantiates=source.at(start) == "template" and not template,
         has_body=kernel.is_function,
@@ -124,11 +132,6 @@ def _describe(
 
 def _items(source: Source, span: range) -> list[range]:
     return [] if source.texts(span) in ([], ["void"]) else source.split_commas(span)
-
-
-def _without_default(source: Source, parameter: range) -> range:
-    equals = (index for index in source.outside_angles(parameter) if source.at(index) == "=")
-    return range(parameter.start, next(equals, parameter.stop))
 
 
 def _parameter_name(source: Source, parameter: range) -> str | None:

@@ -2,14 +2,25 @@
 
 from __future__ import annotations
 
-from .declarations import SPACES, Declaration, declared_name, function_name, parse, spaces, walk
+from .declarations import (
+    SPACES,
+    Declaration,
+    declared_name,
+    function_name,
+    parse,
+    spaces,
+    walk,
+    without_default,
+)
 from .divergence import track_divergence
 from .edits import Edits, quote
+from .loops import mark_loops
 from .tokens import Source, Unsupported
 
 _RUNTIME = "::gpuci::cpu::"
 _ASM = frozenset({"asm", "__asm", "__asm__"})
-_ERASED = SPACES | {"__constant__", "__managed__"}
+_ERASED = SPACES | {"__constant__"}
+_UNTYPED_LAUNCHES = frozenset({"cudaLaunchKernel", "cudaLaunchCooperativeKernel"})
 _NOT_CALLABLE = frozenset({"return", "else", "do", "if", "for", "while", "switch", "constexpr"})
 
 
@@ -20,8 +31,8 @@ def uses_volatile(source: Source) -> bool:
     )
 
 
-def translate(source: Source) -> str:
-    return _Translator(source).run()
+def translate(source: Source, marks_loops: bool) -> str:
+    return _Translator(source).run(marks_loops)
 
 
 class _Translator:
@@ -30,20 +41,25 @@ class _Translator:
         self.edits = Edits(source)
         self.in_function: set[int] = set()
         self.in_device_code: set[int] = set()
+        self.may_launch_untyped = any(each.text in _UNTYPED_LAUNCHES for each in source.tokens)
 
-    def run(self) -> str:
+    def run(self, marks_loops: bool) -> str:
         source = self.source
         declarations = parse(source)
         self._refuse_overloads_by_space(declarations)
         functions = [each for each, _ in walk(declarations) if each.is_function]
         for function in functions:
             self._function(function)
+        on_device = [each for each in functions if each.span.stop - 2 in self.in_device_code]
         if any(each.header.endswith("gpuci_cpu/wavefront.h") for each in source.includes):
-            on_device = [each for each in functions if each.span.stop - 2 in self.in_device_code]
             track_divergence(source, self.edits, on_device)
+        if marks_loops:
+            mark_loops(source, self.edits, on_device)
         for index, token in enumerate(source.tokens):
             if token.text in _ERASED:
                 self.edits.erase(range(index, index + 1))
+            elif token.text == "__managed__":  # see native/cpu/runtime/checks/copies.cpp
+                self.edits.replace(index, '__attribute__((section("gpuci_managed")))')
             elif token.text == "__launch_bounds__":
                 self.edits.erase(range(index, source.partner(index + 1) + 1))
             elif token.text == "__cluster_dims__":
@@ -90,7 +106,8 @@ class _Translator:
         )
         self.edits.after(
             body.start - 1,
-            f"static {_RUNTIME}Kernel gpuci_kernel({name}{bounds});"
+            f"static {_RUNTIME}Kernel gpuci_kernel("
+            f"{name}, __PRETTY_FUNCTION__, {self._caller(function)}{bounds});"
             f"if ({_RUNTIME}is_query(gpuci_kernel)) return;"
             f"{_RUNTIME}launch(gpuci_kernel,"
             f" new ({_RUNTIME}ParameterSpace{{}}) auto([=]() mutable -> void {{"
@@ -100,6 +117,18 @@ class _Translator:
         for index in body:
             if source.at(index) in ("__func__", "__FUNCTION__"):
                 self.edits.replace(index, name)
+
+    def _caller(self, kernel: Declaration) -> str:
+        """What unpacks the kernel's arguments, for a launch that has lost its type."""
+        assert kernel.parameters is not None
+        source = self.source
+        if not self.may_launch_untyped or "auto" in source.texts(kernel.parameters):
+            return "nullptr"
+        types = (
+            source.spell(without_default(source, parameter))
+            for parameter in source.split_commas(kernel.parameters)
+        )
+        return f"{_RUNTIME}CallerOf<void({', '.join(types)})>::call"
 
     def _launch(self, chevrons: int) -> None:
         """`k<<<c>>>(a)` becomes `(configure(c), k(a))`."""
@@ -180,11 +209,10 @@ class _Translator:
             if name is None:
                 continue
             kind = f"gpuci_shared_{name}"
-            memory = "dynamic_shared()" if dynamic else f"allocate_shared(sizeof({kind}))"
+            own = f"allocate_shared(sizeof({kind}), {quote(source.at(name))})"
+            memory = f"*({kind}*){_RUNTIME}{'dynamic_shared()' if dynamic else own}"
             self.edits.replace(name, kind)
-            self.edits.after(
-                end, f"static {kind}& {source.at(name)} = *({kind}*){_RUNTIME}{memory};"
-            )
+            self.edits.after(end, f"static thread_local {kind}& {source.at(name)} = {memory};")
             if local and not dynamic:
                 use = f"{kind}_use"
                 self.edits.after(

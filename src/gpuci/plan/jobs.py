@@ -76,6 +76,8 @@ class RunJob(FileJob):
     env: dict[str, str]
     timeout: float
     checks: Checks = field(default_factory=Checks)
+    # The second pass of a job that has `counts`, which does nothing else.
+    is_for_counts: bool = False
 
     @property
     def id(self) -> str:

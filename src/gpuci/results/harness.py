@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, TypeAdapter
 
+from gpuci.results.observed import CountedAccess, CountedKernel, RawFinding
 from gpuci.results.timing import Conditions, Sample, Series
 
 
@@ -74,6 +75,8 @@ class Report:
     fault: Fault | None = None
     unsupported: Unsupported | None = None
     buffer_problems: list[BufferProblem] = field(default_factory=list)
+    findings: list[RawFinding] = field(default_factory=list)
+    counted: dict[int, CountedKernel] = field(default_factory=dict)
     signatures: dict[int, Signature] = field(default_factory=dict)
     series: dict[int, Series] = field(default_factory=dict)
 
@@ -89,6 +92,13 @@ class Report:
                 self.fault = self.fault or Fault(**record)
             case "unsupported":
                 self.unsupported = Unsupported(**record)
+            case "finding":
+                other = {key[6:]: each for key, each in record.items() if key.startswith("other_")}
+                self.findings.append(RawFinding.model_validate(record | {"other": other or None}))
+            case "counted_kernel":
+                self.counted[record["id"]] = CountedKernel(**record)
+            case "counted_access":
+                self.counted[record["id"]].accesses.append(CountedAccess(**record))
             case "buffer":
                 self.buffer_problems.append(BufferProblem(**record))
             case "kernel":

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from gpuci.config.targets import Target
 from gpuci.results.model import Resources, Status
 
 Command = list[str]
+# What a program is built to show of itself as it runs.
+Mode = Literal["plain", "checks", "counts"]
 
 WATCH = "native/harness/watch.cpp"
 NO_MAIN = "native/harness/no_main.ld"

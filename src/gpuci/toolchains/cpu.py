@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gpuci import archs
 from gpuci.results.model import Status
-from gpuci.toolchains import cpu_gaps
+from gpuci.toolchains import cpu_gaps, cpu_hooks
 from gpuci.toolchains.base import (
     HOST_SOURCES,
     NO_MAIN,
     WATCH,
     Action,
     Command,
+    Mode,
     Obstacle,
     Support,
     as_argument,
@@ -32,6 +33,7 @@ _CODE_FLAGS = (
     "-fno-strict-aliasing",
     "-fwrapv",
     "-ffp-contract=off",
+    "-ftls-model=initial-exec",
     "-Wno-narrowing",
     "-w",
 )
@@ -43,9 +45,6 @@ _AS_NVCC = (
     "-D__CUDACC_VER_BUILD__=0",
 )
 _AS_HIPCC = ("-D__HIPCC__", "-D__HIP__", "-D__HIP_PLATFORM_AMD__", "-D__HIP_PLATFORM_HCC__")
-# See native/cpu/runtime/hooks.cpp.
-_GCC_HOOKS = "--param tsan-distinguish-volatile=1 --param tsan-instrument-func-entry-exit=0"
-_CLANG_HOOKS = "-mllvm -tsan-distinguish-volatile=1"
 _GPU_LIBRARY = re.compile(
     r"cu(da|blas|fft|rand|sparse|solver|dnn|pti|tensor|file|libos)|nv|npp|nccl|amdhip|hip|roc|rccl"
 )
@@ -69,8 +68,12 @@ class Cpu:
     is_clang: bool
     arch: str
     support: Support
+    mode: Mode = "plain"
 
     runtime_sources = ("native/cpu/runtime/runtime.cpp", WATCH)
+
+    def watching(self, mode: Mode) -> "Cpu":
+        return replace(self, mode=mode)
 
     def compile_support(self, source: str, flags: Sequence[str], output: str) -> Action:
         # The hand-written stack switch cannot work with a shadow stack.
@@ -84,26 +87,29 @@ class Cpu:
         if source.endswith(for_host) and "cu" not in values(flags, "-x"):
             language = ["-x", "c"] if source.endswith(".c") else [_standard(flags)]
             user = [*_preprocessor_flags(flags), *_host_flags(flags)]
-            return self._plain([*user, *language], source, output)
+            hooks = cpu_hooks.for_host_code(self.mode, self.is_clang)
+            return self._plain([*user, *hooks, *language], source, output)
         host, translated = f"{output}.host.ii", f"{output}.cpu.ii"
         (device_pass,) = self.preprocess(source, flags, translated).commands
-        volatile = f"-fsanitize=thread {_CLANG_HOOKS if self.is_clang else _GCC_HOOKS}"
-        finish = [_standard(flags), *_host_flags(flags), f"@{translated}.flags"]
+        volatile = " ".join(cpu_hooks.for_volatile(self.mode, self.is_clang))
+        hooks = cpu_hooks.for_kernels(self.mode, self.is_clang)
+        finish = [_standard(flags), *_host_flags(flags), *hooks, f"@{translated}.flags"]
         commands = [
             self._preprocess(source, flags, host),
             self.support.frontend(
-                "translate", host, translated, cpu_gaps.HEADERS, volatile, *device_pass
+                "translate", host, translated, cpu_gaps.HEADERS, volatile, self.mode, *device_pass
             ),
             [self.program, *_CODE_FLAGS, *finish, "-c", translated, "-o", output],
         ]
-        return Action(commands, output, [f"{host}.d", f"{translated}.d"])
+        return Action(commands, output, [f"{host}.d", f"{translated}.d"], cpu_hooks.ENV)
 
     def preprocess(self, source: str, flags: Sequence[str], output: str) -> Action:
         command = [*self._preprocess(source, flags, output), *self._device_macros()]
         return Action([command], output, [f"{output}.d"])
 
     def link(self, objects: Sequence[str], flags: Sequence[str], output: str) -> Action:
-        ours = [*wrapped("cudaGetLastError", "cudaDeviceReset"), self.support.path(NO_MAIN)]
+        watched = ["cudaGetLastError", "cudaDeviceReset", *cpu_hooks.WRAPPED[self.mode]]
+        ours = [*wrapped(*watched), self.support.path(NO_MAIN)]
         command = [
             self.program,
             *map(as_argument, objects),
@@ -150,12 +156,13 @@ class Cpu:
         # -I and not -isystem, so that these win over a real toolkit that the user's flags name.
         folders = [self.support.path(f"native/{name}") for name in ("cpu/include", "include")]
         hip = [f"-DGPUCI_WAVEFRONT={archs.wavefront(self.arch)}"] if self._is_hip else []
-        return [self.program, *_CODE_FLAGS, "-DGPUCI_CPU", *hip, *(f"-I{each}" for each in folders)]
+        macros = ["-DGPUCI_CPU", *hip, *cpu_hooks.MACROS[self.mode]]
+        return [self.program, *_CODE_FLAGS, *macros, *(f"-I{each}" for each in folders)]
 
     def _plain(self, options: Sequence[str], source: str, output: str) -> Action:
         listing = f"{output}.d"
         command = [*self._start(), *options, "-MD", "-MF", listing, "-c", as_argument(source)]
-        return Action([[*command, "-o", output]], output, [listing])
+        return Action([[*command, "-o", output]], output, [listing], cpu_hooks.ENV)
 
     def _preprocess(self, source: str, flags: Sequence[str], output: str) -> Command:
         return [

@@ -35,9 +35,8 @@ _FEATURES = {
         cuda\w*(Texture|Surface|Array|Channel|Resource|Mipmap)\w*
     """,
     "graphs": r"cuda\w*(Graph|Capture|Capturing|UserObject|NodeParams)\w*",
-    "cooperative launches": r"cudaLaunchCooperative\w*",
     "3D copies": r"(make_)?cuda(\w*3D\w*|Extent|Pos|PitchedPtr)",
-    "several GPUs or processes": r"cuda\w*(Peer|P2P|Ipc|External)\w*",
+    "several GPUs or processes": r"cuda\w*(Peer|P2P|Ipc|External|MultiDevice)\w*",
     "tensor cores": r"nvcuda wmma",
     "thread block clusters": r"""
         cuda\w*Cluster\w* __cluster[A-Z_]\w+ this_cluster cluster_group

@@ -142,7 +142,7 @@ class grid_group {
   static dim3 block_index() { return blockIdx; }
   static dim3 group_dim() { return gridDim; }
   static dim3 dim_blocks() { return gridDim; }
-  static void sync(GPUCI_SITE) { gpuci::cpu::unsupported("grid-wide sync", site); }
+  static void sync(GPUCI_SITE) { gpuci::cpu::grid_barrier(site); }
 };
 
 inline thread_block this_thread_block() { return {}; }

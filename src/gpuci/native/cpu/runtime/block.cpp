@@ -6,15 +6,14 @@
 #include <string.h>
 
 #include "fiber.h"
-#include "internal.h"
+#include "observer.h"
 
-uint3 threadIdx, blockIdx;
-dim3 blockDim, gridDim;
+__thread uint3 threadIdx = {};
 
 namespace gpuci::cpu {
 
-unsigned thread_rank, shortcut_end;
-Lanes lanes_elsewhere[kMaxThreads];
+__thread unsigned thread_rank, shortcut_end;
+__thread Lanes lanes_elsewhere[kMaxThreads];
 
 namespace {
 
@@ -40,6 +39,7 @@ class RankQueue {
   unsigned size() const { return tail_ - head_; }
   void push(unsigned rank) { ranks_[tail_++ % kMaxThreads] = rank; }
   unsigned pop() { return ranks_[head_++ % kMaxThreads]; }
+  unsigned front() const { return ranks_[head_ % kMaxThreads]; }
   void clear() { head_ = tail_; }
 
  private:
@@ -48,19 +48,20 @@ class RankQueue {
 };
 
 // Each thread can hold a fiber, and one more may be running the loop.
-Fiber host_fiber, fibers[kMaxThreads + 1];
-Fiber *running, *idle_fibers[kMaxThreads + 1];
-unsigned fibers_used, idle_count;
+__thread Fiber host_fiber, fibers[kMaxThreads + 1];
+__thread Fiber *running, *idle_fibers[kMaxThreads + 1];
+__thread unsigned fibers_used, idle_count;
 
-void (*thread_loop)(const void*);
-const void* thread_body;
-Thread threads[kMaxThreads];
-Warp warps[kMaxThreads / warpSize];
-unsigned thread_count, started_count, live_count, converging_count;
-uint3 next_index;
-RankQueue ready, yielded, at_barrier;
-int barrier_votes;
-bool abandoned;
+__thread void (*thread_loop)();
+__thread Thread threads[kMaxThreads] = {};
+__thread Warp warps[kMaxThreads / warpSize];
+__thread unsigned thread_count, started_count, live_count, converging_count, yield_count;
+__thread uint3 next_index = {};
+__thread RankQueue ready, yielded, at_barrier;
+__thread int barrier_votes;
+
+// More than any block that is not waiting is likely to need.
+constexpr unsigned kYieldsPerTurn = 1 << 16;
 
 template <class Visit>
 void for_each_lane(Lanes lanes, Visit visit) {
@@ -69,6 +70,7 @@ void for_each_lane(Lanes lanes, Visit visit) {
 
 void release_barrier_if_full() {
   if (at_barrier.size() < live_count) return;
+  Observer::barrier_passed();
   const int votes = std::exchange(barrier_votes, 0);
   while (!at_barrier.empty()) {
     const unsigned rank = at_barrier.pop();
@@ -95,6 +97,7 @@ void release_meeting_if_full(unsigned warp_index, Lanes mask) {
   });
   if (!same_call) return;
   warp.meeting &= ~group;
+  Observer::lanes_met(warp_index, mask | ~warp.live);
   for_each_lane(group, [&](int lane) {
     Thread& thread = lanes[lane];
     thread.result = 0;
@@ -143,6 +146,8 @@ void release_converging_lanes() {
   unsupported("a shuffle or vote that some lanes skip by break, continue, return, switch or ?:",
               {stuck.file, stuck.line});
 #endif
+  thread_rank = rank;
+  Observer::warp_is_stuck({stuck.file, stuck.line}, stuck.mask);
   fail_kernel(
       cudaErrorLaunchFailure,
       "the warp operation at %s:%d can never complete: its mask %#llx names lanes that wait "
@@ -223,7 +228,10 @@ void leave_shortcut() {
 
 void run_new_threads() {
   for (;;) {
-    if (start_thread()) thread_loop(thread_body);
+    if (start_thread()) {
+      do thread_loop();
+      while (Observer::kIsHooked && next_thread());
+    }
     idle_fibers[idle_count++] = running;
     hand_over();
   }
@@ -247,20 +255,38 @@ Thread& park_at(Site site) {
 
 }  // namespace
 
-bool run_block(void (*run_threads)(const void*), const void* body) {
+void run_block(void (*run_threads)()) {
   thread_loop = run_threads;
-  thread_body = body;
   live_count = thread_count = blockDim.x * blockDim.y * blockDim.z;
-  started_count = converging_count = barrier_votes = shortcut_end = 0;
+  started_count = converging_count = barrier_votes = shortcut_end = yield_count = 0;
   next_index = {0, 0, 0};
   for (unsigned first = 0; first < thread_count; first += warpSize) {
     const unsigned lanes = thread_count - first;
     warps[first / warpSize] = {first_lanes(lanes) & kAllLanes, 0, 0};
   }
-  abandoned = false;
   running = &host_fiber;
+  Observer::block_began();
   hand_over();
-  return !abandoned;
+  Observer::block_ended();
+}
+
+void release_fibers() {
+  for (Fiber* fiber = fibers; fiber < fibers + fibers_used; ++fiber) fiber->release();
+  fibers_used = idle_count = 0;
+}
+
+bool is_first_live_thread() {
+  for (unsigned warp = 0; warp < thread_rank / warpSize; ++warp) {
+    if (warps[warp].live) return false;
+  }
+  return !(warps[thread_rank / warpSize].live & first_lanes(lane()));
+}
+
+const Waiter* first_at_barrier() {
+  static thread_local Waiter waiter;
+  if (at_barrier.empty()) return nullptr;
+  const Thread& thread = threads[at_barrier.front()];
+  return &(waiter = {at_barrier.front(), {thread.file, thread.line}});
 }
 
 bool schedule_next_thread() {
@@ -270,8 +296,7 @@ bool schedule_next_thread() {
 }
 
 void abandon_block() {
-  abandoned = true;
-  fibers_used = idle_count = 0;
+  stop_grid();
   memset(lanes_elsewhere, 0, sizeof lanes_elsewhere);
   ready.clear();
   yielded.clear();
@@ -282,6 +307,10 @@ void abandon_block() {
 
 int barrier(bool predicate, Site site) {
   Thread& thread = park_at(site);
+  if (!at_barrier.empty()) {
+    const Thread& first = threads[at_barrier.front()];
+    if (first.line != site.line || first.file != site.file) Observer::barriers_differ(site);
+  }
   barrier_votes += predicate;
   at_barrier.push(thread_rank);
   release_barrier_if_full();
@@ -292,6 +321,7 @@ int barrier(bool predicate, Site site) {
 uint64_t meet(Lanes mask, WarpOp op, uint64_t value, int source_lane, Site site) {
   Thread& thread = park_at(site);
   if (!(mask >> lane() & 1)) {
+    Observer::warp_is_stuck(site, mask);
     fail_kernel(cudaErrorLaunchFailure, "the mask %#llx at %s:%d leaves out the calling lane, %d",
                 0ull + mask, site.file, site.line, lane());
   }
@@ -318,9 +348,16 @@ Lanes converged_lanes(Site site) {
 
 void yield() {
   if (!on_device()) return;
+  if (++yield_count % kYieldsPerTurn == 0) let_other_blocks_run();
   park();
   yielded.push(thread_rank);
   hand_over();
+}
+
+void poll(const void* address) {
+  if (!on_device()) return;
+  Observer::polled(address);
+  yield();
 }
 
 }  // namespace gpuci::cpu

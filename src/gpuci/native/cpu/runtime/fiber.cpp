@@ -5,8 +5,12 @@
 namespace gpuci::cpu {
 namespace {
 
-// Twice a device's limit on local memory. Pages cost nothing until they are touched.
-constexpr size_t kStackBytes = 1 << 20;
+// Stacks pass from one of the host's threads to another between launches. Each spare one holds the
+// next one's address at its top.
+pthread_mutex_t spare_stacks_mutex = PTHREAD_MUTEX_INITIALIZER;
+char* spare_stacks;
+
+char*& next_spare(char* stack) { return reinterpret_cast<char**>(stack + kStackBytes)[-1]; }
 
 char* new_stack() {
   // Stack tops at one offset in their pages would all fight over the same cache sets.
@@ -17,12 +21,27 @@ char* new_stack() {
   return stack + stagger;
 }
 
+char* take_stack() {
+  pthread_mutex_lock(&spare_stacks_mutex);
+  char* stack = spare_stacks ? std::exchange(spare_stacks, next_spare(spare_stacks)) : new_stack();
+  pthread_mutex_unlock(&spare_stacks_mutex);
+  return stack;
+}
+
 }  // namespace
+
+void Fiber::release() {
+  if (!stack_) return;
+  pthread_mutex_lock(&spare_stacks_mutex);
+  next_spare(stack_) = spare_stacks;
+  spare_stacks = std::exchange(stack_, nullptr);
+  pthread_mutex_unlock(&spare_stacks_mutex);
+}
 
 #ifdef GPUCI_PORTABLE_FIBERS
 
 void Fiber::restart(void (*entry)()) {
-  if (!stack_) stack_ = new_stack();
+  if (!stack_) stack_ = take_stack();
   getcontext(&context_);
   context_.uc_stack = {stack_, 0, kStackBytes};
   makecontext(&context_, entry, 0);
@@ -47,7 +66,7 @@ gpuci_switch_stacks:
 
 void Fiber::restart(void (*entry)()) {
   constexpr int kSavedRegisters = 6;
-  if (!stack_) stack_ = new_stack();
+  if (!stack_) stack_ = take_stack();
   void** top = reinterpret_cast<void**>(stack_ + kStackBytes);
   *--top = nullptr;  // entry's own return address, which also aligns the stack as a call would
   *--top = reinterpret_cast<void*>(entry);

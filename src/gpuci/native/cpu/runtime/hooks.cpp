@@ -1,20 +1,58 @@
-// Takes the place of ThreadSanitizer's library in files that use `volatile`.
+// Takes the place of ThreadSanitizer's library, whose instrumentation calls these at each access.
 //
-// Such code expects other threads to make progress between its accesses: warp-synchronous
-// reductions, spin-waits. The instrumentation is the one way to see those accesses, and yield.
+// An unchecked file is instrumented only if it uses `volatile`. Such code expects other threads to
+// make progress between its accesses: warp-synchronous reductions, spin-waits.
 #include <stdint.h>
 #include <string.h>
 
-#include "internal.h"
+#include "gpuci_cpu/atomics.h"
+#include "observer.h"
+
+using namespace gpuci::cpu;
+
+namespace {
+
+// Only the commonest hooks have the observer inlined, or the runtime would be slow to build.
+__attribute__((noinline)) void see(const void* address, size_t bytes, const void* caller,
+                                   Touch touch, Manner manner = Manner::kPlain) {
+  if (bytes) Observer::accessed({static_cast<const char*>(address), bytes, caller, touch, manner});
+}
+
+Manner manner_of(int order) {
+  return order == __ATOMIC_RELAXED ? Manner::kAtomic : Manner::kOrdering;
+}
+
+template <class T>
+bool compare_exchange(T* address, T* expected, T value, int order, const void* caller) {
+  see(address, sizeof(T), caller, Touch::kRead, Manner::kAtomic);
+  // One that changes nothing is how a thread waits for a lock, and no write.
+  if (*address == *expected && *address != value)
+    see(address, sizeof(T), caller, Touch::kWrite, manner_of(order));
+  return __atomic_compare_exchange_n(address, expected, value, false, __ATOMIC_SEQ_CST,
+                                     __ATOMIC_SEQ_CST);
+}
+
+}  // namespace
+
+#define GPUCI_CALLER __builtin_return_address(0)
 
 extern "C" {
 
-#define GPUCI_ACCESS_HOOKS(kind, bytes)                              \
-  void __tsan_##kind##bytes(void*) {}                                \
-  void __tsan_unaligned_##kind##bytes(void*) {}                      \
-  void __tsan_volatile_##kind##bytes(void*) { gpuci::cpu::yield(); } \
-  void __tsan_unaligned_volatile_##kind##bytes(void*) { gpuci::cpu::yield(); }
-#define GPUCI_HOOKS(bytes) GPUCI_ACCESS_HOOKS(read, bytes) GPUCI_ACCESS_HOOKS(write, bytes)
+#define GPUCI_ACCESS_HOOKS(kind, touch, bytes, wait)                                               \
+  void __tsan_##kind##bytes(const char* address) {                                                 \
+    if (bytes < 4) return see(address, bytes, GPUCI_CALLER, touch);                                \
+    Observer::accessed({address, bytes, GPUCI_CALLER, touch, Manner::kPlain});                     \
+  }                                                                                                \
+  void __tsan_unaligned_##kind##bytes(void* address) { see(address, bytes, GPUCI_CALLER, touch); } \
+  void __tsan_volatile_##kind##bytes(void* address) {                                              \
+    wait;                                                                                          \
+    see(address, bytes, GPUCI_CALLER, touch, Manner::kVolatile);                                   \
+  }                                                                                                \
+  __attribute__((alias("__tsan_volatile_" #kind #bytes))) void                                     \
+  __tsan_unaligned_volatile_##kind##bytes(void*);
+#define GPUCI_HOOKS(bytes)                                     \
+  GPUCI_ACCESS_HOOKS(read, Touch::kRead, bytes, poll(address)) \
+  GPUCI_ACCESS_HOOKS(write, Touch::kWrite, bytes, yield())
 
 GPUCI_HOOKS(1)
 GPUCI_HOOKS(2)
@@ -23,55 +61,90 @@ GPUCI_HOOKS(8)
 GPUCI_HOOKS(16)
 
 void __tsan_init() {}
-void __tsan_func_entry(void*) {}
-void __tsan_func_exit() {}
-void __tsan_read_range(void*, size_t) {}
-void __tsan_write_range(void*, size_t) {}
-void __tsan_vptr_read(void*) {}
-void __tsan_vptr_update(void*, void*) {}
-void* __tsan_memcpy(void* to, const void* from, size_t bytes) { return memcpy(to, from, bytes); }
-void* __tsan_memmove(void* to, const void* from, size_t bytes) { return memmove(to, from, bytes); }
-void* __tsan_memset(void* to, int value, size_t bytes) { return memset(to, value, bytes); }
+void __tsan_func_entry(void* caller) { Observer::entered_function(caller); }
+void __tsan_func_exit() { Observer::left_function(); }
+void __tsan_read_range(void* from, size_t bytes) { see(from, bytes, GPUCI_CALLER, Touch::kRead); }
+void __tsan_write_range(void* to, size_t bytes) { see(to, bytes, GPUCI_CALLER, Touch::kWrite); }
+void __tsan_vptr_read(void* address) { see(address, sizeof address, GPUCI_CALLER, Touch::kRead); }
+void __tsan_vptr_update(void* address, void*) {
+  see(address, sizeof address, GPUCI_CALLER, Touch::kWrite);
+}
+void __tsan_ignore_thread_begin() {}
+void __tsan_ignore_thread_end() {}
 
-// The instrumentation also replaces the host code's atomics, so these must be real ones.
+// Newer versions of clang call the first of each pair, and the linker sends other calls to the
+// second.
 
-#define GPUCI_ATOMIC_HOOK(bits, name, builtin)                                               \
+#define GPUCI_COPY_HOOK(hook, name)                      \
+  void* hook(void* to, const void* from, size_t bytes) { \
+    see(from, bytes, GPUCI_CALLER, Touch::kRead);        \
+    see(to, bytes, GPUCI_CALLER, Touch::kWrite);         \
+    return GPUCI_UNHOOKED(name)(to, from, bytes);        \
+  }
+#define GPUCI_FILL_HOOK(hook)                        \
+  void* hook(void* to, int value, size_t bytes) {    \
+    see(to, bytes, GPUCI_CALLER, Touch::kWrite);     \
+    return GPUCI_UNHOOKED(memset)(to, value, bytes); \
+  }
+
+GPUCI_COPY_HOOK(__tsan_memcpy, memcpy)
+GPUCI_COPY_HOOK(__tsan_memmove, memmove)
+GPUCI_FILL_HOOK(__tsan_memset)
+#ifdef GPUCI_HOOKED
+GPUCI_COPY_HOOK(__wrap_memcpy, memcpy)
+GPUCI_COPY_HOOK(__wrap_memmove, memmove)
+GPUCI_FILL_HOOK(__wrap_memset)
+#endif
+
+// The instrumentation replaces every atomic, the host code's too, so these must be real ones.
+
+#define GPUCI_ATOMIC_HOOK(bits, name)                                                        \
   uint##bits##_t __tsan_atomic##bits##_##name(uint##bits##_t* address, uint##bits##_t value, \
-                                              int) {                                         \
-    return builtin(address, value, __ATOMIC_SEQ_CST);                                        \
+                                              int order) {                                   \
+    see(address, bits / 8, GPUCI_CALLER, Touch::kRead, Manner::kAtomic);                     \
+    see(address, bits / 8, GPUCI_CALLER, Touch::kWrite, manner_of(order));                   \
+    return __atomic_##name(address, value, __ATOMIC_SEQ_CST);                                \
   }
-#define GPUCI_EXCHANGE_HOOK(bits, name)                                                    \
-  int __tsan_atomic##bits##_compare_exchange_##name(                                       \
-      uint##bits##_t* address, uint##bits##_t* expected, uint##bits##_t value, int, int) { \
-    return __atomic_compare_exchange_n(address, expected, value, false, __ATOMIC_SEQ_CST,  \
-                                       __ATOMIC_SEQ_CST);                                  \
+#define GPUCI_EXCHANGE_HOOK(bits, name)                                                          \
+  int __tsan_atomic##bits##_compare_exchange_##name(                                             \
+      uint##bits##_t* address, uint##bits##_t* expected, uint##bits##_t value, int order, int) { \
+    return compare_exchange(address, expected, value, order, GPUCI_CALLER);                      \
   }
-#define GPUCI_ATOMIC_HOOKS(bits)                                                          \
-  uint##bits##_t __tsan_atomic##bits##_load(uint##bits##_t* address, int) {               \
-    return __atomic_load_n(address, __ATOMIC_SEQ_CST);                                    \
-  }                                                                                       \
-  void __tsan_atomic##bits##_store(uint##bits##_t* address, uint##bits##_t value, int) {  \
-    __atomic_store_n(address, value, __ATOMIC_SEQ_CST);                                   \
-  }                                                                                       \
-  uint##bits##_t __tsan_atomic##bits##_compare_exchange_val(                              \
-      uint##bits##_t* address, uint##bits##_t expected, uint##bits##_t value, int, int) { \
-    return __sync_val_compare_and_swap(address, expected, value);                         \
-  }                                                                                       \
-  GPUCI_EXCHANGE_HOOK(bits, strong)                                                       \
-  GPUCI_EXCHANGE_HOOK(bits, weak)                                                         \
-  GPUCI_ATOMIC_HOOK(bits, exchange, __atomic_exchange_n)                                  \
-  GPUCI_ATOMIC_HOOK(bits, fetch_add, __atomic_fetch_add)                                  \
-  GPUCI_ATOMIC_HOOK(bits, fetch_sub, __atomic_fetch_sub)                                  \
-  GPUCI_ATOMIC_HOOK(bits, fetch_and, __atomic_fetch_and)                                  \
-  GPUCI_ATOMIC_HOOK(bits, fetch_or, __atomic_fetch_or)                                    \
-  GPUCI_ATOMIC_HOOK(bits, fetch_xor, __atomic_fetch_xor)
+#define GPUCI_ATOMIC_HOOKS(bits)                                                                \
+  uint##bits##_t __tsan_atomic##bits##_load(uint##bits##_t* address, int) {                     \
+    see(address, bits / 8, GPUCI_CALLER, Touch::kRead, Manner::kAtomic);                        \
+    return __atomic_load_n(address, __ATOMIC_SEQ_CST);                                          \
+  }                                                                                             \
+  uint##bits##_t __tsan_atomic##bits##_exchange(uint##bits##_t* address, uint##bits##_t value,  \
+                                                int order) {                                    \
+    see(address, bits / 8, GPUCI_CALLER, Touch::kWrite, manner_of(order));                      \
+    return __atomic_exchange_n(address, value, __ATOMIC_SEQ_CST);                               \
+  }                                                                                             \
+  __attribute__((alias("__tsan_atomic" #bits "_exchange"))) uint##bits##_t                      \
+  __tsan_atomic##bits##_store(uint##bits##_t*, uint##bits##_t, int);                            \
+  uint##bits##_t __tsan_atomic##bits##_compare_exchange_val(                                    \
+      uint##bits##_t* address, uint##bits##_t expected, uint##bits##_t value, int order, int) { \
+    compare_exchange(address, &expected, value, order, GPUCI_CALLER);                           \
+    return expected;                                                                            \
+  }                                                                                             \
+  GPUCI_EXCHANGE_HOOK(bits, strong)                                                             \
+  GPUCI_EXCHANGE_HOOK(bits, weak)                                                               \
+  GPUCI_ATOMIC_HOOK(bits, fetch_add)                                                            \
+  GPUCI_ATOMIC_HOOK(bits, fetch_sub)                                                            \
+  GPUCI_ATOMIC_HOOK(bits, fetch_and)                                                            \
+  GPUCI_ATOMIC_HOOK(bits, fetch_or)                                                             \
+  GPUCI_ATOMIC_HOOK(bits, fetch_xor)                                                            \
+  GPUCI_ATOMIC_HOOK(bits, fetch_nand)
 
 GPUCI_ATOMIC_HOOKS(8)
 GPUCI_ATOMIC_HOOKS(16)
 GPUCI_ATOMIC_HOOKS(32)
 GPUCI_ATOMIC_HOOKS(64)
 
-void __tsan_atomic_thread_fence(int) { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
-void __tsan_atomic_signal_fence(int) {}
+void __tsan_atomic_signal_fence(int) { Observer::fenced(); }
+void __tsan_atomic_thread_fence(int) {
+  Observer::fenced();
+  __atomic_thread_fence(__ATOMIC_SEQ_CST);
+}
 
 }  // extern "C"

@@ -21,6 +21,9 @@ constexpr int kMaxGridDim[] = {0x7fffffff, 65535, 65535};
 #endif
 const cudaDeviceProp& properties();
 
+// Each stack takes two of the 65,530 mappings that Linux allows a process.
+constexpr unsigned kMaxResidentThreads = 16 << 10;
+
 // Held by every API call and launch, which is what makes threaded host code safe.
 class DeviceLock {
  public:
@@ -39,22 +42,62 @@ cudaError_t finish_work();
 void set_fault(cudaError_t error);
 bool has_fault();
 
-// Memory that cannot be touched lies on both sides of `data`, so that a stray access faults.
+// `data` lies somewhere within the mapping.
 struct Mapping {
   char *start, *data;
   size_t length;
 };
 size_t round_up(size_t bytes, size_t multiple);
+// Memory that cannot be touched lies on both sides of `data`, so that a stray access faults.
 Mapping map_guarded(size_t bytes, size_t guard_bytes);
 void free_all_memory();
+bool is_global_variable(const void* pointer);
+bool is_registered(const void* pointer);
 
 cudaError_t check_stream(cudaStream_t stream);
 
-// Runs one block's threads to their end. Returns false if one of them called abandon_block().
-bool run_block(void (*run_threads)(const void* body), const void* body);
+// Null on the host.
+extern __thread const Kernel* running_kernel;
+void catch_faults();
+// Readies this thread of the host's for the blocks of the launch.
+void prepare_shared_memory();
+
+// Runs the blocks of a launch. Returns when all have ended, or one has stopped the grid.
+void run_blocks(const Kernel& kernel, void (*run_threads)(), bool is_cooperative);
+// Returns whether the grid was still running.
+bool stop_grid();
+// For a block that may be waiting for another.
+void let_other_blocks_run();
+bool all_blocks_have_started();
+
+// Runs one block's threads to their end, or until one of them calls abandon_block().
+void run_block(void (*run_threads)());
 [[noreturn]] void abandon_block();
+// Gives back the stacks that the blocks of a launch have used.
+void release_fibers();
+// Whether every thread before this one in its block has ended.
+bool is_first_live_thread();
+
+// Where a thread of the running block waits.
+struct Waiter {
+  unsigned rank;
+  Site site;
+};
+// Null if none is at a barrier.
+const Waiter* first_at_barrier();
+
 // Stops the running kernel, and says why.
 [[noreturn]] __attribute__((format(printf, 2, 3))) void fail_kernel(cudaError_t error,
                                                                     const char* format, ...);
 
 }  // namespace gpuci::cpu
+
+// The linker sends every call of these through hooks.cpp, where the program is hooked.
+#ifdef GPUCI_HOOKED
+#define GPUCI_UNHOOKED(name) __real_##name
+extern "C" void* __real_memcpy(void* to, const void* from, size_t bytes);
+extern "C" void* __real_memmove(void* to, const void* from, size_t bytes);
+extern "C" void* __real_memset(void* to, int value, size_t bytes);
+#else
+#define GPUCI_UNHOOKED(name) name
+#endif

@@ -5,18 +5,13 @@
 
 #include <map>
 
-#include "internal.h"
+#include "observer.h"
 
 // The linker's bounds of the program's image, where __device__ variables live.
 extern "C" char __executable_start[], _end[];
 
 namespace gpuci::cpu {
 namespace {
-
-constexpr size_t kAlignment = 256;
-constexpr size_t kGuardBytes = 64 << 20;
-// Each guarded allocation takes two of the 65,530 mappings that Linux allows a process.
-constexpr size_t kMaxGuardedAllocations = 16 << 10;
 
 struct Allocation {
   size_t bytes;
@@ -41,14 +36,14 @@ const Allocations::value_type* allocation_around(const void* pointer) {
   return pointer < next->first + next->second.bytes ? &*next : nullptr;
 }
 
-bool is_global_variable(const void* pointer) {
-  return pointer >= __executable_start && pointer < _end;
-}
-
 bool is_valid_range(const void* pointer, size_t bytes, bool on_device) {
   const auto* found = allocation_around(pointer);
   if (!found) return pointer && (!on_device || is_global_variable(pointer));
   return bytes <= found->second.bytes - (static_cast<const char*>(pointer) - found->first);
+}
+
+bool can_copy(const void* pointer, size_t bytes, bool on_device, Touch touch) {
+  return Observer::allows_copy(pointer, bytes, touch, is_valid_range(pointer, bytes, on_device));
 }
 
 cudaError_t allocate(void** pointer, size_t bytes, cudaMemoryType type) {
@@ -58,8 +53,7 @@ cudaError_t allocate(void** pointer, size_t bytes, cudaMemoryType type) {
   if (bytes == 0) return cudaSuccess;
   if (bytes > properties().totalGlobalMem - allocated_bytes)
     return remember(cudaErrorMemoryAllocation);
-  const bool guarded = allocations().size() < kMaxGuardedAllocations;
-  const Mapping mapping = map_guarded(round_up(bytes, kAlignment), guarded ? kGuardBytes : 0);
+  const Mapping mapping = Observer::map(bytes, type, allocations().size());
   if (!mapping.data) return remember(cudaErrorMemoryAllocation);
   allocations()[mapping.data] = {bytes, type, mapping};
   allocated_bytes += bytes;
@@ -69,7 +63,7 @@ cudaError_t allocate(void** pointer, size_t bytes, cudaMemoryType type) {
 
 void forget(Allocations::iterator found) {
   if (const Mapping& mapping = found->second.mapping; mapping.start) {
-    munmap(mapping.start, mapping.length);
+    Observer::unmap(mapping);
     allocated_bytes -= found->second.bytes;
   }
   allocations().erase(found);
@@ -81,6 +75,7 @@ cudaError_t release(void* pointer, bool pinned) {
   const auto found = allocations().find(static_cast<char*>(pointer));
   if (found == allocations().end() || !found->second.mapping.start ||
       (found->second.type == cudaMemoryTypeHost) != pinned) {
+    Observer::free_refused(pointer);
     return remember(cudaErrorInvalidValue);
   }
   forget(found);
@@ -96,6 +91,12 @@ cudaError_t check_managed(const void* pointer, size_t bytes) {
 }
 
 }  // namespace
+
+bool is_global_variable(const void* pointer) {
+  return pointer >= __executable_start && pointer < _end;
+}
+
+bool is_registered(const void* pointer) { return allocation_around(pointer); }
 
 size_t round_up(size_t bytes, size_t multiple) {
   return (bytes + multiple - 1) / multiple * multiple;
@@ -121,8 +122,10 @@ void free_all_memory() {
 
 cudaError_t check_symbol(Symbol symbol, size_t offset, size_t bytes) {
   if (!is_global_variable(symbol.address)) return remember(cudaErrorInvalidSymbol);
-  return remember(offset <= symbol.bytes && bytes <= symbol.bytes - offset ? cudaSuccess
-                                                                           : cudaErrorInvalidValue);
+  const bool fits = offset <= symbol.bytes && bytes <= symbol.bytes - offset;
+  DeviceLock lock;
+  Observer::symbol_used(symbol, offset, bytes, fits);
+  return remember(fits ? cudaSuccess : cudaErrorInvalidValue);
 }
 
 }  // namespace gpuci::cpu
@@ -217,11 +220,12 @@ cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind 
   if (cudaError_t error = finish_work(); error || !bytes) return error;
   if (kind > cudaMemcpyDefault) return remember(cudaErrorInvalidMemcpyDirection);
   const bool both = kind == cudaMemcpyDeviceToDevice;
-  if (!is_valid_range(to, bytes, both || kind == cudaMemcpyHostToDevice) ||
-      !is_valid_range(from, bytes, both || kind == cudaMemcpyDeviceToHost)) {
+  if (!can_copy(to, bytes, both || kind == cudaMemcpyHostToDevice, Touch::kWrite) ||
+      !can_copy(from, bytes, both || kind == cudaMemcpyDeviceToHost, Touch::kRead)) {
     return remember(cudaErrorInvalidValue);
   }
-  memmove(to, from, bytes);
+  GPUCI_UNHOOKED(memmove)(to, from, bytes);
+  Observer::copied(to, from, bytes);
   return cudaSuccess;
 }
 
@@ -244,10 +248,11 @@ cudaError_t cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t fro
 
 cudaError_t cudaMemset(void* to, int value, size_t bytes) {
   DeviceLock lock;
-  if (cudaError_t error =
-          remember(!bytes || is_valid_range(to, bytes, true) ? cudaSuccess : cudaErrorInvalidValue))
+  if (cudaError_t error = remember(
+          !bytes || can_copy(to, bytes, true, Touch::kWrite) ? cudaSuccess : cudaErrorInvalidValue))
     return error;
-  memset(to, value, bytes);
+  GPUCI_UNHOOKED(memset)(to, value, bytes);
+  Observer::copied(to, nullptr, bytes);
   return cudaSuccess;
 }
 

@@ -1,32 +1,77 @@
-// One thread runs at a time, so a plain read and write is atomic.
+// Atomics and fences. They are the host's own, since blocks may run on several cores.
 #pragma once
+#include <stdint.h>
+
+#include <type_traits>
+
 #include "kernel.h"
+
+// So that the checks find the user's line in an access's own address.
+#define GPUCI_INLINE inline __attribute__((always_inline))
 
 namespace gpuci::cpu {
 
+// As yield(), for a thread that may be waiting for this address to change.
+void poll(const void* address);
+
+// A value as the host's atomics take it.
 template <class T>
-T update(T* address, T value) {
-  const T old = *address;
-  *address = value;
-  // An atomic that changed nothing may be polling, and only another thread can end that.
-  if (__builtin_memcmp(&old, &value, sizeof value) == 0) yield();
+struct Word {
+  using Bits = std::conditional_t<sizeof(T) == 2, uint16_t,
+                                  std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>;
+  static GPUCI_INLINE Bits* at(T* address) { return reinterpret_cast<Bits*>(address); }
+  static GPUCI_INLINE Bits of(T value) { return *at(&value); }
+  static GPUCI_INLINE T value(Bits bits) { return *reinterpret_cast<T*>(&bits); }
+};
+
+template <class T, class Next>
+GPUCI_INLINE T update(T* address, Next next) {
+  using W = Word<T>;
+  auto old = __atomic_load_n(W::at(address), __ATOMIC_RELAXED), value = old;
+  do {
+    value = W::of(next(W::value(old)));
+  } while (!__atomic_compare_exchange_n(W::at(address), &old, value, false, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED));
+  if (old == value) poll(address);
+  return W::value(old);
+}
+
+// Locks are made of the next two, often with no fence, so the race check takes them as ordering.
+
+template <class T>
+GPUCI_INLINE T swap_in(T* address, T value) {
+  using W = Word<T>;
+  const auto old = __atomic_exchange_n(W::at(address), W::of(value), __ATOMIC_SEQ_CST);
+  if (old == W::of(value)) poll(address);
+  return W::value(old);
+}
+
+template <class T>
+GPUCI_INLINE T swap_if(T* address, T expected, T value) {
+  const T old = __sync_val_compare_and_swap(address, expected, value);
+  if (old != expected || old == value) poll(address);
   return old;
 }
 
 }  // namespace gpuci::cpu
 
-#define GPUCI_ATOMIC_AS(name, T, next)           \
-  inline T name(T* address, T value) {           \
-    [[maybe_unused]] const T old = *address;     \
-    return gpuci::cpu::update<T>(address, next); \
+#define GPUCI_ATOMIC_AS(name, T, next)                                    \
+  GPUCI_INLINE T name(T* address, T value) {                              \
+    return gpuci::cpu::update(address, [=](T old) -> T { return next; }); \
   }
 #define GPUCI_ATOMIC(name, T, next) \
   GPUCI_ATOMIC_AS(name, T, next)    \
   GPUCI_ATOMIC_AS(name##_block, T, next) GPUCI_ATOMIC_AS(name##_system, T, next)
 
-#define GPUCI_CAS_AS(name, T)                                                       \
-  inline T name(T* address, T expected, T value) {                                  \
-    return gpuci::cpu::update<T>(address, *address == expected ? value : *address); \
+#define GPUCI_EXCHANGE_AS(name, T) \
+  GPUCI_INLINE T name(T* address, T value) { return gpuci::cpu::swap_in(address, value); }
+#define GPUCI_EXCHANGE(T)          \
+  GPUCI_EXCHANGE_AS(atomicExch, T) \
+  GPUCI_EXCHANGE_AS(atomicExch_block, T) GPUCI_EXCHANGE_AS(atomicExch_system, T)
+
+#define GPUCI_CAS_AS(name, T)                             \
+  GPUCI_INLINE T name(T* address, T expected, T value) {  \
+    return gpuci::cpu::swap_if(address, expected, value); \
   }
 
 #define GPUCI_INTEGER_ATOMICS(T)                        \
@@ -39,7 +84,7 @@ T update(T* address, T value) {
 #define GPUCI_WORD_ATOMICS(T)             \
   GPUCI_INTEGER_ATOMICS(T)                \
   GPUCI_ATOMIC(atomicAdd, T, old + value) \
-  GPUCI_ATOMIC(atomicExch, T, value)      \
+  GPUCI_EXCHANGE(T)                       \
   GPUCI_CAS_AS(atomicCAS, T) GPUCI_CAS_AS(atomicCAS_block, T) GPUCI_CAS_AS(atomicCAS_system, T)
 
 // Exactly a device's overloads, since programs define the missing ones themselves.
@@ -54,15 +99,15 @@ GPUCI_ATOMIC(atomicInc, unsigned, old >= value ? 0 : old + 1)
 GPUCI_ATOMIC(atomicDec, unsigned, old == 0 || old > value ? value : old - 1)
 GPUCI_ATOMIC(atomicAdd, float, old + value)
 GPUCI_ATOMIC(atomicAdd, double, old + value)
-GPUCI_ATOMIC(atomicExch, float, value)
+GPUCI_EXCHANGE(float)
 
 #undef GPUCI_WORD_ATOMICS
 #undef GPUCI_INTEGER_ATOMICS
 #undef GPUCI_CAS_AS
 #undef GPUCI_ATOMIC
-#undef GPUCI_ATOMIC_AS
+#undef GPUCI_EXCHANGE
 
-// Every write is already visible to whichever thread runs next.
-inline void __threadfence() { asm volatile("" ::: "memory"); }
-inline void __threadfence_block() { __threadfence(); }
+inline void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+// A block's threads all run on one core.
+inline void __threadfence_block() { __atomic_signal_fence(__ATOMIC_SEQ_CST); }
 inline void __threadfence_system() { __threadfence(); }

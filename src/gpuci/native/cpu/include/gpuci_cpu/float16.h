@@ -81,7 +81,9 @@ struct Float16 {
   friend Self __hfma(Self a, Self b, Self c) { return double(a) * double(b) + double(c); }
   friend bool __hisnan(Self a) { return a != a; }
   friend int __hisinf(Self a) { return (float(a) == INFINITY) - (float(a) == -INFINITY); }
-  friend Self atomicAdd(Self* address, Self value) { return update(address, *address + value); }
+  friend Self atomicAdd(Self* address, Self value) {
+    return update(address, [=](Self old) { return old + value; });
+  }
 
   uint16_t bits;
 
@@ -143,7 +145,9 @@ struct alignas(4) Float16Pair {
   friend float __low2float(Self a) { return a.x; }
   friend float __high2float(Self a) { return a.y; }
   friend Self __lowhigh2highlow(Self a) { return {a.y, a.x}; }
-  friend Self atomicAdd(Self* address, Self value) { return update(address, *address + value); }
+  friend Self atomicAdd(Self* address, Self value) {
+    return update(address, [=](Self old) { return old + value; });
+  }
 
   Half x, y;
 };

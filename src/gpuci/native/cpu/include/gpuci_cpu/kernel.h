@@ -7,8 +7,19 @@
 
 #include "types.h"
 
-extern uint3 threadIdx, blockIdx;
-extern dim3 blockDim, gridDim;
+#if defined(GPUCI_CHECKS) || defined(GPUCI_COUNTS)
+#define GPUCI_HOOKED
+#endif
+// What stays the same for as long as a thread runs. The compiler puts no hook on a constant.
+#if defined(GPUCI_HOOKED) && !defined(GPUCI_RUNTIME)
+#define GPUCI_FIXED const
+#else
+#define GPUCI_FIXED
+#endif
+
+// Each block that is under way has a thread of the host's to itself.
+extern __thread GPUCI_FIXED uint3 threadIdx, blockIdx;
+extern GPUCI_FIXED dim3 blockDim, gridDim;
 #ifdef GPUCI_WAVEFRONT
 constexpr int warpSize = GPUCI_WAVEFRONT;
 #else
@@ -46,9 +57,12 @@ bool on_device();
 void yield();
 
 struct Kernel {
-  explicit Kernel(const char* name, int max_threads = kMaxThreads, int = 0, int = 0)
-      : name(name), max_threads(max_threads) {}
-  const char* name;
+  using Caller = void (*)(const void* function, void** arguments);
+  Kernel(const char* name, const char* signature, Caller call, int max_threads = kMaxThreads,
+         int = 0, int = 0)
+      : name(name), signature(signature), call(call), max_threads(max_threads) {}
+  const char *name, *signature;
+  Caller call;  // only in a file that may launch through an untyped pointer
   int max_threads;
   size_t dynamic_shared_limit = 0;  // 0 until the program opts in to more than the default
 };
@@ -57,11 +71,13 @@ void configure(dim3 grid, dim3 block, size_t shared_bytes = 0, cudaStream_t stre
                Site site = {});
 // True if the kernel was called only to learn which Kernel lies behind a function pointer.
 bool is_query(Kernel& kernel);
-void run_grid(const Kernel& kernel, void (*run_threads)(const void* body), const void* body);
+void run_grid(const Kernel& kernel, void (*run_threads)(), const void* body, size_t bytes);
 
-extern unsigned thread_rank;
+extern __thread GPUCI_FIXED unsigned thread_rank;
+
+#if !defined(GPUCI_HOOKED) || defined(GPUCI_RUNTIME)
 // While no thread is waiting, those along x up to here follow one another with no bookkeeping.
-extern unsigned shortcut_end;
+extern __thread unsigned shortcut_end;
 bool schedule_next_thread();
 
 // Ends the current thread. Returns whether a new one has taken its place.
@@ -70,41 +86,50 @@ inline bool next_thread() {
   ++threadIdx.x, ++thread_rank;
   return true;
 }
+#else
+// threadIdx is a constant here, so the runtime goes on to the next thread itself.
+constexpr bool next_thread() { return false; }
+#endif
 
 // The closure is built here and never destroyed: a device copies parameters bit by bit, and runs
 // neither their constructors nor their destructors.
 struct ParameterSpace {};
 void* parameter_space();
+alignas(256) extern GPUCI_FIXED char running_body[kMaxParameterBytes];
 
 template <class Body>
 void launch(const Kernel& kernel, const Body* body) {
   static_assert(sizeof(Body) <= kMaxParameterBytes, "a kernel's parameters must fit in 32 KiB");
   // The loop is here because an indirect call for each thread would cost more than most threads.
-  const auto run_threads = [](const void* original) {
+  const auto run_threads = [] {
     do {
       alignas(Body) char own[sizeof(Body)];
-      __builtin_memcpy(own, original, sizeof own);
+      __builtin_memcpy(own, running_body, sizeof own);
       (*reinterpret_cast<Body*>(own))();
     } while (next_thread());
   };
-  run_grid(kernel, run_threads, body);
+  run_grid(kernel, run_threads, body, sizeof *body);
 }
 
-// Blocks run one at a time, so each __shared__ variable needs one home only.
-void* allocate_shared(size_t bytes);
+// A __shared__ variable has one home for each of the host's threads that run blocks.
+void* allocate_shared(size_t bytes, const char* name);
 void* dynamic_shared();
 
 // Counts a __shared__ variable towards the limit of each launch that reaches it.
 class SharedUse {
  public:
-  void count(size_t bytes) {
-    if (counted_in_ != current_launch) add(bytes);
-  }
-  static unsigned long current_launch;
+  void count(size_t bytes);
 
  private:
-  void add(size_t bytes);
   unsigned long counted_in_ = 0;
+};
+
+// For counts, the front end puts one around each loop. It tells the rounds apart.
+struct Loop {
+  Loop();
+  Loop(const Loop&) = delete;
+  ~Loop();
+  void next_round();
 };
 
 template <class... Parameters, size_t... Index>
@@ -112,7 +137,21 @@ void call_with(void (*kernel)(Parameters...), void** arguments, std::index_seque
   kernel(*static_cast<Parameters*>(arguments[Index])...);
 }
 
-cudaError_t last_launch_error();
+template <class Function>
+struct CallerOf;
+
+template <class... Parameters>
+struct CallerOf<void(Parameters...)> {
+  static void call(const void* function, void** arguments) {
+    call_with((void (*)(Parameters...))function, arguments,
+              std::index_sequence_for<Parameters...>{});
+  }
+};
+
+// With no `call`, the kernel is asked for its own.
+cudaError_t launch_function(const void* function, Kernel::Caller call, dim3 grid, dim3 block,
+                            void** arguments, size_t shared_bytes, cudaStream_t stream,
+                            bool is_cooperative, Site site);
 
 }  // namespace gpuci::cpu
 
@@ -120,15 +159,21 @@ inline void* operator new(size_t, gpuci::cpu::ParameterSpace) {
   return gpuci::cpu::parameter_space();
 }
 
-template <class... Parameters>
-cudaError_t cudaLaunchKernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, void** arguments,
-                             size_t shared_bytes = 0, cudaStream_t stream = 0) {
-  gpuci::cpu::configure(grid, block, shared_bytes, stream);
-  gpuci::cpu::call_with(kernel, arguments, std::index_sequence_for<Parameters...>{});
-  return gpuci::cpu::last_launch_error();
-}
+#define GPUCI_LAUNCH(name, is_cooperative)                                                 \
+  template <class... Parameters>                                                           \
+  cudaError_t name(void (*kernel)(Parameters...), dim3 grid, dim3 block, void** arguments, \
+                   size_t shared_bytes = 0, cudaStream_t stream = 0) {                     \
+    return gpuci::cpu::launch_function(                                                    \
+        (const void*)kernel, gpuci::cpu::CallerOf<void(Parameters...)>::call, grid, block, \
+        arguments, shared_bytes, stream, is_cooperative, {});                              \
+  }                                                                                        \
+  inline cudaError_t name(const void* kernel, dim3 grid, dim3 block, void** arguments,     \
+                          size_t shared_bytes = 0, cudaStream_t stream = 0,                \
+                          gpuci::cpu::Site site = {}) {                                    \
+    return launch_function(kernel, nullptr, grid, block, arguments, shared_bytes, stream,  \
+                           is_cooperative, site);                                          \
+  }
 
-inline cudaError_t cudaLaunchKernel(const void*, dim3, dim3, void**, size_t = 0, cudaStream_t = 0,
-                                    gpuci::cpu::Site site = {}) {
-  gpuci::cpu::unsupported("cudaLaunchKernel on an untyped pointer", site);
-}
+GPUCI_LAUNCH(cudaLaunchKernel, false)
+GPUCI_LAUNCH(cudaLaunchCooperativeKernel, true)
+#undef GPUCI_LAUNCH

@@ -10,13 +10,14 @@ enum class WarpOp : char { kShuffle, kBallot, kMatch };
 
 // Returns how many threads arrived with a true predicate.
 int barrier(bool predicate, Site site);
+void grid_barrier(Site site);
 // Waits for the lanes in `mask` that have not exited, then gives this lane its result.
 uint64_t meet(Lanes mask, WarpOp op, uint64_t value, int source_lane, Site site);
 Lanes converged_lanes(Site site);
 
 inline int lane() { return thread_rank % warpSize; }
 // For each thread, the lanes that went another way at a Branch (wavefront.h).
-extern Lanes lanes_elsewhere[kMaxThreads];
+extern __thread Lanes lanes_elsewhere[kMaxThreads];
 inline Lanes lanes_here() { return kAllLanes & ~lanes_elsewhere[thread_rank]; }
 
 template <class T>

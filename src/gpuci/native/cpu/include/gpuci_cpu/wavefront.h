@@ -59,23 +59,17 @@ T __shfl_xor(T value, int mask, int width = warpSize, GPUCI_SITE) {
   return __shfl_xor_sync(gpuci::cpu::lanes_here(), value, mask < warpSize ? mask : 0, width, site);
 }
 
-#define GPUCI_HIP_ATOMIC(name, T, next)          \
-  inline T name(T* address, T value) {           \
-    [[maybe_unused]] const T old = *address;     \
-    return gpuci::cpu::update<T>(address, next); \
-  }
-#define GPUCI_HIP_ATOMICS(T)                                \
-  GPUCI_HIP_ATOMIC(atomicSub, T, old - value)               \
-  GPUCI_HIP_ATOMIC(atomicMin, T, value < old ? value : old) \
-  GPUCI_HIP_ATOMIC(atomicMax, T, value > old ? value : old) \
-  GPUCI_HIP_ATOMIC(unsafeAtomicAdd, T, old + value)         \
-  GPUCI_HIP_ATOMIC(safeAtomicAdd, T, old + value)
+#define GPUCI_HIP_ATOMICS(T)                               \
+  GPUCI_ATOMIC_AS(atomicSub, T, old - value)               \
+  GPUCI_ATOMIC_AS(atomicMin, T, value < old ? value : old) \
+  GPUCI_ATOMIC_AS(atomicMax, T, value > old ? value : old) \
+  GPUCI_ATOMIC_AS(unsafeAtomicAdd, T, old + value)         \
+  GPUCI_ATOMIC_AS(safeAtomicAdd, T, old + value)
 
 GPUCI_HIP_ATOMICS(float)
 GPUCI_HIP_ATOMICS(double)
 GPUCI_HIP_ATOMICS(unsigned long)
-GPUCI_HIP_ATOMIC(atomicAdd, unsigned long, old + value)
-GPUCI_HIP_ATOMIC(atomicSub, unsigned long long, old - value)
-GPUCI_HIP_ATOMIC(atomicExch, double, value)
+GPUCI_ATOMIC_AS(atomicAdd, unsigned long, old + value)
+GPUCI_ATOMIC_AS(atomicSub, unsigned long long, old - value)
+GPUCI_EXCHANGE_AS(atomicExch, double)
 #undef GPUCI_HIP_ATOMICS
-#undef GPUCI_HIP_ATOMIC

@@ -1,0 +1,71 @@
+"""What the cpu target's checks cost, and how that grows. Exits with 1 if a target is missed."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+SOURCE = Path(__file__).with_suffix(".cu")
+WORKLOADS = ("add", "matmul", "reduce", "transpose")
+REPEATS = 5
+MOST_COST = 5
+# At ten times the size, with room for noise and for caches.
+MOST_GROWTH = 12
+
+
+class Figures(NamedTuple):
+    seconds: float
+    kilobytes: float
+
+
+def measure(workload: str, flag: str, scale: int = 1, one_core: bool = True) -> Figures:
+    env = {"WORKLOAD": workload, "SCALE": str(scale), **({"ONE_CORE": "1"} if one_core else {})}
+    with tempfile.NamedTemporaryFile() as result:
+        command = [sys.executable, "-m", "gpuci", "test", SOURCE.name, "-t", "cpu", flag]
+        subprocess.run(
+            [*command, "--json", result.name],
+            cwd=SOURCE.parent,
+            env=os.environ | env,
+            check=True,
+            capture_output=True,
+        )
+        (job,) = json.load(result)["jobs"]
+    return Figures(*map(float, job["output"].split()))
+
+
+def main() -> int:
+    print(f"{len(os.sched_getaffinity(0))} cores. Medians of {REPEATS} runs.")
+    print("workload   unchecked  checked   cost  all cores  cost  10x: time  memory")
+    met = True
+    for name in WORKLOADS:
+        # In turn, so that a slow spell of the machine falls on all four alike.
+        runs = [
+            (
+                measure(name, "--no-checks"),
+                measure(name, "--checks"),
+                measure(name, "--no-checks", one_core=False),
+                measure(name, "--checks", scale=10),
+            )
+            for _ in range(REPEATS)
+        ]
+        plain, checked, spread, large = (
+            Figures(*map(statistics.median, zip(*each, strict=True)))
+            for each in zip(*runs, strict=True)
+        )
+        cost = checked.seconds / plain.seconds
+        growth = large.seconds / checked.seconds, large.kilobytes / checked.kilobytes
+        print(
+            f"{name:10} {plain.seconds * 1e3:6.1f} ms {checked.seconds * 1e3:5.0f} ms {cost:5.1f}x"
+            f" {spread.seconds * 1e3:7.1f} ms {checked.seconds / spread.seconds:4.1f}x"
+            f" {growth[0]:9.1f}x {growth[1]:6.1f}x"
+        )
+        met &= cost <= MOST_COST and max(growth) <= MOST_GROWTH
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,96 @@
+#include "arena.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+
+#include "observer.h"
+
+namespace gpuci::cpu {
+
+Arena arena;
+
+void* map_zeros(size_t bytes, void* in_place_of) {
+  const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (in_place_of ? MAP_FIXED : 0);
+  void* memory = mmap(in_place_of, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
+  if (memory == MAP_FAILED) return nullptr;
+  // Either would turn this sparse memory into real memory.
+  madvise(memory, bytes, MADV_NOHUGEPAGE);
+  madvise(memory, bytes, MADV_DONTDUMP);
+  return memory;
+}
+
+void Arena::reserve() {
+  for (size_t bytes = size_t{1} << 44; bytes >= size_t{1} << 34; bytes /= 2) {
+    const size_t granules = bytes >> kGranuleBits;
+    const size_t tables = bytes / 8 + granules * (sizeof(Region*) + sizeof(Region));
+    if (!(start_ = static_cast<char*>(map_zeros(bytes + tables)))) continue;
+    set_bits_ = reinterpret_cast<uint64_t*>(start_ + bytes);
+    windows_ = reinterpret_cast<Region**>(set_bits_ + bytes / 64);
+    regions_ = reinterpret_cast<Region*>(windows_ + granules);
+    // Last, since the host's other threads may be looking.
+    __atomic_store_n(&bytes_, bytes, __ATOMIC_RELEASE);
+    return;
+  }
+  unsupported("checks or counts where address space is limited (see `ulimit -v`). Turn them off");
+}
+
+// Goes round, so that a freed address stays unused for as long as it can.
+size_t Arena::find_room(size_t granules) {
+  const size_t all = bytes_ >> kGranuleBits;
+  for (size_t tried = 0, free = 0; tried < all + granules; ++tried) {
+    if (next_granule_ == all) next_granule_ = free = 0;
+    const Region* owner = windows_[next_granule_++];
+    free = !owner || owner->is_freed ? free + 1 : 0;
+    if (free == granules) return next_granule_ - granules;
+  }
+  unsupported("checks or counts with this many allocations at once. Turn them off");
+}
+
+Region& Arena::add(size_t bytes, Space space) {
+  if (!bytes_) reserve();
+  const size_t granules = (bytes >> kGranuleBits) + 1 + 2 * kGapGranules;
+  const size_t first = find_room(granules);
+  // Arrays that all began on a page would fight over the same cache sets.
+  const size_t stagger = added_++ % 16 * 4352;
+  Region& region = regions_[first] = {};
+  region.data = start_ + ((first + kGapGranules) << kGranuleBits) + stagger;
+  region.bytes = region.open_bytes = bytes;
+  region.space = space;
+  // The C library can write to what the host can reach, and no hook would see it.
+  region.is_all_set = space != Space::kDevice;
+  std::fill_n(windows_ + first, granules, &region);
+  return region;
+}
+
+void Arena::remove(Region& region) {
+  region.open_bytes = 0;
+  region.is_freed = true;
+  region.freed_at = Frames::here();
+  const size_t first = (&region - regions_) << kGranuleBits;
+  const size_t length = ((region.bytes >> kGranuleBits) + 1 + 2 * kGapGranules) << kGranuleBits;
+  map_zeros(length, start_ + first);
+  map_zeros(length / 8, set_bits_ + first / 64);
+}
+
+Mapping HookedObserver::map(size_t bytes, cudaMemoryType type, size_t) {
+  const Space space = type == cudaMemoryTypeDevice ? Space::kDevice
+                      : type == cudaMemoryTypeHost ? Space::kPinned
+                                                   : Space::kManaged;
+  char* data = const_cast<char*>(arena.add(bytes, space).data);
+  return {data, data, bytes};
+}
+
+void HookedObserver::unmap(Mapping mapping) { arena.remove(*arena.region_at(mapping.data)); }
+
+void* HookedObserver::map_shared(size_t bytes, const char* name) {
+  Region& region = arena.add(bytes, Space::kShared);
+  region.name = name;
+  return const_cast<char*>(region.data);
+}
+
+void HookedObserver::resize_shared(void* memory, size_t bytes) {
+  arena.region_at(memory)->open_bytes = bytes;
+}
+
+}  // namespace gpuci::cpu

@@ -1,0 +1,66 @@
+// Checks that the threads which a barrier waits for can all come, and come to the same one.
+#include "barriers.h"
+
+#include "../arena.h"
+#include "finding.h"
+
+namespace gpuci::cpu {
+namespace {
+
+// A spin-wait is known only by its lasting. This many polls take about half a second.
+constexpr unsigned long kHopelessPolls = 1 << 24;
+// Of all the blocks that are under way, which take turns.
+unsigned long futile_polls;
+__thread const void* last_polled[kMaxThreads];
+
+Finding stuck_at(const Place& place) { return {"barrier_divergence", Gravity::kRefused, place}; }
+
+}  // namespace
+
+void note_progress() { futile_polls = 0; }
+
+// An exchange that finds a lock taken writes too, and then polls.
+void see_signal_sent(const Access& access) {
+  if (access.manner == Manner::kVolatile || access.address != last_polled[thread_rank])
+    note_progress();
+}
+
+void Observer::polled(const void* address) {
+  if (std::exchange(last_polled[thread_rank], address) != address) note_progress();
+  if (++futile_polls < kHopelessPolls) return;
+  const Waiter* waiter = first_at_barrier();
+  const Region* region = arena.region_at(address);
+  // The host can write to managed and pinned memory at any time.
+  const Space space = region ? region->space : Space::kDevice;
+  if (!waiter ||
+      !(space == Space::kShared || (space == Space::kDevice && all_blocks_have_started())))
+    return;
+  stuck_at({waiter->site, int(waiter->rank)})
+      .with(Frames::here())
+      .say("this barrier can never complete: another thread spins on a value that nothing changes");
+  fail_kernel(cudaErrorLaunchFailure, "the barrier at %s:%d can never complete", waiter->site.file,
+              waiter->site.line);
+}
+
+void Observer::barriers_differ(Site site) {
+  const Waiter& first = *first_at_barrier();
+  if (first.site.line == site.line && !strcmp(first.site.file, site.file)) return;
+  Finding("barrier_divergence", Gravity::kWarning, site)
+      .with({first.site, int(first.rank)})
+      .say("the threads of a block meet at barriers on different lines");
+}
+
+void Observer::warp_is_stuck(Site site, Lanes mask) {
+  Finding finding = stuck_at(site);
+  if (!(mask >> lane() & 1))
+    return finding.say("the mask %#llx leaves out the lane that calls, %d", 0ull + mask, lane());
+  if (const Waiter* waiter = first_at_barrier()) finding.with({waiter->site, int(waiter->rank)});
+  finding.say("this can never complete: its mask %#llx names lanes that wait elsewhere",
+              0ull + mask);
+}
+
+void Observer::grid_is_stuck(Site site, const char* why) {
+  stuck_at(site).say("this grid sync can never complete: %s", why);
+}
+
+}  // namespace gpuci::cpu

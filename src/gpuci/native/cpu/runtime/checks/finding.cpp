@@ -1,0 +1,71 @@
+#include "finding.h"
+
+#include <stdarg.h>
+
+#include "gpuci.h"
+
+namespace gpuci::cpu {
+namespace {
+
+// More than gpuci keeps, since several addresses can be one line. Warnings never crowd errors out.
+constexpr size_t kMostOfEachGravity = 1000, kSlots = 4096;
+
+unsigned long hash_of(const Place& place) {
+  return mix(mix(place.frames.hash(), reinterpret_cast<unsigned long>(place.file)), place.line);
+}
+
+void write_place(detail::Record& record, const Place& place, const char* prefix) {
+  char key[32], text[64];
+  const auto named = [&](const char* name) { return sprintf(key, "%s%s", prefix, name), key; };
+  record.text(named("frames"), place.frames.text().digits);
+  if (place.file) record.text(named("file"), place.file).number(named("line"), place.line);
+  if (place.rank == Place::kHost) return;
+  const unsigned row = place.rank / blockDim.x;
+  sprintf(text, "%u %u %u", place.rank % blockDim.x, row % blockDim.y, row / blockDim.y);
+  record.text(named("thread"), text);
+  sprintf(text, "%u %u %u", blockIdx.x, blockIdx.y, blockIdx.z);
+  record.text(named("block"), text);
+}
+
+}  // namespace
+
+bool Finding::is_new() const {
+  static unsigned long seen[kSlots];
+  static size_t counts[3];
+  const unsigned long hash =
+      mix(mix(hash_of(place_), hash_of(other_)), kind_[0] << 16 | kind_[1] << 8 | int(gravity_)) |
+      1;
+  size_t& count = counts[int(gravity_)];
+  for (size_t slot = hash >> 32; count < kMostOfEachGravity; ++slot) {
+    const auto found = __sync_val_compare_and_swap(&seen[slot % kSlots], 0, hash);
+    if (found == hash) return false;
+    if (!found) return __sync_add_and_fetch(&count, 1);
+  }
+  return false;
+}
+
+void Finding::say(const char* format, ...) {
+  if (!is_new()) return;
+  if (caller_) place_.frames = Frames::here(caller_);
+  char message[512];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(message, sizeof message, format, arguments);
+  va_end(arguments);
+  detail::Record record("finding");
+  record.text("kind", kind_)
+      .text("message", message)
+      .number("is_error", gravity_ != Gravity::kWarning)
+      .number("is_refused", gravity_ == Gravity::kRefused);
+  if (running_kernel)
+    record.text("kernel", running_kernel->name).text("signature", running_kernel->signature);
+  write_place(record, place_, "");
+  if (has_other_) write_place(record, other_, "other_");
+}
+
+const char* name_of(Touch touch, Manner manner) {
+  if (manner >= Manner::kAtomic) return "an atomic access";
+  return touch == Touch::kRead ? "a read" : "a write";
+}
+
+}  // namespace gpuci::cpu

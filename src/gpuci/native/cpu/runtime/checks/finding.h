@@ -1,0 +1,59 @@
+// Tells gpuci of a bug, once for each place.
+#pragma once
+#include "../frames.h"
+#include "../observer.h"
+
+#define GPUCI_SLOW __attribute__((noinline, cold))
+
+namespace gpuci::cpu {
+
+// A line, known either by its name or by a call stack, and the thread that was there.
+struct Place {
+  static constexpr int kHost = -1;
+
+  static int own_rank() { return running_kernel ? int(thread_rank) : kHost; }
+  Place() = default;
+  Place(Site site, int rank = own_rank()) : file(site.file), line(site.line), rank(rank) {}
+  Place(const Frames& frames, int rank = own_rank()) : frames(frames), rank(rank) {}
+
+  const char* file = nullptr;
+  int line = 0;
+  Frames frames;
+  int rank = kHost;
+};
+
+enum class Gravity : char {
+  kWarning,
+  kError,
+  // The program gets a CUDA error as well, which it may have meant to provoke.
+  kRefused,
+};
+
+class Finding {
+ public:
+  // `caller` is where a hook returns to. Its stack is found only if the finding is new.
+  Finding(const char* kind, Gravity gravity, const void* caller)
+      : kind_(kind), gravity_(gravity), place_(Frames(caller)), caller_(caller) {}
+  Finding(const char* kind, Gravity gravity, const Place& place)
+      : kind_(kind), gravity_(gravity), place_(place) {}
+
+  Finding& with(const Place& other) {
+    other_ = other, has_other_ = true;
+    return *this;
+  }
+  __attribute__((format(printf, 2, 3))) void say(const char* format, ...);
+
+ private:
+  bool is_new() const;
+
+  const char* kind_;
+  Gravity gravity_;
+  Place place_, other_;
+  const void* caller_ = nullptr;
+  bool has_other_ = false;
+};
+
+// Such as "a read" or "an atomic access".
+const char* name_of(Touch touch, Manner manner);
+
+}  // namespace gpuci::cpu

@@ -1,0 +1,195 @@
+// Checks each access: that it is in bounds, in memory that its side can reach, and of a set value.
+#include "memory.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+
+#include <map>
+
+#include "../fiber.h"
+#include "barriers.h"
+#include "races.h"
+
+namespace gpuci::cpu {
+namespace {
+
+// A device maps memory in pages of this size, so an access further out would fault there too.
+constexpr size_t kNearBytes = 2 << 20;
+
+// Calls `visit` with each word of the arena's set bits, and the mask of these bytes in it.
+template <class Visit>
+inline __attribute__((always_inline)) void for_set_bits(const char* address, size_t bytes,
+                                                        Visit visit) {
+  for (size_t first, count; bytes; address += count, bytes -= count) {
+    first = reinterpret_cast<size_t>(address) % 64;
+    count = std::min(bytes, 64 - first);
+    visit(arena.set_bits(address), ~uint64_t{0} >> (64 - count) << first);
+  }
+}
+
+// What kernels have got from malloc() and new, by where it starts and ends.
+std::map<const char*, const char*>& device_heap() {
+  static auto& blocks = *new std::map<const char*, const char*>;
+  return blocks;
+}
+
+void* add_to_device_heap(void* memory, size_t bytes) {
+  const Kernel* kernel = std::exchange(running_kernel, nullptr);  // the map allocates too
+  const char* start = static_cast<char*>(memory);
+  if (kernel && start) {
+    auto& blocks = device_heap();
+    blocks.erase(blocks.lower_bound(start), blocks.lower_bound(start + bytes));
+    blocks[start] = start + bytes;
+  }
+  running_kernel = kernel;
+  return memory;
+}
+
+bool is_in_device_heap(const char* address) {
+  const Kernel* kernel = std::exchange(running_kernel, nullptr);
+  auto next = device_heap().upper_bound(address);
+  running_kernel = kernel;
+  return next != device_heap().begin() && address < (--next)->second;
+}
+
+// The program's thread-local variables, among which is where each shared variable lives.
+__thread const char* own_variables;
+__thread size_t own_variable_bytes;
+
+int find_own_variables(dl_phdr_info* program, size_t, void*) {
+  own_variables = static_cast<char*>(program->dlpi_tls_data);
+  for (int i = 0; i < program->dlpi_phnum; ++i) {
+    if (program->dlpi_phdr[i].p_type == PT_TLS) own_variable_bytes = program->dlpi_phdr[i].p_memsz;
+  }
+  return 1;
+}
+
+bool is_mapped(const char* address) {
+  unsigned char is_resident;
+  const char* page = address - reinterpret_cast<size_t>(address) % getpagesize();
+  return mincore(const_cast<char*>(page), 1, &is_resident) == 0;
+}
+
+[[noreturn]] GPUCI_SLOW void stop_at_wild(const Access& access) {
+  const bool is_null = reinterpret_cast<size_t>(access.address) < kNearBytes;
+  Finding("out_of_bounds", Gravity::kRefused, access.caller)
+      .say("%s of %zu bytes %s", name_of(access.touch, access.manner), access.bytes,
+           is_null ? "through a null pointer" : "far outside any allocation");
+  fail_kernel(cudaErrorIllegalAddress, "access to %p, which is out of bounds", access.address);
+}
+
+GPUCI_SLOW void check_foreign(const Access& access) {
+  const char* address = access.address;
+  // Looking further is slow, and a kernel that touches host memory does so many times.
+  static __thread const void* reported;
+  if (!own_variables) dl_iterate_phdr(find_own_variables, nullptr);
+  if (size_t(address - own_variables) < own_variable_bytes || is_registered(address) ||
+      is_in_device_heap(address) || reported == access.caller)
+    return;
+  if (!is_global_variable(address)) {
+    Dl_info library;
+    if (dladdr(address, &library) || address == reinterpret_cast<char*>(&errno)) return;
+    if (!is_mapped(address)) stop_at_wild(access);
+  }
+  reported = access.caller;
+  Finding("wrong_address_space", Gravity::kError, access.caller)
+      .say("%s of %zu bytes of host memory, which a kernel cannot reach",
+           name_of(access.touch, access.manner), access.bytes);
+}
+
+GPUCI_SLOW void check_stray(const Access& access) {
+  const Region* region = arena.region_at(access.address);
+  if (is_near(region, access.address)) {
+    report_outside(*region, name_of(access.touch, access.manner), access.address, access.bytes,
+                   Gravity::kError, {}, access.caller);
+  } else if (running_kernel) {
+    stop_at_wild(access);
+  } else {
+    Finding("out_of_bounds", Gravity::kError, access.caller)
+        .say("the host reaches far outside any allocation");
+    abort();
+  }
+}
+
+GPUCI_SLOW void report_on_host(const Access& access) {
+  Finding("wrong_address_space", Gravity::kError, access.caller)
+      .say("the host %s device memory directly. Use cudaMemcpy, or managed memory",
+           access.touch == Touch::kRead ? "reads" : "writes");
+}
+
+GPUCI_SLOW void report_unset(const Region& region, const Access& access) {
+  Finding("uninitialized_read", Gravity::kWarning, access.caller)
+      .say("a read at offset %zu of a %zu-byte allocation, where nothing has been written",
+           region.offset_of(access.address), region.bytes);
+}
+
+}  // namespace
+
+bool is_near(const Region* region, const void* address) {
+  return region && region->offset_of(address) + kNearBytes < region->bytes + 2 * kNearBytes;
+}
+
+void report_outside(const Region& region, const char* what, const void* address, size_t bytes,
+                    Gravity gravity, const Place& place, const void* caller) {
+  const char* kind = region.is_freed ? "use_after_free" : "out_of_bounds";
+  Finding finding = caller ? Finding(kind, gravity, caller) : Finding(kind, gravity, place);
+  const long offset = region.offset_of(address);
+  if (region.is_freed) {
+    finding.with({region.freed_at, Place::kHost})
+        .say("%s of %zu bytes in an allocation that has been freed", what, bytes);
+  } else if (region.space != Space::kShared) {
+    finding.say("%s of %zu bytes at offset %ld of a %zu-byte allocation", what, bytes, offset,
+                region.bytes);
+  } else if (region.name) {
+    finding.say("%s of %zu bytes at offset %ld of `%s`, which has %zu bytes", what, bytes, offset,
+                region.name, region.bytes);
+  } else {
+    finding.say("%s of %zu bytes at offset %ld of the launch's %zu bytes of dynamic shared memory",
+                what, bytes, offset, region.open_bytes);
+  }
+}
+
+void mark_set(const char* address, size_t bytes) {
+  for_set_bits(address, bytes, [](uint64_t& bits, uint64_t mask) { bits |= mask; });
+}
+
+// The slow paths take a copy, so that the fast ones can keep the access in registers.
+void Observer::accessed(const Access access) {
+  const char* const address = access.address;
+  if (access.manner != Manner::kPlain && running_kernel) {
+    see_signal(Access(access));
+    if (access.touch == Touch::kWrite) see_signal_sent(Access(access));
+  }
+  if (!arena.holds(address)) {
+    char frame;
+    if (!running_kernel || size_t(address - &frame) < kStackBytes) return;
+    if (size_t(address - own_variables) < own_variable_bytes) return;
+    if (is_global_variable(address) && !is_host_variable(address)) return;
+    return check_foreign(Access(access));
+  }
+  Region* region = arena.region_at(address);
+  if (!region || !region->holds(address, access.bytes)) return check_stray(Access(access));
+  if (region->space == Space::kShared && running_kernel) return check_shared(*region, access);
+  if (region->space != Space::kDevice && region->space != Space::kShared) return;
+  if (!running_kernel) report_on_host(Access(access));
+  if (region->is_all_set) return;
+  uint64_t set = 0;
+  for_set_bits(address, access.bytes, [&](uint64_t& bits, uint64_t mask) {
+    set |= access.touch == Touch::kWrite ? bits |= mask : bits & mask;
+  });
+  // To copy a struct that is only partly set is no fault.
+  if (!set && running_kernel) report_unset(*region, Access(access));
+}
+
+}  // namespace gpuci::cpu
+
+#define GPUCI_WATCH_ALLOCATOR(name)                                     \
+  extern "C" void* __real_##name(size_t);                               \
+  extern "C" void* __wrap_##name(size_t bytes) {                        \
+    return gpuci::cpu::add_to_device_heap(__real_##name(bytes), bytes); \
+  }
+
+GPUCI_WATCH_ALLOCATOR(malloc)
+GPUCI_WATCH_ALLOCATOR(_Znwm)  // new
+GPUCI_WATCH_ALLOCATOR(_Znam)  // new[]

@@ -1,0 +1,17 @@
+// What the checks on a kernel's accesses share with those on the host's copies.
+#pragma once
+#include "../arena.h"
+#include "finding.h"
+
+namespace gpuci::cpu {
+
+// Whether the address is close enough to be an overrun of this region, and not just wild.
+bool is_near(const Region* region, const void* address);
+// For what `region` does not hold. `what` is such as "a read".
+void report_outside(const Region& region, const char* what, const void* address, size_t bytes,
+                    Gravity gravity, const Place& place, const void* caller = nullptr);
+void mark_set(const char* address, size_t bytes);
+// Whether the running kernel was handed this address of one of the host's variables.
+bool is_host_variable(const void* address);
+
+}  // namespace gpuci::cpu

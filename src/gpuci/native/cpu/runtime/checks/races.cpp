@@ -1,0 +1,226 @@
+// Checks shared memory for races, and for reads of what the block has not written.
+#include "races.h"
+
+#include "barriers.h"
+#include "finding.h"
+#include "order.h"
+
+extern "C" char __executable_start[];
+
+namespace gpuci::cpu {
+
+// An access that is remembered.
+struct __attribute__((packed, aligned(4))) Trace {
+  Stamp stamp;
+  // Within the program's image.
+  uint32_t caller;
+};
+
+// The accesses that a word or a byte has lately had.
+struct alignas(64) Cell {
+  Trace write, read;
+  // Another thread's read, and a plain write that atomics have followed.
+  Trace other_read, plain_write;
+  // What it held at the last barrier, if it has been written since and was set then.
+  uint32_t old_value;
+  bool has_old_value;
+  // The warps that have raced to write it.
+  uint32_t rival_warps;
+};
+
+namespace {
+
+__thread Order order;
+
+// A hook comes before its store, so whether a write changed anything is known only later.
+struct Suspect {
+  const Region* region;
+  const char* address;
+  size_t bytes;
+  char before[64];
+  Trace write, earlier;
+  Touch earlier_touch;
+};
+__thread Suspect suspect;
+
+Trace trace_of(const Access& access) {
+  return {order.stamp(access.manner),
+          uint32_t(static_cast<const char*>(access.caller) - __executable_start)};
+}
+
+Place place_of(Trace trace) {
+  return {Frames(__executable_start + trace.caller), int(rank_in(trace.stamp))};
+}
+
+const char* label_of(const Region& region, char (&label)[128]) {
+  if (!region.name) return "dynamic shared memory";
+  snprintf(label, sizeof label, "`%s`", region.name);
+  return label;
+}
+
+GPUCI_SLOW void report_race(const Region& region, Trace later, Touch touch, Trace earlier,
+                            Touch earlier_touch, bool is_same_value) {
+  // Every thread of every block may come here, and the finding's own test is slower.
+  static __thread uint64_t recent[61];
+  const uint64_t pair = (uint64_t(later.caller) << 32 | earlier.caller) * 2 + is_same_value;
+  if (std::exchange(recent[pair % 61], pair) == pair) return;
+  char label[128];
+  Finding("race", is_same_value ? Gravity::kWarning : Gravity::kError, place_of(later))
+      .with(place_of(earlier))
+      .say("%s of %s races with %s by another thread%s", name_of(touch, manner_in(later.stamp)),
+           label_of(region, label), name_of(earlier_touch, manner_in(earlier.stamp)),
+           is_same_value ? ", though the value is the same" : "");
+}
+
+GPUCI_SLOW void report_unwritten(const Region& region, const Access& access) {
+  char label[128];
+  Finding("uninitialized_read", Gravity::kWarning, access.caller)
+      .say("a read at offset %zu of %s, where this block has written nothing",
+           region.offset_of(access.address), label_of(region, label));
+}
+
+void judge_suspect() {
+  if (!suspect.region) return;
+  report_race(*std::exchange(suspect.region, nullptr), suspect.write, Touch::kWrite,
+              suspect.earlier, suspect.earlier_touch,
+              !memcmp(suspect.before, suspect.address, suspect.bytes));
+}
+
+// Most variables are only ever touched by whole words, and so need a quarter of the cells.
+GPUCI_SLOW void fit_cells(Region& region, bool by_byte) {
+  const size_t words = (region.bytes + 3) / 4;
+  Cell* const coarse = region.cells;
+  region.cells = static_cast<Cell*>(map_zeros(words * (by_byte ? 4 : 1) * sizeof(Cell)));
+  if (!region.cells) unsupported("checks on this much shared memory. Turn them off");
+  region.cell_shift = by_byte ? 0 : 2;
+  if (!coarse) return;
+  for (size_t i = 0; i < 4 * words; ++i) {
+    if (!order.is_of_this_block(coarse[i / 4].write.stamp | coarse[i / 4].read.stamp)) continue;
+    region.cells[i] = coarse[i / 4];
+    region.cells[i].old_value = coarse[i / 4].old_value >> 8 * (i % 4) & 0xff;
+  }
+  munmap(coarse, words * sizeof(Cell));
+}
+
+uint32_t value_at(const Region& region, const Cell& cell) {
+  const size_t index = &cell - region.cells;
+  return region.cell_shift ? reinterpret_cast<const uint32_t*>(region.data)[index]
+                           : reinterpret_cast<const unsigned char*>(region.data)[index];
+}
+
+const Trace* conflicting_write(const Cell& cell, Manner manner) {
+  if (order.conflicts(cell.write.stamp, manner)) return &cell.write;
+  return order.conflicts(cell.plain_write.stamp, manner) ? &cell.plain_write : nullptr;
+}
+
+__attribute__((noinline)) void check_fresh_read(const Region& region, const Cell& cell,
+                                                Trace read) {
+  const Trace* write = conflicting_write(cell, manner_in(read.stamp));
+  if (!write) return;
+  // Either the write changed nothing, or this warp has stored the same itself.
+  const bool is_same_value = (cell.has_old_value && cell.old_value == value_at(region, cell)) ||
+                             cell.rival_warps >> warp_in(read.stamp) & 1;
+  report_race(region, read, Touch::kRead, *write, Touch::kWrite, is_same_value);
+}
+
+// Returns whether the cell has been written.
+inline bool check_read(const Region& region, Cell& cell, Trace read) {
+  const Stamp last = cell.read.stamp;
+  if (order.is_since_barrier(last) && rank_in(last) != thread_rank) {
+    // Another warp's is the one to keep, since fewer things can order it.
+    const Stamp other = cell.other_read.stamp;
+    if (!order.is_since_barrier(other) || warp_in(other) == warp_in(read.stamp))
+      cell.other_read = cell.read;
+  }
+  cell.read = read;
+  if (order.is_since_barrier(cell.write.stamp)) check_fresh_read(region, cell, read);
+  return order.is_of_this_block(cell.write.stamp);
+}
+
+__attribute__((noinline)) void check_busy_write(const Region& region, Cell& cell, Trace write,
+                                                const char* end) {
+  const Manner manner = manner_in(write.stamp);
+  const Trace* rival = conflicting_write(cell, manner);
+  const Trace* earlier = rival                                            ? rival
+                         : order.conflicts(cell.read.stamp, manner)       ? &cell.read
+                         : order.conflicts(cell.other_read.stamp, manner) ? &cell.other_read
+                                                                          : nullptr;
+  if (rival) cell.rival_warps |= 1u << warp_in(rival->stamp) | 1u << warp_in(write.stamp);
+  if (manner == Manner::kPlain) {
+    cell.plain_write = {};
+  } else if (manner_in(cell.write.stamp) == Manner::kPlain) {
+    cell.plain_write = cell.write;
+  }
+  if (!earlier) return;
+  const Touch touch = rival ? Touch::kWrite : Touch::kRead;
+  // What an earlier block left behind is no value at all.
+  if (!order.is_of_this_block(cell.write.stamp))
+    return report_race(region, write, Touch::kWrite, *earlier, touch, false);
+  if (suspect.region) return;
+  const char* address = region.data + ((&cell - region.cells) << region.cell_shift);
+  const size_t bytes = std::min<size_t>(end - address, sizeof suspect.before);
+  suspect = {&region, address, bytes, {}, write, *earlier, touch};
+  __real_memcpy(suspect.before, address, bytes);
+}
+
+inline void check_write(const Region& region, Cell& cell, Trace write, const char* end) {
+  const bool is_first = !order.is_since_barrier(cell.write.stamp);
+  if (is_first) {
+    cell.has_old_value = order.is_of_this_block(cell.write.stamp);
+    cell.old_value = value_at(region, cell);
+    cell.rival_warps = 0;
+  }
+  if (!is_first || order.is_since_barrier(cell.read.stamp))
+    check_busy_write(region, cell, write, end);
+  cell.write = write;
+}
+
+__attribute__((noinline)) void check_cells(Region& region, const Access& access) {
+  const size_t offset = region.offset_of(access.address);
+  const bool by_byte = (offset | access.bytes) % 4;
+  if (!region.cells || (by_byte && region.cell_shift)) fit_cells(region, by_byte);
+  Cell* cell = region.cells + (offset >> region.cell_shift);
+  Cell* const end = cell + (access.bytes >> region.cell_shift);
+  const Trace trace = trace_of(access);
+  if (access.touch == Touch::kWrite) {
+    judge_suspect();
+    for (; cell < end; ++cell) check_write(region, *cell, trace, access.address + access.bytes);
+    return;
+  }
+  bool is_set = false;
+  for (; cell < end; ++cell) is_set |= check_read(region, *cell, trace);
+  if (!is_set) report_unwritten(region, access);
+}
+
+}  // namespace
+
+void check_shared(Region& region, const Access access) {
+  const size_t offset = region.offset_of(access.address);
+  if (access.touch != Touch::kRead || access.bytes != 4 || !region.cell_shift || offset % 4)
+    return check_cells(region, Access(access));
+  // The inner loops of most kernels do only this.
+  if (!check_read(region, region.cells[offset / 4], trace_of(access)))
+    report_unwritten(region, Access(access));
+}
+
+void see_signal(const Access& access) { order.signal(access); }
+
+void Observer::block_began() {
+  order.begin_block();
+  note_progress();
+}
+
+void Observer::block_ended() { judge_suspect(); }
+
+void Observer::barrier_passed() {
+  order.pass_barrier();
+  note_progress();
+}
+
+void Observer::lanes_met(unsigned warp, Lanes lanes) { order.meet(warp, lanes); }
+
+void Observer::fenced() {
+  if (running_kernel) order.fence();
+}
+
+}  // namespace gpuci::cpu

@@ -1,0 +1,75 @@
+// Takes the place of UndefinedBehaviorSanitizer's library, for what only types can tell: how an
+// access must be aligned, and where a local array or a device's variable ends.
+#include "memory.h"
+
+namespace gpuci::cpu {
+namespace {
+
+// As the compilers lay these out.
+struct SourcePlace {
+  const char* file;
+  unsigned line, column;
+};
+
+struct Type {
+  uint16_t kind, info;
+  char name[1];
+};
+
+struct BadPointer {
+  SourcePlace place;
+  const Type* type;
+  unsigned char alignment_bits, use;
+};
+constexpr unsigned char kStore = 1;
+
+struct BadIndex {
+  SourcePlace place;
+  const Type *array, *index;
+};
+
+long signed_value(const Type& type, unsigned long value) {
+  const int spare_bits = 64 - std::min(1 << (type.info >> 1), 64);
+  return type.info & 1 ? long(value << spare_bits) >> spare_bits : value;
+}
+
+// With g++, an access that leaves its whole object is caught by its address. What is left is an
+// index that runs into the next row, or an address that is never used. clang tells of nothing else.
+#ifdef __clang__
+constexpr bool kSeesObjectSizes = false;
+#else
+constexpr bool kSeesObjectSizes = true;
+#endif
+
+}  // namespace
+
+extern "C" void __ubsan_handle_type_mismatch_v1(const BadPointer* bad, const char* address) {
+  if (!running_kernel) return;
+  const void* caller = __builtin_return_address(0);
+  const size_t alignment = size_t{1} << bad->alignment_bits;
+  const size_t excess = reinterpret_cast<size_t>(address) % alignment;
+  // nvcc keeps a local array in registers, or aligns it to suit its accesses.
+  if (excess && arena.holds(address)) {
+    Finding("misaligned", Gravity::kRefused, caller)
+        .say("this access must be aligned to %zu bytes, and its address is %zu past that",
+             alignment, excess);
+    fail_kernel(cudaErrorMisalignedAddress, "access to a misaligned address");
+  }
+  if (excess || arena.holds(address)) return;
+  const bool is_write = bad->use == kStore;
+  Finding("out_of_bounds", is_write ? Gravity::kRefused : Gravity::kError, caller)
+      .say("%s past the end of %s", is_write ? "a write" : "a read",
+           is_global_variable(address) ? "a variable" : "a local variable");
+  // It would land on the program's other variables, or on its stack.
+  if (is_write) fail_kernel(cudaErrorIllegalAddress, "a write past the end of a variable");
+}
+
+extern "C" void __ubsan_handle_out_of_bounds(const BadIndex* bad, unsigned long value) {
+  if (!running_kernel) return;
+  const long index = signed_value(*bad->index, value);
+  const Gravity gravity = kSeesObjectSizes && index >= 0 ? Gravity::kWarning : Gravity::kError;
+  Finding("out_of_bounds", gravity, __builtin_return_address(0))
+      .say("index %ld is outside an array of type %s", index, bad->array->name);
+}
+
+}  // namespace gpuci::cpu

@@ -1,0 +1,78 @@
+// What happens when a kernel goes wrong.
+#include <signal.h>
+#include <stdarg.h>
+#include <unistd.h>
+
+#include "gpuci.h"
+#include "internal.h"
+
+namespace gpuci::cpu {
+namespace {
+
+void on_signal(int number, siginfo_t* info, void*) {
+  if (!on_device()) {
+    signal(number, SIG_DFL);
+    raise(number);
+  } else if (number == SIGFPE) {
+    fail_kernel(cudaErrorLaunchFailure, "integer division by zero");
+  } else if (info->si_code == SI_KERNEL) {
+    fail_kernel(cudaErrorIllegalAddress, "access to a misaligned or impossible address");
+  } else {
+    fail_kernel(cudaErrorIllegalAddress, "access to %p, which is out of bounds", info->si_addr);
+  }
+}
+
+}  // namespace
+
+void catch_faults() {
+  // The handler needs a stack of its own, since the fault may be a stack overflow.
+  static thread_local char signal_stack[64 << 10];
+  static thread_local bool installed;
+  if (std::exchange(installed, true)) return;
+  const stack_t stack = {signal_stack, 0, sizeof signal_stack};
+  sigaltstack(&stack, nullptr);
+  struct sigaction action = {};
+  action.sa_sigaction = on_signal;
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
+  for (int number : {SIGSEGV, SIGBUS, SIGFPE}) sigaction(number, &action, nullptr);
+}
+
+void fail_kernel(cudaError_t error, const char* format, ...) {
+  if (!stop_grid()) abandon_block();  // another block has said why
+  char cause[512], text[768];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(cause, sizeof cause, format, arguments);
+  va_end(arguments);
+  snprintf(text, sizeof text, "block (%u,%u,%u), thread (%u,%u,%u): %s", blockIdx.x, blockIdx.y,
+           blockIdx.z, threadIdx.x, threadIdx.y, threadIdx.z, cause);
+  fprintf(stderr, "%s, %s\n", running_kernel->name, text);
+  detail::Record("fault").text("kernel", running_kernel->name).text("text", text);
+  set_fault(error);
+  abandon_block();
+}
+
+void trap() { fail_kernel(cudaErrorLaunchFailure, "__trap() was called"); }
+
+void unsupported(const char* feature, Site site) {
+  fprintf(stderr, "%s:%d: the cpu target does not support %s\n", site.file, site.line, feature);
+  detail::Record("unsupported")
+      .text("feature", feature)
+      .text("file", site.file)
+      .number("line", site.line);
+  fflush(nullptr);
+  _exit(1);
+}
+
+}  // namespace gpuci::cpu
+
+using namespace gpuci::cpu;
+
+// Takes the place of the C library's, so that assert() does on a device what it should there.
+extern "C" void __assert_fail(const char* condition, const char* file, unsigned line,
+                              const char* function) noexcept {
+  if (on_device())
+    fail_kernel(cudaErrorAssert, "%s:%u: assertion `%s` failed", file, line, condition);
+  fprintf(stderr, "%s:%u: %s: Assertion `%s' failed.\n", file, line, function, condition);
+  abort();
+}

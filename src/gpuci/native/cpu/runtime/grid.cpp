@@ -1,0 +1,179 @@
+// Spreads the blocks of a launch over processors, each of which is one of the host's threads.
+//
+// The launching thread starts alone. Others join it if the launch is long, or if a block may be
+// waiting for a later one. Where the program is hooked they take turns, so that the same program
+// always gives the same findings.
+#include <sched.h>
+#include <semaphore.h>
+#include <time.h>
+
+#include <algorithm>
+#include <atomic>
+
+#include "observer.h"
+
+__thread uint3 blockIdx = {};
+dim3 blockDim, gridDim;
+
+namespace gpuci::cpu {
+
+__thread const Kernel* running_kernel;
+
+bool on_device() { return running_kernel; }
+
+namespace {
+
+constexpr unsigned kMaxProcessors = 256;
+constexpr bool kTakesTurns = Observer::kIsHooked;
+// Waking another core takes a good part of this.
+constexpr long kLongLaunchNanoseconds = 200000;
+
+struct Processor {
+  sem_t wake;
+  bool has_thread, is_working;
+};
+
+Processor processors[kMaxProcessors];
+__thread unsigned own_processor;
+pthread_mutex_t joining_mutex = PTHREAD_MUTEX_INITIALIZER;
+sem_t grid_ended;
+
+struct {
+  const Kernel* kernel;
+  void (*run_threads)();
+  bool is_cooperative;
+  unsigned long long blocks;
+  unsigned most_processors, joined;
+  std::atomic<unsigned> working;
+  std::atomic<bool> is_stopped;
+  std::atomic<unsigned long long> next_block, ended_blocks, barrier_arrivals;
+} grid;
+
+void wait_for(sem_t& semaphore) {
+  while (sem_wait(&semaphore) != 0) {
+  }
+}
+
+Processor& next_in_turn() {
+  unsigned next = own_processor;
+  do next = (next + 1) % grid.joined;
+  while (!processors[next].is_working);
+  return processors[next];
+}
+
+long nanoseconds() {
+  timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * 1000000000L + now.tv_nsec;
+}
+
+unsigned usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+void add_processors(unsigned count);
+
+void work() {
+  catch_faults();
+  prepare_shared_memory();
+  running_kernel = grid.kernel;
+  bool is_alone = !kTakesTurns && own_processor == 0;
+  const long start = is_alone ? nanoseconds() : 0;
+  for (unsigned long long rank; !grid.is_stopped && (rank = grid.next_block++) < grid.blocks;) {
+    const unsigned long long row = rank / gridDim.x;
+    blockIdx = {unsigned(rank % gridDim.x), unsigned(row % gridDim.y), unsigned(row / gridDim.y)};
+    if (is_alone && nanoseconds() - start > kLongLaunchNanoseconds) {
+      is_alone = false;
+      add_processors(usable_cores() - 1);
+    }
+    run_block(grid.run_threads);
+    if (grid.is_cooperative) ++grid.ended_blocks;
+  }
+  running_kernel = nullptr;
+  release_fibers();
+  processors[own_processor].is_working = false;
+  if (--grid.working == 0) {
+    sem_post(&grid_ended);
+  } else if (kTakesTurns) {
+    sem_post(&next_in_turn().wake);
+  }
+}
+
+void* serve(void* processor) {
+  own_processor = static_cast<Processor*>(processor) - processors;
+  for (;; work()) wait_for(processors[own_processor].wake);
+}
+
+void add_processors(unsigned count) {
+  pthread_mutex_lock(&joining_mutex);
+  const auto unstarted = grid.blocks - std::min(grid.blocks, grid.next_block.load());
+  count = std::min<unsigned long long>({count, unstarted, grid.most_processors - grid.joined});
+  for (; count; --count, ++grid.joined) {
+    Processor& processor = processors[grid.joined];
+    pthread_t thread;
+    if (!processor.has_thread) {
+      sem_init(&processor.wake, 0, 0);
+      if (pthread_create(&thread, nullptr, serve, &processor) != 0) break;
+    }
+    processor.has_thread = processor.is_working = true;
+    ++grid.working;
+    if (!kTakesTurns) sem_post(&processor.wake);
+  }
+  pthread_mutex_unlock(&joining_mutex);
+}
+
+}  // namespace
+
+void run_blocks(const Kernel& kernel, void (*run_threads)(), bool is_cooperative) {
+  grid.kernel = &kernel;
+  grid.run_threads = run_threads;
+  grid.is_cooperative = is_cooperative;
+  grid.blocks = 1ull * gridDim.x * gridDim.y * gridDim.z;
+  grid.most_processors =
+      std::min(kMaxProcessors, kMaxResidentThreads / (blockDim.x * blockDim.y * blockDim.z));
+  grid.working = grid.joined = 1;
+  grid.is_stopped = false;
+  grid.next_block = grid.ended_blocks = grid.barrier_arrivals = 0;
+  sem_init(&grid_ended, 0, 0);
+  sem_init(&processors[0].wake, 0, 0);
+  processors[0].is_working = true;
+  work();
+  wait_for(grid_ended);
+}
+
+bool stop_grid() { return !grid.is_stopped.exchange(true); }
+bool all_blocks_have_started() { return grid.next_block >= grid.blocks; }
+
+void let_other_blocks_run() {
+  if (!all_blocks_have_started()) add_processors(1);
+  if (kTakesTurns) {
+    sem_post(&next_in_turn().wake);
+    wait_for(processors[own_processor].wake);
+  } else {
+    sched_yield();
+  }
+  if (grid.is_stopped) abandon_block();
+}
+
+void grid_barrier(Site site) {
+  if (!grid.is_cooperative) {
+    Observer::grid_is_stuck(site, "the kernel was not launched by cudaLaunchCooperativeKernel");
+    fail_kernel(cudaErrorLaunchFailure, "the grid sync at %s:%d needs a cooperative launch",
+                site.file, site.line);
+  }
+  barrier(false, site);
+  if (is_first_live_thread()) {
+    const auto full = (grid.barrier_arrivals++ / grid.blocks + 1) * grid.blocks;
+    // In this order, since a block that has passed the barrier may end at any time.
+    while (!grid.ended_blocks && grid.barrier_arrivals < full) let_other_blocks_run();
+    if (grid.barrier_arrivals < full) {
+      Observer::grid_is_stuck(site, "another block has ended without it");
+      fail_kernel(cudaErrorLaunchFailure, "the grid sync at %s:%d can never complete", site.file,
+                  site.line);
+    }
+  }
+  barrier(false, site);
+}
+
+}  // namespace gpuci::cpu

@@ -1,0 +1,109 @@
+// What the runtime tells of a program as it runs. A build has one observer: the checks, the counts,
+// or this one, which only sets guard pages around memory.
+#pragma once
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "internal.h"
+
+namespace gpuci::cpu {
+
+enum class Touch : char { kRead, kWrite };
+// kOrdering is an atomic that also publishes what its thread did before.
+enum class Manner : char { kPlain, kVolatile, kAtomic, kOrdering };
+
+struct Access {
+  const char* address;
+  size_t bytes;
+  // Where the hook returns to.
+  const void* caller;
+  Touch touch;
+  Manner manner;
+};
+
+struct Bystander {
+  static constexpr bool kIsHooked = false;
+
+  static Mapping map(size_t bytes, cudaMemoryType, size_t live_allocations) {
+    // Each guarded allocation takes two of the 65,530 mappings that Linux allows a process.
+    const size_t guard_bytes = live_allocations < (12 << 10) ? 64 << 20 : 0;
+    return map_guarded(round_up(bytes, 256), guard_bytes);
+  }
+  static void unmap(Mapping mapping) { munmap(mapping.start, mapping.length); }
+  // Dynamic shared memory has no name.
+  static void* map_shared(size_t bytes, const char* /*name*/) {
+    void* memory = map_guarded(round_up(bytes, 16), 1 << 20).data;
+    if (!memory) unsupported("this many shared variables: no address space is left for them");
+    return memory;
+  }
+  static void resize_shared(void* memory, size_t bytes) {
+    mprotect(memory, properties().sharedMemPerBlockOptin, PROT_NONE);
+    mprotect(memory, bytes, PROT_READ | PROT_WRITE);
+  }
+
+  static void launch_began(const Kernel&, size_t /*body_bytes*/) {}
+  static void block_began() {}
+  static void block_ended() {}
+  static void barrier_passed() {}
+  static void lanes_met(unsigned /*warp*/, Lanes) {}
+  static void barriers_differ(Site) {}
+  static void warp_is_stuck(Site, Lanes /*mask*/) {}
+  static void grid_is_stuck(Site, const char* /*why*/) {}
+
+  static void accessed(Access) {}
+  static void polled(const void* /*address*/) {}
+  static void fenced() {}
+  static void entered_function(const void* /*caller*/) {}
+  static void left_function() {}
+
+  static bool allows_copy(const void*, size_t, Touch, bool is_valid) { return is_valid; }
+  // `from` is null for a memset.
+  static void copied(void* /*to*/, const void* /*from*/, size_t) {}
+  static void symbol_used(Symbol, size_t /*offset*/, size_t /*bytes*/, bool /*fits*/) {}
+  static void free_refused(const void*) {}
+};
+
+#ifdef GPUCI_HOOKED
+// One that sees every access, and keeps memory where it can tell what an address is (arena.h).
+struct HookedObserver : Bystander {
+  static constexpr bool kIsHooked = true;
+  static Mapping map(size_t bytes, cudaMemoryType type, size_t);
+  static void unmap(Mapping mapping);
+  static void* map_shared(size_t bytes, const char* name);
+  static void resize_shared(void* memory, size_t bytes);
+};
+#endif
+
+#if defined(GPUCI_CHECKS)
+struct Observer : HookedObserver {
+  static void launch_began(const Kernel&, size_t body_bytes);
+  static void block_began();
+  static void block_ended();
+  static void barrier_passed();
+  static void lanes_met(unsigned warp, Lanes lanes);
+  static void barriers_differ(Site site);
+  static void warp_is_stuck(Site site, Lanes mask);
+  static void grid_is_stuck(Site site, const char* why);
+  static inline __attribute__((always_inline)) void accessed(Access access);
+  static void polled(const void* address);
+  static void fenced();
+  static bool allows_copy(const void* pointer, size_t bytes, Touch touch, bool is_valid);
+  static void copied(void* to, const void* from, size_t bytes);
+  static void symbol_used(Symbol symbol, size_t offset, size_t bytes, bool fits);
+  static void free_refused(const void* pointer);
+};
+#elif defined(GPUCI_COUNTS)
+struct Observer : HookedObserver {
+  static void launch_began(const Kernel& kernel, size_t);
+  static void block_began();
+  static void block_ended();
+  static void barrier_passed();
+  static void accessed(Access access);
+  static void entered_function(const void* caller);
+  static void left_function();
+};
+#else
+using Observer = Bystander;
+#endif
+
+}  // namespace gpuci::cpu

@@ -1,0 +1,94 @@
+"""The flags that let the cpu target's runtime see a program's accesses, and find their lines.
+
+They turn on the sanitizers' instrumentation, and the runtime stands in for the sanitizers'
+libraries: see native/cpu/runtime/hooks.cpp and checks/typed.cpp.
+"""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from gpuci.toolchains.base import Command, Mode
+
+# Debug information names the compiler's folder. This name for it suits a cached object too.
+_HERE = "/proc/self/cwd"
+ENV = {"PWD": _HERE}
+
+_UNFORTIFIED = ("-U_FORTIFY_SOURCE", "-U__SANITIZE_THREAD__")
+MACROS: dict[Mode, Sequence[str]] = {
+    "plain": (),
+    "checks": ("-DGPUCI_CHECKS", *_UNFORTIFIED),
+    "counts": ("-DGPUCI_COUNTS", *_UNFORTIFIED),
+}
+_COPIES = ("memcpy", "memmove", "memset")
+WRAPPED: dict[Mode, Sequence[str]] = {
+    "plain": (),
+    "checks": (*_COPIES, "malloc", "_Znwm", "_Znam"),
+    "counts": _COPIES,
+}
+
+# Older versions of addr2line cannot read the DWARF 5 that clang writes.
+_LINES = ("-gdwarf-4", "-g1", *(f"-fno-builtin-{name}" for name in _COPIES))
+# Higher levels merge accesses from different lines, and load what the source never does.
+_GCC_FAITHFUL = (
+    "-O1 -finline-small-functions -finline-functions -fno-tree-sra -fno-tree-sink -fno-tree-cselim"
+)
+_CLANG_FAITHFUL = "-O1 -fno-optimize-sibling-calls -mllvm -simplifycfg-sink-common=false"
+
+
+def _hooks(is_clang: bool, on_calls: bool = False) -> list[str]:
+    settings = ["distinguish-volatile=1", f"instrument-func-entry-exit={on_calls:d}"]
+    if is_clang:  # by default it leaves out a read that a write to the same place follows
+        settings.append("instrument-read-before-write=1")
+    lead = ("-mllvm", "-tsan-") if is_clang else ("--param", "tsan-")
+    return ["-fsanitize=thread", *(word for each in settings for word in (lead[0], lead[1] + each))]
+
+
+def for_volatile(mode: Mode, is_clang: bool) -> list[str]:
+    """What a file needs as well if it uses `volatile`."""
+    return _hooks(is_clang) if mode == "plain" else []
+
+
+def for_host_code(mode: Mode, is_clang: bool) -> list[str]:
+    faithful = _CLANG_FAITHFUL if is_clang else _GCC_FAITHFUL
+    return [*_hooks(is_clang), *_LINES, *faithful.split()] if mode == "checks" else []
+
+
+def for_kernels(mode: Mode, is_clang: bool) -> list[str]:
+    if mode == "counts":
+        return [*_hooks(is_clang, on_calls=True), *_LINES, "-O0"]
+    typed = "alignment,array-bounds" if is_clang else "alignment,bounds,object-size"
+    return [*for_host_code(mode, is_clang), f"-fsanitize={typed}"] if mode == "checks" else []
+
+
+class Frame(NamedTuple):
+    file: str
+    line: int
+
+    @property
+    def is_gpucis(self) -> bool:
+        return bool(re.search(r"/gpuci/native/(cpu|include|harness)/", self.file))
+
+    @property
+    def is_users(self) -> bool:
+        return not self.is_gpucis and not re.match(
+            r"/.*/include/c\+\+/|/usr/(include|lib)/", self.file
+        )
+
+
+def lines_command(program: str, addresses: Sequence[str]) -> Command:
+    return ["addr2line", "--addresses", "--inlines", "-e", program, *addresses]
+
+
+def parse_lines(output: str) -> dict[str, list[Frame]]:
+    """For each address, its line, and then those that it was inlined into."""
+    found: dict[str, list[Frame]] = {}
+    frames: list[Frame] = []
+    for line in output.splitlines():
+        if re.fullmatch(r"0x[0-9a-f]+", line):
+            frames = found[f"{int(line, 16):x}"] = []
+        elif place := re.fullmatch(r"(.+):([1-9]\d{0,8})( \(discriminator \d+\))?", line):
+            path = posixpath.normpath(place[1].removeprefix(f"{_HERE}/"))
+            frames.append(Frame(path, int(place[2])))
+    return found
