@@ -13,7 +13,6 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
 
-from gpuci import limits
 from gpuci.devices.gpu import MASKS
 from gpuci.engine.connection import Connection, Request
 from gpuci.engine.steps import ContainerSpec, Step
@@ -95,6 +94,9 @@ class Listener:
     def printed(self, chunk: bytes) -> None:
         pass
 
+    def received(self, chunk: bytes) -> None:
+        self.collected.extend(chunk)
+
     def waiting(self, reason: str) -> None:
         pass
 
@@ -147,10 +149,10 @@ class Remote:
         return Reply(self._send("facts", variables=MASKS), Facts)
 
     def run(self, step: Step, listener: Listener) -> Reply[Ending]:
-        output_bytes = 0
+        output_bytes = file_bytes = 0
 
         def on_event(message: Message) -> None:
-            nonlocal output_bytes
+            nonlocal output_bytes, file_bytes
             match message["event"]:
                 case "started":
                     listener.began = time.time(), [str(gpu) for gpu in message["gpus"]]
@@ -160,16 +162,14 @@ class Remote:
                     output_bytes += len(chunk)
                     listener.printed(chunk)
                 case "file":
-                    listener.collected.extend(unpack(message["data"]))
+                    chunk = unpack(message["data"])
+                    file_bytes += len(chunk)
+                    listener.received(chunk)
                 case "waiting":
                     listener.waiting(one_line(str(message["reason"])))
                 case _:
                     listener.other(message)
-            too_much = (
-                output_bytes - step.output_limit,
-                len(listener.collected) - limits.REPORT_BYTES,
-            )
-            if max(too_much) > CHUNK_BYTES:
+            if max(output_bytes - step.output_limit, file_bytes - step.collect_limit) > CHUNK_BYTES:
                 raise ValueError("more than was asked for")
 
         return Reply(self._send("run", on_event, **step.fields()), Ending)

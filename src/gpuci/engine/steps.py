@@ -117,6 +117,7 @@ class Step:
     leaves_helper: bool = False
     # A file to bring back afterwards.
     collect: str | None = None
+    collect_limit: int = limits.REPORT_BYTES
     output_limit: int = limits.OUTPUT_BYTES
     cache: CacheSpec | None = None
     # Names and globs. The first program found runs each command whose first word is empty.
@@ -127,4 +128,4 @@ class Step:
     def fields(self) -> Message:
         parts = {name: getattr(self, name) for name in ("gpus", "container", "suite", "cache")}
         nested = {name: part and vars(part) for name, part in parts.items()}
-        return vars(self) | nested | {"collect_limit": limits.REPORT_BYTES}
+        return vars(self) | nested

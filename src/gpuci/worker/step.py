@@ -71,7 +71,8 @@ class Step:
     def _conclude(self) -> None:
         self._let_go()
         path = self._request["collect"]
-        if path and os.path.isfile(path):
+        # A link that was made in a container may lead out of it.
+        if path and os.path.isfile(path) and not os.path.islink(path):
             self._send_file(path, "file", self._request["collect_limit"])
             os.unlink(path)
 
