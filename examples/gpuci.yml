@@ -8,7 +8,7 @@ kernels:
     data: matmul.cu
     expect: ^Counted \d+ bytes
 
-  # It has no main(), so this says how to launch it.
+  # It has no main(), so this says how to launch it, and what is right.
   - files: inverse_sqrt.cu
     launches:
       - kernel: inverse_sqrt
@@ -20,3 +20,4 @@ kernels:
           y: {size: n, mode: out}
           n: n
         bytes: 8 * n
+        reference: reference.py:inverse_sqrt

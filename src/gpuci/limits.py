@@ -10,6 +10,8 @@ UPLOAD_BYTES = 1 << 30
 UPLOAD_FILES = 100_000
 OUTPUT_BYTES = 256 << 20
 REPORT_BYTES = 16 << 20
+# All the buffers of a launch that has a reference.
+COMPARED_BYTES = 1 << 30
 # What one job can bring back.
 RETURNED_BYTES = 4 << 30
 RETURNED_FILES = 100_000

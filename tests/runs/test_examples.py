@@ -63,7 +63,7 @@ def test_an_installed_gpuci_runs_them(examples, tmp_path, source):
     outcome = examples.test("--fail-on-skip")
     assert (outcome.code, outcome.statuses) == (0, dict.fromkeys(BREAKAGES, "pass"))
     assert "there is no GPU driver here, so using cpu" in outcome.stderr
-    assert "PASSED: 6 passed, 0 skipped, 1 unchecked" in outcome.stdout
+    assert "PASSED: 6 passed, 0 skipped" in outcome.stdout
     if extra:
         # Hide any toolkit that this machine has.
         hide = "import gpuci.toolchains.nvcc as n; n.LAST_PLACES = (); import gpuci.__main__"

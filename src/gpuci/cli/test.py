@@ -75,7 +75,9 @@ def test(
     from gpuci.config.values import parse_runs, parse_seconds
     from gpuci.plan.checks import CheckFlags
     from gpuci.plan.jobs import Overrides, plan_tests
+    from gpuci.plan.trust import allow_references
     from gpuci.project.kernels import select_kernels
+    from gpuci.project.references import reference_folder
 
     chosen = options.parse("--arch", archs.parse, arch)
     overrides = Overrides(
@@ -90,16 +92,17 @@ def test(
     kernels = select_kernels(project, files or [])
     targets = options.choose_targets(project, target, untrusted)
     jobs = plan_tests(project.config, kernels, targets, overrides)
-    execute(
-        project,
-        jobs,
-        "gpuci.reports.terminal",
-        verbose=verbose,
-        files=reports.files(json=json, junit=junit, markdown=markdown, html=html),
-        untrusted=untrusted,
-        log_dir=log_dir,
-        deadline=deadline,
-        fail_on_skip=fail_on_skip,
-        base=comparing.request(base, force_compare, config_ref, is_whole=not files),
-        no_cache=no_cache,
-    )
+    with reference_folder(project, kernels, config_ref) as folder:
+        execute(
+            project,
+            allow_references(jobs, folder, is_trusted=bool(config_ref) or not untrusted),
+            "gpuci.reports.terminal",
+            verbose=verbose,
+            files=reports.files(json=json, junit=junit, markdown=markdown, html=html),
+            untrusted=untrusted,
+            log_dir=log_dir,
+            deadline=deadline,
+            fail_on_skip=fail_on_skip,
+            base=comparing.request(base, force_compare, config_ref, is_whole=not files),
+            no_cache=no_cache,
+        )

@@ -5,10 +5,10 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from gpuci import limits
 from gpuci.config.expressions import Number, evaluate, evaluate_whole
@@ -19,6 +19,7 @@ Mode = Literal["in", "out", "inout"]
 _CPP_NAME = re.compile(r"[\w:]+(\s*<[\w\s:<>,*+.-]*>)?")
 _CPP_TYPE = re.compile(r"[A-Za-z_][\w :]*")
 _MOST = 2**31 - 1
+_TOLERANCES = ("rtol", "atol")
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,22 @@ class Buffer:
     range: tuple[Number, Number] | None = None
     # Each element holds its own index, not a random number.
     indexed: bool = False
+
+
+@dataclass(frozen=True)
+class Reference:
+    """What a launch's outputs are compared with."""
+
+    # `cpu`, `base` or `file.py:function`.
+    source: str
+    params: dict[str, Number | str]
+    # The `rtol` and `atol` that the launch sets, and those that each buffer does.
+    tolerances: dict[str, Number]
+    buffer_tolerances: dict[str, dict[str, Number]]
+
+    @property
+    def is_function(self) -> bool:
+        return ":" in self.source
 
 
 @dataclass(frozen=True)
@@ -42,6 +59,22 @@ class Launch:
     shared_bytes: int = 0
     bytes: Number = 0
     flops: Number = 0
+    # Launches that differ only in this do the same work.
+    reference: Reference | None = field(default=None, compare=False)
+
+    @property
+    def buffers(self) -> dict[str, Buffer]:
+        return {name: each for name, each in self.args.items() if isinstance(each, Buffer)}
+
+
+def _parse_reference(text: str) -> str:
+    if text.lower() in ("cpu", "base"):
+        return text.lower()
+    # pytest has people write two colons.
+    match = re.fullmatch(r"(.+\.py)\s*::?\s*(\w+)", text)
+    if not match:
+        raise ValueError(f"`{text}` is not a reference. Write file.py:function, cpu or base.")
+    return f"{match[1]}:{match[2]}"
 
 
 class BufferEntry(Section):
@@ -51,6 +84,10 @@ class BufferEntry(Section):
     """An out buffer must be written in full. An inout buffer is read and written."""
     range: tuple[Name, Name] | None = None
     """The least and greatest of its random inputs."""
+    rtol: Name | None = None
+    """In place of the launch's."""
+    atol: Name | None = None
+    """In place of the launch's."""
 
 
 def _kind_of_argument(value: Any) -> str:
@@ -71,6 +108,14 @@ def _blame(*path: str | int) -> Iterator[None]:
         raise problem_at(*path, message=str(error)) from None
 
 
+def _amount(text: str, names: dict[str, Number | str], *path: str) -> Number:
+    with _blame(*path):
+        amount = evaluate(text, names)
+        if amount < 0:
+            raise ValueError("this cannot be negative.")
+        return amount
+
+
 class LaunchEntry(Section):
     kernel: Name
     """Its name, with any template arguments."""
@@ -86,6 +131,12 @@ class LaunchEntry(Section):
     """The bytes that one launch moves, for GB/s."""
     flops: Name = "0"
     """The operations that one launch does, for FLOP/s."""
+    reference: Annotated[Name, AfterValidator(_parse_reference)] | None = None
+    """What to compare its outputs with: file.py:function, cpu or base."""
+    rtol: Name | None = None
+    """How far a value may be from the reference's, as a part of that value."""
+    atol: Name | None = None
+    """How much further it may be, whatever the value."""
 
     @model_validator(mode="after")
     def _works_out(self) -> Self:
@@ -99,8 +150,28 @@ class LaunchEntry(Section):
                 f"this makes {combinations:,} launches. Give 1 to {limits.LAUNCHES_PER_ENTRY:,}."
             )
             raise problem_at("params", message=message)
+        self._check_what_is_compared()
         self.expand()
         return self
+
+    @property
+    def _buffers(self) -> dict[str, BufferEntry]:
+        return {name: each for name, each in self.args.items() if isinstance(each, BufferEntry)}
+
+    def _check_what_is_compared(self) -> None:
+        if self.reference and all(each.mode == "in" for each in self._buffers.values()):
+            message = "there is no output to compare. Give a buffer `mode: out` or `mode: inout`."
+            raise problem_at("reference", message=message)
+        for key in _TOLERANCES:
+            unused = "there is no `reference` for this to apply to. Add one."
+            if getattr(self, key) and not self.reference:
+                raise problem_at(key, message=unused)
+            for name, buffer in self._buffers.items():
+                if getattr(buffer, key) and not self.reference:
+                    raise problem_at("args", name, key, message=unused)
+                if getattr(buffer, key) and buffer.mode == "in":
+                    message = "an input is not compared. Give it `mode: out` or `mode: inout`."
+                    raise problem_at("args", name, key, message=message)
 
     def expand(self) -> list[Launch]:
         launches = []
@@ -131,9 +202,20 @@ class LaunchEntry(Section):
             block=self._dimensions("block", names),
             args={name: self._argument(name, names) for name in self.args},
             shared_bytes=shared_bytes,
-            bytes=self._work("bytes", names),
-            flops=self._work("flops", names),
+            bytes=_amount(self.bytes, names, "bytes"),
+            flops=_amount(self.flops, names, "flops"),
+            reference=self._reference(names),
         )
+
+    def _reference(self, names: dict[str, Number | str]) -> Reference | None:
+        def tolerances(holder: Section, *path: str) -> dict[str, Number]:
+            texts = {key: getattr(holder, key) for key in _TOLERANCES}
+            return {key: _amount(text, names, *path, key) for key, text in texts.items() if text}
+
+        if not self.reference:
+            return None
+        own = {name: tolerances(each, "args", name) for name, each in self._buffers.items()}
+        return Reference(self.reference, names, tolerances(self), own)
 
     def _dimensions(self, key: str, names: dict[str, Number | str]) -> tuple[int, ...]:
         with _blame(key):
@@ -141,13 +223,6 @@ class LaunchEntry(Section):
             if not 1 <= len(sizes) <= 3:
                 raise ValueError("give one, two or three sizes.")
             return sizes
-
-    def _work(self, key: str, names: dict[str, Number | str]) -> Number:
-        with _blame(key):
-            work = evaluate(getattr(self, key), names)
-            if work < 0:
-                raise ValueError("this cannot be negative.")
-            return work
 
     def _argument(self, name: str, names: dict[str, Number | str]) -> Buffer | list[Number]:
         entry = self.args[name]

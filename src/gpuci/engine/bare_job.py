@@ -2,34 +2,35 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import closing
 
 from gpuci.config.launches import Launch
 from gpuci.devices import error_codes
 from gpuci.engine.building import Builder
+from gpuci.engine.launcher import BuiltKernel, build_launcher, judge_launch
 from gpuci.engine.logs import Output
+from gpuci.engine.references import Judged, References
 from gpuci.engine.running import Execution, Runner
-from gpuci.engine.verdict import JobEnded, Verdict, judge_output
+from gpuci.engine.verdict import Verdict, judge_output
 from gpuci.engine.workspace import Workspace
-from gpuci.errors import TargetError
 from gpuci.frontend.outline import Kernel
-from gpuci.plan.bare import Candidate, LaunchMismatch, find_candidates, full_name
+from gpuci.plan.bare import Candidate, LaunchMismatch, find_candidates, full_name, launches_of
 from gpuci.plan.guess import NoGuess, guess_launch
 from gpuci.plan.jobs import RunJob
-from gpuci.plan.launcher import launcher_arguments, unpassable
+from gpuci.plan.launcher import unpassable
+from gpuci.plan.references import refuse_incomparable
 from gpuci.plan.suggest import suggest_entry
-from gpuci.results.harness import BufferProblem, Signature
+from gpuci.results.harness import Signature
 from gpuci.results.model import LaunchOrigin, LaunchResult, Status
 from gpuci.toolchains.base import LAUNCHER
-from gpuci.toolchains.registration import KernelAddress
 
 
 async def run_bare_kernels(
     space: Workspace, job: RunJob, builder: Builder, runner: Runner, other_objects: Sequence[str]
 ) -> Verdict:
-    launches = [launch for entry in job.settings.launches for launch in entry.expand()]
     builder.start_support(LAUNCHER)
     try:
-        candidates = find_candidates(await builder.outline(), launches)
+        candidates = find_candidates(await builder.outline(), launches_of(job))
         if not candidates:
             return Verdict(Status.SKIPPED, "this file has neither a main() nor a kernel")
         return await _BareJob(space, job, builder, runner).run(candidates, other_objects)
@@ -40,24 +41,26 @@ async def run_bare_kernels(
 class _BareJob:
     def __init__(self, space: Workspace, job: RunJob, builder: Builder, runner: Runner) -> None:
         self._space, self._job, self._builder, self._runner = space, job, builder, runner
-        self._launcher = ""
+        self._references = References(space, job, runner)
         self._results: list[LaunchResult] = []
         self._outputs: list[Output] = []
         self._to_suggest: list[tuple[Kernel, Signature | None]] = []
 
     async def run(self, candidates: Sequence[Candidate], other_objects: Sequence[str]) -> Verdict:
         space = self._space
-        addresses = list(dict.fromkeys(each.address for each in candidates if each.address))
-        signatures = await self._build(addresses, other_objects) if addresses else {}
-        for candidate in candidates:
-            if candidate.address is None:
-                self._skip(
-                    candidate.kernel, None, "it is a template, and nothing says with what arguments"
-                )
-            else:
-                number = addresses.index(candidate.address)
-                await self._run_candidate(candidate, number, signatures[number])
-            space.result.launches = self._results
+        built = await build_launcher(self._builder, self._runner, candidates, other_objects)
+        for each in candidates:
+            if each.address and each.launch and each.launch.reference:
+                signature = built[each.address].signature
+                refuse_incomparable(each.launch, each.kernel.parameter_names, signature)
+        with closing(self._references):
+            for each in candidates:
+                if each.address:
+                    await self._run_candidate(each, built[each.address])
+                else:
+                    reason = "it is a template, and nothing says with what arguments"
+                    self._skip(each.kernel, None, reason)
+                space.result.launches = self._results
         if self._to_suggest:
             space.result.suggestion = suggest_entry(self._job.name, self._to_suggest)
         if any(each.status == Status.PASS for each in self._results):
@@ -72,21 +75,8 @@ class _BareJob:
             return printed
         return verdict
 
-    async def _build(
-        self, addresses: Sequence[KernelAddress], other_objects: Sequence[str]
-    ) -> dict[int, Signature]:
-        """Builds the launcher for these kernels, and asks it for their real signatures."""
-        kernels = self._builder.compile_with_kernels(addresses)
-        self._launcher = self._builder.link([kernels, *other_objects], LAUNCHER)
-        run = await self._runner.run([self._launcher])
-        if run.verdict.status != Status.PASS:
-            raise JobEnded(run.verdict.status, run.verdict.message)
-        if set(run.report.signatures) != set(range(len(addresses))):
-            raise TargetError("the launcher did not describe every kernel")
-        return run.report.signatures
-
-    async def _run_candidate(self, candidate: Candidate, number: int, signature: Signature) -> None:
-        kernel = candidate.kernel
+    async def _run_candidate(self, candidate: Candidate, built: BuiltKernel) -> None:
+        kernel, signature = candidate.kernel, built.signature
         if len(kernel.parameter_names) != len(signature.parameters):
             return self._skip(
                 kernel,
@@ -97,29 +87,25 @@ class _BareJob:
         if reason := unpassable(kernel.parameter_names, signature):
             return self._skip(kernel, signature, reason, suggest=False)
         if candidate.launch:
-            return await self._launch(kernel, number, signature, candidate.launch, "config")
+            return await self._launch(built, candidate.launch, "config")
         chosen = guess_launch(kernel, signature)
         if isinstance(chosen, NoGuess):
             return self._skip(
                 kernel, signature, f"gpuci does not guess its launch, since {chosen.reason}"
             )
-        return await self._launch(kernel, number, signature, *chosen)
+        return await self._launch(built, *chosen)
 
-    async def _launch(
-        self,
-        kernel: Kernel,
-        number: int,
-        signature: Signature,
-        launch: Launch,
-        origin: LaunchOrigin,
-    ) -> None:
-        space = self._space
-        arguments = launcher_arguments(number, launch, kernel.parameter_names, signature)
-        run = await self._runner.run([self._launcher, *arguments])
-        verdict = run.verdict
-        if problems := run.report.buffer_problems:
-            problem = min(problems, key=lambda each: each.problem != "outside")
-            verdict = Verdict(Status.FAIL, _explain_buffer(problem, kernel.parameter_names))
+    async def _execute(self, built: BuiltKernel, launch: Launch) -> Judged:
+        # A twin runs only to be timed.
+        if launch.reference and not self._job.is_base:
+            return await self._references.run(built, launch, launch.reference)
+        run = await self._runner.run(built.command(launch))
+        return Judged(run, judge_launch(run, built.kernel))
+
+    async def _launch(self, built: BuiltKernel, launch: Launch, origin: LaunchOrigin) -> None:
+        space, kernel, signature = self._space, built.kernel, built.signature
+        judged = await self._execute(built, launch)
+        run, verdict = judged.run, judged.verdict
         if origin == "guess" and verdict.status.is_failure and _guess_is_to_blame(run):
             return self._skip(
                 kernel, signature, f"the guessed launch does not suit it: {verdict.message}"
@@ -128,7 +114,9 @@ class _BareJob:
             self._runner.keep_timings(run)
             self._outputs.append(run.output)
         elif verdict.status.is_failure:
-            space.result.output = space.result.output or run.output.tail()
+            # What a reference printed follows the kernel's own output.
+            printed = space.log.last_output() if launch.reference else run.output
+            space.result.output = space.result.output or printed.tail()
             if origin != "config":
                 self._to_suggest.append((kernel, signature))
         if origin != "config":
@@ -141,6 +129,9 @@ class _BareJob:
                 origin=origin,
                 grid=list(launch.grid),
                 block=list(launch.block),
+                reference=launch.reference.source
+                if launch.reference and judged.is_compared
+                else None,
             )
         )
         return None
@@ -156,13 +147,18 @@ class _BareJob:
 
     def _say_what_was_checked(self, candidates: Sequence[Candidate]) -> None:
         settings, result = self._job.settings, self._space.result
-        result.checked = bool(settings.expect or settings.reject)
+        passed = [each for each in self._results if each.status == Status.PASS]
+        unchecked = [each.name for each in passed if not each.reference]
+        result.checked = bool(settings.expect or settings.reject) or not unchecked
         if not result.checked:
+            more = f" and {len(unchecked) - 1:,} more" if unchecked[1:] else ""
+            whose = f" in {unchecked[0]}{more}" if len(unchecked) < len(passed) else ""
             asserts = (
                 " but its own asserts" if any(each.kernel.asserts for each in candidates) else ""
             )
             self._space.note(
-                f"nothing{asserts} checked the output's values; gpuci looked for GPU errors and NaN"
+                f"nothing{asserts} checked the output's values{whose}; "
+                "gpuci looked for GPU errors and NaN"
             )
 
 
@@ -174,19 +170,6 @@ def _guess_is_to_blame(run: Execution) -> bool:
     return (
         wrote_outside or run.ending.outcome in ("timeout", "too_much_output") or run.ending.code < 0
     )
-
-
-def _explain_buffer(problem: BufferProblem, names: Sequence[str]) -> str:
-    name = names[problem.position] if problem.position in range(len(names)) else "?"
-    share = (
-        f"{problem.count:,} of {problem.total:,} values of `{name}`, "
-        f"first at {name}[{problem.first}]"
-    )
-    if problem.problem == "nan":
-        return f"the kernel produced NaN in {share}"
-    if problem.problem == "unwritten":
-        return f"the kernel never wrote {share}. If that is meant, use `mode: inout`"
-    return f"the kernel wrote outside `{name}`"
 
 
 def _describe(launch: Launch, origin: LaunchOrigin) -> str:

@@ -63,14 +63,19 @@ def _can_be_compared(job: FileJob, result: JobResult, verdict: Verdict) -> bool:
 async def _compare(space: Workspace, board: Board, job: FileJob, is_forced: bool) -> Verdict | None:
     from gpuci.engine.file_twin import compare_file
     from gpuci.engine.rounds import judge_changes, record_base
+    from gpuci.plan.twins import has_use_for_base
 
-    if job.is_new:
+    if isinstance(job, RunJob) and job.target.device == "cpu":
+        if not has_use_for_base(job):
+            space.machine.info.warn(
+                "kernels are not timed on a CPU, so --base compares nothing there "
+                "but the launches that have `reference: base`"
+            )
+    elif job.is_new:
         record_base(space.result, BaseSide(state="new"))
     elif job.twin:
         log = board.other_log(f"{job.id.partition(':')[2]}-base".replace(":", "-"))
         await compare_file(space, replace(job, arch=space.result.arch), log, is_forced)
-    else:
-        space.machine.info.warn("kernels are not timed on a CPU, so --base compares nothing there")
     return judge_changes(space.machine, space.result)
 
 

@@ -11,6 +11,7 @@ from gpuci.engine.run_job import run_file
 from gpuci.engine.running import Identical, measure
 from gpuci.engine.verdict import JobEnded, Verdict, verdict_of
 from gpuci.engine.workspace import Workspace
+from gpuci.plan.bare import launches_of
 from gpuci.plan.jobs import FileJob, RunJob
 from gpuci.results.model import BaseSide, Benchmark, JobResult, Status
 
@@ -97,9 +98,8 @@ async def _must_pass(base: Workspace, twin: FileJob, runs: bool) -> None:
 
 def _different_inputs(head: Workspace, base: Workspace, job: RunJob, twin: RunJob) -> list[str]:
     ours, theirs = job.settings, twin.settings
-    keys = [
-        key for key in ("args", "env", "launches") if getattr(ours, key) != getattr(theirs, key)
-    ]
+    keys = [key for key in ("args", "env") if getattr(ours, key) != getattr(theirs, key)]
+    keys += ["launches"] if launches_of(job) != launches_of(twin) else []
     folders = head.machine.project.folder, base.machine.project.folder
     same, *_ = filecmp.cmpfiles(*folders, ours.data, shallow=False)
     return keys if same == ours.data == theirs.data else [*keys, "data"]

@@ -31,6 +31,8 @@ class Kernel:
     name: str
     # The text that opens each namespace around it.
     scopes: list[str]
+    file: str
+    line: int
     in_header: bool
     parameter_names: list[str]
     parameter_types: list[str]
@@ -109,6 +111,8 @@ def _describe(
     return Kernel(
         name=source.spell(name) + ("<>" if all_defaulted else ""),
         scopes=scopes,
+        file=source.tokens[name.start].file,
+        line=source.tokens[name.start].line,
         in_header=source.tokens[name.start].file not in source.own_names,
         parameter_names=[
             _parameter_name(source, item) or f"arg{position}"

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from gpuci.config.launches import Launch
 from gpuci.errors import did_you_mean
 from gpuci.frontend.outline import Kernel
+from gpuci.plan.jobs import FileJob
 from gpuci.toolchains.registration import KernelAddress
 
 
@@ -28,6 +29,10 @@ class Candidate:
 def full_name(kernel: Kernel) -> str:
     named = (re.match(r"(?:inline )?namespace ([\w:]+)", scope) for scope in kernel.scopes)
     return "::".join([*(match[1] for match in named if match), kernel.name])
+
+
+def launches_of(job: FileJob) -> list[Launch]:
+    return [launch for entry in job.settings.launches for launch in entry.expand()]
 
 
 def find_candidates(kernels: Sequence[Kernel], launches: Sequence[Launch]) -> list[Candidate]:

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from pathlib import Path
 from typing import Self, TypeVar
 
 from gpuci import archs, limits
@@ -78,6 +79,8 @@ class RunJob(FileJob):
     checks: Checks = field(default_factory=Checks)
     # The second pass of a job that has `counts`, which does nothing else.
     is_for_counts: bool = False
+    # The copy of the project that its reference functions are run from. None if they may not be.
+    reference_folder: Path | None = None
 
     @property
     def id(self) -> str:

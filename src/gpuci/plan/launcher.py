@@ -23,25 +23,35 @@ def unpassable(names: Sequence[str], signature: Signature) -> str | None:
 
 
 def launcher_arguments(
-    number: int, launch: Launch, names: Sequence[str], signature: Signature
+    number: int, launch: Launch, names: Sequence[str], signature: Signature, dump: str | None = None
 ) -> list[str]:
-    words: list[object] = [number, launch.label]
+    """`dump` is the file to write its outputs to."""
+    reference = launch.reference
+    # Only a function can vouch for a NaN. The same kernel elsewhere would just repeat it.
+    words: list[object] = ["--allow-nan"] if reference and reference.is_function else []
+    words += ["--dump", dump] if dump else []
+    words += [number, launch.label]
     words += [*(*launch.grid, 1, 1)[:3], *(*launch.block, 1, 1)[:3]]
     words += [launch.shared_bytes, launch.bytes, launch.flops]
     for name, parameter in zip(names, signature.parameters, strict=True):
         value = launch.args[name]
         try:
             words += (
-                _buffer(value, parameter)
+                _buffer(value, parameter, bool(reference))
                 if isinstance(value, Buffer)
-                else [_value(value, parameter)]
+                else [encode_value(value, parameter)]
             )
         except ValueError as error:
             raise LaunchMismatch(f"in the launch of `{launch.kernel}`, `{name}` {error}.") from None
     return [str(word) for word in words]
 
 
-def _buffer(buffer: Buffer, parameter: Parameter) -> list[object]:
+def range_of(buffer: Buffer, parameter: Parameter) -> tuple[Number, Number]:
+    whole = (0, 1) if parameter.kind == "bool" else _INTEGER_RANGE
+    return buffer.range or (_REAL_RANGE if parameter.is_real else whole)
+
+
+def _buffer(buffer: Buffer, parameter: Parameter, has_reference: bool) -> list[object]:
     if not parameter.pointer:
         raise ValueError("is not a pointer. Give it a value")
     if parameter.constant and buffer.mode != "in":
@@ -50,16 +60,15 @@ def _buffer(buffer: Buffer, parameter: Parameter) -> list[object]:
         raise ValueError(
             "points to a struct or to void, which is filled with zeros. Remove `range`"
         )
-    usual = (
-        _REAL_RANGE if parameter.is_real else (0, 1) if parameter.kind == "bool" else _INTEGER_RANGE
-    )
     for bound in buffer.range or ():
         _encode(bound, parameter)
     fill = "poison" if buffer.mode == "out" else "index" if buffer.indexed else "random"
-    return [buffer.size, fill, *(buffer.range or usual)]
+    if has_reference:
+        fill = {"in": "input", "out": "output"}.get(buffer.mode, fill)
+    return [buffer.size, fill, *range_of(buffer, parameter)]
 
 
-def _value(numbers: list[Number], parameter: Parameter) -> str:
+def encode_value(numbers: list[Number], parameter: Parameter) -> str:
     if parameter.pointer:
         raise ValueError("is a pointer. Give it a buffer, as in {size: 1024}")
     if len(numbers) != parameter.lanes:

@@ -42,13 +42,19 @@ def pair_files(
     """`kernels` are those that the base's config names."""
 
     def paired(job: Job) -> Job:
-        if not isinstance(job, FileJob) or (isinstance(job, RunJob) and job.target.device == "cpu"):
+        if not isinstance(job, FileJob) or not has_use_for_base(job):
             return job
         name = base.name_of(job.name)
         twin = _file_twin(job, name, base, kernels) if name else None
         return replace(job, twin=twin, is_new=not twin)
 
     return list(map(paired, jobs))
+
+
+def has_use_for_base(job: FileJob) -> bool:
+    """A test on a CPU has no timings to compare."""
+    is_untimed = isinstance(job, RunJob) and job.target.device == "cpu"
+    return not is_untimed or any(each.reference == "base" for each in job.settings.launches)
 
 
 def removed_files(deleted: Sequence[str], kernels: Mapping[str, KernelSettings]) -> list[str]:

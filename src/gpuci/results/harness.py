@@ -34,7 +34,7 @@ class Unsupported(BaseModel):
 
 
 class BufferProblem(BaseModel):
-    problem: Literal["outside", "nan", "unwritten"]
+    problem: Literal["outside", "nan", "unwritten", "changed"]
     position: int
     count: int
     total: int

@@ -152,6 +152,19 @@ class Place(Record):
         return f"{self.file}:{self.line}" if self.line else self.file or ""
 
 
+class Difference(Record):
+    """How one buffer differs from its reference. Values are text, since JSON has no NaN."""
+
+    buffer: Line
+    differing: int
+    total: int
+    # The worst value's place, in the shape that the reference gave.
+    index: list[int]
+    actual: Line
+    expected: Line
+    tolerance: Line
+
+
 class Finding(Place):
     """A bug that a run showed, whatever the program itself made of it."""
 
@@ -161,6 +174,7 @@ class Finding(Place):
     kernel: Line | None = None
     # The earlier access of a race, the other barrier, or where the memory was freed.
     other: Place | None = None
+    differences: list[Difference] | None = None
     # The reason that the user gave.
     suppressed: Line | None = None
 
@@ -209,6 +223,8 @@ class LaunchResult(Record):
     origin: LaunchOrigin | None = None
     grid: list[int] | None = None
     block: list[int] | None = None
+    # What its outputs were compared with, if they were.
+    reference: Line | None = None
 
 
 class Case(NamedTuple):

@@ -11,13 +11,16 @@ namespace detail {
 
 class Buffer {
  public:
-  // `fill` is random (in [low, high), or [low, high] for integers), index or poison.
+  // `fill` is random (in [low, high), or [low, high] for integers), index or poison. A launch that
+  // has a reference says input for random that must stay as it is, and output for poison.
   Buffer(int position, Parameter type, size_t elements, const char* fill, double low, double high)
       : position_(position),
         type_(type),
         count_(elements * type.lanes),
         bytes_(count_ * type.lane_bytes),
-        poisoned_(!strcmp(fill, "poison")) {
+        input_(!strcmp(fill, "input")),
+        output_(!strcmp(fill, "output")),
+        poisoned_(output_ || !strcmp(fill, "poison")) {
     // Whole 256-byte units, so that the margin is all the slack that an allocation has.
     total_bytes_ = (bytes_ + 2 * kMargin + 255) / 256 * 256;
     if (cudaMalloc(&device_, total_bytes_) != cudaSuccess) gpuci_check_error("allocating a buffer");
@@ -32,7 +35,9 @@ class Buffer {
         const uint64_t word = poison();
         memcpy(at(host_, i), &word, type_.lane_bytes);
       } else {
-        store(at(host_, i), index ? i : low + random_fraction(i) * (high - low + !real_));
+        // Volatile, so that no host fuses it with the sum: reference/arrays.py must get the same.
+        const volatile double offset = random_fraction(i) * (high - low + !real_);
+        store(at(host_, i), index ? i : low + offset);
       }
     }
     upload();
@@ -43,26 +48,32 @@ class Buffer {
   // Whether a launch changes what the next one reads.
   bool needs_restoring() const { return !type_.constant && !poisoned_; }
 
-  // Reports what is wrong with the contents, and returns whether anything is.
-  bool check() const {
-    if (type_.constant) return false;
+  // Reports what is wrong with the contents, and returns whether the launch must stop there.
+  // Unless it is an input, it is added to any `dump`.
+  bool check(bool allows_nan, FILE* dump) const {
+    if (type_.constant && !input_) return false;
     char* now = static_cast<char*>(malloc(total_bytes_));
     if (!now) abort();
     cudaMemcpy(now, device_, total_bytes_, cudaMemcpyDeviceToHost);
-    Tally outside, unwritten, nans;
+    if (dump && !input_) fwrite(at(now, 0), 1, bytes_, dump);
+    Tally outside, unwritten, nans, changed;
     const size_t end = kMargin + bytes_;
     if (memcmp(now, host_, kMargin) || memcmp(now + end, host_ + end, total_bytes_ - end))
       outside.add(0);
     // A small integer can equal its poison by chance.
-    const bool poison_is_telling = poisoned_ && !opaque_ && (real_ || type_.lane_bytes >= 4);
+    const bool poison_is_telling =
+        poisoned_ && !opaque_ && (real_ || type_.lane_bytes >= 4 || (output_ && is("bool")));
     for (size_t i = 0; i < count_; ++i) {
-      if (poison_is_telling && !memcmp(at(now, i), at(host_, i), type_.lane_bytes)) {
+      if (input_) {
+        if (memcmp(at(now, i), at(host_, i), type_.lane_bytes)) changed.add(i);
+      } else if (poison_is_telling && !memcmp(at(now, i), at(host_, i), type_.lane_bytes)) {
         unwritten.add(i);
-      } else if (real_ && is_nan(at(now, i))) {
+      } else if (real_ && !allows_nan && is_nan(at(now, i))) {
         nans.add(i);
       }
     }
     free(now);
+    report("changed", changed);
     return report("outside", outside) || report("nan", nans) || report("unwritten", unwritten);
   }
 
@@ -124,7 +135,7 @@ class Buffer {
 
   // A signalling NaN, which no arithmetic leaves as it is.
   uint64_t poison() const {
-    return real_ ? infinity() | 0x25 : is("bool") ? 0 : 0xa5a5a5a5a5a5a5a5;
+    return real_ ? infinity() | 0x25 : is("bool") && !output_ ? 0 : 0xa5a5a5a5a5a5a5a5;
   }
 
   bool is_nan(const char* element) const {
@@ -147,7 +158,7 @@ class Buffer {
   const int position_;
   const Parameter type_;
   const size_t count_, bytes_;
-  const bool poisoned_, real_ = is("float") || is("bfloat"), opaque_ = is("other");
+  const bool input_, output_, poisoned_, real_ = is("float") || is("bfloat"), opaque_ = is("other");
   size_t total_bytes_;
   char *host_, *device_;
 };

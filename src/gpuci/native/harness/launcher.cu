@@ -2,9 +2,11 @@
 //
 // With no arguments it reports each kernel's signature. Otherwise it runs one launch:
 //
+//   [--allow-nan] [--dump FILE]
 //   ID NAME GRID_X GRID_Y GRID_Z BLOCK_X BLOCK_Y BLOCK_Z SHARED_BYTES BYTES FLOPS ARGUMENT...
 //
 // where a value is its bytes in hexadecimal, and a buffer is four words: COUNT FILL LOW HIGH.
+// FILE gets the outputs of the first pass, end to end.
 #include <vector>
 
 #include "buffer.h"
@@ -41,6 +43,7 @@ class Words {
  public:
   explicit Words(char** words) : next_(words) {}
   const char* text() { return *next_++; }
+  bool option(const char* name) { return !strcmp(*next_, name) && text(); }
   double number() { return atof(text()); }
   dim3 dimensions() { return {unsigned(number()), unsigned(number()), unsigned(number())}; }
 
@@ -53,7 +56,18 @@ struct alignas(16) Value {
   unsigned char bytes[32];
 };
 
+// Returns whether the launch must stop. gpuci sees for itself that a dump is short or missing.
+bool check_all(const std::vector<Buffer>& buffers, bool allows_nan, const char* dump_path) {
+  FILE* dump = dump_path ? fopen(dump_path, "wb") : nullptr;
+  bool wrong = false;
+  for (const Buffer& buffer : buffers) wrong |= buffer.check(allows_nan, dump);
+  if (dump) fclose(dump);
+  return wrong;
+}
+
 int run_launch(Words words) {
+  const bool allows_nan = words.option("--allow-nan");
+  const char* dump_path = words.option("--dump") ? words.text() : nullptr;
   const BareKernel& kernel = kernels()[size_t(words.number())];
   const char* name = words.text();
   const dim3 grid = words.dimensions(), block = words.dimensions();
@@ -88,9 +102,7 @@ int run_launch(Words words) {
   gpuci_check_error("launching the kernel");
   cudaDeviceSynchronize();
   gpuci_check_error("running the kernel");
-  bool wrong = false;
-  for (const Buffer& buffer : buffers) wrong |= buffer.check();
-  if (wrong) return 1;
+  if (check_all(buffers, allows_nan, dump_path)) return 1;
 
 #ifdef GPUCI_CPU
   (void)name, (void)work;
