@@ -63,7 +63,8 @@ class Buffer {
     // A small integer can equal its poison by chance.
     const bool poison_is_telling =
         poisoned_ && !opaque_ && (real_ || type_.lane_bytes >= 4 || (output_ && is("bool")));
-    for (size_t i = 0; i < count_; ++i) {
+    const bool intact = input_ && !memcmp(at(now, 0), at(host_, 0), bytes_);
+    for (size_t i = 0; i < count_ && !intact; ++i) {
       if (input_) {
         if (memcmp(at(now, i), at(host_, i), type_.lane_bytes)) changed.add(i);
       } else if (poison_is_telling && !memcmp(at(now, i), at(host_, i), type_.lane_bytes)) {
