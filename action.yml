@@ -31,7 +31,9 @@ inputs:
   shard:
     description: "For run: the share of the jobs, such as 2/4."
   args:
-    description: More arguments for the command. They are split as a shell would, and not expanded.
+    description: >-
+      More arguments for the command, such as --sanitize, --counts, --strict or --no-checks. They
+      are split as a shell would, and not expanded.
   ssh-key:
     description: The text of a private key, for every SSH target.
   known-hosts:

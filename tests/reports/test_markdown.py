@@ -15,7 +15,7 @@ PIECES = [*"`|\\<>&*_[]()!#@$~: \t\r\n\x00\x1b\u202e", "```", "</pre>", "<!--", 
 def test_text_changes_nothing_but_what_is_in_code(text):
     page, plain = (Rendered(markdown.render(saying_everywhere(each))) for each in (text, "x"))
     assert (page.tags, page.prose, page.links) == (plain.tags, plain.prose, [])
-    assert page.tables[2][1][0] == one_line(text, 200).strip()
+    assert page.tables[3][1][0] == one_line(text, 200).strip()
 
 
 def test_the_verdict_and_failures_come_first_and_a_shared_error_is_told_once():

@@ -48,6 +48,17 @@ def saying_everywhere(text):
     resources = [kernel | {"registers": 2}]
     points = [{"commit": text, "value": value} for value in (1, 2)]
     trend = {"points": points, **dict.fromkeys(("job", "name", "target", "gpu", "unit"), text)}
+    side = {"file": text, "line": 1, "source": text, "thread": (0, 0, 0)}
+    error = {"kind": "race", "message": text, "kernel": text, "other": side, **side}
+    findings = [error, error | {"line": 2, "severity": "warning"}]
+    findings.append(error | {"line": 3, "suppressed": text})
+
+    def counts(sectors):
+        figures = {"global_requests": 1, "sectors": sectors, "left_out": text}
+        line = {"file": text, "line": 1, "source": text, **figures}
+        return [{"kernel": text, "launches": 1, "lines": [line], **figures}]
+
+    checked = {"findings": findings, "counts": counts(32)}
     made = result(
         job(f"{text} 3", kind="run", benchmarks=metrics, base=base, resources=resources, **every),
         job(
@@ -68,6 +79,9 @@ def saying_everywhere(text):
             failed_tests=[{"name": text, "message": text, **place}],
             spans=[{"start": 0, "seconds": 1, "gpus": [text]}],
             **every,
+        ),
+        job(
+            f"{text} 4", "fail", base={"state": "compared", "counts": counts(4)}, **checked, **every
         ),
         gpu=text,
         **dict.fromkeys(("title", "commit", "ref"), text),

@@ -4,11 +4,11 @@ from rich.console import Console
 from rich.text import Text
 
 from gpuci.reports import changes, words
-from gpuci.reports.table import Row, print_table
+from gpuci.reports.table import Row, print_some
+from gpuci.reports.terminal_counts import print_count_changes
 from gpuci.results.model import Change, RunResult
 
 _STYLES = {Change.SLOWER: "bold red", Change.FASTER: "green", Change.INCONCLUSIVE: "yellow"}
-_MOST_ROWS = 100
 
 
 def print_comparison(console: Console, result: RunResult, verbose: bool) -> None:
@@ -33,7 +33,7 @@ def print_comparison(console: Console, result: RunResult, verbose: bool) -> None
         }
         for each in changes.compared(result)
     ]
-    _print_some(console, benchmarks, changes.FIGURES, verbose)
+    print_some(console, benchmarks, changes.FIGURES, verbose)
     kernels: list[Row] = [
         {
             "File": job.name,
@@ -43,7 +43,8 @@ def print_comparison(console: Console, result: RunResult, verbose: bool) -> None
         }
         for job, each in changes.kernel_changes(result)
     ]
-    _print_some(console, kernels, changes.RESOURCE_FIGURES, verbose)
+    print_some(console, kernels, changes.RESOURCE_FIGURES, verbose)
+    print_count_changes(console, result, verbose)
 
 
 def print_metrics(console: Console, result: RunResult, verbose: bool) -> None:
@@ -54,13 +55,4 @@ def print_metrics(console: Console, result: RunResult, verbose: bool) -> None:
         for each in job.benchmarks
         if not each.verdict
     ]
-    _print_some(console, rows, ("Value",), verbose)
-
-
-def _print_some(console: Console, rows: list[Row], numeric: tuple[str, ...], verbose: bool) -> None:
-    shown = rows if verbose else rows[:_MOST_ROWS]
-    if shown:
-        console.print()
-        print_table(console, list(shown[0]), shown, numeric)
-    if len(shown) < len(rows):
-        console.print(f"There are {len(rows) - len(shown):,} more; -v shows them.")
+    print_some(console, rows, ("Value",), verbose)

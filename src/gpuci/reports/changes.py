@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from gpuci.compare.counts import was_compared
 from gpuci.compare.resources import ResourceChange, resource_changes
-from gpuci.reports import words
+from gpuci.reports import counts, words
 from gpuci.results.model import Benchmark, Change, JobResult, RunResult
 
 FIGURES = ("Base", "Head", "Change", "95% interval", "Rounds")
@@ -70,12 +71,18 @@ def compared(result: RunResult) -> list[Compared]:
 
 def tally(result: RunResult) -> str:
     """It holds nobody's text."""
-    counts = Counter(each.verdict for each in compared(result))
-    parts = [f"{counts[verdict]:,} {verdict}" for verdict in Change if counts[verdict]]
+    verdicts = Counter(each.verdict for each in compared(result))
+    parts = [f"{verdicts[verdict]:,} {verdict}" for verdict in Change if verdicts[verdict]]
+    looked_at = []
     if any(job.base and job.base.resources for job in result.jobs):
         changed = {(job.name, each.kernel) for job, each in kernel_changes(result)}
         parts += [f"{words.plural(len(changed), 'kernel')} with other resources"] if changed else []
-        parts = parts or ["no kernel's resources have changed"]
+        looked_at.append("resources")
+    if any(map(was_compared, result.jobs)):
+        parts += counts.tally(result)
+        looked_at.append("memory counts")
+    if looked_at and not parts:
+        return f"no kernel's {' or '.join(looked_at)} have changed"
     return ", ".join(parts) or "nothing was compared"
 
 
@@ -119,10 +126,7 @@ def kernel_cells(change: ResourceChange, arrow: str = "→") -> dict[str, str]:
     old, new = (
         words.resource_cells(each) if each else absent for each in (change.before, change.after)
     )
-    return {
-        name: new[name] if old[name] == new[name] else f"{old[name]} {arrow} {new[name]}"
-        for name in RESOURCE_FIGURES
-    }
+    return words.before_and_after(old, {name: new[name] for name in RESOURCE_FIGURES}, arrow)
 
 
 def _likely_cause(job: JobResult, benchmark: str) -> str:

@@ -6,8 +6,16 @@ Such text goes only into code, where GitHub makes no mention, link, emoji or for
 import html
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from gpuci.text import one_line, printable
+
+
+class Table(NamedTuple):
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    numeric: int = 0
 
 
 def code(text: str, limit: int = 200) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 import jinja2
 
 from gpuci import archs
-from gpuci.reports import change_plots, changes, plots, problems, words
+from gpuci.reports import change_plots, changes, counts, findings, plots, problems, words
 from gpuci.results.model import AFTER_FAILURE, JobResult, Resources, RunResult
 
 _PAGE = Path(__file__).with_name("page")
@@ -40,6 +40,12 @@ def render(result: RunResult) -> str:
         anchors={job.id: f"p{number}" for number, story in stories for job in story.jobs},
         after_failure=AFTER_FAILURE,
         log_bytes=min(_LOG_BYTES, _ALL_LOGS_BYTES // max(len(failures), 1)),
+        warned=[
+            (problems.Problem(each.jobs), each)
+            for each in findings.distinct(result)
+            if not each.is_failure
+        ],
+        counted=[row for job in result.jobs for row in counts.rows(job)],
         grids=list(_grids(result)),
         resources=_resources(result),
         timings=list(plots.timings(result)),
@@ -70,6 +76,7 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals |= {"counts": counts, "findings": findings}
     environment.filters["percent"] = lambda value: f"{min(max(value, 0), 100):.2f}%"
     return environment.get_template("report.html.jinja")
 

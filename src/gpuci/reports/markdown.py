@@ -7,8 +7,8 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from gpuci import archs
-from gpuci.reports import changes, gfm, problems, words
-from gpuci.reports.gfm import code
+from gpuci.reports import changes, findings, gfm, markdown_checks, problems, words
+from gpuci.reports.gfm import Table, code
 from gpuci.reports.problems import Detail, Problem
 from gpuci.results.model import Change, JobResult, RunResult, Status
 
@@ -23,6 +23,7 @@ _MARKS = dict.fromkeys(Status, "❌") | {
 _CHANGE_MARKS = {Change.SLOWER: "🔴 ", Change.FASTER: "🟢 ", Change.INCONCLUSIVE: "❔ "}
 _SHOWN_DETAILS = 10
 _SHOWN_WARNINGS = 10
+_SHOWN_FINDINGS = 5
 _PROBLEM_BYTES = 3000
 _UNFOLDED = 10
 _LEADING_ROWS = 15
@@ -45,13 +46,6 @@ class Parts(NamedTuple):
     verdict: str
     failures: str
     details: str
-
-
-class _Table(NamedTuple):
-    title: str
-    headings: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    numeric: int = 0
 
 
 def render(result: RunResult) -> str:
@@ -93,21 +87,42 @@ def _verdict(result: RunResult, links: Links) -> str:
 
 
 def _what_changed(result: RunResult, room: int) -> str:
-    """What got slower or faster, or failing that, whose resources differ."""
+    """What got slower or faster, or failing that, whose resources differ. Then the counts."""
     moved = [each for each in changes.compared(result) if each.has_changed]
     table = _benchmarks(moved, "Likely cause") if moved else _kernel_changes(result)
-    rows = table.rows[:_LEADING_ROWS]
-    rest = len(table.rows) - len(rows)
-    pieces = [gfm.table(table.headings, rows, table.numeric, room - _REST_BYTES)] if rows else []
-    pieces += [f"{rest:,} more are below."] if rest else []
+    tables = [each for each in (table, markdown_checks.count_changes_table(result)) if each.rows]
+    pieces = [piece for each in tables for piece in _first_rows(each, room // len(tables))]
     return gfm.joined(
         gfm.fitting([*pieces, *(code(note, 400) for note in changes.notes(result))], room)
     )
 
 
+def _first_rows(table: Table, room: int) -> Iterator[str]:
+    yield gfm.table(table.headings, table.rows[:_LEADING_ROWS], table.numeric, room - _REST_BYTES)
+    if rest := table.rows[_LEADING_ROWS:]:
+        yield f"{len(rest):,} more are below."
+
+
+def _warnings(result: RunResult, room: int, links: Links) -> list[str]:
+    general = [f"⚠️ {code(text, 400)}" for text in problems.warnings(result)][:_SHOWN_WARNINGS]
+    shown = list(gfm.fitting(general, room))
+    room -= gfm.size(gfm.joined(shown)) + _REST_BYTES
+    found = [each for each in findings.distinct(result) if each.warns]
+    told = list(gfm.fitting((_warning(each, links) for each in found[:_SHOWN_FINDINGS]), room))
+    if len(told) < len(found) and room > 0:
+        told.append(f"⚠️ Not shown here: {words.plural(len(found) - len(told), 'warning')}.")
+    return [*shown, *told]
+
+
+def _warning(shared: findings.Shared, links: Links) -> str:
+    problem, detail = Problem(shared.jobs), problems.of_finding(shared.job, shared.finding)
+    place = f", at {_place(detail, links)}" if detail.file else ""
+    heading = f"⚠️ **warning** {code(problem.what)} {problem.where(code)}{place}"
+    return gfm.joined([heading, gfm.block(detail.text)])
+
+
 def _failures(result: RunResult, room: int, links: Links) -> str:
-    warnings = [f"⚠️ {code(text, 400)}" for text in problems.warnings(result)][:_SHOWN_WARNINGS]
-    warnings = list(gfm.fitting(warnings, room // 4))
+    warnings = _warnings(result, room if result.passed else room // 4, links)
     room -= gfm.size(gfm.joined(warnings)) + _REST_BYTES
     every = [(f"❌ **error**\n\n{gfm.block(error[:2000])}", "") for error in result.errors or ()]
     every += [_problem(each, links) for each in problems.failures(result)]
@@ -130,8 +145,9 @@ def _problem(problem: Problem, links: Links) -> tuple[str, str]:
     places = dict.fromkeys(_place(each, links) for each in details[:_SHOWN_DETAILS] if each.file)
     if places:
         heading += f", at {', '.join(list(places)[:3])}"
-    lines = list(filter(None, [problem.message, *job.notes[:3], *(each.text for each in details)]))
-    shown = list(gfm.fitting((line[:700] for line in lines[:_SHOWN_DETAILS]), _PROBLEM_BYTES))
+    lines = [line[:700] for line in (problem.message, *job.notes[:3]) if line]
+    lines += [each.text if each.finding else each.text[:700] for each in details if each.text]
+    shown = list(gfm.fitting(lines[:_SHOWN_DETAILS], _PROBLEM_BYTES))
     story = gfm.block("\n".join([*shown, *(["and more"] if len(shown) < len(lines) else [])]))
     # The compiler's output would only repeat its errors.
     output = "" if job.status == Status.BUILD_ERROR and details else job.output[-2000:]
@@ -160,7 +176,7 @@ def _details(result: RunResult, room: int) -> str:
     return gfm.joined(texts.get(each.title, "") for each in tables)
 
 
-def _tables(result: RunResult) -> Iterator[_Table]:
+def _tables(result: RunResult) -> Iterator[Table]:
     # If rows must be left out, they should not be the failures.
     jobs = sorted(result.jobs, key=lambda job: not job.status.is_failure)
     yield _builds([job for job in jobs if job.kind == "build"])
@@ -170,23 +186,26 @@ def _tables(result: RunResult) -> Iterator[_Table]:
     yield _metrics([job for job in jobs if job.kind == "run"])
     yield _kernel_changes(result)
     yield _resources(jobs)
+    yield markdown_checks.findings_table(result)
+    yield markdown_checks.count_changes_table(result)
+    yield markdown_checks.counts_table(result)
     notes = [
         (_status(each.job.status), code(each.title), code("; ".join(_said(each.job)), 400))
         for each in problems.remarks(result)
     ]
-    yield _Table("Skips and notes", ("Status", "Jobs", "Why"), notes)
+    yield Table("Skips and notes", ("Status", "Jobs", "Why"), notes)
 
 
-def _builds(jobs: Sequence[JobResult]) -> _Table:
+def _builds(jobs: Sequence[JobResult]) -> Table:
     columns = sorted({job.arch or "" for job in jobs}, key=archs.order)
     rows = [
         [code(label), *(_status(row[arch].status) if arch in row else "" for arch in columns)]
         for label, row in words.by_name_and_arch(jobs).items()
     ]
-    return _Table("Builds", ["File", *(code(arch) or "any" for arch in columns)], rows)
+    return Table("Builds", ["File", *(code(arch) or "any" for arch in columns)], rows)
 
 
-def _kernels(result: RunResult, jobs: Sequence[JobResult]) -> _Table:
+def _kernels(result: RunResult, jobs: Sequence[JobResult]) -> Table:
     gpus = {target.name: words.hardware(target) for target in result.targets}
     timed = ("Median", "Min", "Max", "Noise") if any(job.benchmarks for job in jobs) else ()
     rows = []
@@ -201,10 +220,10 @@ def _kernels(result: RunResult, jobs: Sequence[JobResult]) -> _Table:
             figures = (cells.get(heading, "-") for heading in timed)
             rows.append([label, code(job.target), code(gpus[job.target]), status, *figures, built])
     headings = ("File", "Target", "GPU", "Status", *timed, "Compile")
-    return _Table("Kernels", headings, rows, len(timed) + 1)
+    return Table("Kernels", headings, rows, len(timed) + 1)
 
 
-def _suites(jobs: Sequence[JobResult]) -> _Table:
+def _suites(jobs: Sequence[JobResult]) -> Table:
     rows = [
         [
             *(code(leg), code(target), _status(words.worst(own))),
@@ -213,10 +232,10 @@ def _suites(jobs: Sequence[JobResult]) -> _Table:
         for (leg, target), own in words.suite_legs(jobs).items()
     ]
     headings = ("Suite", "Target", "Status", *words.SUITE_FIGURES)
-    return _Table("Suites", headings, rows, len(words.SUITE_FIGURES))
+    return Table("Suites", headings, rows, len(words.SUITE_FIGURES))
 
 
-def _benchmarks(compared: Sequence[changes.Compared], last_heading: str) -> _Table:
+def _benchmarks(compared: Sequence[changes.Compared], last_heading: str) -> Table:
     rows = [
         [
             _CHANGE_MARKS.get(each.verdict, "") + each.label,
@@ -228,20 +247,20 @@ def _benchmarks(compared: Sequence[changes.Compared], last_heading: str) -> _Tab
         for each in compared
     ]
     headings = ("Verdict", "Benchmark", "Target", *changes.FIGURES, last_heading)
-    return _Table("Benchmarks against the base", headings, rows)
+    return Table("Benchmarks against the base", headings, rows)
 
 
-def _metrics(jobs: Sequence[JobResult]) -> _Table:
+def _metrics(jobs: Sequence[JobResult]) -> Table:
     rows = [
         [code(job.name), code(each.name), code(job.target), code(words.reading(each))]
         for job in jobs
         for each in job.benchmarks
         if not each.verdict
     ]
-    return _Table("Metrics", ("Suite", "Metric", "Target", "Value"), rows, 1)
+    return Table("Metrics", ("Suite", "Metric", "Target", "Value"), rows, 1)
 
 
-def _kernel_changes(result: RunResult) -> _Table:
+def _kernel_changes(result: RunResult) -> Table:
     rows = [
         [
             code(job.name),
@@ -252,10 +271,10 @@ def _kernel_changes(result: RunResult) -> _Table:
         for job, each in changes.kernel_changes(result)
     ]
     headings = ("File", "Kernel", "Arch", *changes.RESOURCE_FIGURES)
-    return _Table("Resources against the base", headings, rows, len(changes.RESOURCE_FIGURES))
+    return Table("Resources against the base", headings, rows, len(changes.RESOURCE_FIGURES))
 
 
-def _resources(jobs: Sequence[JobResult]) -> _Table:
+def _resources(jobs: Sequence[JobResult]) -> Table:
     every = [(job, kernel) for job in jobs for kernel in job.resources or ()]
     every.sort(key=lambda pair: (not pair[1].spill_bytes, pair[0].name, pair[1].kernel))
     rows = [
@@ -264,7 +283,7 @@ def _resources(jobs: Sequence[JobResult]) -> _Table:
         for cells in [words.resource_cells(each)]
     ]
     headings = ("File", "Kernel", "Arch", *words.RESOURCE_FIGURES)
-    return _Table("Resources", headings, rows, len(words.RESOURCE_FIGURES))
+    return Table("Resources", headings, rows, len(words.RESOURCE_FIGURES))
 
 
 def _said(job: JobResult) -> list[str]:

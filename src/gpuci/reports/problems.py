@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpuci.reports import changes
+from gpuci.reports import changes, findings
 from gpuci.reports.words import WORST_FIRST, some_of
-from gpuci.results.model import JobResult, RunResult, Status
+from gpuci.results.model import Finding, JobResult, LaunchResult, RunResult, Status
 from gpuci.text import one_line, printable
 
 # As glibc and CUDA print it.
@@ -17,7 +17,7 @@ _ASSERTION = re.compile(r"([^\s:][^:\n]{0,300}):(\d{1,9}): .*Assertion .* failed
 
 @dataclass(frozen=True)
 class Detail:
-    """A compiler's message, a failed test or a failed launch."""
+    """A compiler's message, a finding, a failed test or a failed launch."""
 
     text: str
     # From the top of the repository.
@@ -25,6 +25,9 @@ class Detail:
     line: int | None = None
     # The whole of a test's own account.
     more: str = ""
+    finding: Finding | None = None
+    # It only says which launch had one of the findings.
+    is_echo: bool = False
 
     @property
     def place(self) -> str:
@@ -57,7 +60,10 @@ class Problem:
     @property
     def details(self) -> list[Detail]:
         job = self.job
-        launches = [each for each in job.launches or () if each.status.is_failure]
+        launches = [
+            _failed_launch(job, each) for each in job.launches or () if each.status.is_failure
+        ]
+        found = (of_finding(job, each) for each in job.findings or () if each.fails)
         tests = (
             Detail(
                 f"{test.name}: {one_line(test.message, 300)}".removesuffix(": "),
@@ -69,15 +75,18 @@ class Problem:
         )
         return [
             *(diagnostics(job, "error") if job.status.is_failure else ()),
+            *(found if job.status.is_failure else ()),
             *(_failed_assertion(job) if job.kind == "test" and job.status.is_failure else ()),
             *tests,
-            *(Detail(f"{each.name}: {each.message}") for each in launches if len(launches) > 1),
+            *(launches if len(launches) > 1 else ()),
         ]
 
     @property
     def message(self) -> str:
-        """Empty where it would only repeat the compiler."""
-        return "" if self.job.status == Status.BUILD_ERROR and self.details else self.job.message
+        """Empty where it would only repeat the compiler, or a finding."""
+        if self.job.status == Status.BUILD_ERROR and self.details:
+            return ""
+        return findings.beyond_findings(self.job, self.job.message)
 
     @property
     def source(self) -> str | None:
@@ -117,6 +126,16 @@ def diagnostics(job: JobResult, severity: str) -> Iterator[Detail]:
     for each in job.diagnostics or ():
         if each.severity == severity:
             yield Detail(each.text, job.source_path(each.file), each.line)
+
+
+def of_finding(job: JobResult, finding: Finding) -> Detail:
+    file = job.source_path(finding.file)
+    return Detail(findings.as_text(finding), file, finding.line, finding=finding)
+
+
+def _failed_launch(job: JobResult, launch: LaunchResult) -> Detail:
+    text = findings.launch_message(job, launch.message)
+    return Detail(f"{launch.name}: {text}", is_echo=text != launch.message)
 
 
 def _failed_assertion(job: JobResult) -> Iterator[Detail]:

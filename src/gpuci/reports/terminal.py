@@ -6,15 +6,19 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
+from gpuci.reports import findings
 from gpuci.reports.against_base import print_comparison
 from gpuci.reports.console import STATUS_STYLES, make_console
 from gpuci.reports.table import Row, print_table
+from gpuci.reports.terminal_counts import print_counts
 from gpuci.reports.words import hardware, timing_cells, timings_of, usage, verdict_line
 from gpuci.results.model import UNTRUSTED, JobResult, RunResult, Status, TargetResult
 
 _WORDS = ("File", "Target", "GPU", "Status")
 _FIGURES = ("Median", "Min", "Max", "Noise", "GB/s", "FLOP/s", "Compile", "Run")
 _ONLY_IF_FILLED = ("Noise", "GB/s", "FLOP/s")
+_FINDING_STYLES = {"error": "bold red", "warning": "yellow", "place": "bold", "aside": "dim"}
+_SHOWN_FINDINGS = 10
 
 
 def print_report(result: RunResult, verbose: bool) -> None:
@@ -44,6 +48,7 @@ def print_report(result: RunResult, verbose: bool) -> None:
         never_ran = job.status == Status.CANCELLED and not job.output
         if (job.target, job.message) not in shared and not never_ran and job.message != UNTRUSTED:
             _print_details(console, job, verbose)
+    print_counts(console, result, verbose)
 
 
 def print_verdict(console: Console, result: RunResult) -> None:
@@ -81,24 +86,42 @@ def _seconds(value: float | None) -> str:
     return "-" if value is None else f"{value:.2f} s"
 
 
+def _heading(job: JobResult) -> tuple[str, str]:
+    if job.status != Status.PASS:
+        return job.status, STATUS_STYLES[job.status]
+    warns = any(not each.suppressed for each in job.findings or ())
+    return ("warning", "yellow") if warns else ("note", STATUS_STYLES[job.status])
+
+
+def _print_findings(console: Console, job: JobResult, verbose: bool) -> None:
+    every = findings.gravest_first(job)
+    shown = every if verbose else every[:_SHOWN_FINDINGS]
+    for line in (line for finding in shown for line in findings.lines(finding)):
+        pieces = ((text, _FINDING_STYLES.get(role, "")) for text, role in line)
+        console.print(Text.assemble("  ", *pieces))
+    if len(shown) < len(every):
+        console.print(f"  and {len(every) - len(shown):,} more; -v shows them")
+
+
 def _print_details(console: Console, job: JobResult, verbose: bool) -> None:
     shows_output = job.status.is_failure or verbose
     unpassed = [each for each in job.launches or () if each.status != Status.PASS]
     lines = (
-        [f"{each.name} ({each.status}): {each.message}" for each in unpassed]
+        [
+            f"{each.name} ({each.status}): {findings.launch_message(job, each.message)}"
+            for each in unpassed
+        ]
         if len(unpassed) > 1
-        else [job.message]
+        else [findings.beyond_findings(job, job.message)]
     )
     lines += job.notes + [
         f"{each.name}: {warning}" for each in job.benchmarks for warning in each.warnings
     ]
     lines = [line for line in lines if line]
-    if not lines and not shows_output:
+    if not (lines or shows_output or job.findings):
         return
-    heading = "note" if job.status == Status.PASS else job.status
-    console.print(
-        Text.assemble("\n", (heading, STATUS_STYLES[job.status]), f": {job.name} on {job.target}")
-    )
+    console.print(Text.assemble("\n", _heading(job), f": {job.name} on {job.target}"))
+    _print_findings(console, job, verbose)
     for line in lines:
         console.print(f"  {line}")
     if shows_output:

@@ -1,8 +1,9 @@
 """How every report says the same things: the verdict, figures, and lists of names."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from gpuci.reports import findings
 from gpuci.results.model import (
     PAST_DEADLINE,
     UNTRUSTED,
@@ -43,6 +44,8 @@ def verdict_line(result: RunResult) -> str:
     if any(job.kind != "run" for job in result.jobs):
         unchecked = sum(job.status == Status.PASS and job.checked is False for job in result.jobs)
         parts.append(f"{unchecked} unchecked")
+    if warnings := sum(each.warns for each in findings.distinct(result)):
+        parts.append(plural(warnings, "warning"))
     word = "INTERRUPTED" if result.interrupted else "PASSED" if result.passed else "FAILED"
     if not result.jobs:
         return f"{word}: nothing ran"
@@ -143,6 +146,10 @@ def resource_cells(kernel: Resources) -> dict[str, str]:
     values = (kernel.registers, kernel.spill_bytes, kernel.stack_bytes, kernel.shared_bytes)
     texts = ("-" if each is None else str(each) for each in (*values, kernel.block_size, occupancy))
     return dict(zip(RESOURCE_FIGURES, texts, strict=True))
+
+
+def before_and_after(old: Mapping[str, str], new: Mapping[str, str], arrow: str) -> dict[str, str]:
+    return {k: cell if old[k] == cell else f"{old[k]} {arrow} {cell}" for k, cell in new.items()}
 
 
 def suite_legs(jobs: Iterable[JobResult]) -> dict[tuple[str, str], list[JobResult]]:

@@ -94,7 +94,9 @@ def _add(merged: RunResult, target: TargetResult, jobs: list[JobResult], title: 
 def _repeats(job: JobResult, earlier: JobResult | None) -> bool:
     """As when every shard builds what its suites need."""
     says_nothing = not (job.status.is_failure or job.benchmarks or job.tests or job.resources)
-    return bool(earlier and earlier.status == job.status and says_nothing)
+    if not (earlier and earlier.status == job.status and says_nothing):
+        return False
+    return job.findings in (None, earlier.findings) and not job.counts
 
 
 def _names(name: str, title: str | None) -> Iterator[str]:
