@@ -148,3 +148,24 @@ def test_the_triton_example(real_gpu):
     real_gpu.commit()
     outcome = real_gpu.run_suites("--base=main", "--force-compare")
     assert (outcome.code, outcome.job["base"]["state"]) == (0, "compared"), outcome.stdout
+
+
+def test_compute_sanitizer_names_each_bug_at_its_line(real_gpu):
+    tile = "__shared__ float tile[64]; tile[i] = i;"
+    bodies = {
+        "fine": f"{tile} __syncthreads(); p[i] = tile[63 - i];",
+        "out_of_bounds": "p[i + 1] = 1;",
+        "misaligned": "*(float4*)(p + 1) = float4{1, 2, 3, float(i)};",
+        "race": f"{tile} p[i] = tile[63 - i];",
+        "barrier_divergence": "if (i % 32 < 17) __syncwarp(0xffff); p[i] = 1;",
+        "uninitialized_read": "p[i] += 1;",
+    }
+    main = "int main() { float* p; cudaMalloc(&p, 256); k<<<1, 64>>>(p); }"
+    files = {f"{name}.cu": kernel("k(float* p)", body) + main for name, body in bodies.items()}
+    real_gpu.write(files)
+    jobs = real_gpu.test("--sanitize").jobs
+    for name in bodies:
+        job = jobs[f"{name}.cu"]
+        found = {(each["kind"], each["file"], each["line"]) for each in job.get("findings", ())}
+        assert found == (set() if name == "fine" else {(name, f"{name}.cu", 2)}), job
+        assert job["status"] == ("pass" if name in ("fine", "uninitialized_read") else "fail")

@@ -84,6 +84,8 @@ class Target(Section):
     """The path of nvcc on the target."""
     hipcc: Name | None = None
     """The path of hipcc on the target."""
+    compute_sanitizer: Name | None = None
+    """The path of compute-sanitizer on the target."""
     cxx: Name | None = None
     """The C++ compiler for `device: cpu`."""
     gpu_wait: Seconds = 1800

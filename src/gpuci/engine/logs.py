@@ -85,7 +85,7 @@ class JobLog:
         name = re.sub(r"[^A-Za-z0-9._@-]", "_", short)[:100]
         self.path = folder / f"{number}-{name}.log"
         self.path.write_bytes(b"")
-        self._size = self._output_start = 0
+        self._size = self._output_start = self._output_end = 0
 
     def begin(self, commands: Sequence[Sequence[str]]) -> None:
         self.heading("\n".join(map(shlex.join, commands)))
@@ -97,7 +97,14 @@ class JobLog:
     def write(self, chunk: bytes) -> None:
         # Opened each time, since many jobs at once would otherwise use up the descriptors.
         with self.path.open("ab") as file:
-            self._size += file.write(chunk)
+            self._size = self._output_end = self._size + file.write(chunk)
+
+    def aside(self, command: Sequence[str], text: bytes) -> None:
+        """For a command whose output is not to be taken for the job's."""
+        output = self._output_start, self._output_end
+        self.begin([command])
+        self.write(text.rstrip() + b"\n")
+        self._output_start, self._output_end = output
 
     def last_output(self) -> Output:
-        return Output(self.path, self._output_start, self._size)
+        return Output(self.path, self._output_start, self._output_end)

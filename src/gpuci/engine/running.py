@@ -10,6 +10,7 @@ from gpuci.engine.logs import JobLog, Output
 from gpuci.engine.observed import counts_of, findings_of
 from gpuci.engine.pool import MOST_LOSSES
 from gpuci.engine.remote import Ending, Listener
+from gpuci.engine.sanitizing import sanitize
 from gpuci.engine.steps import GpuNeed, Step
 from gpuci.engine.verdict import JobEnded, Verdict, judge_run, unusable_gpu
 from gpuci.engine.workspace import Workspace
@@ -69,7 +70,8 @@ class Runner:
         for _ in range(MOST_LOSSES):
             execution, lost = await self._attempt(step, allow_gpu_errors)
             if not lost:
-                return execution
+                verdict = await sanitize(space, job, step, execution.report, execution.verdict)
+                return replace(execution, verdict=verdict)
             space.note(lost)
         return replace(execution, verdict=Verdict(Status.ERROR, lost or ""))
 

@@ -1,0 +1,58 @@
+"""Places in device code, as the releases of compute-sanitizer write them."""
+
+import posixpath
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+_OFFSET = r"0x[0-9a-f]+"
+_SOURCE = r"(?P<file>[^:]+):(?P<line>\d{1,9})"
+_LAYOUTS = [
+    re.compile(each)
+    for each in (
+        # Up to the first releases of CUDA 12, the file comes before the function.
+        rf"(?:{_OFFSET} in )?{_SOURCE}:(?P<function>.+?)(?: \[{_OFFSET}\]| \(.* : {_OFFSET}\))?",
+        rf"(?P<function>.+?)[+:]{_OFFSET}(?: in {_SOURCE})?",
+        rf"(?:{_OFFSET} in )?(?P<function>(?!0x).+?)(?: \[{_OFFSET}\])?",
+    )
+]
+_DEPTH = dict.fromkeys("(<[", 1) | dict.fromkeys(")>]", -1)
+_LONGEST = 20_000
+
+
+class Frame(NamedTuple):
+    function: str | None = None
+    file: str | None = None
+    line: int | None = None
+
+
+def read_frame(text: str) -> Frame:
+    matches = (layout.fullmatch(text.strip()) for layout in _LAYOUTS if len(text) < _LONGEST)
+    if not (match := next(filter(None, matches), None)):
+        return Frame()
+    parts = match.groupdict()
+    line = int(parts["line"]) if parts.get("line") else None
+    return Frame(_name(parts["function"]), parts.get("file"), line)
+
+
+def in_project(file: str, sources: Collection[str]) -> str | None:
+    """The source that a path ends in: a cached build holds the paths of the run that made it."""
+    path = posixpath.normpath(file)
+    tails = {name: "/" + re.sub(r"^(\.\./)+", "", name).lstrip("/") for name in sources}
+    if fitting := [name for name, tail in tails.items() if f"/{path}".endswith(tail)]:
+        return max(fitting, key=lambda name: len(tails[name]))
+    namesakes = [name for name, tail in tails.items() if tail.endswith(f"/{path}")]
+    return namesakes[0] if len(namesakes) == 1 else None
+
+
+def _name(signature: str) -> str:
+    """Without its return type and parameters, nor the casts in its template arguments."""
+    text, depth, start = signature.replace("(anonymous namespace)::", ""), 0, 0
+    for index, character in enumerate(text):
+        if not depth and character == "(":
+            text = text[:index]
+            break
+        if not depth and character == " " and text[start:index][-8:] != "operator":
+            start = index + 1
+        depth += _DEPTH.get(character, 0)
+    return re.sub(r"\([\w :]+\)(?=-?\d)", "", text[start:]).strip().lstrip("*&")
