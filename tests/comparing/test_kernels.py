@@ -5,6 +5,7 @@ import subprocess
 
 from support.project import PASSING, wait_until
 from support.results import Rendered, verdicts
+from support.sanitizer import StandInSanitizer
 from support.standin import fake_smi
 
 # The stand-in takes a kernel's time from the environment.
@@ -106,7 +107,9 @@ def test_files_that_come_go_move_and_break(project, gpu):
         {"broken.cu": records % "", "new.cu": records % "return 0;", "method.cu": by_hand}
     )
 
-    outcome = project.test("--base=main")
+    sanitizer, project.env["CASE"] = StandInSanitizer(project), "any"
+    outcome = project.test("--base=main", "--sanitize")
+    assert len(sanitizer.runs("any")) == 4 * len(outcome.jobs)  # and none of a twin
 
     assert outcome.code == 0
     assert {name: (job["base"]["state"], verdicts(job)) for name, job in outcome.jobs.items()} == {

@@ -305,3 +305,10 @@ def test_a_key_works_however_it_was_pasted(tmp_path, kind):
     for ending in ("\n", "\r\n", " ", "\\n", "  \n    ", "\n\n"):
         path.write_text(tidy_key(f"\ufeff'{key.strip().replace(chr(10), ending)}'"))
         assert public in subprocess.check_output([keygen, "-y", "-f", path], text=True)
+
+
+def test_args_carries_the_flags_for_checks_and_the_cpu_says_which_cannot_apply(project, steps):
+    project.write({"a.cu": "int main() {}"})
+    assert steps.run(target="cpu", args="--sanitize --counts --strict --no-checks") == 0
+    ((*_, warning),) = steps.commands("warning")
+    assert "compute-sanitizer needs an NVIDIA GPU" in warning

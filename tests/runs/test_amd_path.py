@@ -40,7 +40,8 @@ def test_hip_files_get_the_same_harness(project, amd):
             "cuda.cu": f"#ifdef __HIPCC__\n#include <hip/hip_runtime.h>\n#endif\n{PASSING}",
         }
     )
-    outcome = project.test()
+    outcome = project.test("--sanitize")
+    assert outcome.stdout.count("compute-sanitizer needs an NVIDIA GPU") == 1
     assert outcome.statuses == {
         **dict.fromkeys(("timed.hip", "bare.hip", "hipified.cu"), "pass"),
         "refused.hip": "fail",

@@ -38,12 +38,10 @@ async def sanitize(
         return plain
     found, trouble = await _run_tools(space, job, step)
     # What names a line says the most. What could not be checked says the least.
-    verdict, *others = [each for each in (found, plain, trouble) if each and each.message] or [
-        plain
-    ]
-    for other in others:
+    failures = [each for each in (found, plain, trouble) if each and each.status.is_failure]
+    for other in failures[1:]:
         space.note(f"without the sanitizer: {other.message}" if other is plain else other.message)
-    return verdict
+    return failures[0] if failures else plain
 
 
 async def _run_tools(
