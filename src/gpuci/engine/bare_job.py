@@ -21,7 +21,7 @@ from gpuci.plan.launcher import unpassable
 from gpuci.plan.references import refuse_incomparable
 from gpuci.plan.suggest import suggest_entry
 from gpuci.results.harness import Signature
-from gpuci.results.model import LaunchOrigin, LaunchResult, Status
+from gpuci.results.model import Finding, LaunchOrigin, LaunchResult, Status
 from gpuci.toolchains.base import LAUNCHER
 
 
@@ -96,17 +96,22 @@ class _BareJob:
         return await self._launch(built, *chosen)
 
     async def _execute(self, built: BuiltKernel, launch: Launch) -> Judged:
-        # A twin runs only to be timed.
-        if launch.reference and not self._job.is_base:
+        # These run only to be timed or counted.
+        if launch.reference and not (self._job.is_base or self._job.is_for_counts):
             return await self._references.run(built, launch, launch.reference)
         run = await self._runner.run(built.command(launch))
         return Judged(run, judge_launch(run, built.kernel))
 
     async def _launch(self, built: BuiltKernel, launch: Launch, origin: LaunchOrigin) -> None:
         space, kernel, signature = self._space, built.kernel, built.signature
+        known, counted = space.result.findings, len(space.result.counts or ())
         judged = await self._execute(built, launch)
         run, verdict = judged.run, judged.verdict
-        if origin == "guess" and verdict.status.is_failure and _guess_is_to_blame(run):
+        found = [each for each in space.result.findings or () if each not in (known or ())]
+        for each in (space.result.counts or [])[counted:]:
+            each.kernel = launch.label
+        if origin == "guess" and verdict.status.is_failure and _guess_is_to_blame(run, found):
+            space.result.findings = known
             return self._skip(
                 kernel, signature, f"the guessed launch does not suit it: {verdict.message}"
             )
@@ -162,7 +167,9 @@ class _BareJob:
             )
 
 
-def _guess_is_to_blame(run: Execution) -> bool:
+def _guess_is_to_blame(run: Execution, found: Sequence[Finding]) -> bool:
+    if any(each.fails and each.kind == "out_of_bounds" for each in found):
+        return True
     report = run.report
     if report.gpu_error:
         return report.gpu_error.code in error_codes.OF_A_WRONG_SHAPE

@@ -9,6 +9,7 @@ from functools import partial
 from gpuci.engine.board import Board
 from gpuci.engine.build_job import build_file
 from gpuci.engine.claims import Load, Share
+from gpuci.engine.logs import JobLog
 from gpuci.engine.machine import Machine
 from gpuci.engine.options import RunOptions
 from gpuci.engine.project_job import build_project
@@ -46,12 +47,20 @@ async def _run_job(
         raise
     if isinstance(job, RunJob) or verdict.status != Status.PASS:
         result.output = result.output or log.last_output().tail()
+    if isinstance(job, RunJob) and job.checks.counts and verdict.status == Status.PASS:
+        from gpuci.engine.counting import count_traffic
+
+        await count_traffic(space, job, _other_log(board, job, "counts"))
     if isinstance(job, FileJob) and options.comparing and _can_be_compared(job, result, verdict):
         comparing = _compare(space, board, job, options.comparing.is_forced)
         worse = await verdict_of(comparing, log.write)
         verdict = verdict if verdict.status.is_failure else worse or verdict
     machine.remote.remove(space.folder)
     return verdict
+
+
+def _other_log(board: Board, job: Job, purpose: str) -> JobLog:
+    return board.other_log(f"{job.id.partition(':')[2]}-{purpose}".replace(":", "-"))
 
 
 def _can_be_compared(job: FileJob, result: JobResult, verdict: Verdict) -> bool:
@@ -69,12 +78,12 @@ async def _compare(space: Workspace, board: Board, job: FileJob, is_forced: bool
         if not has_use_for_base(job):
             space.machine.info.warn(
                 "kernels are not timed on a CPU, so --base compares nothing there "
-                "but the launches that have `reference: base`"
+                "but --counts, and the launches that have `reference: base`"
             )
     elif job.is_new:
         record_base(space.result, BaseSide(state="new"))
     elif job.twin:
-        log = board.other_log(f"{job.id.partition(':')[2]}-base".replace(":", "-"))
+        log = _other_log(board, job, "base")
         await compare_file(space, replace(job, arch=space.result.arch), log, is_forced)
     return judge_changes(space.machine, space.result)
 

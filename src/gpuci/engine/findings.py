@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gpuci import limits
 from gpuci.config.checks import Suppression
-from gpuci.engine.verdict import Verdict
+from gpuci.engine.verdict import FoundBug, Verdict
 from gpuci.engine.workspace import Workspace
 from gpuci.plan.checks import Checks
 from gpuci.results.model import Finding, Place, Status
@@ -37,7 +37,7 @@ def record_findings(space: Workspace, checks: Checks, found: Iterable[Finding]) 
     if not failing:
         return None
     more = f" (and {len(failing) - 1} more)" if len(failing) > 1 else ""
-    return Verdict(Status.FAIL, next(iter(failing.values())).summary + more)
+    return FoundBug(Status.FAIL, next(iter(failing.values())).summary + more)
 
 
 def _identity(finding: Finding) -> tuple[object, ...]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gpuci.config.launches import Launch
 from gpuci.engine.building import Builder
 from gpuci.engine.running import Execution, Runner
-from gpuci.engine.verdict import JobEnded, Verdict
+from gpuci.engine.verdict import FoundBug, JobEnded, Verdict
 from gpuci.errors import TargetError
 from gpuci.frontend.outline import Kernel
 from gpuci.plan.bare import Candidate
@@ -51,7 +51,7 @@ async def build_launcher(
 def judge_launch(run: Execution, kernel: Kernel) -> Verdict:
     """A changed input is left to the launch's reference."""
     problems = [each for each in run.report.buffer_problems if each.problem != "changed"]
-    if not problems:
+    if not problems or isinstance(run.verdict, FoundBug):
         return run.verdict
     problem = min(problems, key=lambda each: each.problem != "outside")
     return Verdict(Status.FAIL, explain_buffer(problem, kernel))

@@ -30,6 +30,10 @@ class Verdict:
     message: str = ""
 
 
+class FoundBug(Verdict):
+    """A failure that a finding explains, and so says more than its consequences would."""
+
+
 class JobEnded(Exception):
     """The job has its verdict before it has run its course."""
 

@@ -53,8 +53,9 @@ def pair_files(
 
 def has_use_for_base(job: FileJob) -> bool:
     """A test on a CPU has no timings to compare."""
-    is_untimed = isinstance(job, RunJob) and job.target.device == "cpu"
-    return not is_untimed or any(each.reference == "base" for each in job.settings.launches)
+    if not isinstance(job, RunJob) or job.target.device != "cpu":
+        return True
+    return job.checks.counts or any(each.reference == "base" for each in job.settings.launches)
 
 
 def removed_files(deleted: Sequence[str], kernels: Mapping[str, KernelSettings]) -> list[str]:

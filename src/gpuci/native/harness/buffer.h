@@ -22,7 +22,7 @@ class Buffer {
         output_(!strcmp(fill, "output")),
         poisoned_(output_ || !strcmp(fill, "poison")) {
     // Whole 256-byte units, so that the margin is all the slack that an allocation has.
-    total_bytes_ = (bytes_ + 2 * kMargin + 255) / 256 * 256;
+    total_bytes_ = accesses_are_watched() ? bytes_ : (bytes_ + 2 * margin_ + 255) / 256 * 256;
     if (cudaMalloc(&device_, total_bytes_) != cudaSuccess) gpuci_check_error("allocating a buffer");
     host_ = static_cast<char*>(malloc(total_bytes_));
     if (!host_) abort();
@@ -43,7 +43,7 @@ class Buffer {
     upload();
   }
 
-  void* data() const { return device_ + kMargin; }
+  void* data() const { return device_ + margin_; }
   void upload() const { cudaMemcpy(device_, host_, total_bytes_, cudaMemcpyHostToDevice); }
   // Whether a launch changes what the next one reads.
   bool needs_restoring() const { return !type_.constant && !poisoned_; }
@@ -57,8 +57,8 @@ class Buffer {
     cudaMemcpy(now, device_, total_bytes_, cudaMemcpyDeviceToHost);
     if (dump && !input_) fwrite(at(now, 0), 1, bytes_, dump);
     Tally outside, unwritten, nans, changed;
-    const size_t end = kMargin + bytes_;
-    if (memcmp(now, host_, kMargin) || memcmp(now + end, host_ + end, total_bytes_ - end))
+    const size_t end = margin_ + bytes_;
+    if (memcmp(now, host_, margin_) || memcmp(now + end, host_ + end, total_bytes_ - end))
       outside.add(0);
     // A small integer can equal its poison by chance.
     const bool poison_is_telling =
@@ -79,11 +79,15 @@ class Buffer {
   }
 
  private:
-#ifdef GPUCI_CPU
-  static constexpr size_t kMargin = 0;  // guard pages do better there: they catch reads too
+  // Then a buffer must end where its allocation does, for an overrun to be seen.
+  static bool accesses_are_watched() {
+#ifdef GPUCI_CHECKS
+    return true;
 #else
-  static constexpr size_t kMargin = 4096;
+    return getenv("GPUCI_SANITIZING");
 #endif
+  }
+
   static constexpr char kCanary = 0x3c;  // small and positive in every floating-point format
 
   struct Tally {
@@ -92,7 +96,7 @@ class Buffer {
   };
 
   bool is(const char* kind) const { return !strcmp(type_.kind, kind); }
-  char* at(char* copy, size_t index) const { return copy + kMargin + index * type_.lane_bytes; }
+  char* at(char* copy, size_t index) const { return copy + margin_ + index * type_.lane_bytes; }
 
   // SplitMix64 of the argument's position and the index: the same on every target.
   double random_fraction(size_t index) const {
@@ -160,6 +164,11 @@ class Buffer {
   const Parameter type_;
   const size_t count_, bytes_;
   const bool input_, output_, poisoned_, real_ = is("float") || is("bfloat"), opaque_ = is("other");
+#ifdef GPUCI_CPU
+  const size_t margin_ = 0;  // guard pages do better there: they catch reads too
+#else
+  const size_t margin_ = accesses_are_watched() ? 0 : 4096;
+#endif
   size_t total_bytes_;
   char *host_, *device_;
 };

@@ -58,7 +58,8 @@ struct alignas(16) Value {
 
 // Returns whether the launch must stop. gpuci sees for itself that a dump is short or missing.
 bool check_all(const std::vector<Buffer>& buffers, bool allows_nan, const char* dump_path) {
-  FILE* dump = dump_path ? fopen(dump_path, "wb") : nullptr;
+  // What is compared is the run that no tool has slowed.
+  FILE* dump = dump_path && !getenv("GPUCI_SANITIZING") ? fopen(dump_path, "wb") : nullptr;
   bool wrong = false;
   for (const Buffer& buffer : buffers) wrong |= buffer.check(allows_nan, dump);
   if (dump) fclose(dump);

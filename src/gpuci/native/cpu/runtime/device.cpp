@@ -127,7 +127,7 @@ int attribute_of(const cudaDeviceProp& device, cudaDeviceAttr attribute) {
 template <cudaError_t Error, size_t Length>
 const char* spell(const char (&name)[Length]) {
 #ifdef GPUCI_WAVEFRONT
-  static char own[Length] = "hip";
+  static char own[Length] = {'h', 'i', 'p'};
   if (Error == cudaErrorMemoryAllocation) return "hipErrorOutOfMemory";
   strcpy(own + strlen("hip"), name + strlen("cuda"));
   return own;
