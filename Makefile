@@ -11,7 +11,7 @@ test: | $(UV)
 	$(RUN) pytest --numprocesses auto --dist loadfile $(ARGS)
 
 bench: | $(UV)
-	$(RUN) gpuci test benchmarks/cpu_speed.cu --target cpu --verbose
+	$(RUN) gpuci test benchmarks/cpu_speed.cu --target cpu --no-checks --verbose
 
 lint: | $(UV)
 	$(UV) lock --check

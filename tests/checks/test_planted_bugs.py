@@ -1,4 +1,4 @@
-"""Each planted bug is named at its line, and nothing is said of the code that only resembles one."""
+"""Each planted bug is named at its line, and nothing is said of code that only resembles one."""
 
 import re
 from pathlib import Path
@@ -87,3 +87,10 @@ def test_a_race_has_both_sides(run):
 def test_nvcc_accepts_the_programs(project, compilers):
     outcome = project.build("--arch", "sm_80", cwd=PROGRAMS)
     assert set(outcome.statuses.values()) == {"pass"}, outcome.stdout
+
+
+def test_the_readme_shows_what_a_run_prints(project):
+    readme = (components.REPOSITORY / "README.md").read_text()
+    arguments = re.search(r"^gpuci (test .*steps.cu)$", readme, re.MULTILINE)[1].split()
+    shown = re.search(r"^FAILED: .*?(?=```)", readme, re.MULTILINE | re.DOTALL)[0]
+    assert shown in project.run(*arguments, cwd=components.REPOSITORY).stdout

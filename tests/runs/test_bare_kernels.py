@@ -141,6 +141,8 @@ FILES = {
             entry(
                 ["unwritten.cu", "reads_its_output.cu"], "k", {"out": {"size": 64, "mode": "out"}}
             ),
+            # These two must fail with no help from the checks.
+            {"files": ["slightly_outside.cu", "default_overrun.cu"], "checks": False},
             entry("slightly_outside.cu", "k", {"out": {"size": 63, "mode": "out"}}),
             entry("misnamed.cu", "scael", {"out": {"size": 64}}),
             entry("misnamed_argument.cu", "k", {"outptu": {"size": 64}}),

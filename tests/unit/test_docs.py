@@ -5,7 +5,17 @@ import re
 import pytest
 from pydantic import BaseModel
 
-from gpuci.config import clouds, clusters, containers, launches, models, regression, suites, targets
+from gpuci.config import (
+    checks,
+    clouds,
+    clusters,
+    containers,
+    launches,
+    models,
+    regression,
+    suites,
+    targets,
+)
 from gpuci.config.load import parse_project
 from gpuci.results import model as results
 from support.components import REPOSITORY
@@ -24,6 +34,7 @@ def test_every_key_and_result_field_is_named():
         *(
             each
             for module in (
+                checks,
                 clouds,
                 clusters,
                 containers,

@@ -72,6 +72,8 @@ def _depends_on_arch(source: Source, command: Sequence[str]) -> bool:
     """Most files never ask, and can do without a second pass."""
     paths = {include.header for include in source.includes} | set(command[1:])
     texts = [os.fsencode(word.partition("=")[2]) for word in command]
+    # gpuci's own header asks only where it is built for a GPU.
+    paths = {path for path in paths if not path.endswith("/native/include/gpuci.h")}
     texts += [Path(path).read_bytes() for path in paths if os.path.isfile(path)]
     return any(map(_DEVICE_MACRO.search, texts))
 

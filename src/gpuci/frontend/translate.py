@@ -21,6 +21,7 @@ _RUNTIME = "::gpuci::cpu::"
 _ASM = frozenset({"asm", "__asm", "__asm__"})
 _ERASED = SPACES | {"__constant__"}
 _UNTYPED_LAUNCHES = frozenset({"cudaLaunchKernel", "cudaLaunchCooperativeKernel"})
+_BEFORE_A_LAMBDA = frozenset({"=", "(", ",", "{", "}", ";", "return", "?", ":", "+", "*"})
 _NOT_CALLABLE = frozenset({"return", "else", "do", "if", "for", "while", "switch", "constexpr"})
 
 
@@ -212,12 +213,28 @@ class _Translator:
             own = f"allocate_shared(sizeof({kind}), {quote(source.at(name))})"
             memory = f"*({kind}*){_RUNTIME}{'dynamic_shared()' if dynamic else own}"
             self.edits.replace(name, kind)
-            self.edits.after(end, f"static thread_local {kind}& {source.at(name)} = {memory};")
+            if local and self._can_be_automatic(end):  # which need not be loaded at each use
+                self.edits.after(end, f"static thread_local {kind}& {kind}_home = {memory};")
+                self.edits.after(end, f"{kind}& {source.at(name)} = {kind}_home;")
+            else:
+                self.edits.after(end, f"static thread_local {kind}& {source.at(name)} = {memory};")
             if local and not dynamic:
                 use = f"{kind}_use"
                 self.edits.after(
                     end, f"static {_RUNTIME}SharedUse {use}; {use}.count(sizeof({kind}));"
                 )
+
+    def _can_be_automatic(self, end: int) -> bool:
+        """Not if a lambda or a local class may name it, or a jump may pass its declaration."""
+        source = self.source
+        for index in source.top_level(range(end, len(source.tokens))):
+            if source.at(index) in ("}", ":"):  # the end of its scope, or a label
+                return source.at(index) == "}" and not any(
+                    source.at(at) in ("struct", "class", "union")
+                    or (source.at(at) == "[" and source.at(at - 1) in _BEFORE_A_LAMBDA)
+                    for at in range(end, index)
+                )
+        return False
 
     def _assembly(self, keyword: int) -> None:
         """PTX skips the job only if it runs, since headers are full of wrappers that go unused."""

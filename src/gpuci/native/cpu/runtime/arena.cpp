@@ -21,13 +21,14 @@ void* map_zeros(size_t bytes, void* in_place_of) {
 }
 
 void Arena::reserve() {
-  for (size_t bytes = size_t{1} << 44; bytes >= size_t{1} << 34; bytes /= 2) {
+  for (size_t bytes = kMostGranules << kGranuleBits; bytes >= size_t{1} << 34; bytes /= 2) {
     const size_t granules = bytes >> kGranuleBits;
-    const size_t tables = bytes / 8 + granules * (sizeof(Region*) + sizeof(Region));
-    if (!(start_ = static_cast<char*>(map_zeros(bytes + tables)))) continue;
+    const size_t tables = bytes / 8 + granules * sizeof(Region);
+    void* memory = map_zeros(bytes + tables + (1 << kGranuleBits));
+    if (!memory) continue;
+    start_ = reinterpret_cast<char*>(round_up(reinterpret_cast<size_t>(memory), 1 << kGranuleBits));
     set_bits_ = reinterpret_cast<uint64_t*>(start_ + bytes);
-    windows_ = reinterpret_cast<Region**>(set_bits_ + bytes / 64);
-    regions_ = reinterpret_cast<Region*>(windows_ + granules);
+    regions_ = reinterpret_cast<Region*>(set_bits_ + bytes / 64);
     // Last, since the host's other threads may be looking.
     __atomic_store_n(&bytes_, bytes, __ATOMIC_RELEASE);
     return;
@@ -40,7 +41,7 @@ size_t Arena::find_room(size_t granules) {
   const size_t all = bytes_ >> kGranuleBits;
   for (size_t tried = 0, free = 0; tried < all + granules; ++tried) {
     if (next_granule_ == all) next_granule_ = free = 0;
-    const Region* owner = windows_[next_granule_++];
+    const Region* owner = granule_at(start_of(next_granule_++)).region;
     free = !owner || owner->is_freed ? free + 1 : 0;
     if (free == granules) return next_granule_ - granules;
   }
@@ -49,26 +50,36 @@ size_t Arena::find_room(size_t granules) {
 
 Region& Arena::add(size_t bytes, Space space) {
   if (!bytes_) reserve();
-  const size_t granules = (bytes >> kGranuleBits) + 1 + 2 * kGapGranules;
-  const size_t first = find_room(granules);
+  const size_t first = find_room(granules_for(bytes));
   // Arrays that all began on a page would fight over the same cache sets.
   const size_t stagger = added_++ % 16 * 4352;
   Region& region = regions_[first] = {};
-  region.data = start_ + ((first + kGapGranules) << kGranuleBits) + stagger;
+  region.data = start_of(first + kGapGranules) + stagger;
   region.bytes = region.open_bytes = bytes;
   region.space = space;
-  // The C library can write to what the host can reach, and no hook would see it.
-  region.is_all_set = space != Space::kDevice;
-  std::fill_n(windows_ + first, granules, &region);
+  update(region);
   return region;
+}
+
+void Arena::update(Region& region) {
+  Granule granule = {region.data, region.open_bytes < 4 ? 0 : region.open_bytes - 3, 0, &region};
+  if (region.space == Space::kShared) {
+    granule.tracking = reinterpret_cast<uintptr_t>(region.cells);
+    if (!region.cell_shift) granule.word_limit = 0;
+  } else if (region.space != Space::kDevice || region.is_all_set) {
+    granule.tracking = Granule::kAllSet;
+  }
+  for (size_t i = 0; i < granules_for(region.bytes); ++i)
+    granule_at(start_of(&region - regions_ + i)) = granule;
 }
 
 void Arena::remove(Region& region) {
   region.open_bytes = 0;
   region.is_freed = true;
   region.freed_at = Frames::here();
+  update(region);
   const size_t first = (&region - regions_) << kGranuleBits;
-  const size_t length = ((region.bytes >> kGranuleBits) + 1 + 2 * kGapGranules) << kGranuleBits;
+  const size_t length = granules_for(region.bytes) << kGranuleBits;
   map_zeros(length, start_ + first);
   map_zeros(length / 8, set_bits_ + first / 64);
 }
@@ -90,7 +101,9 @@ void* HookedObserver::map_shared(size_t bytes, const char* name) {
 }
 
 void HookedObserver::resize_shared(void* memory, size_t bytes) {
-  arena.region_at(memory)->open_bytes = bytes;
+  Region& region = *arena.region_at(memory);
+  region.open_bytes = bytes;
+  arena.update(region);
 }
 
 }  // namespace gpuci::cpu

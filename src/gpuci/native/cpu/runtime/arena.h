@@ -10,7 +10,8 @@
 
 namespace gpuci::cpu {
 
-enum class Space : char { kDevice, kManaged, kPinned, kShared };
+// The host can reach those after kShared.
+enum class Space : char { kDevice, kShared, kManaged, kPinned };
 
 struct Region {
   const char* data;
@@ -33,31 +34,54 @@ struct Region {
   }
 };
 
+// Each 16 MiB of the arena has one. It repeats what most accesses need of its region, which saves
+// them a step. An address outside the arena leads to one too, and is never within its bounds.
+struct alignas(32) Granule {
+  const char* data;
+  // The offsets below this have room for a word.
+  size_t word_limit;
+  // A shared variable's cells if they are by word, kAllSet, or null to go by the set bits.
+  uintptr_t tracking;
+  Region* region;
+
+  static constexpr uintptr_t kAllSet = 1;
+};
+
 class Arena {
  public:
   bool holds(const void* address) const { return place_of(address) < bytes_; }
   // The one whose window has the address, if any. It may have been freed.
   Region* region_at(const void* address) const {
-    return holds(address) ? windows_[place_of(address) >> kGranuleBits] : nullptr;
+    return holds(address) ? granule_at(address).region : nullptr;
+  }
+  static Granule& granule_at(const void* address) {
+    return granules_[reinterpret_cast<size_t>(address) >> kGranuleBits & (kMostGranules - 1)];
   }
   // A bit for each byte, which is set once the byte has been written.
   uint64_t& set_bits(const void* address) const { return set_bits_[place_of(address) / 64]; }
 
   Region& add(size_t bytes, Space space);
   void remove(Region& region);
+  // To be called after any change to a region.
+  void update(Region& region);
 
  private:
   static constexpr int kGranuleBits = 24;
+  static constexpr size_t kMostGranules = 1 << 20;
   // On each side of a region, so that few overruns can reach the next.
   static constexpr size_t kGapGranules = 4;
 
   size_t place_of(const void* address) const { return static_cast<const char*>(address) - start_; }
+  static size_t granules_for(size_t bytes) {
+    return (bytes >> kGranuleBits) + 1 + 2 * kGapGranules;
+  }
+  char* start_of(size_t granule) const { return start_ + (granule << kGranuleBits); }
   void reserve();
   size_t find_room(size_t granules);
 
+  static inline Granule granules_[kMostGranules];
   char* start_ = nullptr;
   size_t bytes_ = 0;
-  Region** windows_ = nullptr;
   uint64_t* set_bits_ = nullptr;
   // Each at the number of its window's first granule.
   Region* regions_ = nullptr;

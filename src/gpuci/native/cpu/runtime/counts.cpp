@@ -157,7 +157,7 @@ void Loop::next_round() {
   if (running_kernel) own_paths().back().rounds = mix(own_paths().back().rounds, 1);
 }
 
-void Observer::accessed(const Access access) {
+void Observer::accessed(const Access& access) {
   const Region* region = arena.region_at(access.address);
   if (!region || !running_kernel || access.manner >= Manner::kAtomic) return;
   const bool is_shared = region->space == Space::kShared;

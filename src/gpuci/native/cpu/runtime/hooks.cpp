@@ -5,14 +5,13 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "gpuci_cpu/atomics.h"
 #include "observer.h"
 
 using namespace gpuci::cpu;
 
 namespace {
 
-// Only the commonest hooks have the observer inlined, or the runtime would be slow to build.
+// Out of line, so that the hooks which seldom need it can do without a stack frame.
 __attribute__((noinline)) void see(const void* address, size_t bytes, const void* caller,
                                    Touch touch, Manner manner = Manner::kPlain) {
   if (bytes) Observer::accessed({static_cast<const char*>(address), bytes, caller, touch, manner});
@@ -40,8 +39,8 @@ extern "C" {
 
 #define GPUCI_ACCESS_HOOKS(kind, touch, bytes, wait)                                               \
   void __tsan_##kind##bytes(const char* address) {                                                 \
-    if (bytes < 4) return see(address, bytes, GPUCI_CALLER, touch);                                \
-    Observer::accessed({address, bytes, GPUCI_CALLER, touch, Manner::kPlain});                     \
+    if (!Observer::handles_quickly({address, bytes, GPUCI_CALLER, touch, Manner::kPlain}))         \
+      see(address, bytes, GPUCI_CALLER, touch);                                                    \
   }                                                                                                \
   void __tsan_unaligned_##kind##bytes(void* address) { see(address, bytes, GPUCI_CALLER, touch); } \
   void __tsan_volatile_##kind##bytes(void* address) {                                              \

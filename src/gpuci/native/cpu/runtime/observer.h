@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "gpuci_cpu/atomics.h"
 #include "internal.h"
 
 namespace gpuci::cpu {
@@ -50,7 +51,9 @@ struct Bystander {
   static void warp_is_stuck(Site, Lanes /*mask*/) {}
   static void grid_is_stuck(Site, const char* /*why*/) {}
 
-  static void accessed(Access) {}
+  // Deals with a plain access if it can do so with no call. If not, accessed() is to have it.
+  static bool handles_quickly(Access) { return false; }
+  static void accessed(const Access&) {}
   static void polled(const void* /*address*/) {}
   static void fenced() {}
   static void entered_function(const void* /*caller*/) {}
@@ -84,7 +87,8 @@ struct Observer : HookedObserver {
   static void barriers_differ(Site site);
   static void warp_is_stuck(Site site, Lanes mask);
   static void grid_is_stuck(Site site, const char* why);
-  static inline __attribute__((always_inline)) void accessed(Access access);
+  static GPUCI_INLINE bool handles_quickly(Access access);
+  static void accessed(const Access& access);
   static void polled(const void* address);
   static void fenced();
   static bool allows_copy(const void* pointer, size_t bytes, Touch touch, bool is_valid);
@@ -98,7 +102,7 @@ struct Observer : HookedObserver {
   static void block_began();
   static void block_ended();
   static void barrier_passed();
-  static void accessed(Access access);
+  static void accessed(const Access& access);
   static void entered_function(const void* caller);
   static void left_function();
 };

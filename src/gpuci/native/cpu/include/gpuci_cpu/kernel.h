@@ -19,7 +19,14 @@
 
 // Each block that is under way has a thread of the host's to itself.
 extern __thread GPUCI_FIXED uint3 threadIdx, blockIdx;
-extern GPUCI_FIXED dim3 blockDim, gridDim;
+#if defined(GPUCI_HOOKED) && !defined(GPUCI_RUNTIME)
+// g++ takes nothing that has a constructor for a constant.
+extern const unsigned gpuci_block_dim[3] asm("blockDim"), gpuci_grid_dim[3] asm("gridDim");
+static const dim3& blockDim = reinterpret_cast<const dim3&>(gpuci_block_dim);
+static const dim3& gridDim = reinterpret_cast<const dim3&>(gpuci_grid_dim);
+#else
+extern dim3 blockDim, gridDim;
+#endif
 #ifdef GPUCI_WAVEFRONT
 constexpr int warpSize = GPUCI_WAVEFRONT;
 #else

@@ -76,8 +76,12 @@ void Observer::copied(void* to, const void* from, size_t bytes) {
     const void* value = *static_cast<const void* const*>(from);
     if (is_global_variable(value)) add_device_variable(*static_cast<const char*>(value));
   }
-  if (!target || target->is_all_set) return;
-  if (source && !source->is_all_set) {
+  // The C library can write to what the host can reach, unseen, so that all counts as set.
+  const auto is_tracked = [](const Region* region) {
+    return region && region->space == Space::kDevice && !region->is_all_set;
+  };
+  if (!is_tracked(target)) return;
+  if (is_tracked(source)) {
     const char* const start = static_cast<const char*>(from);
     for (size_t first = 0, end; first < bytes; first = end + 1) {
       for (end = first; end < bytes && is_set(start + end);) ++end;
@@ -85,6 +89,7 @@ void Observer::copied(void* to, const void* from, size_t bytes) {
     }
   } else if (bytes == target->bytes) {
     target->is_all_set = true;
+    arena.update(*target);
   } else {
     mark_set(static_cast<char*>(to), bytes);
   }

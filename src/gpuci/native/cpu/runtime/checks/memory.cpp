@@ -19,8 +19,7 @@ constexpr size_t kNearBytes = 2 << 20;
 
 // Calls `visit` with each word of the arena's set bits, and the mask of these bytes in it.
 template <class Visit>
-inline __attribute__((always_inline)) void for_set_bits(const char* address, size_t bytes,
-                                                        Visit visit) {
+void for_set_bits(const char* address, size_t bytes, Visit visit) {
   for (size_t first, count; bytes; address += count, bytes -= count) {
     first = reinterpret_cast<size_t>(address) % 64;
     count = std::min(bytes, 64 - first);
@@ -65,6 +64,12 @@ int find_own_variables(dl_phdr_info* program, size_t, void*) {
   return 1;
 }
 
+// Whether it is on the running thread's stack, or among those.
+GPUCI_INLINE bool is_own(const char* address) {
+  return size_t(address - static_cast<char*>(__builtin_dwarf_cfa())) < kStackBytes ||
+         size_t(address - own_variables) < own_variable_bytes;
+}
+
 bool is_mapped(const char* address) {
   unsigned char is_resident;
   const char* page = address - reinterpret_cast<size_t>(address) % getpagesize();
@@ -84,8 +89,8 @@ GPUCI_SLOW void check_foreign(const Access& access) {
   // Looking further is slow, and a kernel that touches host memory does so many times.
   static __thread const void* reported;
   if (!own_variables) dl_iterate_phdr(find_own_variables, nullptr);
-  if (size_t(address - own_variables) < own_variable_bytes || is_registered(address) ||
-      is_in_device_heap(address) || reported == access.caller)
+  if (is_own(address) || is_registered(address) || is_in_device_heap(address) ||
+      reported == access.caller)
     return;
   if (!is_global_variable(address)) {
     Dl_info library;
@@ -154,32 +159,46 @@ void mark_set(const char* address, size_t bytes) {
   for_set_bits(address, bytes, [](uint64_t& bits, uint64_t mask) { bits |= mask; });
 }
 
-// The slow paths take a copy, so that the fast ones can keep the access in registers.
-void Observer::accessed(const Access access) {
+bool Observer::handles_quickly(const Access access) {
+  const Granule& granule = Arena::granule_at(access.address);
+  const size_t offset = access.address - granule.data;
+  const size_t last_word = offset + (access.bytes > 4 ? access.bytes - 4 : 0);
+  if (__builtin_expect(std::max(offset, last_word) >= granule.word_limit, false))
+    return !arena.holds(access.address) && (!running_kernel || is_own(access.address));
+  if (__builtin_expect(!running_kernel, false)) return granule.region->space > Space::kShared;
+  if (__builtin_expect(granule.tracking == Granule::kAllSet, true)) return true;
+  if (granule.tracking)
+    return check_words_quickly(reinterpret_cast<Cell*>(granule.tracking), offset, access);
+  const size_t first = reinterpret_cast<size_t>(access.address) % 64;
+  if (first + access.bytes > 64) return false;
+  const uint64_t mask = ((uint64_t{1} << access.bytes) - 1) << first;
+  uint64_t& bits = arena.set_bits(access.address);
+  return access.touch == Touch::kWrite ? (bits |= mask, true) : bits & mask;
+}
+
+void Observer::accessed(const Access& access) {
   const char* const address = access.address;
   if (access.manner != Manner::kPlain && running_kernel) {
-    see_signal(Access(access));
-    if (access.touch == Touch::kWrite) see_signal_sent(Access(access));
+    see_signal(access);
+    if (access.touch == Touch::kWrite) see_signal_sent(access);
   }
   if (!arena.holds(address)) {
-    char frame;
-    if (!running_kernel || size_t(address - &frame) < kStackBytes) return;
-    if (size_t(address - own_variables) < own_variable_bytes) return;
+    if (!running_kernel || is_own(address)) return;
     if (is_global_variable(address) && !is_host_variable(address)) return;
-    return check_foreign(Access(access));
+    return check_foreign(access);
   }
   Region* region = arena.region_at(address);
-  if (!region || !region->holds(address, access.bytes)) return check_stray(Access(access));
+  if (!region || !region->holds(address, access.bytes)) return check_stray(access);
+  if (region->space > Space::kShared) return;
   if (region->space == Space::kShared && running_kernel) return check_shared(*region, access);
-  if (region->space != Space::kDevice && region->space != Space::kShared) return;
-  if (!running_kernel) report_on_host(Access(access));
+  if (!running_kernel) report_on_host(access);
   if (region->is_all_set) return;
   uint64_t set = 0;
   for_set_bits(address, access.bytes, [&](uint64_t& bits, uint64_t mask) {
     set |= access.touch == Touch::kWrite ? bits |= mask : bits & mask;
   });
   // To copy a struct that is only partly set is no fault.
-  if (!set && running_kernel) report_unset(*region, Access(access));
+  if (!set && running_kernel) report_unset(*region, access);
 }
 
 }  // namespace gpuci::cpu

@@ -22,10 +22,15 @@ class Order {
   bool is_of_this_block(Stamp stamp) const { return stamp >= block_start_; }
   bool is_since_barrier(Stamp stamp) const { return stamp >= last_barrier_; }
 
+  bool is_own_and_plain(Stamp stamp) const {
+    return stamp % (kMaxThreads << 2) == thread_rank << 2;
+  }
+  bool may_conflict(Stamp earlier) const {
+    return is_since_barrier(earlier) && rank_in(earlier) != thread_rank;
+  }
   // Whether nothing puts an earlier access before this one, by the running thread.
   bool conflicts(Stamp earlier, Manner manner) const {
-    return is_since_barrier(earlier) && rank_in(earlier) != thread_rank &&
-           !is_synchronised(earlier, manner);
+    return may_conflict(earlier) && !is_synchronised(earlier, manner);
   }
 
   void begin_block() { block_start_ = last_barrier_ = tick(); }

@@ -12,7 +12,7 @@ namespace gpuci::cpu {
 // An access that is remembered.
 struct __attribute__((packed, aligned(4))) Trace {
   Stamp stamp;
-  // Within the program's image.
+  // Its low half, which is enough within the program's image.
   uint32_t caller;
 };
 
@@ -44,12 +44,12 @@ struct Suspect {
 __thread Suspect suspect;
 
 Trace trace_of(const Access& access) {
-  return {order.stamp(access.manner),
-          uint32_t(static_cast<const char*>(access.caller) - __executable_start)};
+  return {order.stamp(access.manner), uint32_t(reinterpret_cast<size_t>(access.caller))};
 }
 
 Place place_of(Trace trace) {
-  return {Frames(__executable_start + trace.caller), int(rank_in(trace.stamp))};
+  const uint32_t offset = trace.caller - reinterpret_cast<size_t>(__executable_start);
+  return {Frames(__executable_start + offset), int(rank_in(trace.stamp))};
 }
 
 const char* label_of(const Region& region, char (&label)[128]) {
@@ -93,6 +93,7 @@ GPUCI_SLOW void fit_cells(Region& region, bool by_byte) {
   region.cells = static_cast<Cell*>(map_zeros(words * (by_byte ? 4 : 1) * sizeof(Cell)));
   if (!region.cells) unsupported("checks on this much shared memory. Turn them off");
   region.cell_shift = by_byte ? 0 : 2;
+  arena.update(region);
   if (!coarse) return;
   for (size_t i = 0; i < 4 * words; ++i) {
     if (!order.is_of_this_block(coarse[i / 4].write.stamp | coarse[i / 4].read.stamp)) continue;
@@ -113,8 +114,7 @@ const Trace* conflicting_write(const Cell& cell, Manner manner) {
   return order.conflicts(cell.plain_write.stamp, manner) ? &cell.plain_write : nullptr;
 }
 
-__attribute__((noinline)) void check_fresh_read(const Region& region, const Cell& cell,
-                                                Trace read) {
+void check_read(const Region& region, const Cell& cell, Trace read) {
   const Trace* write = conflicting_write(cell, manner_in(read.stamp));
   if (!write) return;
   // Either the write changed nothing, or this warp has stored the same itself.
@@ -123,22 +123,17 @@ __attribute__((noinline)) void check_fresh_read(const Region& region, const Cell
   report_race(region, read, Touch::kRead, *write, Touch::kWrite, is_same_value);
 }
 
-// Returns whether the cell has been written.
-inline bool check_read(const Region& region, Cell& cell, Trace read) {
-  const Stamp last = cell.read.stamp;
-  if (order.is_since_barrier(last) && rank_in(last) != thread_rank) {
+GPUCI_INLINE void remember_read(Cell& cell, Trace read) {
+  if (order.may_conflict(cell.read.stamp)) {
     // Another warp's is the one to keep, since fewer things can order it.
     const Stamp other = cell.other_read.stamp;
     if (!order.is_since_barrier(other) || warp_in(other) == warp_in(read.stamp))
       cell.other_read = cell.read;
   }
   cell.read = read;
-  if (order.is_since_barrier(cell.write.stamp)) check_fresh_read(region, cell, read);
-  return order.is_of_this_block(cell.write.stamp);
 }
 
-__attribute__((noinline)) void check_busy_write(const Region& region, Cell& cell, Trace write,
-                                                const char* end) {
+void check_write(const Region& region, Cell& cell, Trace write, const char* end) {
   const Manner manner = manner_in(write.stamp);
   const Trace* rival = conflicting_write(cell, manner);
   const Trace* earlier = rival                                            ? rival
@@ -163,19 +158,44 @@ __attribute__((noinline)) void check_busy_write(const Region& region, Cell& cell
   __real_memcpy(suspect.before, address, bytes);
 }
 
-inline void check_write(const Region& region, Cell& cell, Trace write, const char* end) {
-  const bool is_first = !order.is_since_barrier(cell.write.stamp);
-  if (is_first) {
-    cell.has_old_value = order.is_of_this_block(cell.write.stamp);
-    cell.old_value = value_at(region, cell);
-    cell.rival_warps = 0;
-  }
-  if (!is_first || order.is_since_barrier(cell.read.stamp))
-    check_busy_write(region, cell, write, end);
-  cell.write = write;
+GPUCI_INLINE void remember_old_value(Cell& cell, uint32_t value) {
+  if (order.is_since_barrier(cell.write.stamp)) return;
+  cell.has_old_value = order.is_of_this_block(cell.write.stamp);
+  cell.old_value = value;
+  cell.rival_warps = 0;
 }
 
-__attribute__((noinline)) void check_cells(Region& region, const Access& access) {
+// Whether nothing has happened to it that would need a closer look.
+GPUCI_INLINE bool is_quiet(const Cell& cell, Touch touch) {
+  const Stamp write = cell.write.stamp;
+  if (order.is_since_barrier(write)) {
+    if (!order.is_own_and_plain(write)) return false;
+  } else if (touch == Touch::kRead) {
+    return order.is_of_this_block(write);
+  }
+  return touch == Touch::kRead || !(suspect.region || order.may_conflict(cell.read.stamp) ||
+                                    order.may_conflict(cell.other_read.stamp));
+}
+
+}  // namespace
+
+// If it gives up halfway, it does no harm to see the first words again.
+bool check_words_quickly(Cell* cells, size_t offset, const Access access) {
+  if (access.bytes < 4 || offset % 4) return false;
+  for (size_t word = 0; word < access.bytes / 4; ++word) {
+    Cell& cell = cells[offset / 4 + word];
+    if (!is_quiet(cell, access.touch)) return false;
+    if (access.touch == Touch::kRead) {
+      remember_read(cell, trace_of(access));
+    } else {
+      remember_old_value(cell, reinterpret_cast<const uint32_t*>(access.address)[word]);
+      cell.write = trace_of(access);
+    }
+  }
+  return true;
+}
+
+void check_shared(Region& region, const Access& access) {
   const size_t offset = region.offset_of(access.address);
   const bool by_byte = (offset | access.bytes) % 4;
   if (!region.cells || (by_byte && region.cell_shift)) fit_cells(region, by_byte);
@@ -184,23 +204,20 @@ __attribute__((noinline)) void check_cells(Region& region, const Access& access)
   const Trace trace = trace_of(access);
   if (access.touch == Touch::kWrite) {
     judge_suspect();
-    for (; cell < end; ++cell) check_write(region, *cell, trace, access.address + access.bytes);
+    for (; cell < end; ++cell) {
+      remember_old_value(*cell, value_at(region, *cell));
+      check_write(region, *cell, trace, access.address + access.bytes);
+      cell->write = trace;
+    }
     return;
   }
   bool is_set = false;
-  for (; cell < end; ++cell) is_set |= check_read(region, *cell, trace);
+  for (; cell < end; ++cell) {
+    check_read(region, *cell, trace);
+    remember_read(*cell, trace);
+    is_set |= order.is_of_this_block(cell->write.stamp);
+  }
   if (!is_set) report_unwritten(region, access);
-}
-
-}  // namespace
-
-void check_shared(Region& region, const Access access) {
-  const size_t offset = region.offset_of(access.address);
-  if (access.touch != Touch::kRead || access.bytes != 4 || !region.cell_shift || offset % 4)
-    return check_cells(region, Access(access));
-  // The inner loops of most kernels do only this.
-  if (!check_read(region, region.cells[offset / 4], trace_of(access)))
-    report_unwritten(region, Access(access));
 }
 
 void see_signal(const Access& access) { order.signal(access); }

@@ -4,8 +4,9 @@
 
 namespace gpuci::cpu {
 
-// For an access that is in bounds.
-inline __attribute__((always_inline)) void check_shared(Region& region, Access access);
+// For accesses that are in bounds. The first returns whether it has dealt with one.
+GPUCI_INLINE bool check_words_quickly(Cell* cells, size_t offset, Access access);
+void check_shared(Region& region, const Access& access);
 // For a volatile or atomic access to any memory.
 void see_signal(const Access& access);
 
