@@ -27,8 +27,8 @@ def worker_line(silence_limit: float) -> bytes:
 
 def support_files() -> dict[str, Path]:
     """The harness, the cpu target and the front end, by their paths within the package."""
-    paths = [*(PACKAGE / "native").glob("*/**/*.*"), *(PACKAGE / "frontend").glob("*.py")]
-    return {str(path.relative_to(PACKAGE)): path for path in sorted(paths)}
+    paths = [*(PACKAGE / "native").glob("*/**/*"), *(PACKAGE / "frontend").glob("*.py")]
+    return {str(path.relative_to(PACKAGE)): path for path in sorted(paths) if path.is_file()}
 
 
 def suite_files() -> dict[str, Path]:

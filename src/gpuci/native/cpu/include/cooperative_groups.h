@@ -1,13 +1,26 @@
 // Cooperative groups within a block, and a grid's ranks.
 #pragma once
 #include "cuda_runtime.h"
-#include "gpuci_cpu/warp.h"
+#include "gpuci_cpu/exchange.h"
+#include "gpuci_cpu/phase_barrier.h"
+
+namespace gpuci::cpu {
+
+// Waits for the `size` threads of this one's tile, which spans several warps.
+inline void sync_wide_tile(unsigned size) {
+  // Laid out like a heap, so that the tiles of every size have their own.
+  static __thread PhaseBarrier barriers[2 * kMaxThreads / (2 * warpSize)];
+  PhaseBarrier& own = barriers[(kMaxThreads + thread_rank) / size];
+  own.wait_parity(own.arrive(1, size, [] {}) & 1);
+}
+
+}  // namespace gpuci::cpu
 
 namespace cooperative_groups {
 
 using gpuci::cpu::Lanes;
 
-// The whole block, or some lanes of one warp.
+// The whole block, some of its warps, or some lanes of one.
 class thread_group {
  public:
   thread_group(unsigned size, unsigned rank, Lanes lanes)
@@ -15,9 +28,13 @@ class thread_group {
   unsigned size() const { return size_; }
   unsigned num_threads() const { return size_; }
   unsigned thread_rank() const { return rank_; }
-  void sync(GPUCI_SITE) const { lanes_ ? __syncwarp(lanes_, site) : __syncthreads(site); }
+  void sync(GPUCI_SITE) const {
+    if (lanes_) return __syncwarp(lanes_, site);
+    if (size_ < blockDim.x * blockDim.y * blockDim.z) return gpuci::cpu::sync_wide_tile(size_);
+    __syncthreads(site);
+  }
 
-  // Internal: the members as a lane mask, or 0 for a block.
+  // Internal: the members as a lane mask, or 0 if they are not all in one warp.
   Lanes lanes() const { return lanes_; }
 
  private:
@@ -104,7 +121,8 @@ class coalesced_group : public thread_group {
 };
 
 inline coalesced_group tiled_partition(const thread_group& parent, unsigned size, GPUCI_SITE) {
-  if (size > warpSize) gpuci::cpu::unsupported("a tile wider than a warp", site);
+  if (size > warpSize)
+    gpuci::cpu::unsupported("a tile wider than a warp whose size is not a template argument", site);
   const Lanes members = parent.lanes() ? parent.lanes() : gpuci::cpu::kAllLanes;
   const unsigned own_tile = coalesced_group(members).thread_rank() / size;
   Lanes lanes = 0;
@@ -115,17 +133,58 @@ inline coalesced_group tiled_partition(const thread_group& parent, unsigned size
   return coalesced_group(lanes, parent.thread_rank() / size, (parent.size() + size - 1) / size);
 }
 
-template <unsigned Size, class Parent = void>
-class thread_block_tile : public coalesced_group {
+// A tile of several warps.
+class wide_tile : public thread_group {
  public:
-  thread_block_tile(const coalesced_group& tile) : coalesced_group(tile) {}
+  wide_tile(const thread_group& parent, unsigned size)
+      : thread_group(size, parent.thread_rank() % size, 0),
+        meta_rank_(parent.thread_rank() / size),
+        meta_size_(parent.size() / size) {}
+
+  unsigned meta_group_rank() const { return meta_rank_; }
+  unsigned meta_group_size() const { return meta_size_; }
+
+  template <class T>
+  T shfl(T value, unsigned rank, GPUCI_SITE) const {
+    T result = value;
+    gpuci::cpu::Offers::make(&value);
+    sync(site);
+    gpuci::cpu::Offers::read(gpuci::cpu::thread_rank - thread_rank() + rank % size(), &result,
+                             sizeof result);
+    sync(site);
+    return result;
+  }
+
+  int any(int predicate, GPUCI_SITE) const {
+    int found = __any_sync(gpuci::cpu::kAllLanes, predicate, site);
+    for (unsigned distance = warpSize; distance < size(); distance *= 2)
+      found |= shfl(found, thread_rank() ^ distance, site);
+    return found;
+  }
+  int all(int predicate, GPUCI_SITE) const { return !any(!predicate, site); }
+
+ private:
+  unsigned meta_rank_, meta_size_;
+};
+
+template <unsigned Size>
+using tile_base = std::conditional_t<(Size > warpSize), wide_tile, coalesced_group>;
+
+template <unsigned Size, class Parent = void>
+class thread_block_tile : public tile_base<Size> {
+ public:
+  thread_block_tile(const tile_base<Size>& tile) : tile_base<Size>(tile) {}
   static constexpr unsigned size() { return Size; }
   static constexpr unsigned num_threads() { return Size; }
 };
 
 template <unsigned Size>
 thread_block_tile<Size> tiled_partition(const thread_group& parent, GPUCI_SITE) {
-  return tiled_partition(parent, Size, site);
+  if constexpr (Size > warpSize) {
+    return wide_tile(parent, Size);
+  } else {
+    return tiled_partition(parent, Size, site);
+  }
 }
 
 class grid_group {
@@ -142,10 +201,25 @@ class grid_group {
   static dim3 block_index() { return blockIdx; }
   static dim3 group_dim() { return gridDim; }
   static dim3 dim_blocks() { return gridDim; }
+  static dim3 dim_threads() {
+    return {gridDim.x * blockDim.x, gridDim.y * blockDim.y, gridDim.z * blockDim.z};
+  }
+  static dim3 thread_index() {
+    return {blockIdx.x * blockDim.x + threadIdx.x, blockIdx.y * blockDim.y + threadIdx.y,
+            blockIdx.z * blockDim.z + threadIdx.z};
+  }
   static void sync(GPUCI_SITE) { gpuci::cpu::grid_barrier(site); }
 };
 
+// Older devices need shared memory for wide tiles, and the CPU does not.
+template <unsigned MaxBlockSize = 1024>
+struct block_tile_memory {};
+
 inline thread_block this_thread_block() { return {}; }
+template <unsigned MaxBlockSize>
+thread_block this_thread_block(block_tile_memory<MaxBlockSize>&) {
+  return {};
+}
 inline grid_group this_grid() { return {}; }
 inline thread_block_tile<1> this_thread() { return tiled_partition<1>(this_thread_block()); }
 inline coalesced_group coalesced_threads(GPUCI_SITE) { return coalesced_group(__activemask(site)); }
@@ -161,6 +235,26 @@ inline coalesced_group binary_partition(const coalesced_group& parent, bool side
 template <class Group>
 void sync(const Group& group, GPUCI_SITE) {
   group.sync(site);
+}
+template <class Group>
+auto thread_rank(const Group& group) {
+  return group.thread_rank();
+}
+template <class Group>
+auto group_size(const Group& group) {
+  return group.size();
+}
+
+template <class Group, class Function, class... Arguments>
+void invoke_one(const Group& group, Function&& function, Arguments&&... arguments) {
+  if (group.thread_rank() == 0) function(std::forward<Arguments>(arguments)...);
+}
+
+template <class Group, class Function, class... Arguments>
+auto invoke_one_broadcast(const Group& group, Function&& function, Arguments&&... arguments) {
+  std::decay_t<decltype(function(std::forward<Arguments>(arguments)...))> result{};
+  if (group.thread_rank() == 0) result = function(std::forward<Arguments>(arguments)...);
+  return group.shfl(result, 0);
 }
 
 }  // namespace cooperative_groups

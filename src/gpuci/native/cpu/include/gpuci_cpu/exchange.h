@@ -1,0 +1,29 @@
+// Lets the threads of a group read one another's values, whatever their size.
+#pragma once
+#include "warp.h"
+
+// The checks judge the user's accesses, and these stand for moves between registers.
+#define GPUCI_UNCHECKED __attribute__((no_sanitize("thread"), noinline))
+
+namespace gpuci::cpu {
+
+// An offer points into its thread's stack, so the group must meet both before and after reading.
+class Offers {
+ public:
+  GPUCI_UNCHECKED static void make(const void* value) { by_rank_[thread_rank] = value; }
+  GPUCI_UNCHECKED static void read(unsigned rank, void* to, size_t bytes) {
+    for (size_t i = 0; i < bytes; ++i) {
+      static_cast<char*>(to)[i] = static_cast<const char*>(by_rank_[rank])[i];
+      asm("" ::: "memory");  // or the loop would become a call to memcpy, which is checked
+    }
+  }
+  template <class T>
+  GPUCI_UNCHECKED static const T* const* of_warp() {
+    return reinterpret_cast<const T* const*>(by_rank_ + thread_rank / warpSize * warpSize);
+  }
+
+ private:
+  static inline __thread const void* by_rank_[kMaxThreads];
+};
+
+}  // namespace gpuci::cpu

@@ -1,0 +1,62 @@
+// <cuda/barrier>
+#pragma once
+#include <new>
+
+#include "../cuda_runtime.h"
+#include "async_copy.h"
+#include "libcu_std.h"
+#include "phase_barrier.h"
+
+namespace gpuci::cpu {
+struct NoCompletion {
+  void operator()() const {}
+};
+}  // namespace gpuci::cpu
+
+namespace cuda {
+
+template <thread_scope Scope, class Completion = gpuci::cpu::NoCompletion>
+class barrier {
+ public:
+  using arrival_token = unsigned long long;
+
+  barrier() = default;
+  barrier(ptrdiff_t expected, Completion completion = {})
+      : phases_(), expected_(expected), dropped_(0), completion_(completion) {}
+  barrier(const barrier&) = delete;
+  friend void init(barrier* memory, ptrdiff_t expected, Completion completion = {}) {
+    new (memory) barrier(expected, completion);
+  }
+
+  arrival_token arrive(ptrdiff_t count = 1) {
+    return phases_.arrive(count, expected_, [this] {
+      if (const unsigned dropped = atomicExch(&dropped_, 0)) expected_ -= dropped;
+      completion_();
+    });
+  }
+  void wait(arrival_token&& token) const { wait_parity(token & 1); }
+  void wait_parity(bool parity) const { phases_.wait_parity(parity); }
+  void arrive_and_wait() { wait(arrive()); }
+  void arrive_and_drop() {
+    atomicAdd(&dropped_, 1);
+    arrive();
+  }
+
+ private:
+  mutable gpuci::cpu::PhaseBarrier phases_;
+  unsigned expected_, dropped_;
+  Completion completion_;
+};
+
+// The last argument is the barrier or pipeline to wait on. The copy is done before the caller can
+// arrive there, so it need not be told.
+template <class Size, class Sync>
+GPUCI_INLINE void memcpy_async(void* to, const void* from, Size bytes, Sync&) {
+  gpuci::cpu::copy_share(to, from, bytes);
+}
+template <class Group, class Size, class Sync>
+GPUCI_INLINE void memcpy_async(const Group& group, void* to, const void* from, Size bytes, Sync&) {
+  gpuci::cpu::copy_share(to, from, bytes, group.thread_rank(), group.size());
+}
+
+}  // namespace cuda

@@ -1,0 +1,136 @@
+// Warp matrix functions. Each lane holds a thirty-second of a tile.
+#pragma once
+#include "cuda_bf16.h"
+#include "gpuci_cpu/exchange.h"
+
+namespace nvcuda::wmma {
+
+struct matrix_a;
+struct matrix_b;
+struct accumulator;
+struct row_major;
+struct col_major;
+enum layout_t { mem_row_major, mem_col_major };
+namespace precision {
+struct tf32;
+}
+
+template <class Use, int M, int N, int K, class T, class Layout = void>
+struct fragment {
+  static constexpr int rows = std::is_same_v<Use, matrix_b> ? K : M;
+  static constexpr int columns = std::is_same_v<Use, matrix_a> ? K : N;
+  static constexpr int num_elements = rows * columns / 32, num_storage_elements = num_elements;
+  using element_type = T;
+  using storage_element_type = std::conditional_t<std::is_same_v<T, precision::tf32>, float, T>;
+  storage_element_type x[num_elements];
+};
+
+}  // namespace nvcuda::wmma
+
+namespace gpuci::cpu {
+
+struct TilePlace {
+  int row, column;
+};
+
+// CUDA leaves this open. Accumulators go in 8 by 8 squares, as the PTX guide has it for `mma`,
+// since some programs count on that. A goes row by row, and B column by column.
+template <class Use, int M, int N, int K>
+constexpr TilePlace place_in_tile(int lane, int index) {
+  if (std::is_same_v<Use, nvcuda::wmma::accumulator>) {
+    const int square = index / 2;
+    return {square % (M / 8) * 8 + lane / 4, square / (M / 8) * 8 + lane % 4 * 2 + index % 2};
+  }
+  const bool is_a = std::is_same_v<Use, nvcuda::wmma::matrix_a>;
+  const int flat = lane * ((is_a ? M : N) * K / 32) + index;
+  return is_a ? TilePlace{flat / K, flat % K} : TilePlace{flat % K, flat / K};
+}
+
+// Where one of this lane's elements lies in memory.
+template <class Use, int M, int N, int K>
+size_t offset_in_tile(int index, size_t stride, nvcuda::wmma::layout_t layout) {
+  const auto [row, column] = place_in_tile<Use, M, N, K>(lane(), index);
+  return layout == nvcuda::wmma::mem_row_major ? row * stride + column : column * stride + row;
+}
+
+// A tensor core ignores the bits of a float that tf32 lacks.
+inline float as_factor(float x) { return __uint_as_float(__float_as_uint(x) & ~0x1fffu); }
+inline float as_factor(__half x) { return x; }
+inline float as_factor(__nv_bfloat16 x) { return x; }
+inline double as_factor(double x) { return x; }
+inline long as_factor(int x) { return x; }
+
+// Each lane has offered its part of A, followed by its part of B.
+template <int M, int N, int K, class Factor>
+GPUCI_UNCHECKED void add_products(const Factor* const* offers, int lane, Factor* sums) {
+  constexpr int kOfA = M * K / 32, kOfB = N * K / 32;
+  for (int i = 0; i < M * N / 32; ++i) {
+    const auto [row, column] = place_in_tile<nvcuda::wmma::accumulator, M, N, K>(lane, i);
+    for (unsigned k = 0; k < K; ++k) {
+      const unsigned a = row * K + k, b = column * K + k;
+      sums[i] += offers[a / kOfA][a % kOfA] * offers[b / kOfB][kOfA + b % kOfB];
+    }
+  }
+}
+
+template <class T, class Sum>
+Sum saturate(Sum sum) {
+  Sum limit = 65504;
+  if constexpr (!std::is_same_v<T, __half>) limit = std::numeric_limits<T>::max();
+  return sum != sum ? 0 : max(min(sum, limit), -limit - std::is_integral_v<T>);
+}
+
+}  // namespace gpuci::cpu
+
+namespace nvcuda::wmma {
+
+inline float __float_to_tf32(float x) {
+  return isfinite(x) ? gpuci::cpu::as_factor(__uint_as_float(__float_as_uint(x) + 0x1000)) : x;
+}
+
+template <class Fragment>
+void fill_fragment(Fragment& tile, const typename Fragment::storage_element_type& value) {
+  for (auto& element : tile.x) element = value;
+}
+
+template <class Use, int M, int N, int K, class T, class Layout, class Stored>
+GPUCI_INLINE void load_matrix_sync(fragment<Use, M, N, K, T, Layout>& tile, const Stored* from,
+                                   unsigned stride,
+                                   layout_t layout = std::is_same_v<Layout, col_major>
+                                                         ? mem_col_major
+                                                         : mem_row_major,
+                                   GPUCI_SITE) {
+  __syncwarp(gpuci::cpu::kAllLanes, site);
+  for (int i = 0; i < tile.num_elements; ++i)
+    tile.x[i] = from[gpuci::cpu::offset_in_tile<Use, M, N, K>(i, stride, layout)];
+  __syncwarp(gpuci::cpu::kAllLanes, site);
+}
+
+template <int M, int N, int K, class T>
+GPUCI_INLINE void store_matrix_sync(T* to, const fragment<accumulator, M, N, K, T>& tile,
+                                    unsigned stride, layout_t layout, GPUCI_SITE) {
+  __syncwarp(gpuci::cpu::kAllLanes, site);
+  for (int i = 0; i < tile.num_elements; ++i)
+    to[gpuci::cpu::offset_in_tile<accumulator, M, N, K>(i, stride, layout)] = tile.x[i];
+  __syncwarp(gpuci::cpu::kAllLanes, site);
+}
+
+template <int M, int N, int K, class D, class T, class LayoutA, class LayoutB, class C>
+void mma_sync(fragment<accumulator, M, N, K, D>& d,
+              const fragment<matrix_a, M, N, K, T, LayoutA>& a,
+              const fragment<matrix_b, M, N, K, T, LayoutB>& b,
+              const fragment<accumulator, M, N, K, C>& c, bool saturates = false, GPUCI_SITE) {
+  using namespace gpuci::cpu;
+  using Factor = decltype(as_factor(a.x[0]));
+  Factor factors[(M + N) * K / 32], sums[M * N / 32], *next = factors;
+  for (const auto& element : a.x) *next++ = as_factor(element);
+  for (const auto& element : b.x) *next++ = as_factor(element);
+  for (int i = 0; i < c.num_elements; ++i) sums[i] = c.x[i];
+  Offers::make(factors);
+  if (__ballot_sync(kAllLanes, 1, site) != kAllLanes) unsupported("wmma in part of a warp", site);
+  add_products<M, N, K>(Offers::of_warp<Factor>(), lane(), sums);
+  __syncwarp(kAllLanes, site);
+  for (int i = 0; i < d.num_elements; ++i) d.x[i] = saturates ? saturate<D>(sums[i]) : sums[i];
+}
+
+}  // namespace nvcuda::wmma
