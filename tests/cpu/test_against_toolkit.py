@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from pathlib import Path
 
 from gpuci.shipped import PACKAGE
 from gpuci.toolchains.cpu_gaps import feature_of
@@ -21,11 +22,12 @@ def both_outputs(project, nvcc, source):
 
 
 def test_constants_layouts_and_rounding_are_the_same(project, nvcc):
-    types = (INCLUDE / "gpuci_cpu/types.h").read_text()
+    headers = ("types", "graphs", "pools")
+    types = "".join((INCLUDE / f"gpuci_cpu/{name}.h").read_text() for name in headers)
     enumerations = " ".join(re.findall(r"enum \w+ \{(.*?)\}", types, re.DOTALL))
-    errors = re.findall(r"X\((cuda\w+)", types)
+    listed = re.findall(r"X\((cuda\w+)", types)
     names = (
-        errors + re.findall(r"\bcuda\w+", enumerations) + re.findall(r"#define (cuda\w+)", types)
+        listed + re.findall(r"\bcuda\w+", enumerations) + re.findall(r"#define (cuda\w+)", types)
     )
     lines = [f'printf("{name} %ld\\n", (long){name});' for name in names]
     lines += [
@@ -73,6 +75,13 @@ def test_constants_layouts_and_rounding_are_the_same(project, nvcc):
     real, ours = both_outputs(project, nvcc, source + "int main() {\n" + "\n".join(lines) + "}")
     assert len(real) == len(lines)
     assert ours == real
+
+
+def test_the_programs_are_real_cuda(tmp_path, nvcc):
+    """Those that use the most of the API. Stopping at PTX takes half the time."""
+    names = ("arithmetic.cu", "graphs.cu", "groups.cu", "runtime.cu", "tensor_cores.cu")
+    command = [nvcc, "-w", "-arch=sm_80", "-rdc=true", "-ptx", "-odir", tmp_path, *names]
+    subprocess.run(command, cwd=Path(__file__).with_name("programs"), check=True)
 
 
 def test_every_function_of_the_toolkit_is_there_or_known_to_be_missing(nvcc):

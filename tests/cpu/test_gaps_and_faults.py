@@ -29,19 +29,24 @@ CASES = {
         ":3: the cpu target does not support textures",
     ),
     "graph": (
-        program("", host="cudaGraph_t graph;"),
+        program("", host="cudaGraphDebugDotPrint(0, 0, 0);"),
         "skipped",
-        ":6: the cpu target does not support graphs",
+        ":6: the cpu target does not support cudaGraphDebugDotPrint",
     ),
     "parameter": (
         program("", top="void use(cudaTextureObject_t t) {}"),
         "skipped",
         ":1: the cpu target does not support textures",
     ),
-    "tile_memory": (
-        program("cooperative_groups::block_tile_memory<64> m;", top=GROUPS),
+    "rest_of_libcu": (
+        program("cuda::atomic_flag flag;", top="#include <cuda/atomic>"),
         "skipped",
-        ":3: the cpu target does not support block_tile_memory",
+        ":3: the cpu target does not support cuda::atomic_flag",
+    ),
+    "maskless": (
+        program("*p = __shfl(1, 0);"),
+        "skipped",
+        ":3: the cpu target does not support a shuffle or vote with no mask",
     ),
     "spaced_brackets": (program("", "<< <1, 32>> >"), "pass", ""),
     "column": ("__global__ void k() { oops; }", "build_error", "column.cu:1:2"),
@@ -74,9 +79,9 @@ CASES = {
         ":3: the cpu target does not support grid-wide sync",
     ),
     "nested_launch": (
-        program("if (p) k<<<1, 1>>>(nullptr);"),
+        program("if (p) k<<<1, 1>>>(nullptr), cudaDeviceSynchronize();"),
         "skipped",
-        ":3: the cpu target does not support a launch from device code",
+        ":3: the cpu target does not support waiting for a launch in device code",
     ),
     "constant_by_arch": (
         "#ifdef __CUDA_ARCH__\nconst int n = 1;\n#else\nconst int n = 2;\n#endif\nint main() {}",
@@ -150,6 +155,16 @@ def test_case(outcome, name):
 
 def test_device_printf(outcome):
     assert outcome.jobs["printf.cu"]["output"] == "k 0\nk 1"
+
+
+def test_an_older_architecture_and_more_devices(project):
+    source = program(
+        "if (threadIdx.x % 2 && __ballot(1) + __shfl(threadIdx.x, 3) != 0xaaaaaaad) __trap();",
+        host="cudaSetDevice(3);",
+    )
+    entry = {"files": "old.cu", "archs": "sm_60", "env": {"GPUCI_CPU_DEVICES": "4"}}
+    project.write({"old.cu": source, "gpuci.yml": {"kernels": [entry]}})
+    assert project.test().statuses == {"old.cu": "pass"}
 
 
 def test_an_installed_toolkit_is_never_used(project, nvcc):

@@ -49,7 +49,7 @@ def test_verdicts(batch):
             "ext_vector_type",
         ),
         "blas.hip": ("#include <rocblas/rocblas.h>", "skipped", "<rocblas/rocblas.h>"),
-        "graph.hip": ("hipGraph_t graph;", "skipped", "graphs (hipGraph_t)"),
+        "array.hip": ("hipArray_t array;", "skipped", "textures and surfaces (hipArray_t)"),
         "typo.hip": ("int main() { hipMaloc(0); }", "build_error", "hipMaloc"),
         "breaks.hip": (
             "__global__ void k(float* d, int) {\n"

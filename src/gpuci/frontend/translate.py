@@ -20,7 +20,14 @@ from .tokens import Source, Unsupported
 _RUNTIME = "::gpuci::cpu::"
 _ASM = frozenset({"asm", "__asm", "__asm__"})
 _ERASED = SPACES | {"__constant__"}
-_UNTYPED_LAUNCHES = frozenset({"cudaLaunchKernel", "cudaLaunchCooperativeKernel"})
+_UNTYPED_LAUNCHES = frozenset(
+    {
+        "cudaLaunchKernel",
+        "cudaLaunchCooperativeKernel",
+        "cudaKernelNodeParams",
+        "cudaGraphNodeParams",
+    }
+)
 _BEFORE_A_LAMBDA = frozenset({"=", "(", ",", "{", "}", ";", "return", "?", ":", "+", "*"})
 _NOT_CALLABLE = frozenset({"return", "else", "do", "if", "for", "while", "switch", "constexpr"})
 

@@ -12,10 +12,10 @@ from gpuci.toolchains.base import ERROR_LINE
 _LIBRARY_FOLDERS = r"thrust|cub|cuda|nv|nvtx3|hip|hip(?:blas|cub|fft|rand|sparse)\w*|roc[a-z]+|rccl"
 _LIBRARY_HEADERS = (
     r"cublas\w*|cufft\w*|curand\w*|cusparse\w*|cusolver\w*|cudnn\w*|cutensor\w*|cufile|cupti\w*|nccl"
-    r"|npp\w*|nvrtc|nvml|nvjpeg|nvJitLink|nvToolsExt\w*|nvfunctional|nvshmem\w*|mma|cuComplex"
-    r"|cuda_(?:fp[468]|pipeline\w*|awbarrier\w*|occupancy|\w+_interop|texture_types|device_runtime_api)"
+    r"|npp\w*|nvrtc|nvml|nvjpeg|nvJitLink|nvToolsExt\w*|nvfunctional|nvshmem\w*"
+    r"|cuda_(?:fp[468]|pipeline_helpers|awbarrier\w*|occupancy|\w+_interop|texture_types|device_runtime_api)"
     r"|cuda(?:GL|EGL|Profiler|Typedefs)|sm_\d+_\w+|(?:texture|surface)_\w*(?:types|functions)"
-    r"|library_types|driver_functions|channel_descriptor|host_defines|memcpy_async"
+    r"|library_types|driver_functions|channel_descriptor|host_defines"
 )
 # As the preprocessor found one, in an installation.
 HEADERS = (
@@ -34,10 +34,7 @@ _FEATURES = {
         texture surface (tex|surf)([123]D|Cubemap)\w* cuda(Address|Filter|Read|Boundary)Mode\w*
         cuda\w*(Texture|Surface|Array|Channel|Resource|Mipmap)\w*
     """,
-    "graphs": r"cuda\w*(Graph|Capture|Capturing|UserObject|NodeParams)\w*",
-    "3D copies": r"(make_)?cuda(\w*3D\w*|Extent|Pos|PitchedPtr)",
-    "several GPUs or processes": r"cuda\w*(Peer|P2P|Ipc|External|MultiDevice)\w*",
-    "tensor cores": r"nvcuda wmma",
+    "sharing with other processes or APIs": r"cuda(Graphics|\w*(Ipc|External))\w*",
     "thread block clusters": r"""
         cuda\w*Cluster\w* __cluster[A-Z_]\w+ this_cluster cluster_group
     """,
@@ -49,19 +46,19 @@ _FEATURES = {
     "this runtime call": r"""
         cuda\w*(Pool|Batch|Flags|Attr|Config|Priority|Limit|Notification|Library|Logs|Occupancy)\w*
         cuda\w*(PCI|Persisting|Ctx|Context|SmResource|AccessP|LocationInfo|2D|DataType|UUID)\w*
+        cuda\w*(Graph|Capture|UserObject|NodeParams|Peer|P2P|MultiDevice|3D|MemHandleType|MemAccess)\w*
         cuda\w*(Kernel(Ex|Set|_)|Error[A-Z])\w* cuda\w+_v2
         cuda(ChooseDevice|InitDevice|SetValidDevices|GetKernel|GetFuncBySymbol|GetExportTable)
         cuda(FuncGet|StreamGet|DeviceGet|DeviceFlush|Thread[A-Z]|SharedMemBank|HostRegister[A-Z])\w+
     """,
     "this device function": r"""
-        __[fd](add|sub|mul|div|rcp|sqrt|ma|maf)_(ieee_rn|(ieee_)?r[zud]) __f(add|mul|fma)2_r[nzud]
-        __v[a-z]+[24] __vi[a-z0-9]+_[su]\w+ __dp2a_\w+ __fns __funnelshift_[lr]c __cvta_\w+
-        __is(Global|Shared|Constant|GridConstant|Local) __shfl(_up|_down|_xor)? __(any|all|ballot)
+        __fmaf_ieee_r[nzud] __f(add|mul|fma)2_r[nzud]
+        __vi[a-z0-9]+_[su]\w+ __dp2a_\w+ __fns __funnelshift_[lr]c __cvta_\w+
+        __is(Global|Shared|Constant|GridConstant|Local)
         __(nv_|pipeline_|mbarrier_|barrier_sync|prof_trigger|brkpt|pm[0-3]|builtin_nontemporal)\w*
         __h(add|sub|mul|fma)2?_(sat|relu) __hb?(eq|ne|lt|le|gt|ge)u?2?(_mask)? __h(min|max)2?_nan
         __hisnan2 __hcmadd h2?tanh_approx __(half|bfloat16)2u?char_rz __half2_raw CUDART_[A-Z0-9_]+
-        (erfc?inv|erfcx|normcdfinv|cyl_bessel_i[01]|r?norm(4d)?|fdivide)f?
-        (make_)?(u?long|u?longlong|double)4_(16|32)a
+        fdivide (make_)?(u?long|u?longlong|double)4_(16|32)a
     """,
     "this part of HIP": r"""
         __builtin_amdgcn_\w+ __hip_\w+ __HIP_MEMORY_SCOPE_\w+ __amdgcn_\w+
@@ -71,15 +68,14 @@ _FEATURES = {
         hipDevice(_t|Get|Compute\w+|TotalMem|Primary\w+|Set\w+) hipStreamW(ait|rite)Value\w+
         hip(ConfigureCall|SetupArgument|LaunchByPtr|ApiName|KernelName\w+|GetStreamDeviceId)
         hiprtc\w+ hip(Register|Remove)\w+Callback hip_init hipSignal\w+ hipWait\w+
-        hip(Float|Double)?Complex _Float16 __fp16 __bf16
+        _Float16 __fp16 __bf16
     """,
     "this part of cooperative groups": r"""
-        memcpy_async wait_prior invoke_one\w* block_tile_memory barrier_(arrive|wait)
-        (reduce|inclusive_scan|exclusive_scan)_(update|store)\w* \w*multi_grid\w*
+        barrier_(arrive|wait) \w*multi_grid\w*
     """,
 }
 _UNDECLARED = re.compile(
-    r"'(\w+)' (?:in namespace '[\w:]+' )?"
+    r"'(?:\w+::)*(\w+)' (?:in namespace '[\w:]+' )?"
     r"(?:was not declared|has not been declared|does not name a|is not a (?:member|namespace))"
     r"|no arguments to '(\w+)' that depend"
     r"|(?:undeclared identifier|unknown type name|no (?:member|type|template) named) '(\w+)'"
@@ -87,9 +83,10 @@ _UNDECLARED = re.compile(
 # What g++ says of a function whose first parameter has an unknown type, before it names the type.
 _LEAD_IN = re.compile(r"declared void|redeclared as different kind")
 _MISSING_FIELD = re.compile(
-    r"cuda(?:DeviceProp|FuncAttributes)'.* no member named '(\w+)'"
-    r"|member named '(\w+)' in 'cuda[A-Z]"
+    r"(?=.*'(?:const )?(?:struct )?(?P<owner>cuda[A-Z]\w+)').* no member named '(?P<name>\w+)'"
 )
+# Too many names to list lie in the parts of these namespaces that are missing.
+_PARTIAL_NAMESPACE = re.compile(r"'(?:nvcuda::)?(cuda(?:::std)?|wmma)(?:::\w+)*'")
 _REFUSED = re.compile(r"^.+:\d+: the cpu target does not support .+", re.MULTILINE)
 _PLACE = re.compile(r"^(?:In file included from| +from)? *(?:\./)?([^:\n]+:\d+)[:,]", re.MULTILINE)
 
@@ -122,11 +119,15 @@ def _missing_feature(error: str) -> str | None:
     if header := _MISSING_HEADER.search(error):
         return f"<{header[1]}>"
     if field := _MISSING_FIELD.search(error):
-        return f"the device property {field[1] or field[2]}"
+        if field["owner"] == "cudaDeviceProp":
+            return f"the device property {field['name']}"
+        return f"{field['owner']}::{field['name']}"
     undeclared = _UNDECLARED.search(error)
     if not undeclared:
         return None
     name = undeclared[undeclared.lastindex or 0]
+    if partial := _PARTIAL_NAMESPACE.search(error):
+        return f"{partial[1]}::{name}"
     feature = feature_of(name)
     if not feature:
         return None

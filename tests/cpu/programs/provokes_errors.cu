@@ -21,6 +21,22 @@ bool refused() {
   return error == cudaErrorInvalidConfiguration || error == cudaErrorInvalidValue;
 }
 
+void broken_captures() {
+  cudaStream_t first, second;
+  cudaEvent_t fork;
+  cudaGraph_t graph;
+  cudaStreamCreate(&first), cudaStreamCreate(&second), cudaEventCreate(&fork);
+  cudaStreamBeginCapture(first, cudaStreamCaptureModeGlobal);
+  EXPECT(cudaStreamSynchronize(first) == cudaErrorStreamCaptureUnsupported);
+  EXPECT(cudaStreamEndCapture(first, &graph) == cudaErrorStreamCaptureInvalidated);
+
+  cudaStreamBeginCapture(first, cudaStreamCaptureModeGlobal);
+  cudaEventRecord(fork, first);
+  cudaStreamWaitEvent(second, fork);
+  nothing<<<1, 1, 0, second>>>();
+  EXPECT(cudaStreamEndCapture(first, &graph) == cudaErrorStreamCaptureUnjoined);
+}
+
 int main() {
   nothing<<<1, 1025>>>();
   EXPECT(cudaPeekAtLastError() != cudaSuccess && refused() && cudaGetLastError() == cudaSuccess);
@@ -48,6 +64,7 @@ int main() {
   EXPECT(cudaFree(host) == cudaErrorInvalidValue);
   EXPECT(cudaMalloc(&device, size_t(1) << 50) == cudaErrorMemoryAllocation);
   EXPECT(cudaSetDevice(99) == cudaErrorInvalidDevice);
+  broken_captures();
   cudaGetLastError();
 
   // A fault shows at the next wait, and from then on in every call.

@@ -14,6 +14,73 @@ __global__ void weigh(int* out) {
 
 __global__ void double_up(int* value) { *value *= 2; }
 
+void boxes(cudaStream_t stream) {
+  char host[3][4][5], back[3][4][5];
+  for (int i = 0; i < 60; ++i) host[i / 20][i / 5 % 4][i % 5] = i;
+  const cudaExtent whole = make_cudaExtent(5, 4, 3);
+  cudaMemcpy3DParms copy = {};
+  cudaMalloc3D(&copy.dstPtr, whole);
+  const cudaPitchedPtr box = copy.dstPtr;
+  cudaMemset3D(box, 99, whole);
+  copy.srcPtr = make_cudaPitchedPtr(host, 5, 5, 4);
+  copy.srcPos = make_cudaPos(1, 2, 1);
+  copy.dstPos = make_cudaPos(0, 1, 0);
+  copy.extent = make_cudaExtent(3, 2, 2);
+  copy.kind = cudaMemcpyHostToDevice;
+  cudaMemcpy3D(&copy);
+  cudaMemset2DAsync(box.ptr, box.pitch, 77, 1, 2, stream);
+  cudaMemcpy2DAsync(back, 5, box.ptr, box.pitch, 5, 12, cudaMemcpyDeviceToHost, stream);
+  wait();
+  EXPECT(back[0][1][0] == 77 && back[0][2][0] == host[1][3][1] && back[1][2][2] == host[2][3][3]);
+  EXPECT(back[1][2][3] == 99 && back[2][3][4] == 99);
+}
+
+void pools_and_hints(cudaStream_t stream) {
+  cudaMemPool_t pool;
+  unsigned long long threshold = 1ull << 40, read = 0;
+  int *memory, result = 0;
+  cudaDeviceGetDefaultMemPool(&pool, 0);
+  cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold);
+  cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &read);
+  cudaMallocFromPoolAsync(&memory, sizeof(int), pool, stream);
+  cudaStreamAttrValue hint = {}, kept = {};
+  hint.accessPolicyWindow = {memory, 4, 1, cudaAccessPropertyPersisting, cudaAccessPropertyNormal};
+  cudaStreamSetAttribute(stream, cudaStreamAttributeAccessPolicyWindow, &hint);
+  cudaStreamGetAttribute(stream, cudaStreamAttributeAccessPolicyWindow, &kept);
+  cudaMemsetAsync(memory, 1, sizeof(int), stream);
+  cudaMemcpyAsync(&result, memory, sizeof(int), cudaMemcpyDeviceToHost, stream);
+  cudaFreeAsync(memory, stream);
+  wait();
+  EXPECT(read == threshold && result == 0x01010101 && kept.accessPolicyWindow.base_ptr == memory);
+}
+
+void peers() {
+  int count = 0, reaches = 0, value = 21, *near, *far;
+  cudaGetDeviceCount(&count);
+#ifndef GPUCI_CPU
+  if (count < 2) return;
+#endif
+  EXPECT(cudaDeviceCanAccessPeer(&reaches, 0, 1) == cudaSuccess);
+  if (reaches) cudaDeviceEnablePeerAccess(1, 0);
+  cudaMalloc(&near, sizeof value);
+  cudaMemcpy(near, &value, sizeof value, cudaMemcpyHostToDevice);
+  cudaSetDevice(1);
+  cudaMalloc(&far, sizeof value);
+  cudaMemcpyPeer(far, 1, near, 0, sizeof value);
+  double_up<<<1, 1>>>(far);
+  cudaMemcpy(&value, far, sizeof value, cudaMemcpyDeviceToHost);
+  cudaGetDevice(&count);
+  EXPECT(value == 42 && count == 1);
+  cudaSetDevice(0);
+}
+
+__global__ void compare_clocks(long long* cycles) {
+  const long long start = clock64();
+  for (const clock_t begun = clock(); unsigned(clock() - begun) < 100000;) {
+  }
+  *cycles = clock64() - start;
+}
+
 int main() {
   const int host_weights[] = {1, 2, 3, 4};
   EXPECT(cudaMemcpyToSymbol(weights, host_weights, 8) == cudaSuccess);
@@ -67,5 +134,15 @@ int main() {
   cudaMemcpy2D(rows, pitch, host_weights, 8, 8, 2, cudaMemcpyHostToDevice);
   cudaMemcpy2D(column, 4, rows + 1, pitch, 4, 2, cudaMemcpyDeviceToHost);
   EXPECT(column[0] == 2 && column[1] == 4);
+  boxes(first);
+  pools_and_hints(first);
+  peers();
+
+  long long* cycles = managed<long long>(1);
+  const clock_t before = clock();
+  compare_clocks<<<1, 1>>>(cycles);
+  wait();
+  // The host's clock() counts microseconds of its own work, and a device's counts cycles.
+  EXPECT(*cycles >= 100000 && clock() - before < 90000);
   EXPECT(cudaFree(device) == cudaSuccess && cudaFreeHost(pinned) == cudaSuccess);
 }

@@ -9,12 +9,22 @@
 #endif
 
 #include "gpuci_cpu/api.h"
+#include "gpuci_cpu/graphs.h"
 #include "gpuci_cpu/keywords.h"
+#include "gpuci_cpu/peers.h"
+#include "gpuci_cpu/pitched.h"
+#include "gpuci_cpu/pools.h"
 
 #if defined(__CUDACC__) || defined(__HIPCC__)
 #include "gpuci_cpu/atomics.h"
 #include "gpuci_cpu/intrinsics.h"
 #include "gpuci_cpu/kernel.h"
 #include "gpuci_cpu/maths.h"
+#include "gpuci_cpu/simd.h"
+#include "gpuci_cpu/special_maths.h"
 #include "gpuci_cpu/warp.h"
+#endif
+
+#if defined(__CUDACC__) && !defined(GPUCI_WAVEFRONT)
+#include "gpuci_cpu/maskless.h"
 #endif

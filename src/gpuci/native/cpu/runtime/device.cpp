@@ -2,7 +2,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "internal.h"
+#include "gpuci_cpu/intrinsics.h"
+#include "work.h"
 
 namespace gpuci::cpu {
 namespace {
@@ -10,7 +11,8 @@ namespace {
 thread_local cudaError_t last_error;
 cudaError_t fault;
 bool fault_is_known;
-size_t limits[] = {1 << 10, 1 << 20, 8 << 20};
+size_t limits[] = {1 << 10, 1 << 20, 8 << 20, 2, 2048, 64, 0};
+unsigned device_flags = cudaDeviceMapHost;
 
 // From the programming guide's table of compute capabilities.
 constexpr size_t shared_kib_per_processor(int arch) {
@@ -30,7 +32,9 @@ cudaDeviceProp describe_device() {
   device.textureAlignment = 512;
   device.sharedMemPerBlock = kDefaultSharedBytes;
   device.sharedMemPerMultiprocessor = shared_kib_per_processor(GPUCI_ARCH) << 10;
-  device.sharedMemPerBlockOptin = device.sharedMemPerMultiprocessor - (GPUCI_ARCH >= 80 ? 1024 : 0);
+  device.reservedSharedMemPerBlock = GPUCI_ARCH >= 80 ? 1024 : 0;
+  device.sharedMemPerBlockOptin =
+      device.sharedMemPerMultiprocessor - device.reservedSharedMemPerBlock;
 #ifdef GPUCI_WAVEFRONT
   strcpy(device.gcnArchName, GPUCI_GFX);
   device.sharedMemPerMultiprocessor = device.sharedMemPerBlockOptin = kDefaultSharedBytes;
@@ -46,6 +50,13 @@ cudaDeviceProp describe_device() {
   device.maxBlocksPerMultiProcessor = 32;
   device.regsPerBlock = device.regsPerMultiprocessor = 64 << 10;
   device.l2CacheSize = 1 << 20;
+  if (GPUCI_ARCH >= 80) {
+    device.persistingL2CacheMaxSize = device.l2CacheSize / 2;
+    device.accessPolicyMaxWindowSize = 128 << 20;
+  }
+  device.globalL1CacheSupported = device.localL1CacheSupported = 1;
+  device.computePreemptionSupported = device.hostRegisterSupported = 1;
+  device.singleToDoublePrecisionPerfRatio = 2;
   device.clockRate = device.memoryClockRate = 1000000;
   device.memoryBusWidth = 64;
   device.deviceOverlap = device.asyncEngineCount = device.concurrentKernels = 1;
@@ -57,70 +68,10 @@ cudaDeviceProp describe_device() {
 }
 
 int attribute_of(const cudaDeviceProp& device, cudaDeviceAttr attribute) {
-  switch (attribute) {
-    case cudaDevAttrMaxThreadsPerBlock:
-      return device.maxThreadsPerBlock;
-    case cudaDevAttrMaxBlockDimX:
-    case cudaDevAttrMaxBlockDimY:
-    case cudaDevAttrMaxBlockDimZ:
-      return device.maxThreadsDim[attribute - cudaDevAttrMaxBlockDimX];
-    case cudaDevAttrMaxGridDimX:
-    case cudaDevAttrMaxGridDimY:
-    case cudaDevAttrMaxGridDimZ:
-      return device.maxGridSize[attribute - cudaDevAttrMaxGridDimX];
-    case cudaDevAttrMaxSharedMemoryPerBlock:
-      return device.sharedMemPerBlock;
-    case cudaDevAttrTotalConstantMemory:
-      return device.totalConstMem;
-    case cudaDevAttrWarpSize:
-      return device.warpSize;
-    case cudaDevAttrMaxRegistersPerBlock:
-      return device.regsPerBlock;
-    case cudaDevAttrClockRate:
-      return device.clockRate;
-    case cudaDevAttrGpuOverlap:
-      return device.deviceOverlap;
-    case cudaDevAttrMultiProcessorCount:
-      return device.multiProcessorCount;
-    case cudaDevAttrKernelExecTimeout:
-      return device.kernelExecTimeoutEnabled;
-    case cudaDevAttrIntegrated:
-      return device.integrated;
-    case cudaDevAttrCanMapHostMemory:
-      return device.canMapHostMemory;
-    case cudaDevAttrComputeMode:
-      return device.computeMode;
-    case cudaDevAttrConcurrentKernels:
-      return device.concurrentKernels;
-    case cudaDevAttrMemoryClockRate:
-      return device.memoryClockRate;
-    case cudaDevAttrGlobalMemoryBusWidth:
-      return device.memoryBusWidth;
-    case cudaDevAttrL2CacheSize:
-      return device.l2CacheSize;
-    case cudaDevAttrMaxThreadsPerMultiProcessor:
-      return device.maxThreadsPerMultiProcessor;
-    case cudaDevAttrAsyncEngineCount:
-      return device.asyncEngineCount;
-    case cudaDevAttrUnifiedAddressing:
-      return device.unifiedAddressing;
-    case cudaDevAttrComputeCapabilityMajor:
-      return device.major;
-    case cudaDevAttrComputeCapabilityMinor:
-      return device.minor;
-    case cudaDevAttrMaxSharedMemoryPerMultiprocessor:
-      return device.sharedMemPerMultiprocessor;
-    case cudaDevAttrManagedMemory:
-      return device.managedMemory;
-    case cudaDevAttrConcurrentManagedAccess:
-      return device.concurrentManagedAccess;
-    case cudaDevAttrCooperativeLaunch:
-      return device.cooperativeLaunch;
-    case cudaDevAttrMaxSharedMemoryPerBlockOptin:
-      return device.sharedMemPerBlockOptin;
-    case cudaDevAttrMemoryPoolsSupported:
-      return device.memoryPoolsSupported;
-  }
+#define GPUCI_CASE(name, value, field) \
+  if (attribute == name) return device.field;
+  GPUCI_DEVICE_ATTRIBUTES(GPUCI_CASE)
+#undef GPUCI_CASE
   return -1;
 }
 
@@ -134,16 +85,6 @@ const char* spell(const char (&name)[Length]) {
 #else
   return name;
 #endif
-}
-
-cudaError_t check_device(int device) {
-  return remember(device == 0 ? cudaSuccess : cudaErrorInvalidDevice);
-}
-
-template <class T>
-cudaError_t answer(T* out, T value) {
-  if (out) *out = value;
-  return remember(out ? cudaSuccess : cudaErrorInvalidValue);
 }
 
 }  // namespace
@@ -168,9 +109,23 @@ cudaError_t finish_work() {
 void set_fault(cudaError_t error) { fault = error; }
 bool has_fault() { return fault != cudaSuccess; }
 
+Lanes lanes_in_lockstep(Site site) {
+  if (GPUCI_ARCH >= 70)
+    unsupported("a shuffle or vote with no mask, unless `archs` is below sm_70", site);
+  return converged_lanes(site);
+}
+
 }  // namespace gpuci::cpu
 
 using namespace gpuci::cpu;
+
+// Takes the place of the C library's, since on a device it counts cycles.
+extern "C" clock_t clock() noexcept {
+  if (on_device()) return clock64();
+  timespec used;
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+  return used.tv_sec * CLOCKS_PER_SEC + used.tv_nsec / (1000000000 / CLOCKS_PER_SEC);
+}
 
 cudaError_t cudaPeekAtLastError() { return fault_is_known ? fault : last_error; }
 
@@ -196,14 +151,14 @@ const char* cudaGetErrorString(cudaError_t error) {
   return "unrecognized error code";
 }
 
-cudaError_t cudaGetDeviceCount(int* count) { return answer(count, 1); }
-cudaError_t cudaGetDevice(int* device) { return answer(device, 0); }
-cudaError_t cudaSetDevice(int device) { return check_device(device); }
-cudaError_t cudaSetDeviceFlags(unsigned) { return remember(cudaSuccess); }
+cudaError_t cudaSetDeviceFlags(unsigned flags) {
+  return answer(&device_flags, flags | cudaDeviceMapHost);
+}
+cudaError_t cudaGetDeviceFlags(unsigned* flags) { return answer(flags, device_flags); }
+cudaError_t cudaCtxResetPersistingL2Cache() { return remember(cudaSuccess); }
 cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache) { return remember(cudaSuccess); }
 cudaError_t cudaDriverGetVersion(int* version) { return answer(version, CUDART_VERSION); }
 cudaError_t cudaRuntimeGetVersion(int* version) { return answer(version, CUDART_VERSION); }
-cudaError_t cudaDeviceSynchronize() { return finish_work(); }
 cudaError_t cudaDeviceGetLimit(size_t* value, cudaLimit limit) {
   return answer(value, limits[limit]);
 }
@@ -222,9 +177,15 @@ cudaError_t cudaDeviceGetAttribute(int* out, cudaDeviceAttr attribute, int devic
   return value < 0 ? remember(cudaErrorInvalidValue) : answer(out, value);
 }
 
+cudaError_t cudaDeviceSynchronize() {
+  if (on_device()) unsupported("waiting for a launch in device code", last_launch_site());
+  return finish_work();
+}
+
 cudaError_t cudaDeviceReset() {
   DeviceLock lock;
-  free_all_memory();
+  // Memory is not marked with its device, and the others must keep theirs.
+  if (device_count() == 1) free_all_memory();
   fault = last_error = cudaSuccess;
   fault_is_known = false;
   return cudaSuccess;

@@ -27,12 +27,15 @@ constexpr unsigned kMaxResidentThreads = 16 << 10;
 // Held by every API call and launch, which is what makes threaded host code safe.
 class DeviceLock {
  public:
-  DeviceLock() { pthread_mutex_lock(&mutex_); }
+  DeviceLock() : mutex_(on_device() ? in_kernel_ : on_host_) { pthread_mutex_lock(&mutex_); }
   ~DeviceLock() { pthread_mutex_unlock(&mutex_); }
   DeviceLock(const DeviceLock&) = delete;
 
  private:
-  static inline pthread_mutex_t mutex_ = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+  // A launch holds the first, so the calls that its blocks make need another.
+  static inline pthread_mutex_t on_host_ = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+  static inline pthread_mutex_t in_kernel_ = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+  pthread_mutex_t& mutex_;
 };
 
 // Errors. As on a device, a kernel's fault shows at the next call that waits for it, and from then

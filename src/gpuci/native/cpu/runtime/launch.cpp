@@ -5,6 +5,7 @@
 
 #include "gpuci.h"
 #include "observer.h"
+#include "work.h"
 
 namespace gpuci::cpu {
 namespace {
@@ -14,6 +15,7 @@ struct Configuration {
   size_t shared_bytes;
   cudaStream_t stream;
   bool is_cooperative;
+  unsigned issuer;  // the thread's rank, in device code
 };
 
 // A stack, because working out one launch's arguments can launch another kernel.
@@ -21,6 +23,7 @@ constexpr int kMaxNestedLaunches = 16;
 thread_local Configuration configurations[kMaxNestedLaunches];
 thread_local int configured;
 thread_local cudaError_t launch_error;
+thread_local Site launch_site;
 thread_local Kernel** query_answer;
 
 unsigned long launch_number;
@@ -66,9 +69,39 @@ Kernel& kernel_behind(const void* function) {
   return *kernel;
 }
 
+// The kernel's closure lies just after this.
+struct Launch {
+  const Kernel& kernel;
+  Configuration configuration;
+  void (*run_threads)();
+  size_t bytes;
+
+  cudaError_t operator()() const {
+    DeviceLock lock;
+    if (has_fault()) return cudaSuccess;
+    const Configuration& launch = configuration;
+    ++launch_number;
+    shared_bytes_in_use = dynamic_shared_bytes = launch.shared_bytes;
+    shared_bytes_allowed =
+        kernel.dynamic_shared_limit ? properties().sharedMemPerBlockOptin : kDefaultSharedBytes;
+    gridDim = launch.grid;
+    blockDim = launch.block;
+    GPUCI_UNHOOKED(memcpy)(running_body, this + 1, bytes);
+    Observer::launch_began(kernel, bytes);
+    run_blocks(kernel, run_threads, launch.is_cooperative);
+    if (shared_bytes_in_use <= shared_bytes_allowed) return run_children();
+    detail::Record("fault")
+        .text("kernel", kernel.name)
+        .text("text", "static and dynamic shared memory together pass the limit");
+    return remember(cudaErrorInvalidValue);
+  }
+};
+
 }  // namespace
 
 alignas(256) char running_body[kMaxParameterBytes];
+
+Site last_launch_site() { return launch_site; }
 
 bool is_query(Kernel& kernel) {
   if (query_answer) *query_answer = &kernel;
@@ -81,9 +114,9 @@ void* parameter_space() {
 }
 
 void configure(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream, Site site) {
-  if (on_device()) unsupported("a launch from device code (dynamic parallelism)", site);
+  launch_site = site;
   if (configured == kMaxNestedLaunches) unsupported("launches nested this deeply", site);
-  configurations[configured++] = {grid, block, shared_bytes, stream, false};
+  configurations[configured++] = {grid, block, shared_bytes, stream, false, thread_rank};
 }
 
 cudaError_t launch_function(const void* function, Kernel::Caller call, dim3 grid, dim3 block,
@@ -98,6 +131,8 @@ cudaError_t launch_function(const void* function, Kernel::Caller call, dim3 grid
 }
 
 void run_grid(const Kernel& kernel, void (*run_threads)(), const void* body, size_t bytes) {
+  if (on_device() && configured && configurations[configured - 1].issuer != thread_rank)
+    unsupported("a launch whose arguments wait for another thread", launch_site);
   DeviceLock lock;
   launch_error = remember(configured ? check_limits(kernel, configurations[--configured])
                                      : cudaErrorMissingConfiguration);
@@ -105,22 +140,10 @@ void run_grid(const Kernel& kernel, void (*run_threads)(), const void* body, siz
     detail::Record("fault").text("kernel", kernel.name).text("text", "the launch was refused");
     return;
   }
-  if (has_fault()) return;
-  const Configuration launch = configurations[configured];
-  ++launch_number;
-  shared_bytes_in_use = dynamic_shared_bytes = launch.shared_bytes;
-  shared_bytes_allowed =
-      kernel.dynamic_shared_limit ? properties().sharedMemPerBlockOptin : kDefaultSharedBytes;
-  gridDim = launch.grid;
-  blockDim = launch.block;
-  GPUCI_UNHOOKED(memcpy)(running_body, body, bytes);
-  Observer::launch_began(kernel, bytes);
-  run_blocks(kernel, run_threads, launch.is_cooperative);
-  if (shared_bytes_in_use <= shared_bytes_allowed) return;
-  detail::Record("fault")
-      .text("kernel", kernel.name)
-      .text("text", "static and dynamic shared memory together pass the limit");
-  launch_error = remember(cudaErrorInvalidValue);
+  const Launch launch = {kernel, configurations[configured], run_threads, bytes};
+  Work work = work_of(cudaGraphNodeTypeKernel, launch);
+  work.state.insert(work.state.end(), (const char*)body, (const char*)body + bytes);
+  launch_error = submit(launch.configuration.stream, work);
 }
 
 // The size is a multiple of the type's alignment, and so is the address of its end.

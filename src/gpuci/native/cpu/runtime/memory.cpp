@@ -6,6 +6,7 @@
 #include <map>
 
 #include "observer.h"
+#include "work.h"
 
 // The linker's bounds of the program's image, where __device__ variables live.
 extern "C" char __executable_start[], _end[];
@@ -72,6 +73,7 @@ void forget(Allocations::iterator found) {
 cudaError_t release(void* pointer, bool pinned) {
   DeviceLock lock;
   if (cudaError_t error = finish_work(); error || !pointer) return error;
+  if (cudaError_t error; !pinned && free_graph_memory(pointer, error)) return error;
   const auto found = allocations().find(static_cast<char*>(pointer));
   if (found == allocations().end() || !found->second.mapping.start ||
       (found->second.type == cudaMemoryTypeHost) != pinned) {
@@ -144,18 +146,16 @@ cudaError_t cudaMallocHost(void** pointer, size_t bytes) {
 cudaError_t cudaHostAlloc(void** pointer, size_t bytes, unsigned) {
   return cudaMallocHost(pointer, bytes);
 }
-cudaError_t cudaFree(void* pointer) { return release(pointer, false); }
+cudaError_t cudaFree(void* pointer) {
+#ifdef GPUCI_WAVEFRONT
+  // hipFree takes pinned memory too.
+  cudaPointerAttributes memory;
+  cudaPointerGetAttributes(&memory, pointer);
+  if (memory.type == cudaMemoryTypeHost) return cudaFreeHost(pointer);
+#endif
+  return release(pointer, false);
+}
 cudaError_t cudaFreeHost(void* pointer) { return release(pointer, true); }
-
-cudaError_t cudaMallocAsync(void** pointer, size_t bytes, cudaStream_t stream) {
-  if (cudaError_t error = check_stream(stream)) return error;
-  return cudaMalloc(pointer, bytes);
-}
-
-cudaError_t cudaFreeAsync(void* pointer, cudaStream_t stream) {
-  if (cudaError_t error = check_stream(stream)) return error;
-  return cudaFree(pointer);
-}
 
 cudaError_t cudaMallocPitch(void** pointer, size_t* pitch, size_t width, size_t height) {
   *pitch = round_up(width, properties().textureAlignment);
@@ -229,12 +229,6 @@ cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind 
   return cudaSuccess;
 }
 
-cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
-                            cudaStream_t stream) {
-  if (cudaError_t error = check_stream(stream)) return error;
-  return cudaMemcpy(to, from, bytes, kind);
-}
-
 cudaError_t cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch,
                          size_t width, size_t height, cudaMemcpyKind kind) {
   cudaError_t error =
@@ -254,9 +248,4 @@ cudaError_t cudaMemset(void* to, int value, size_t bytes) {
   GPUCI_UNHOOKED(memset)(to, value, bytes);
   Observer::copied(to, nullptr, bytes);
   return cudaSuccess;
-}
-
-cudaError_t cudaMemsetAsync(void* to, int value, size_t bytes, cudaStream_t stream) {
-  if (cudaError_t error = check_stream(stream)) return error;
-  return cudaMemset(to, value, bytes);
 }

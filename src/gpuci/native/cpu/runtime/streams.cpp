@@ -3,24 +3,41 @@
 
 #include <initializer_list>
 
-#include "internal.h"
+#include "gpuci_cpu/maths.h"
+#include "work.h"
 
 // Handles are never freed, so one that is used after its destruction can be told from a live one.
 struct CUstream_st {
+  unsigned flags = 0;
+  int priority = 0;
   bool live = true;
+  cudaStreamAttrValue cache_hint = {};
+  gpuci::cpu::CapturePoint point;
 };
 
 struct CUevent_st {
   bool timed, live = true, recorded = false;
   timespec time = {};
+  gpuci::cpu::CapturePoint point;
 };
 
 namespace gpuci::cpu {
 
-cudaError_t check_stream(cudaStream_t stream) {
-  const bool built_in = !stream || stream == cudaStreamLegacy || stream == cudaStreamPerThread;
-  return remember(built_in || stream->live ? cudaSuccess : cudaErrorInvalidResourceHandle);
+constexpr int kGreatestPriority = -5;
+
+// Never destroyed, since static objects use streams too.
+static CUstream_st& state_of(cudaStream_t stream) {
+  static auto& legacy = *new CUstream_st;
+  if (stream != cudaStreamPerThread) return stream <= cudaStreamFireAndForget ? legacy : *stream;
+  static thread_local auto& per_thread = *new CUstream_st;
+  return per_thread;
 }
+
+cudaError_t check_stream(cudaStream_t stream) {
+  return remember(state_of(stream).live ? cudaSuccess : cudaErrorInvalidResourceHandle);
+}
+
+CapturePoint& capture_point(cudaStream_t stream) { return state_of(stream).point; }
 
 static cudaError_t check_event(cudaEvent_t event) {
   return remember(event && event->live ? cudaSuccess : cudaErrorInvalidResourceHandle);
@@ -31,32 +48,53 @@ static cudaError_t check_event(cudaEvent_t event) {
 using namespace gpuci::cpu;
 
 cudaError_t cudaStreamCreate(cudaStream_t* stream) {
-  *stream = new CUstream_st;
-  return remember(cudaSuccess);
+  return cudaStreamCreateWithFlags(stream, cudaStreamDefault);
 }
 
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) {
-  return cudaStreamCreate(stream);
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
+  return cudaStreamCreateWithPriority(stream, flags, 0);
 }
-cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned, int) {
-  return cudaStreamCreate(stream);
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags, int priority) {
+  return answer(stream, new CUstream_st{flags, min(max(priority, kGreatestPriority), 0)});
+}
+
+cudaError_t cudaStreamGetFlags(cudaStream_t stream, unsigned* flags) {
+  if (cudaError_t error = check_stream(stream)) return error;
+  return answer(flags, state_of(stream).flags);
+}
+
+cudaError_t cudaStreamGetPriority(cudaStream_t stream, int* priority) {
+  if (cudaError_t error = check_stream(stream)) return error;
+  return answer(priority, state_of(stream).priority);
+}
+
+cudaError_t cudaStreamSetAttribute(cudaStream_t stream, cudaStreamAttrID,
+                                   const cudaStreamAttrValue* value) {
+  if (cudaError_t error = check_stream(stream)) return error;
+  return answer(&state_of(stream).cache_hint, *value);
+}
+
+cudaError_t cudaStreamGetAttribute(cudaStream_t stream, cudaStreamAttrID,
+                                   cudaStreamAttrValue* value) {
+  if (cudaError_t error = check_stream(stream)) return error;
+  return answer(value, state_of(stream).cache_hint);
 }
 
 cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
   if (least) *least = 0;
-  if (greatest) *greatest = -5;
+  if (greatest) *greatest = kGreatestPriority;
   return remember(cudaSuccess);
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
-  if (stream <= cudaStreamPerThread) return remember(cudaErrorInvalidResourceHandle);
+  if (stream <= cudaStreamFireAndForget) return remember(cudaErrorInvalidResourceHandle);
   if (cudaError_t error = check_stream(stream)) return error;
   stream->live = false;
   return cudaSuccess;
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  if (cudaError_t error = check_stream(stream)) return error;
+  if (cudaError_t error = refuse_if_capturing(stream)) return error;
   return finish_work();
 }
 
@@ -64,20 +102,23 @@ cudaError_t cudaStreamQuery(cudaStream_t stream) { return cudaStreamSynchronize(
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned) {
   if (cudaError_t error = check_stream(stream)) return error;
-  return check_event(event);
+  if (cudaError_t error = check_event(event)) return error;
+  return event->point.is_active() ? join_capture(stream, event->point) : cudaSuccess;
 }
 
 cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void* data,
                                   unsigned) {
-  if (cudaError_t error = check_stream(stream)) return error;
+  if (cudaError_t error = refuse_if_capturing(stream)) return error;
   callback(stream, finish_work(), data);
   return cudaSuccess;
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* data) {
-  if (cudaError_t error = cudaStreamSynchronize(stream)) return error;
-  function(data);
-  return cudaSuccess;
+  return submit(stream, work_of(cudaGraphNodeTypeHost, [=] {
+                  const cudaError_t error = finish_work();
+                  if (!error) function(data);
+                  return error;
+                }));
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
@@ -96,8 +137,11 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-  if (cudaError_t error = cudaStreamWaitEvent(stream, event)) return error;
-  event->recorded = true;
+  if (cudaError_t error = check_stream(stream)) return error;
+  if (cudaError_t error = check_event(event)) return error;
+  // In a capture it only marks a place for other streams to wait for.
+  event->recorded = !is_capturing(stream);
+  event->point = capture_point(stream);
   clock_gettime(CLOCK_MONOTONIC, &event->time);
   return cudaSuccess;
 }

@@ -35,6 +35,13 @@ inline hipError_t hipInit(unsigned) { return hipSuccess; }
 #define hipLaunchKernelGGL(kernel, grid, block, shared_bytes, stream, ...) \
   (gpuci::cpu::configure(grid, block, shared_bytes, stream), (kernel)(__VA_ARGS__))
 
+inline uint64_t __bitextract_u64(uint64_t bits, unsigned offset, unsigned width) {
+  return bits >> offset % 64 & ((uint64_t{1} << width % 64) - 1);
+}
+inline unsigned __bitextract_u32(unsigned bits, unsigned offset, unsigned width) {
+  return __bitextract_u64(bits, offset % 32, width % 32);
+}
+
 #define hipThreadIdx_x threadIdx.x
 #define hipThreadIdx_y threadIdx.y
 #define hipThreadIdx_z threadIdx.z

@@ -1,0 +1,66 @@
+// Allocations, copies and memsets in two and three dimensions.
+#pragma once
+#include "api.h"
+
+struct cudaExtent {
+  size_t width, height, depth;
+};
+struct cudaPos {
+  size_t x, y, z;
+};
+struct cudaPitchedPtr {
+  void* ptr;
+  size_t pitch, xsize, ysize;
+};
+struct cudaMemcpy3DParms {
+  void* srcArray;  // always null, since there are no arrays
+  cudaPos srcPos;
+  cudaPitchedPtr srcPtr;
+  void* dstArray;
+  cudaPos dstPos;
+  cudaPitchedPtr dstPtr;
+  cudaExtent extent;
+  cudaMemcpyKind kind;
+};
+
+inline cudaExtent make_cudaExtent(size_t width, size_t height, size_t depth) {
+  return {width, height, depth};
+}
+inline cudaPos make_cudaPos(size_t x, size_t y, size_t z) { return {x, y, z}; }
+inline cudaPitchedPtr make_cudaPitchedPtr(void* data, size_t pitch, size_t width, size_t height) {
+  return {data, pitch, width, height};
+}
+
+extern "C" {
+cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* copy, cudaStream_t stream = 0);
+cudaError_t cudaMemset3DAsync(cudaPitchedPtr to, int value, cudaExtent extent,
+                              cudaStream_t stream = 0);
+}
+
+inline cudaError_t cudaMalloc3D(cudaPitchedPtr* box, cudaExtent extent) {
+  *box = {nullptr, 0, extent.width, extent.height};
+  return cudaMallocPitch(&box->ptr, &box->pitch, extent.width, extent.height * extent.depth);
+}
+
+inline cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms* copy) { return cudaMemcpy3DAsync(copy); }
+inline cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch,
+                                     size_t width, size_t height, cudaMemcpyKind kind,
+                                     cudaStream_t stream = 0) {
+  cudaMemcpy3DParms copy = {};
+  copy.srcPtr = {const_cast<void*>(from), from_pitch, width, height};
+  copy.dstPtr = {to, to_pitch, width, height};
+  copy.extent = {width, height, 1};
+  copy.kind = kind;
+  return cudaMemcpy3DAsync(&copy, stream);
+}
+
+inline cudaError_t cudaMemset3D(cudaPitchedPtr to, int value, cudaExtent extent) {
+  return cudaMemset3DAsync(to, value, extent);
+}
+inline cudaError_t cudaMemset2DAsync(void* to, size_t pitch, int value, size_t width, size_t height,
+                                     cudaStream_t stream = 0) {
+  return cudaMemset3DAsync({to, pitch, width, height}, value, {width, height, 1}, stream);
+}
+inline cudaError_t cudaMemset2D(void* to, size_t pitch, int value, size_t width, size_t height) {
+  return cudaMemset2DAsync(to, pitch, value, width, height);
+}

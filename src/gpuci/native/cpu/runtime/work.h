@@ -1,0 +1,65 @@
+// Work that a stream runs at once, or that a graph keeps for later.
+#pragma once
+#include <string.h>
+
+#include <vector>
+
+#include "answers.h"
+
+namespace gpuci::cpu {
+
+// A function and the bytes that it needs, since a kernel's parameters have no type to copy by.
+struct Work {
+  cudaGraphNodeType type;
+  cudaError_t (*function)(const char* state);
+  std::vector<char> state;
+
+  cudaError_t run() const { return function(state.data()); }
+};
+
+// The closure is copied bit by bit.
+template <class Closure>
+Work work_of(cudaGraphNodeType type, Closure closure) {
+  const char* bytes = reinterpret_cast<const char*>(&closure);
+  return {type,
+          [](const char* state) { return (*reinterpret_cast<const Closure*>(state))(); },
+          {bytes, bytes + sizeof closure}};
+}
+
+// Runs the work, unless the stream is capturing or the caller is a kernel.
+cudaError_t submit(cudaStream_t stream, const Work& work);
+bool is_capturing(cudaStream_t stream);
+
+void add_child(const Work& work, cudaStream_t stream);
+cudaError_t run_children();
+Site last_launch_site();
+
+using Nodes = std::vector<cudaGraphNode_t>;
+cudaGraphNode_t add_node(cudaGraph_t graph, const Work& work, const Nodes& needs);
+// Whether each of `earlier` is one of `later`, or must run before one of them.
+bool all_lead_to(const Nodes& earlier, const Nodes& later);
+
+struct Capture {
+  cudaGraph_t graph;                  // null once it has ended
+  std::vector<cudaStream_t> streams;  // the first began it
+  bool invalidated = false;
+};
+
+// Where a stream or an event stands in a capture.
+struct CapturePoint {
+  Capture* capture = nullptr;
+  Nodes last_nodes;
+
+  bool is_active() const { return capture && capture->graph; }
+};
+
+CapturePoint& capture_point(cudaStream_t stream);
+// Makes a stream wait for a point, which draws it into that capture.
+cudaError_t join_capture(cudaStream_t stream, const CapturePoint& point);
+// For calls that need a stream's work to have run.
+cudaError_t refuse_if_capturing(cudaStream_t stream);
+
+// Whether a graph allocated this memory. If so, `error` says how freeing it went.
+bool free_graph_memory(void* pointer, cudaError_t& error);
+
+}  // namespace gpuci::cpu
