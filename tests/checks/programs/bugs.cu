@@ -146,6 +146,14 @@ __global__ void counts_too_soon(int* y) {
   *y = total;
 }
 
+__global__ void reads_count_too_soon(int* y) {
+  __shared__ int arrivals;
+  if (threadIdx.x == 0) arrivals = 0;
+  __syncthreads();
+  atomicAdd(&arrivals, 1);    // other side
+  y[threadIdx.x] = arrivals;  // error: race
+}
+
 __global__ void assumes_lockstep(float* x) {
   __shared__ float sums[64];
   const int i = threadIdx.x;
@@ -240,6 +248,15 @@ __global__ void all_store_one_value(int* y, int value) {
   y[threadIdx.x] = limit;
 }
 
+__global__ void tests_before_its_atomic(int* y) {
+  __shared__ int best;
+  if (threadIdx.x == 0) best = -1;
+  __syncthreads();
+  if (int(threadIdx.x) > best) atomicMax(&best, threadIdx.x);  // warning: race
+  __syncthreads();
+  *y = best;
+}
+
 void bad_accesses() {
   no_guard<<<4, 256>>>(unset(1000));
   off_by_one<<<4, 256>>>(counting(1000), unset(1000), 1000);
@@ -283,6 +300,7 @@ void races() {
   one_winner<<<1, 64>>>(unset<int>(1));
   plain_increment<<<1, 64>>>(unset<int>(1));
   counts_too_soon<<<1, 64>>>(unset<int>(1));
+  reads_count_too_soon<<<1, 64>>>(unset<int>(64));
   assumes_lockstep<<<1, 64>>>(counting(64));
   warp_sync_for_block<<<1, 64>>>(counting(64));
   half_warp_sync<<<1, 32>>>(counting(32));
@@ -299,6 +317,7 @@ void doubtful_code() {
   reads_copy<<<1, 32>>>(copy, unset(32));
   only_first_block_fills<<<2, 32>>>(unset(64));
   all_store_one_value<<<2, 64>>>(unset<int>(64), 7);
+  tests_before_its_atomic<<<1, 64>>>(unset<int>(1));
 }
 
 // Each of these ends its kernel, as it would on a GPU, and the device must then be reset.

@@ -58,6 +58,23 @@ const char* label_of(const Region& region, char (&label)[128]) {
   return label;
 }
 
+// Plain reads that their own thread has followed with an atomic on the same word, as in
+// `if (x > best) atomicMax(&best, x)`. Such code means to race.
+uint32_t peeks[1021];
+
+bool is_atomic(Manner manner) { return manner == Manner::kAtomic || manner == Manner::kOrdering; }
+
+bool is_peek_at(Trace read, Trace other) {
+  return peeks[read.caller % 1021] == read.caller && is_atomic(manner_in(other.stamp));
+}
+
+void note_peek(const Cell& cell) {
+  const Trace read = cell.read;
+  if (order.is_since_barrier(read.stamp) && rank_in(read.stamp) == thread_rank &&
+      manner_in(read.stamp) == Manner::kPlain)
+    peeks[read.caller % 1021] = read.caller;
+}
+
 GPUCI_SLOW void report_race(const Region& region, Trace later, Touch touch, Trace earlier,
                             Touch earlier_touch, bool is_same_value) {
   // Every thread of every block may come here, and the finding's own test is slower.
@@ -65,11 +82,14 @@ GPUCI_SLOW void report_race(const Region& region, Trace later, Touch touch, Trac
   const uint64_t pair = (uint64_t(later.caller) << 32 | earlier.caller) * 2 + is_same_value;
   if (std::exchange(recent[pair % 61], pair) == pair) return;
   char label[128];
-  Finding("race", is_same_value ? Gravity::kWarning : Gravity::kError, place_of(later))
+  const bool is_peek = is_peek_at(later, earlier) || is_peek_at(earlier, later);
+  Finding("race", is_same_value || is_peek ? Gravity::kWarning : Gravity::kError, place_of(later))
       .with(place_of(earlier))
       .say("%s of %s races with %s by another thread%s", name_of(touch, manner_in(later.stamp)),
            label_of(region, label), name_of(earlier_touch, manner_in(earlier.stamp)),
-           is_same_value ? ", though the value is the same" : "");
+           is_same_value ? ", though the value is the same"
+           : is_peek     ? ", though the read leads to an atomic of its own"
+                         : "");
 }
 
 GPUCI_SLOW void report_unwritten(const Region& region, const Access& access) {
@@ -200,6 +220,7 @@ void check_shared(Region& region, const Access& access) {
   const bool by_byte = (offset | access.bytes) % 4;
   if (!region.cells || (by_byte && region.cell_shift)) fit_cells(region, by_byte);
   Cell* cell = region.cells + (offset >> region.cell_shift);
+  if (is_atomic(access.manner)) note_peek(*cell);
   Cell* const end = cell + (access.bytes >> region.cell_shift);
   const Trace trace = trace_of(access);
   if (access.touch == Touch::kWrite) {
