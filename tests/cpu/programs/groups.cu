@@ -67,6 +67,10 @@ __global__ void wide_tiles(int* totals) {
   cg::reduce_update_async(warp, sum, 2, cg::plus<int>());
   most.fetch_max(cg::exclusive_scan_update(warp, taken, 1), cuda::memory_order_relaxed);
   const int ticket = cg::invoke_one_broadcast(warp, [=] { return atomicAdd(totals + 3, 1); });
+  cg::invoke_one(warp, [=] { atomicAdd(totals + 4, 1); });
+  cg::reduce_store_async(tile, totals + 5, rank, cg::greater<int>());
+  assert(cg::inclusive_scan_update(warp, cuda::atomic_ref<int>(totals[6]), 1) % 32 ==
+         (rank + 1) % 32);
   assert(warp.meta_group_size() == 4 && ticket == warp.shfl(ticket, 31));
 }
 
@@ -89,10 +93,11 @@ int main() {
   wait();
   EXPECT(*out == 64);
 
-  int* totals = managed<int>(4);
+  int* totals = managed<int>(7);
   wide_tiles<<<2, 256>>>(totals);
   wait();
   EXPECT(totals[0] == 1024 && totals[1] == 512 && totals[2] == 511 && totals[3] == 16);
+  EXPECT(totals[4] == 16 && totals[5] == 127 && totals[6] == 512);
 
   cuda::atomic<int>* flag = managed<cuda::atomic<int>>(1);
   hand_over<<<1, 64>>>(flag);

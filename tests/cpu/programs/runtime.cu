@@ -36,10 +36,15 @@ void boxes(cudaStream_t stream) {
 }
 
 void pools_and_hints(cudaStream_t stream) {
-  cudaMemPool_t pool;
+  cudaMemPool_t pool, current;
   unsigned long long threshold = 1ull << 40, read = 0;
   int *memory, result = 0;
-  cudaDeviceGetDefaultMemPool(&pool, 0);
+  cudaMemPoolProps properties = {};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location.type = cudaMemLocationTypeDevice;
+  cudaMemPoolCreate(&pool, &properties);
+  cudaDeviceSetMemPool(0, pool);
+  cudaDeviceGetMemPool(&current, 0);
   cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold);
   cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &read);
   cudaMallocFromPoolAsync(&memory, sizeof(int), pool, stream);
@@ -52,6 +57,7 @@ void pools_and_hints(cudaStream_t stream) {
   cudaFreeAsync(memory, stream);
   wait();
   EXPECT(read == threshold && result == 0x01010101 && kept.accessPolicyWindow.base_ptr == memory);
+  EXPECT(current == pool && cudaMemPoolDestroy(pool) == cudaSuccess);
 }
 
 void peers() {
@@ -94,6 +100,8 @@ int main() {
   cudaStream_t first, second;
   cudaStreamCreate(&first);
   cudaStreamCreateWithFlags(&second, cudaStreamNonBlocking);
+  unsigned flags = 0;
+  EXPECT(cudaStreamGetFlags(second, &flags) == cudaSuccess && flags == cudaStreamNonBlocking);
   cudaEvent_t start, done;
   cudaEventCreate(&start);
   cudaEventCreate(&done);
