@@ -6,7 +6,7 @@
 #include <chrono>
 #include <string>
 
-constexpr int kThreads = 256, kTile = 16, kSide = 256, kRounds = 7;
+constexpr int kThreads = 256, kTile = 16, kSide = 256, kRounds = 3;
 
 __global__ void add(const float* a, const float* b, float* c) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;

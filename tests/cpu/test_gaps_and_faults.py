@@ -75,8 +75,8 @@ CASES = {
     ),
     "grid_sync": (
         program("cooperative_groups::this_grid().sync();", top=GROUPS),
-        "skipped",
-        ":3: the cpu target does not support grid-wide sync",
+        "fail",
+        "grid_sync.cu:3 needs a cooperative launch",
     ),
     "nested_launch": (
         program("if (p) k<<<1, 1>>>(nullptr), cudaDeviceSynchronize();"),
@@ -136,11 +136,15 @@ CASES = {
     ),
     "printf": (program('printf("%s %d\\n", __func__, threadIdx.x);', "<<<1, 2>>>"), "pass", ""),
 }
+# These must fail with no help from the checks, which tests/checks covers.
+UNCHECKED = ("grid_sync", "overrun", "shared_overrun", "no_dynamic_shared", "deadlock")
 
 
 @pytest.fixture(scope="module")
 def outcome(batch):
-    return batch({f"{name}.cu": source for name, (source, _, _) in CASES.items()})
+    files = {f"{name}.cu": source for name, (source, _, _) in CASES.items()}
+    unchecked = {"files": [f"{name}.cu" for name in UNCHECKED], "checks": False}
+    return batch({**files, "gpuci.yml": {"kernels": ["*.cu", unchecked]}})
 
 
 @pytest.mark.parametrize("name", CASES)

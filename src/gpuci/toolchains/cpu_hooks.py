@@ -45,6 +45,12 @@ def _hooks(is_clang: bool, on_calls: bool = False) -> list[str]:
     return ["-fsanitize=thread", *(word for each in settings for word in (lead[0], lead[1] + each))]
 
 
+def for_runtime(mode: Mode, is_clang: bool) -> list[str]:
+    """Every first run waits for its build. This saves a third of -O2's, and is nearly as fast."""
+    more = "-foptimize-sibling-calls -finline-small-functions -freorder-blocks-algorithm=stc"
+    return [] if mode == "plain" or is_clang else ["-O1", *more.split()]
+
+
 def for_volatile(mode: Mode, is_clang: bool) -> list[str]:
     """What a file needs as well if it uses `volatile`."""
     return _hooks(is_clang) if mode == "plain" else []

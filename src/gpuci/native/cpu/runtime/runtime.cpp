@@ -3,26 +3,21 @@
 #define GPUCI_RUNTIME
 
 #include "block.cpp"
-#include "faults.cpp"
-#include "fiber.cpp"
-#include "grid.cpp"
-#include "hooks.cpp"
-#include "launch.cpp"
-#include "memory.cpp"
-#include "special_maths.cpp"
-
-// No kernel spends its time in these, and every cold run pays for optimising them.
-#pragma GCC push_options
-#pragma GCC optimize("Og")
 #include "capture.cpp"
 #include "children.cpp"
 #include "copies.cpp"
 #include "device.cpp"
+#include "faults.cpp"
+#include "fiber.cpp"
 #include "graphs.cpp"
+#include "grid.cpp"
+#include "hooks.cpp"
+#include "launch.cpp"
+#include "memory.cpp"
 #include "peers.cpp"
 #include "pools.cpp"
+#include "special_maths.cpp"
 #include "streams.cpp"
-#pragma GCC pop_options
 
 #ifdef GPUCI_HOOKED
 #include "arena.cpp"
