@@ -44,10 +44,14 @@ def test_each_line_counts_what_its_comment_says(kernels):
     assert counted == expected
 
 
-def test_what_is_not_exact_is_left_out(kernels):
-    kernel = kernels["not_exact"]
-    assert not {"sectors", "bank_conflicts"} & set(kernel)
-    for line, absent in zip(kernel["lines"], ("sectors", "bank_conflicts"), strict=True):
+@pytest.mark.parametrize(
+    ("name", "figures"),
+    [("not_exact", ["sectors", "bank_conflicts"]), ("unknown_rounds", ["sectors", "sectors"])],
+)
+def test_what_is_not_exact_is_left_out(kernels, name, figures):
+    kernel = kernels[name]
+    assert not set(figures) & set(kernel)
+    for line, absent in zip(kernel["lines"], figures, strict=True):
         assert absent not in line
         assert LINES[line["line"]].rpartition(" ")[2] in line["left_out"]
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from gpuci import limits
 from gpuci.config.load import parse_project
 from gpuci.errors import GpuciError
 from gpuci.plan.checks import CheckFlags, checks_for
@@ -32,6 +33,35 @@ FILES = {
     **dict.fromkeys(("off.cu", "strict.cu", "warns.cu", "by_line.cu"), '#include "kernel.cuh"\n'),
     "comment.cu": STRAYS % "  // gpuci: allow out_of_bounds: only a prefetch",
     "bare.cu": SCALE,
+    "one_kernel.cu": """\
+        __device__ __attribute__((noinline)) float load(const float* x) { return x[4]; }
+        __global__ void stray(float* x) { *x = load(x); }
+        __global__ void other(float* x) { *x = load(x); }
+        __global__ void halo(float* x, int zero) {
+          __shared__ float tile[2][2];
+          float* row = &tile[1][zero - 1];
+          *x = row[1] = 1;
+        }
+        int main() {
+          float* x;
+          cudaMallocManaged(&x, 16);
+          stray<<<1, 1>>>(x), other<<<1, 1>>>(x), halo<<<1, 1>>>(x, 0);
+        }
+    """,
+    "many.cu": "__global__ void k(volatile int* x) {\n"
+    + "".join(f"x[{i}];\n" for i in range(limits.FINDINGS + 1))
+    + "x[-1] = 0; }\nint main() { int* x; cudaMalloc(&x, 4000); k<<<1, 1>>>(x); }",
+    "threads.cu": """\
+        #include <sys/resource.h>
+        #include <thread>
+        __global__ void k() { __shared__ int tile[4096]; tile[threadIdx.x * 64] = 1; __syncwarp(); }
+        int main() {
+          for (int i = 0; i < 1000; ++i) std::thread([] { k<<<1, 64>>>(); }).join();
+          rusage usage;
+          getrusage(RUSAGE_SELF, &usage);
+          return usage.ru_maxrss > 100 << 10;
+        }
+    """,
     "split.cu": "void show(float*);\nint main() { float* x; cudaMalloc(&x, 4); show(x); }",
     "lib/show it.cpp": '#include <stdio.h>\nvoid show(float* x) { printf("%g", *x); }',
     "wide.hip": """\
@@ -54,6 +84,7 @@ FILES = {
                 "files": "by_line.cu",
                 "suppress": [{**HARMLESS, "line": 2}, {**HARMLESS, "kernel": "other"}],
             },
+            {"files": "one_kernel.cu", "suppress": {**HARMLESS, "kernel": "stray"}},
             {"files": "split.cu", "sources": "lib/show it.cpp"},
             {
                 "files": "bare.cu",
@@ -83,12 +114,19 @@ def told(job):
         ("warns.cu", "pass", {2: "it is padded", 3: "it is padded", 4: "warning"}),
         ("strict.cu", "fail", {2: "it is padded", 3: "it is padded", 4: "error"}),
         ("by_line.cu", "fail", {2: "it is padded", 3: "error", 4: "warning"}),
+        ("one_kernel.cu", "fail", {1: "error", 6: "warning"}),
+        ("threads.cu", "pass", {}),
         ("comment.cu", "fail", {2: "only a prefetch", 3: "error", 4: "warning"}),
     ],
 )
 def test_what_fails(outcome, name, status, findings):
     job = outcome.jobs[name]
     assert (job["status"], told(job)) == (status, findings)
+
+
+def test_warnings_never_crowd_an_error_out(outcome):
+    findings = outcome.jobs["many.cu"]["findings"]
+    assert (len(findings), findings[0]["kind"]) == (limits.FINDINGS, "out_of_bounds")
 
 
 def test_a_header_is_named_with_its_source(outcome):

@@ -21,7 +21,7 @@ from gpuci.plan.launcher import unpassable
 from gpuci.plan.references import refuse_incomparable
 from gpuci.plan.suggest import suggest_entry
 from gpuci.results.harness import Signature
-from gpuci.results.model import Finding, LaunchOrigin, LaunchResult, Status
+from gpuci.results.model import LaunchOrigin, LaunchResult, Status
 from gpuci.toolchains.base import LAUNCHER
 
 
@@ -110,11 +110,13 @@ class _BareJob:
         found = [each for each in space.result.findings or () if each not in (known or ())]
         for each in (space.result.counts or [])[counted:]:
             each.kernel = launch.label
-        if origin == "guess" and verdict.status.is_failure and _guess_is_to_blame(run, found):
-            space.result.findings = known
-            return self._skip(
-                kernel, signature, f"the guessed launch does not suit it: {verdict.message}"
-            )
+        overrun = next(
+            (each for each in found if each.fails and each.kind == "out_of_bounds"), None
+        )
+        if origin == "guess" and verdict.status.is_failure and (overrun or _guess_is_to_blame(run)):
+            space.result.findings = known  # with the wrong shape, a race may be none either
+            why = overrun.summary if overrun else verdict.message
+            return self._skip(kernel, signature, f"the guessed launch does not suit it: {why}")
         if verdict.status == Status.PASS:
             self._runner.keep_timings(run)
             self._outputs.append(run.output)
@@ -167,9 +169,7 @@ class _BareJob:
             )
 
 
-def _guess_is_to_blame(run: Execution, found: Sequence[Finding]) -> bool:
-    if any(each.fails and each.kind == "out_of_bounds" for each in found):
-        return True
+def _guess_is_to_blame(run: Execution) -> bool:
     report = run.report
     if report.gpu_error:
         return report.gpu_error.code in error_codes.OF_A_WRONG_SHAPE

@@ -41,6 +41,9 @@ class Builder:
         )
         if isinstance(self._toolchain, Cpu) and isinstance(job, RunJob):
             checks: Mode = "plain" if job.checks.level == "off" else "checks"
+            if checks == "checks" and any("-fsanitize=" in flag for flag in job.flags):
+                space.note("the checks are off, since they cannot run beside its own -fsanitize")
+                checks = "plain"
             self._toolchain = self._toolchain.watching("counts" if job.is_for_counts else checks)
         elif isinstance(job, RunJob) and job.checks.sanitize and job.language == "cuda":
             self._flags.append("-lineinfo")  # which changes no instruction

@@ -19,25 +19,22 @@ _ALLOWING = re.compile(r"(?://|/\*)\s*gpuci:\s*allow\s+(\w+)\s*:\s*(\w.*?)\s*(?:
 
 def record_findings(space: Workspace, checks: Checks, found: Iterable[Finding]) -> Verdict | None:
     """Returns the failure that they amount to, if any. A file may be named as the target has it."""
-    known = {_identity(each): each for each in space.result.findings or ()}
-    failing: dict[object, Finding] = {}
+    found = list(found)
     for finding in found:
         comments = [line for side in finding.sides for line in locate(side, space)]
         finding.suppressed = _reason_to_suppress(finding, comments, checks.suppress)
         if checks.level == "strict":
             finding.severity = "error"
-        earlier = known.get(key := _identity(finding))
-        if _is_graver(finding, earlier) and (earlier or len(known) < limits.FINDINGS):
-            known[key] = finding
-        if finding.fails:
-            failing.setdefault(key, finding)
-    if len(known) == limits.FINDINGS:
-        space.note(f"only the first {limits.FINDINGS} findings are kept")
-    space.result.findings = sorted(known.values(), key=lambda each: not each.fails) or None
+    found = _without_echoes(found)
+    kept = _once_each([*(space.result.findings or ()), *found])
+    if len(kept) > limits.FINDINGS:
+        space.note(f"only the gravest {limits.FINDINGS} findings are kept")
+    space.result.findings = kept[: limits.FINDINGS] or None
+    failing = [each for each in _once_each(found) if each.fails]
     if not failing:
         return None
     more = f" (and {len(failing) - 1} more)" if len(failing) > 1 else ""
-    return FoundBug(Status.FAIL, next(iter(failing.values())).summary + more)
+    return FoundBug(Status.FAIL, failing[0].summary + more)
 
 
 def _identity(finding: Finding) -> tuple[object, ...]:
@@ -46,8 +43,21 @@ def _identity(finding: Finding) -> tuple[object, ...]:
     return finding.kind, places, None if finding.line else finding.message
 
 
-def _is_graver(finding: Finding, earlier: Finding | None) -> bool:
-    return not earlier or (finding.fails and not earlier.fails)
+def _once_each(findings: Iterable[Finding]) -> list[Finding]:
+    """The gravest at each place, and the gravest first."""
+    known: dict[object, Finding] = {}
+    for finding in sorted(findings, key=lambda each: (not each.fails, bool(each.suppressed))):
+        known.setdefault(_identity(finding), finding)
+    return list(known.values())
+
+
+def _without_echoes(findings: Sequence[Finding]) -> list[Finding]:
+    """A read that comes too early finds nothing written. That is the same bug as its race."""
+    races = (each for each in findings if each.kind == "race" and each.fails)
+    racing = {side.where for each in races for side in each.sides}
+    return [
+        each for each in findings if each.kind != "uninitialized_read" or each.where not in racing
+    ]
 
 
 def locate(place: Place, space: Workspace) -> list[str]:

@@ -1,5 +1,6 @@
 """Turns what the cpu target saw of a program into findings and counts, with their lines."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -12,8 +13,9 @@ from gpuci.results.model import Counts, Finding, KernelCounts, LineCounts, Place
 from gpuci.results.observed import CountedAccess, CountedKernel, RawFinding, RawPlace
 from gpuci.toolchains.cpu_hooks import Frame, lines_command, parse_lines
 
-# Their accesses are the user's own. The rest of gpuci's headers only imitate what a GPU would do.
+# Their accesses are the user's own, such as __ldg's.
 _PLAIN_HEADERS = ("intrinsics.h", "float16.h")
+_TAKES_ADDRESS = re.compile(r"(?<!&)&\w[\w.>-]*\[")
 _MOST_ADDRESSES = 50_000
 
 
@@ -51,21 +53,23 @@ async def findings_of(
         file, line = lines.users(raw.frames) or (raw.file, raw.line)
         return Place(file=file, line=line, block=raw.block, thread=raw.thread)
 
-    findings = [
+    def is_error(raw: RawFinding) -> bool:
+        """A bad index does no harm where only its address is taken, as a halo's often is."""
+        if raw.kind != "out_of_bounds" or not raw.message.startswith("index "):
+            return raw.is_error
+        locate(line := place(raw), space)
+        return raw.is_error and not _TAKES_ADDRESS.search(line.source or "")
+
+    return [
         Finding(
             kind=each.kind,
-            severity="error" if each.is_error else "warning",
+            severity="error" if is_error(each) else "warning",
             message=each.message,
             kernel=each.name,
             other=place(each.other) if each.other else None,
             **dict(place(each)),
         )
         for each in found
-    ]
-    # A read that comes too early finds nothing written. That is the same bug.
-    racing = {side.where for each in findings if each.kind == "race" for side in each.sides}
-    return [
-        each for each in findings if each.kind != "uninitialized_read" or each.where not in racing
     ]
 
 
@@ -78,9 +82,9 @@ async def counts_of(
     for kernel in kernels:
         by_line = defaultdict(list)
         for access in kernel.accesses:
-            inner = lines.frames(access.frames)[:1]
-            if inner and inner[0].is_gpucis and not inner[0].file.endswith(_PLAIN_HEADERS):
-                access.left_out = "a GPU does this operation in a way of its own"
+            for frame in lines.frames(access.frames)[:1]:
+                if not frame.is_users and not frame.file.endswith(_PLAIN_HEADERS):
+                    access.left_out = "a library makes this access, in another way on a GPU"
             by_line[lines.users(access.frames) or Frame("", 0)].append(access)
         each_line = []
         for (file, line), accesses in sorted(by_line.items()):

@@ -64,7 +64,7 @@ def translate_command(
         if code := subprocess.call(device_pass):
             sys.exit(code)
         source = Source(merge(source, Source(read(output))))
-    Path(output).write_text(translate(source, mode == "counts"), "utf-8", "surrogateescape")
+    Path(output).write_text(translate(source, mode), "utf-8", "surrogateescape")
     Path(output + ".flags").write_text(volatile_flags if uses_volatile(source) else "")
 
 

@@ -6,6 +6,8 @@ import json
 
 from .tokens import Source, Token
 
+RUNTIME = "::gpuci::cpu::"
+
 
 def quote(text: str) -> str:
     """A C++ string literal."""

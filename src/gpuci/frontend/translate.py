@@ -13,13 +13,13 @@ from .declarations import (
     without_default,
 )
 from .divergence import track_divergence
-from .edits import Edits, quote
-from .loops import mark_loops
+from .edits import RUNTIME, Edits, quote
+from .loops import mark_loops, without_unrolling
 from .tokens import Source, Unsupported
+from .variables import register_variables, rewrite_shared
 
-_RUNTIME = "::gpuci::cpu::"
 _ASM = frozenset({"asm", "__asm", "__asm__"})
-_ERASED = SPACES | {"__constant__"}
+_ERASED = SPACES | {"__constant__", "__managed__"}
 _UNTYPED_LAUNCHES = frozenset(
     {
         "cudaLaunchKernel",
@@ -28,7 +28,6 @@ _UNTYPED_LAUNCHES = frozenset(
         "cudaGraphNodeParams",
     }
 )
-_BEFORE_A_LAMBDA = frozenset({"=", "(", ",", "{", "}", ";", "return", "?", ":", "+", "*"})
 _NOT_CALLABLE = frozenset({"return", "else", "do", "if", "for", "while", "switch", "constexpr"})
 
 
@@ -39,8 +38,10 @@ def uses_volatile(source: Source) -> bool:
     )
 
 
-def translate(source: Source, marks_loops: bool) -> str:
-    return _Translator(source).run(marks_loops)
+def translate(source: Source, mode: str) -> str:
+    """`mode` is plain, checks or counts."""
+    text = _Translator(source).run(mode)
+    return without_unrolling(text) if mode == "counts" else text
 
 
 class _Translator:
@@ -51,7 +52,7 @@ class _Translator:
         self.in_device_code: set[int] = set()
         self.may_launch_untyped = any(each.text in _UNTYPED_LAUNCHES for each in source.tokens)
 
-    def run(self, marks_loops: bool) -> str:
+    def run(self, mode: str) -> str:
         source = self.source
         declarations = parse(source)
         self._refuse_overloads_by_space(declarations)
@@ -61,13 +62,13 @@ class _Translator:
         on_device = [each for each in functions if each.span.stop - 2 in self.in_device_code]
         if any(each.header.endswith("gpuci_cpu/wavefront.h") for each in source.includes):
             track_divergence(source, self.edits, on_device)
-        if marks_loops:
+        if mode == "checks":
+            register_variables(source, self.edits, declarations)
+        elif mode == "counts":
             mark_loops(source, self.edits, on_device)
         for index, token in enumerate(source.tokens):
             if token.text in _ERASED:
                 self.edits.erase(range(index, index + 1))
-            elif token.text == "__managed__":  # see native/cpu/runtime/checks/copies.cpp
-                self.edits.replace(index, '__attribute__((section("gpuci_managed")))')
             elif token.text == "__launch_bounds__":
                 self.edits.erase(range(index, source.partner(index + 1) + 1))
             elif token.text == "__cluster_dims__":
@@ -79,7 +80,7 @@ class _Translator:
             elif token.text == "<<<" and source.at(index - 1) != "operator":
                 self._launch(index)
             elif token.text == "__shared__":
-                self._shared(index)
+                rewrite_shared(source, self.edits, index, index in self.in_function)
             elif token.text in _ASM and index in self.in_device_code:
                 self._assembly(index)
         return self.edits.apply()
@@ -114,11 +115,11 @@ class _Translator:
         )
         self.edits.after(
             body.start - 1,
-            f"static {_RUNTIME}Kernel gpuci_kernel("
+            f"static {RUNTIME}Kernel gpuci_kernel("
             f"{name}, __PRETTY_FUNCTION__, {self._caller(function)}{bounds});"
-            f"if ({_RUNTIME}is_query(gpuci_kernel)) return;"
-            f"{_RUNTIME}launch(gpuci_kernel,"
-            f" new ({_RUNTIME}ParameterSpace{{}}) auto([=]() mutable -> void {{"
+            f"if ({RUNTIME}is_query(gpuci_kernel)) return;"
+            f"{RUNTIME}launch(gpuci_kernel,"
+            f" new ({RUNTIME}ParameterSpace{{}}) auto([=]() mutable -> void {{"
             + self.edits.resume_after(body.start - 1),
         )
         self.edits.before(body.stop, "}));")
@@ -130,13 +131,13 @@ class _Translator:
         """What unpacks the kernel's arguments, for a launch that has lost its type."""
         assert kernel.parameters is not None
         source = self.source
-        if not self.may_launch_untyped or "auto" in source.texts(kernel.parameters):
+        words, parameters = source.texts(kernel.parameters), source.split_commas(kernel.parameters)
+        names = filter(None, (declared_name(source, each) for each in parameters))
+        hides_a_type = any(words.count(source.at(name)) > 1 for name in names)
+        if not self.may_launch_untyped or hides_a_type or "auto" in words:
             return "nullptr"
-        types = (
-            source.spell(without_default(source, parameter))
-            for parameter in source.split_commas(kernel.parameters)
-        )
-        return f"{_RUNTIME}CallerOf<void({', '.join(types)})>::call"
+        types = (source.spell(without_default(source, parameter)) for parameter in parameters)
+        return f"{RUNTIME}CallerOf<void({', '.join(types)})>::call"
 
     def _launch(self, chevrons: int) -> None:
         """`k<<<c>>>(a)` becomes `(configure(c), k(a))`."""
@@ -151,7 +152,7 @@ class _Translator:
         # The callee moves, and not the configuration, which may hold lambdas and other launches.
         callee = range(self._callee_start(chevrons), chevrons)
         self.edits.erase(callee)
-        self.edits.replace(chevrons, f"({_RUNTIME}configure(")
+        self.edits.replace(chevrons, f"({RUNTIME}configure(")
         self.edits.erase(range(close, close + 2))
         self.edits.replace(close + 2, f"), {source.spell(callee)}")
         self.edits.after(source.partner(close + 3), ")")
@@ -196,53 +197,6 @@ class _Translator:
             depth += {">": 1, "<": -1}.get(self.source.at(index), 0)
         return index
 
-    def _shared(self, keyword: int) -> None:
-        """`__shared__ T x[N];` becomes a typedef, and a reference to memory of that type."""
-        source = self.source
-        start = keyword
-        while start > 0 and source.at(start - 1) not in (";", "{", "}", ":"):
-            start -= 1
-        rest = source.top_level(range(keyword, len(source.tokens)))
-        end = next((index for index in rest if source.at(index) == ";"), keyword)
-        dynamic = "extern" in source.texts(range(start, end))
-        local = keyword in self.in_function
-        for index in source.top_level(range(start, end)):
-            if source.at(index) in ("extern", "static"):
-                self.edits.erase(range(index, index + 1))
-            elif source.at(index) in ("alignas", "__attribute__"):
-                self.edits.erase(range(index, source.partner(index + 1) + 1))
-        self.edits.replace(keyword, "typedef")
-        for declarator in source.split_commas(range(start, end)):
-            name = declared_name(source, declarator)
-            if name is None:
-                continue
-            kind = f"gpuci_shared_{name}"
-            own = f"allocate_shared(sizeof({kind}), {quote(source.at(name))})"
-            memory = f"*({kind}*){_RUNTIME}{'dynamic_shared()' if dynamic else own}"
-            self.edits.replace(name, kind)
-            if local and self._can_be_automatic(end):  # which need not be loaded at each use
-                self.edits.after(end, f"static thread_local {kind}& {kind}_home = {memory};")
-                self.edits.after(end, f"{kind}& {source.at(name)} = {kind}_home;")
-            else:
-                self.edits.after(end, f"static thread_local {kind}& {source.at(name)} = {memory};")
-            if local and not dynamic:
-                use = f"{kind}_use"
-                self.edits.after(
-                    end, f"static {_RUNTIME}SharedUse {use}; {use}.count(sizeof({kind}));"
-                )
-
-    def _can_be_automatic(self, end: int) -> bool:
-        """Not if a lambda or a local class may name it, or a jump may pass its declaration."""
-        source = self.source
-        for index in source.top_level(range(end, len(source.tokens))):
-            if source.at(index) in ("}", ":"):  # the end of its scope, or a label
-                return source.at(index) == "}" and not any(
-                    source.at(at) in ("struct", "class", "union")
-                    or (source.at(at) == "[" and source.at(at - 1) in _BEFORE_A_LAMBDA)
-                    for at in range(end, index)
-                )
-        return False
-
     def _assembly(self, keyword: int) -> None:
         """PTX skips the job only if it runs, since headers are full of wrappers that go unused."""
         source = self.source
@@ -250,4 +204,4 @@ class _Translator:
         if source.texts(range(opening, opening + 3)) in (["(", '""', ":"], ["(", '""', "::"]):
             return
         self.edits.erase(range(keyword, source.partner(opening) + 1))
-        self.edits.replace(keyword, f'{_RUNTIME}unsupported("inline PTX or assembly")')
+        self.edits.replace(keyword, f'{RUNTIME}unsupported("inline PTX or assembly")')

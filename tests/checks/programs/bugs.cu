@@ -91,10 +91,10 @@ __global__ void takes_stack(const float* x, float* y) {
   *y = *x;  // error: wrong_address_space
 }
 
-float host_table[32];
+float host_table[33];
 
 __global__ void takes_global(float* y) {
-  y[threadIdx.x] = 1;  // error: wrong_address_space
+  y[threadIdx.x + 1] = 1;  // error: wrong_address_space
 }
 
 struct Matrix {
@@ -152,6 +152,22 @@ __global__ void reads_count_too_soon(int* y) {
   __syncthreads();
   atomicAdd(&arrivals, 1);    // other side
   y[threadIdx.x] = arrivals;  // error: race
+}
+
+__global__ void takes_a_slot(int* y) {
+  __shared__ int used;
+  if (threadIdx.x == 0) used = 0;
+  __syncthreads();
+  const int slot = used;  // error: race
+  atomicAdd(&used, 1);    // other side
+  y[slot] = 1;
+}
+
+__global__ void exchange_is_no_barrier(int* y, int* last) {
+  __shared__ int tile[64];
+  tile[threadIdx.x] = y[threadIdx.x];  // error: race
+  atomicExch(last, threadIdx.x);
+  if (threadIdx.x >= 32) y[threadIdx.x] = tile[threadIdx.x - 32];  // other side
 }
 
 __global__ void assumes_lockstep(float* x) {
@@ -301,6 +317,8 @@ void races() {
   plain_increment<<<1, 64>>>(unset<int>(1));
   counts_too_soon<<<1, 64>>>(unset<int>(1));
   reads_count_too_soon<<<1, 64>>>(unset<int>(64));
+  takes_a_slot<<<1, 64>>>(unset<int>(64));
+  exchange_is_no_barrier<<<1, 64>>>(counting<int>(64), counting<int>(1));
   assumes_lockstep<<<1, 64>>>(counting(64));
   warp_sync_for_block<<<1, 64>>>(counting(64));
   half_warp_sync<<<1, 32>>>(counting(32));

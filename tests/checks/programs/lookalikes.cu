@@ -68,6 +68,15 @@ __global__ void own_variables(float* y) {
   y[threadIdx.x] = table[threadIdx.x] + "0123"[threadIdx.x % 4];
 }
 
+__global__ void tells_address(float** address) { *address = table + 1; }
+
+struct extent {
+  int count;
+};
+
+// This must not keep a file that launches through an untyped pointer from building.
+__global__ void hides_its_type(extent extent, float* y) { *y = extent.count; }
+
 __global__ void device_heap(float* y) {
   float *first = static_cast<float*>(malloc(sizeof(float))), *second = new float[2];
   volatile float* kept = first;
@@ -183,7 +192,6 @@ __global__ void under_a_lock(int* y) {
   while (atomicCAS(&lock, 0, 1)) {
   }
   total += 1;
-  __threadfence_block();
   atomicExch(&lock, 0);
   __syncthreads();
   if (threadIdx.x == 0) *y = total;
@@ -283,6 +291,13 @@ void good_host_code() {
   cudaDeviceSynchronize();
   EXPECT(pinned[31] == 1 && managed[31] == 1 && host[31] == 1 && fetch(symbol + 31) == 1);
   cudaHostUnregister(host.data());
+
+  float** address;
+  cudaMallocManaged(&address, sizeof *address);
+  tells_address<<<1, 1>>>(address);
+  cudaDeviceSynchronize();
+  guarded<<<1, 32>>>(*address, 31);
+  hides_its_type<<<1, 1>>>({2}, device);
 
   carries_host_pointer<<<1, 1>>>({device, host.data()});
   EXPECT(fetch(device) == 1);

@@ -25,6 +25,7 @@ __global__ void global_memory(const float* x, float* y) {
   const half narrow = reinterpret_cast<const half*>(x)[i];    // global: 1 2
   if (i < 8) sum += x[i];                                     // global: 1 1
   sum += i < 16 ? load(x, i) : load(x, i);
+#pragma unroll
   for (int k = 0; k < 4; ++k) {
     if (i % 4 == k) sum += x[i];  // global: 4 16
   }
@@ -53,11 +54,24 @@ __global__ void not_exact(const float3* x, double* y) {
   wide[threadIdx.x] = point.x;          // left out: wide
 }
 
+struct Point {
+  float x, y, z, w;
+};
+
+__global__ void unknown_rounds(const Point* points, float* y) {
+  const Point point = points[threadIdx.x];  // left out: split
+  int round = 0;
+again:
+  if (threadIdx.x == round) y[threadIdx.x] = point.w;  // left out: rounds
+  if (++round < 32) goto again;
+}
+
 int main() {
   float *x = counting(1024), *y = counting(1024);
   transpose<0><<<1, dim3(32, 32)>>>(x, y);
   transpose<1><<<1, dim3(32, 32)>>>(x, y);
   global_memory<<<1, 32>>>(x, y);
   shared_memory<<<1, 32>>>(y);
+  unknown_rounds<<<1, 32>>>(reinterpret_cast<Point*>(x), y);
   not_exact<<<1, 32>>>(reinterpret_cast<float3*>(x), nullptr);
 }

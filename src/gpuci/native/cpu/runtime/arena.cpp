@@ -77,6 +77,7 @@ void Arena::remove(Region& region) {
   region.open_bytes = 0;
   region.is_freed = true;
   region.freed_at = Frames::here();
+  if (region.cells) munmap(region.cells, region.cell_bytes);
   update(region);
   const size_t first = (&region - regions_) << kGranuleBits;
   const size_t length = granules_for(region.bytes) << kGranuleBits;
@@ -94,10 +95,11 @@ Mapping HookedObserver::map(size_t bytes, cudaMemoryType type, size_t) {
 
 void HookedObserver::unmap(Mapping mapping) { arena.remove(*arena.region_at(mapping.data)); }
 
-void* HookedObserver::map_shared(size_t bytes, const char* name) {
+Mapping HookedObserver::map_shared(size_t bytes, const char* name) {
   Region& region = arena.add(bytes, Space::kShared);
   region.name = name;
-  return const_cast<char*>(region.data);
+  char* data = const_cast<char*>(region.data);
+  return {data, data, bytes};
 }
 
 void HookedObserver::resize_shared(void* memory, size_t bytes) {

@@ -23,7 +23,7 @@ struct Region {
   // What the race check keeps of shared memory, with a cell for each word or for each byte.
   unsigned char cell_shift;
   struct Cell* cells;
-  size_t bytes;
+  size_t cell_bytes, bytes;
   const char* name;
   bool is_freed;
   Frames freed_at;

@@ -19,6 +19,8 @@ void add_child(const Work& work, cudaStream_t stream) {
   children->push_back({work, stream == cudaStreamTailLaunch});
 }
 
+void drop_children() { delete std::exchange(children, nullptr); }
+
 // A child's own children run before its next sibling, since it is not complete until they are.
 cudaError_t run_children() {
   const std::vector<Child>* own = std::exchange(children, nullptr);

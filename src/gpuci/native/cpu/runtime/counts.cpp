@@ -77,6 +77,7 @@ struct Request {
 // How a thread came to where it is: by which calls, and by those and the rounds of its loops.
 struct Path {
   unsigned long calls, rounds;
+  bool has_unmarked_loop;
 };
 
 struct BlockState {
@@ -109,7 +110,8 @@ void close_all() {
 const char* why_not_exact(const Access& access, bool is_shared) {
   const bool is_one_word = access.bytes <= 16 && !(access.bytes & (access.bytes - 1)) &&
                            reinterpret_cast<size_t>(access.address) % access.bytes == 0;
-  if (!is_one_word) return "the compiler chooses how to split a copy of this size";
+  if (access.may_be_split || !is_one_word)
+    return "the compiler chooses how to split a copy of this size";
   if (is_shared && access.bytes > kBankBytes)
     return "how wide shared accesses conflict depends on the GPU";
   if (access.manner != Manner::kVolatile) return nullptr;
@@ -128,7 +130,10 @@ void Observer::launch_began(const Kernel& kernel, size_t) {
 }
 
 void Observer::block_began() {
-  if (!block_state) block_state = new BlockState;
+  if (!block_state) {
+    block_state = new BlockState;
+    at_thread_exit([](void* state) { delete static_cast<BlockState*>(state); }, block_state);
+  }
   std::fill_n(block_state->last_volatile_read, kMaxThreads, nullptr);
 }
 
@@ -138,7 +143,8 @@ void Observer::barrier_passed() { close_all(); }
 void Observer::entered_function(const void* caller) {
   if (!running_kernel) return;
   const Path path = own_path();
-  own_paths().push_back({mix(path.calls, hash_of(caller)), mix(path.rounds, hash_of(caller))});
+  own_paths().push_back({mix(path.calls, hash_of(caller)), mix(path.rounds, hash_of(caller)),
+                         path.has_unmarked_loop});
 }
 
 void Observer::left_function() {
@@ -148,13 +154,18 @@ void Observer::left_function() {
 Loop::Loop() {
   if (!running_kernel) return;
   const Path path = own_path();
-  own_paths().push_back({path.calls, mix(path.rounds, hash_of(__builtin_return_address(0)))});
+  own_paths().push_back(
+      {path.calls, mix(path.rounds, hash_of(__builtin_return_address(0))), path.has_unmarked_loop});
 }
 
 Loop::~Loop() { Observer::left_function(); }
 
 void Loop::next_round() {
   if (running_kernel) own_paths().back().rounds = mix(own_paths().back().rounds, 1);
+}
+
+void Loop::give_up() {
+  if (running_kernel) own_paths().back().has_unmarked_loop = true;
 }
 
 void Observer::accessed(const Access& access) {
@@ -171,7 +182,7 @@ void Observer::accessed(const Access& access) {
   auto& open = block_state->open;
   const unsigned long key = mix(mix(path.rounds, place), thread_rank / warpSize);
   Request& request = open.try_emplace(key, Request{&tally, region, 0, {}}).first->second;
-  if (request.lanes >> lane() & 1) {
+  if (path.has_unmarked_loop || request.lanes >> lane() & 1) {
     tally.left_out = "gpuci cannot tell the rounds of its loop apart";
   } else if (is_shared && request.region != region) {
     tally.left_out = "its lanes touch several variables, whose layout the compiler chooses";

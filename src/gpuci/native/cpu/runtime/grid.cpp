@@ -142,6 +142,24 @@ void run_blocks(const Kernel& kernel, void (*run_threads)(), bool is_cooperative
   wait_for(grid_ended);
 }
 
+void at_thread_exit(void (*release)(void*), void* owned) {
+  struct Duty {
+    void (*release)(void*);
+    void* owned;
+    Duty* next;
+  };
+  static const pthread_key_t key = [] {
+    pthread_key_t created;
+    pthread_key_create(&created, [](void* first) {
+      DeviceLock lock;
+      for (Duty* duty = static_cast<Duty*>(first); duty; delete std::exchange(duty, duty->next))
+        duty->release(duty->owned);
+    });
+    return created;
+  }();
+  pthread_setspecific(key, new Duty{release, owned, static_cast<Duty*>(pthread_getspecific(key))});
+}
+
 bool stop_grid() { return !grid.is_stopped.exchange(true); }
 bool all_blocks_have_started() { return grid.next_block >= grid.blocks; }
 

@@ -14,19 +14,27 @@ namespace {
 // Out of line, so that the hooks which seldom need it can do without a stack frame.
 __attribute__((noinline)) void see(const void* address, size_t bytes, const void* caller,
                                    Touch touch, Manner manner = Manner::kPlain) {
-  if (bytes) Observer::accessed({static_cast<const char*>(address), bytes, caller, touch, manner});
+  Observer::accessed({static_cast<const char*>(address), bytes, caller, touch, manner});
 }
 
-Manner manner_of(int order) {
-  return order == __ATOMIC_RELAXED ? Manner::kAtomic : Manner::kOrdering;
+void see_bytes(const void* address, size_t bytes, const void* caller, Touch touch) {
+  const auto* first = static_cast<const char*>(address);
+  if (bytes) Observer::accessed({first, bytes, caller, touch, Manner::kPlain, false, true});
+}
+
+void see_atomic_write(const void* address, size_t bytes, const void* caller, int order) {
+  const Manner manner = order >= __ATOMIC_RELEASE ? Manner::kOrdering : Manner::kAtomic;
+  const auto* first = static_cast<const char*>(address);
+  Observer::accessed({first, bytes, caller, Touch::kWrite, manner, order == kChoosing});
 }
 
 template <class T>
 bool compare_exchange(T* address, T* expected, T value, int order, const void* caller) {
-  see(address, sizeof(T), caller, Touch::kRead, Manner::kAtomic);
+  const auto* first = reinterpret_cast<const char*>(address);
+  Observer::accessed({first, sizeof(T), caller, Touch::kRead, Manner::kAtomic, order == kChoosing});
   // One that changes nothing is how a thread waits for a lock, and no write.
   if (*address == *expected && *address != value)
-    see(address, sizeof(T), caller, Touch::kWrite, manner_of(order));
+    see_atomic_write(address, sizeof(T), caller, order);
   return __atomic_compare_exchange_n(address, expected, value, false, __ATOMIC_SEQ_CST,
                                      __ATOMIC_SEQ_CST);
 }
@@ -37,17 +45,19 @@ bool compare_exchange(T* address, T* expected, T value, int order, const void* c
 
 extern "C" {
 
-#define GPUCI_ACCESS_HOOKS(kind, touch, bytes, wait)                                               \
-  void __tsan_##kind##bytes(const char* address) {                                                 \
-    if (!Observer::handles_quickly({address, bytes, GPUCI_CALLER, touch, Manner::kPlain}))         \
-      see(address, bytes, GPUCI_CALLER, touch);                                                    \
-  }                                                                                                \
-  void __tsan_unaligned_##kind##bytes(void* address) { see(address, bytes, GPUCI_CALLER, touch); } \
-  void __tsan_volatile_##kind##bytes(void* address) {                                              \
-    wait;                                                                                          \
-    see(address, bytes, GPUCI_CALLER, touch, Manner::kVolatile);                                   \
-  }                                                                                                \
-  __attribute__((alias("__tsan_volatile_" #kind #bytes))) void                                     \
+#define GPUCI_ACCESS_HOOKS(kind, touch, bytes, wait)                                       \
+  void __tsan_##kind##bytes(const char* address) {                                         \
+    if (!Observer::handles_quickly({address, bytes, GPUCI_CALLER, touch, Manner::kPlain})) \
+      see(address, bytes, GPUCI_CALLER, touch);                                            \
+  }                                                                                        \
+  void __tsan_unaligned_##kind##bytes(void* address) {                                     \
+    see_bytes(address, bytes, GPUCI_CALLER, touch);                                        \
+  }                                                                                        \
+  void __tsan_volatile_##kind##bytes(void* address) {                                      \
+    wait;                                                                                  \
+    see(address, bytes, GPUCI_CALLER, touch, Manner::kVolatile);                           \
+  }                                                                                        \
+  __attribute__((alias("__tsan_volatile_" #kind #bytes))) void                             \
   __tsan_unaligned_volatile_##kind##bytes(void*);
 #define GPUCI_HOOKS(bytes)                                     \
   GPUCI_ACCESS_HOOKS(read, Touch::kRead, bytes, poll(address)) \
@@ -62,8 +72,12 @@ GPUCI_HOOKS(16)
 void __tsan_init() {}
 void __tsan_func_entry(void* caller) { Observer::entered_function(caller); }
 void __tsan_func_exit() { Observer::left_function(); }
-void __tsan_read_range(void* from, size_t bytes) { see(from, bytes, GPUCI_CALLER, Touch::kRead); }
-void __tsan_write_range(void* to, size_t bytes) { see(to, bytes, GPUCI_CALLER, Touch::kWrite); }
+void __tsan_read_range(void* from, size_t bytes) {
+  see_bytes(from, bytes, GPUCI_CALLER, Touch::kRead);
+}
+void __tsan_write_range(void* to, size_t bytes) {
+  see_bytes(to, bytes, GPUCI_CALLER, Touch::kWrite);
+}
 void __tsan_vptr_read(void* address) { see(address, sizeof address, GPUCI_CALLER, Touch::kRead); }
 void __tsan_vptr_update(void* address, void*) {
   see(address, sizeof address, GPUCI_CALLER, Touch::kWrite);
@@ -76,14 +90,14 @@ void __tsan_ignore_thread_end() {}
 
 #define GPUCI_COPY_HOOK(hook, name)                      \
   void* hook(void* to, const void* from, size_t bytes) { \
-    see(from, bytes, GPUCI_CALLER, Touch::kRead);        \
-    see(to, bytes, GPUCI_CALLER, Touch::kWrite);         \
+    see_bytes(from, bytes, GPUCI_CALLER, Touch::kRead);  \
+    see_bytes(to, bytes, GPUCI_CALLER, Touch::kWrite);   \
     return GPUCI_UNHOOKED(name)(to, from, bytes);        \
   }
-#define GPUCI_FILL_HOOK(hook)                        \
-  void* hook(void* to, int value, size_t bytes) {    \
-    see(to, bytes, GPUCI_CALLER, Touch::kWrite);     \
-    return GPUCI_UNHOOKED(memset)(to, value, bytes); \
+#define GPUCI_FILL_HOOK(hook)                          \
+  void* hook(void* to, int value, size_t bytes) {      \
+    see_bytes(to, bytes, GPUCI_CALLER, Touch::kWrite); \
+    return GPUCI_UNHOOKED(memset)(to, value, bytes);   \
   }
 
 GPUCI_COPY_HOOK(__tsan_memcpy, memcpy)
@@ -101,7 +115,7 @@ GPUCI_FILL_HOOK(__wrap_memset)
   uint##bits##_t __tsan_atomic##bits##_##name(uint##bits##_t* address, uint##bits##_t value, \
                                               int order) {                                   \
     see(address, bits / 8, GPUCI_CALLER, Touch::kRead, Manner::kAtomic);                     \
-    see(address, bits / 8, GPUCI_CALLER, Touch::kWrite, manner_of(order));                   \
+    see_atomic_write(address, bits / 8, GPUCI_CALLER, order);                                \
     return __atomic_##name(address, value, __ATOMIC_SEQ_CST);                                \
   }
 #define GPUCI_EXCHANGE_HOOK(bits, name)                                                          \
@@ -116,7 +130,7 @@ GPUCI_FILL_HOOK(__wrap_memset)
   }                                                                                             \
   uint##bits##_t __tsan_atomic##bits##_exchange(uint##bits##_t* address, uint##bits##_t value,  \
                                                 int order) {                                    \
-    see(address, bits / 8, GPUCI_CALLER, Touch::kWrite, manner_of(order));                      \
+    see_atomic_write(address, bits / 8, GPUCI_CALLER, order);                                   \
     return __atomic_exchange_n(address, value, __ATOMIC_SEQ_CST);                               \
   }                                                                                             \
   __attribute__((alias("__tsan_atomic" #bits "_exchange"))) uint##bits##_t                      \

@@ -54,10 +54,15 @@ size_t round_up(size_t bytes, size_t multiple);
 // Memory that cannot be touched lies on both sides of `data`, so that a stray access faults.
 Mapping map_guarded(size_t bytes, size_t guard_bytes);
 void free_all_memory();
+void forget_graph_memory();
 bool is_global_variable(const void* pointer);
 bool is_registered(const void* pointer);
 
 cudaError_t check_stream(cudaStream_t stream);
+
+// For what the calling thread of the host's owns. The main thread keeps its own to the very end,
+// since a static object's destructor may launch a kernel.
+void at_thread_exit(void (*release)(void*), void* owned);
 
 // Null on the host.
 extern __thread const Kernel* running_kernel;

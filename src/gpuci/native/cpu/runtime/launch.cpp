@@ -90,6 +90,7 @@ struct Launch {
     Observer::launch_began(kernel, bytes);
     run_blocks(kernel, run_threads, launch.is_cooperative);
     if (shared_bytes_in_use <= shared_bytes_allowed) return run_children();
+    drop_children();
     detail::Record("fault")
         .text("kernel", kernel.name)
         .text("text", "static and dynamic shared memory together pass the limit");
@@ -123,7 +124,7 @@ cudaError_t launch_function(const void* function, Kernel::Caller call, dim3 grid
                             void** arguments, size_t shared_bytes, cudaStream_t stream,
                             bool is_cooperative, Site site) {
   if (!call) call = kernel_behind(function).call;
-  if (!call) unsupported("a launch through an untyped pointer to another file's kernel", site);
+  if (!call) unsupported("a launch of this kernel through an untyped pointer", site);
   configure(grid, block, shared_bytes, stream, site);
   configurations[configured - 1].is_cooperative = is_cooperative;
   call(function, arguments);
@@ -147,7 +148,16 @@ void run_grid(const Kernel& kernel, void (*run_threads)(), const void* body, siz
 }
 
 // The size is a multiple of the type's alignment, and so is the address of its end.
-void* allocate_shared(size_t bytes, const char* name) { return Observer::map_shared(bytes, name); }
+void* allocate_shared(size_t bytes, const char* name) {
+  const Mapping mapping = Observer::map_shared(bytes, name);
+  if (!mapping.data) unsupported("this many shared variables: no address space is left for them");
+  const auto release = [](void* owned) {
+    Observer::unmap(*static_cast<Mapping*>(owned));
+    delete static_cast<Mapping*>(owned);
+  };
+  at_thread_exit(release, new Mapping(mapping));
+  return mapping.data;
+}
 
 void* dynamic_shared() {
   static __thread void* memory;

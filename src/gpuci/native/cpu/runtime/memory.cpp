@@ -119,6 +119,7 @@ Mapping map_guarded(size_t bytes, size_t guard_bytes) {
 }
 
 void free_all_memory() {
+  forget_graph_memory();
   while (!allocations().empty()) forget(allocations().begin());
 }
 

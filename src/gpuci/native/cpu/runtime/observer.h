@@ -20,6 +20,10 @@ struct Access {
   const void* caller;
   Touch touch;
   Manner manner;
+  // Whether it is an atomic that keeps either the old value or the new: see kChoosing.
+  bool is_choosing = false;
+  // Whether its type leaves a compiler free to make several accesses of it.
+  bool may_be_split = false;
 };
 
 struct Bystander {
@@ -32,10 +36,8 @@ struct Bystander {
   }
   static void unmap(Mapping mapping) { munmap(mapping.start, mapping.length); }
   // Dynamic shared memory has no name.
-  static void* map_shared(size_t bytes, const char* /*name*/) {
-    void* memory = map_guarded(round_up(bytes, 16), 1 << 20).data;
-    if (!memory) unsupported("this many shared variables: no address space is left for them");
-    return memory;
+  static Mapping map_shared(size_t bytes, const char* /*name*/) {
+    return map_guarded(round_up(bytes, 16), 1 << 20);
   }
   static void resize_shared(void* memory, size_t bytes) {
     mprotect(memory, properties().sharedMemPerBlockOptin, PROT_NONE);
@@ -72,7 +74,7 @@ struct HookedObserver : Bystander {
   static constexpr bool kIsHooked = true;
   static Mapping map(size_t bytes, cudaMemoryType type, size_t);
   static void unmap(Mapping mapping);
-  static void* map_shared(size_t bytes, const char* name);
+  static Mapping map_shared(size_t bytes, const char* name);
   static void resize_shared(void* memory, size_t bytes);
 };
 #endif

@@ -35,6 +35,9 @@ cudaError_t copy_setting(cudaMemPool_t pool, cudaMemPoolAttr attribute, void* va
 
 }  // namespace
 
+// Graphs that still exist point to the entries, so those are not freed.
+void forget_graph_memory() { graph_memory = nullptr; }
+
 bool free_graph_memory(void* pointer, cudaError_t& error) {
   GraphMemory* found = graph_memory;
   while (found && found->pointer != pointer) found = found->next;

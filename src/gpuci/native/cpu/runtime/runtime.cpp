@@ -31,6 +31,7 @@
 #include "checks/memory.cpp"
 #include "checks/races.cpp"
 #include "checks/typed.cpp"
+#include "checks/variables.cpp"
 #elif defined(GPUCI_COUNTS)
 #include "counts.cpp"
 #endif

@@ -32,6 +32,7 @@ bool is_capturing(cudaStream_t stream);
 
 void add_child(const Work& work, cudaStream_t stream);
 cudaError_t run_children();
+void drop_children();
 Site last_launch_site();
 
 using Nodes = std::vector<cudaGraphNode_t>;

@@ -24,44 +24,47 @@ struct Word {
   static GPUCI_INLINE T value(Bits bits) { return *reinterpret_cast<T*>(&bits); }
 };
 
-template <class T, class Next>
+// The memory order that tells the race check of an exchange, a minimum or a maximum. Locks are made
+// of the first, often with no fence, and code often tests a word before any of them.
+constexpr int kChoosing = __ATOMIC_ACQUIRE;
+
+template <int Order = __ATOMIC_RELAXED, class T, class Next>
 GPUCI_INLINE T update(T* address, Next next) {
   using W = Word<T>;
   auto old = __atomic_load_n(W::at(address), __ATOMIC_RELAXED), value = old;
   do {
     value = W::of(next(W::value(old)));
-  } while (!__atomic_compare_exchange_n(W::at(address), &old, value, false, __ATOMIC_RELAXED,
-                                        __ATOMIC_RELAXED));
+  } while (
+      !__atomic_compare_exchange_n(W::at(address), &old, value, false, Order, __ATOMIC_RELAXED));
   if (old == value) poll(address);
   return W::value(old);
 }
 
-// Locks are made of the next two, often with no fence, so the race check takes them as ordering.
-
 template <class T>
 GPUCI_INLINE T swap_in(T* address, T value) {
   using W = Word<T>;
-  const auto old = __atomic_exchange_n(W::at(address), W::of(value), __ATOMIC_SEQ_CST);
+  const auto old = __atomic_exchange_n(W::at(address), W::of(value), kChoosing);
   if (old == W::of(value)) poll(address);
   return W::value(old);
 }
 
 template <class T>
 GPUCI_INLINE T swap_if(T* address, T expected, T value) {
-  const T old = __sync_val_compare_and_swap(address, expected, value);
+  T old = expected;
+  __atomic_compare_exchange_n(address, &old, value, false, kChoosing, kChoosing);
   if (old != expected || old == value) poll(address);
   return old;
 }
 
 }  // namespace gpuci::cpu
 
-#define GPUCI_ATOMIC_AS(name, T, next)                                    \
-  GPUCI_INLINE T name(T* address, T value) {                              \
-    return gpuci::cpu::update(address, [=](T old) -> T { return next; }); \
+#define GPUCI_ATOMIC_AS(name, T, next, ...)                                            \
+  GPUCI_INLINE T name(T* address, T value) {                                           \
+    return gpuci::cpu::update<__VA_ARGS__>(address, [=](T old) -> T { return next; }); \
   }
-#define GPUCI_ATOMIC(name, T, next) \
-  GPUCI_ATOMIC_AS(name, T, next)    \
-  GPUCI_ATOMIC_AS(name##_block, T, next) GPUCI_ATOMIC_AS(name##_system, T, next)
+#define GPUCI_ATOMIC(name, ...)      \
+  GPUCI_ATOMIC_AS(name, __VA_ARGS__) \
+  GPUCI_ATOMIC_AS(name##_block, __VA_ARGS__) GPUCI_ATOMIC_AS(name##_system, __VA_ARGS__)
 
 #define GPUCI_EXCHANGE_AS(name, T) \
   GPUCI_INLINE T name(T* address, T value) { return gpuci::cpu::swap_in(address, value); }
@@ -74,11 +77,11 @@ GPUCI_INLINE T swap_if(T* address, T expected, T value) {
     return gpuci::cpu::swap_if(address, expected, value); \
   }
 
-#define GPUCI_INTEGER_ATOMICS(T)                        \
-  GPUCI_ATOMIC(atomicMin, T, value < old ? value : old) \
-  GPUCI_ATOMIC(atomicMax, T, value > old ? value : old) \
-  GPUCI_ATOMIC(atomicAnd, T, (old & value))             \
-  GPUCI_ATOMIC(atomicOr, T, old | value)                \
+#define GPUCI_INTEGER_ATOMICS(T)                                               \
+  GPUCI_ATOMIC(atomicMin, T, value < old ? value : old, gpuci::cpu::kChoosing) \
+  GPUCI_ATOMIC(atomicMax, T, value > old ? value : old, gpuci::cpu::kChoosing) \
+  GPUCI_ATOMIC(atomicAnd, T, (old & value))                                    \
+  GPUCI_ATOMIC(atomicOr, T, old | value)                                       \
   GPUCI_ATOMIC(atomicXor, T, old ^ value)
 
 #define GPUCI_WORD_ATOMICS(T)             \

@@ -3,6 +3,7 @@
 // `k<<<grid, block>>>(a)` becomes `(configure(grid, block), k(a))`, and k's body becomes a closure
 // handed to launch(). C++ itself then deals with templates, overloads and function pointers.
 #pragma once
+#include <type_traits>
 #include <utility>
 
 #include "types.h"
@@ -131,17 +132,26 @@ class SharedUse {
   unsigned long counted_in_ = 0;
 };
 
+// For the checks, the front end puts one after each variable of the device's. It cannot name those
+// of a template, and uses the first form.
+struct DeviceVariable {
+  DeviceVariable();
+  DeviceVariable(const volatile void* address, size_t bytes);
+};
+
 // For counts, the front end puts one around each loop. It tells the rounds apart.
 struct Loop {
   Loop();
   Loop(const Loop&) = delete;
   ~Loop();
   void next_round();
+  // For a function whose loops cannot be marked.
+  static void give_up();
 };
 
 template <class... Parameters, size_t... Index>
 void call_with(void (*kernel)(Parameters...), void** arguments, std::index_sequence<Index...>) {
-  kernel(*static_cast<Parameters*>(arguments[Index])...);
+  kernel(*static_cast<std::remove_reference_t<Parameters>*>(arguments[Index])...);
 }
 
 template <class Function>

@@ -34,7 +34,12 @@ class AtomicOperations {
   T load(Order order = kStrongest) const {
     return change([](T old) { return old; }, order);
   }
-  T exchange(T value, Order = kStrongest) const { return swap_in(checked_address(), value); }
+  T exchange(T value, Order order = kStrongest) const {
+    cuda::atomic_thread_fence(order);
+    const T old = swap_in(checked_address(), value);
+    cuda::atomic_thread_fence(order);
+    return old;
+  }
   void store(T value, Order order = kStrongest) const { exchange(value, order); }
   operator T() const { return load(); }
 

@@ -59,11 +59,11 @@ T __shfl_xor(T value, int mask, int width = warpSize, GPUCI_SITE) {
   return __shfl_xor_sync(gpuci::cpu::lanes_here(), value, mask < warpSize ? mask : 0, width, site);
 }
 
-#define GPUCI_HIP_ATOMICS(T)                               \
-  GPUCI_ATOMIC_AS(atomicSub, T, old - value)               \
-  GPUCI_ATOMIC_AS(atomicMin, T, value < old ? value : old) \
-  GPUCI_ATOMIC_AS(atomicMax, T, value > old ? value : old) \
-  GPUCI_ATOMIC_AS(unsafeAtomicAdd, T, old + value)         \
+#define GPUCI_HIP_ATOMICS(T)                                                      \
+  GPUCI_ATOMIC_AS(atomicSub, T, old - value)                                      \
+  GPUCI_ATOMIC_AS(atomicMin, T, value < old ? value : old, gpuci::cpu::kChoosing) \
+  GPUCI_ATOMIC_AS(atomicMax, T, value > old ? value : old, gpuci::cpu::kChoosing) \
+  GPUCI_ATOMIC_AS(unsafeAtomicAdd, T, old + value)                                \
   GPUCI_ATOMIC_AS(safeAtomicAdd, T, old + value)
 
 GPUCI_HIP_ATOMICS(float)

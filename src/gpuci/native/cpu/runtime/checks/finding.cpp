@@ -32,9 +32,11 @@ void write_place(detail::Record& record, const Place& place, const char* prefix)
 bool Finding::is_new() const {
   static unsigned long seen[kSlots];
   static size_t counts[3];
-  const unsigned long hash =
-      mix(mix(hash_of(place_), hash_of(other_)), kind_[0] << 16 | kind_[1] << 8 | int(gravity_)) |
-      1;
+  // Kernels share functions, and a finding may be suppressed for one kernel only.
+  const unsigned long places = mix(hash_of(place_), hash_of(other_));
+  const unsigned long hash = mix(mix(places, reinterpret_cast<unsigned long>(running_kernel)),
+                                 kind_[0] << 16 | kind_[1] << 8 | int(gravity_)) |
+                             1;
   size_t& count = counts[int(gravity_)];
   for (size_t slot = hash >> 32; count < kMostOfEachGravity; ++slot) {
     const auto found = __sync_val_compare_and_swap(&seen[slot % kSlots], 0, hash);

@@ -87,17 +87,17 @@ bool is_mapped(const char* address) {
 GPUCI_SLOW void check_foreign(const Access& access) {
   const char* address = access.address;
   // Looking further is slow, and a kernel that touches host memory does so many times.
-  static __thread const void* reported;
+  static __thread size_t reported;
+  const size_t place = mix(size_t(access.caller), size_t(running_kernel));
   if (!own_variables) dl_iterate_phdr(find_own_variables, nullptr);
-  if (is_own(address) || is_registered(address) || is_in_device_heap(address) ||
-      reported == access.caller)
+  if (is_own(address) || is_registered(address) || is_in_device_heap(address) || reported == place)
     return;
   if (!is_global_variable(address)) {
     Dl_info library;
     if (dladdr(address, &library) || address == reinterpret_cast<char*>(&errno)) return;
     if (!is_mapped(address)) stop_at_wild(access);
   }
-  reported = access.caller;
+  reported = place;
   Finding("wrong_address_space", Gravity::kError, access.caller)
       .say("%s of %zu bytes of host memory, which a kernel cannot reach",
            name_of(access.touch, access.manner), access.bytes);

@@ -11,7 +11,7 @@ bool is_near(const Region* region, const void* address);
 void report_outside(const Region& region, const char* what, const void* address, size_t bytes,
                     Gravity gravity, const Place& place, const void* caller = nullptr);
 void mark_set(const char* address, size_t bytes);
-// Whether the running kernel was handed this address of one of the host's variables.
-bool is_host_variable(const void* address);
+// For an address in the program's image.
+bool is_host_variable(const char* address);
 
 }  // namespace gpuci::cpu

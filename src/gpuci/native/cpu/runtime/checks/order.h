@@ -60,13 +60,20 @@ class Order {
     Stamp& sent = signals_[mix(0, reinterpret_cast<size_t>(access.address)) % kSignals];
     if (access.touch == Touch::kRead || access.manner != Manner::kVolatile)
       warp.received = std::max(warp.received, sent);
-    const bool publishes = access.manner != Manner::kAtomic || is_since_barrier(warp.fenced);
-    if (access.touch == Touch::kWrite && publishes) sent = warp.sent = tick();
+    if (access.touch == Touch::kRead) return;
+    if (access.manner != Manner::kAtomic || is_since_barrier(warp.fenced) || unlocks(access))
+      sent = warp.sent = tick();
   }
 
  private:
+  // A lane's latest.
+  struct Exchange {
+    const void *address, *caller;
+    Stamp time;
+  };
   struct Warp {
     Stamp all_met, fenced, sent, received;
+    Exchange exchanges[warpSize];
     // For each lane, the time before which it has seen all that each other lane did.
     Stamp met[warpSize][warpSize];
   };
@@ -74,8 +81,18 @@ class Order {
 
   Stamp tick() { return now_ += kMaxThreads << 2; }
   Warp* warps() {
-    if (!warps_) warps_ = new Warp[kMaxThreads / warpSize]();
+    if (warps_) return warps_;
+    warps_ = new Warp[kMaxThreads / warpSize]();
+    at_thread_exit([](void* warps) { delete[] static_cast<Warp*>(warps); }, warps_);
     return warps_;
+  }
+  // Whether the thread has exchanged the same word elsewhere, as one does to take a lock.
+  bool unlocks(const Access& access) {
+    if (!access.is_choosing) return false;
+    const Exchange last =
+        std::exchange(own_warp().exchanges[lane()], {access.address, access.caller, now_});
+    return last.address == access.address && last.caller != access.caller &&
+           is_since_barrier(last.time);
   }
   Warp& own_warp() { return warps()[thread_rank / warpSize]; }
 

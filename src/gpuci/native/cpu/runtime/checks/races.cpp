@@ -58,7 +58,7 @@ const char* label_of(const Region& region, char (&label)[128]) {
   return label;
 }
 
-// Plain reads that their own thread has followed with an atomic on the same word, as in
+// Plain reads that their own thread has followed with a choosing atomic on the same word, as in
 // `if (x > best) atomicMax(&best, x)`. Such code means to race.
 uint32_t peeks[1021];
 
@@ -79,7 +79,8 @@ GPUCI_SLOW void report_race(const Region& region, Trace later, Touch touch, Trac
                             Touch earlier_touch, bool is_same_value) {
   // Every thread of every block may come here, and the finding's own test is slower.
   static __thread uint64_t recent[61];
-  const uint64_t pair = (uint64_t(later.caller) << 32 | earlier.caller) * 2 + is_same_value;
+  const uint64_t pair =
+      mix(uint64_t(later.caller) << 32 | earlier.caller, size_t(running_kernel) + is_same_value);
   if (std::exchange(recent[pair % 61], pair) == pair) return;
   char label[128];
   const bool is_peek = is_peek_at(later, earlier) || is_peek_at(earlier, later);
@@ -109,8 +110,9 @@ void judge_suspect() {
 // Most variables are only ever touched by whole words, and so need a quarter of the cells.
 GPUCI_SLOW void fit_cells(Region& region, bool by_byte) {
   const size_t words = (region.bytes + 3) / 4;
+  region.cell_bytes = words * (by_byte ? 4 : 1) * sizeof(Cell);
   Cell* const coarse = region.cells;
-  region.cells = static_cast<Cell*>(map_zeros(words * (by_byte ? 4 : 1) * sizeof(Cell)));
+  region.cells = static_cast<Cell*>(map_zeros(region.cell_bytes));
   if (!region.cells) unsupported("checks on this much shared memory. Turn them off");
   region.cell_shift = by_byte ? 0 : 2;
   arena.update(region);
@@ -220,7 +222,7 @@ void check_shared(Region& region, const Access& access) {
   const bool by_byte = (offset | access.bytes) % 4;
   if (!region.cells || (by_byte && region.cell_shift)) fit_cells(region, by_byte);
   Cell* cell = region.cells + (offset >> region.cell_shift);
-  if (is_atomic(access.manner)) note_peek(*cell);
+  if (access.is_choosing) note_peek(*cell);
   Cell* const end = cell + (access.bytes >> region.cell_shift);
   const Trace trace = trace_of(access);
   if (access.touch == Touch::kWrite) {

@@ -1,0 +1,58 @@
+// Tells the host's global variables from the device's, among which they lie.
+//
+// Not all of the device's are known, so only what a launch's arguments point to is suspected.
+#include <vector>
+
+#include "memory.h"
+
+namespace gpuci::cpu {
+namespace {
+
+// Never destroyed, and made when first needed, since static objects fill it.
+std::vector<Symbol>& device_variables() {
+  static auto& known = *new std::vector<Symbol>;
+  return known;
+}
+
+bool has_variable_templates;
+
+bool is_device_variable(const char* address) {
+  for (const Symbol& symbol : device_variables()) {
+    if (size_t(address - symbol.address) < symbol.bytes) return true;
+  }
+  return is_registered(address);
+}
+
+// How far into a host's array a kernel is likely to start.
+constexpr size_t kSuspectBytes = 4096;
+constexpr size_t kMostSuspects = 16;
+const char* suspects[kMostSuspects];
+size_t suspect_count;
+
+}  // namespace
+
+DeviceVariable::DeviceVariable() { has_variable_templates = true; }
+
+DeviceVariable::DeviceVariable(const volatile void* address, size_t bytes) {
+  device_variables().push_back(Symbol(const_cast<const void*>(address)));
+  device_variables().back().bytes = bytes;
+}
+
+void Observer::launch_began(const Kernel&, size_t body_bytes) {
+  suspect_count = 0;
+  const auto* words = reinterpret_cast<const char* const*>(running_body);
+  for (size_t i = 0; i < body_bytes / sizeof *words && !has_variable_templates; ++i) {
+    if (suspect_count < kMostSuspects && is_global_variable(words[i]) &&
+        !is_device_variable(words[i]))
+      suspects[suspect_count++] = words[i];
+  }
+}
+
+bool is_host_variable(const char* address) {
+  for (size_t i = 0; i < suspect_count; ++i) {
+    if (size_t(address - suspects[i]) < kSuspectBytes) return !is_device_variable(address);
+  }
+  return false;
+}
+
+}  // namespace gpuci::cpu
