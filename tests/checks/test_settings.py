@@ -33,6 +33,13 @@ FILES = {
     **dict.fromkeys(("off.cu", "strict.cu", "warns.cu", "by_line.cu"), '#include "kernel.cuh"\n'),
     "comment.cu": STRAYS % "  // gpuci: allow out_of_bounds: only a prefetch",
     "bare.cu": SCALE,
+    "in_a_string.cu": STRAYS % ' printf("// gpuci: allow out_of_bounds: no comment");',
+    "groups.cu": """\
+        #include <cooperative_groups.h>
+        namespace cg = cooperative_groups;
+        __global__ void by_block(float* x) { cg::this_thread_block().sync(); x[threadIdx.x] = 1; }
+        __global__ void by_grid(float* x, int n) { cg::this_grid().sync(); }
+    """,
     "one_kernel.cu": """\
         __device__ __attribute__((noinline)) float load(const float* x) { return x[4]; }
         __global__ void stray(float* x) { *x = load(x); }
@@ -116,6 +123,8 @@ def told(job):
         ("by_line.cu", "fail", {2: "it is padded", 3: "error", 4: "warning"}),
         ("one_kernel.cu", "fail", {1: "error", 6: "warning"}),
         ("threads.cu", "pass", {}),
+        ("in_a_string.cu", "fail", {2: "error", 3: "error", 4: "warning"}),
+        ("groups.cu", "skipped", {}),
         ("comment.cu", "fail", {2: "only a prefetch", 3: "error", 4: "warning"}),
     ],
 )
@@ -127,6 +136,12 @@ def test_what_fails(outcome, name, status, findings):
 def test_warnings_never_crowd_an_error_out(outcome):
     findings = outcome.jobs["many.cu"]["findings"]
     assert (len(findings), findings[0]["kind"]) == (limits.FINDINGS, "out_of_bounds")
+
+
+def test_a_bare_kernel_cannot_sync_its_grid(outcome):
+    by_block, by_grid = outcome.jobs["groups.cu"]["launches"]
+    assert by_block["status"] == "pass"
+    assert "Give the file a main()" in by_grid["message"]
 
 
 def test_a_header_is_named_with_its_source(outcome):

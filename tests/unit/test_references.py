@@ -238,3 +238,11 @@ def test_the_base_keeps_its_own_grid_for_the_same_arguments(tmp_path):
     chosen = as_launched_there(ours, [other, retiled])
     assert (chosen, chosen.reference) == (retiled, ours.reference)
     assert as_launched_there(ours, [other]) == ours
+
+
+def test_a_mask_does_not_loosen_the_other_values():
+    expected = np.concatenate([np.full(900, -1e9), np.linspace(0.1, 0.9, 100)])
+    actual = f4(expected)
+    actual[-1] = 1000
+    (found,) = mismatches(actual, expected)
+    assert (found.differing, found.index) == (1, [999])

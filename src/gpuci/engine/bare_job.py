@@ -110,6 +110,10 @@ class _BareJob:
         found = [each for each in space.result.findings or () if each not in (known or ())]
         for each in (space.result.counts or [])[counted:]:
             each.kernel = launch.label
+        if run.report.fault and "needs a cooperative launch" in run.report.fault.text:
+            space.result.findings = known
+            reason = "it syncs the grid, which needs a cooperative launch. Give the file a main()"
+            return self._skip(kernel, signature, reason, suggest=False)
         overrun = next(
             (each for each in found if each.fails and each.kind == "out_of_bounds"), None
         )
@@ -165,7 +169,7 @@ class _BareJob:
             )
             self._space.note(
                 f"nothing{asserts} checked the output's values{whose}; "
-                "gpuci looked for GPU errors and NaN"
+                "gpuci looked only for faults and NaN"
             )
 
 

@@ -15,6 +15,9 @@ from gpuci.plan.checks import Checks
 from gpuci.results.model import Finding, Place, Status
 
 _ALLOWING = re.compile(r"(?://|/\*)\s*gpuci:\s*allow\s+(\w+)\s*:\s*(\w.*?)\s*(?:\*/|$)", re.I)
+_MEANT_TO_ALLOW = re.compile(r"gpuci:?\s*allow", re.I)
+# One that comes before any comment.
+_STRING = re.compile(r'^(?:(?:[^"/]|/(?![/*]))*"(?:[^"\\]|\\.)*")+')
 
 
 def record_findings(space: Workspace, checks: Checks, found: Iterable[Finding]) -> Verdict | None:
@@ -23,6 +26,10 @@ def record_findings(space: Workspace, checks: Checks, found: Iterable[Finding]) 
     for finding in found:
         comments = [line for side in finding.sides for line in locate(side, space)]
         finding.suppressed = _reason_to_suppress(finding, comments, checks.suppress)
+        if not finding.suppressed and any(_MEANT_TO_ALLOW.search(line) for line in comments):
+            space.note(
+                f"to suppress it, write `// gpuci: allow {finding.kind}: REASON` at {finding.where}"
+            )
         if checks.level == "strict":
             finding.severity = "error"
     found = _without_echoes(found)
@@ -87,7 +94,7 @@ def _reason_to_suppress(
     finding: Finding, comments: Sequence[str], entries: Sequence[Suppression]
 ) -> str | None:
     for line in comments:
-        for kind, reason in _ALLOWING.findall(line):
+        for kind, reason in _ALLOWING.findall(_STRING.sub("", line)):
             if kind.lower() == finding.kind:
                 return str(reason)
     return next((entry.reason for entry in entries if _applies(entry, finding)), None)

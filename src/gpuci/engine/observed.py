@@ -15,7 +15,11 @@ from gpuci.toolchains.cpu_hooks import Frame, lines_command, parse_lines
 
 # Their accesses are the user's own, such as __ldg's.
 _PLAIN_HEADERS = ("intrinsics.h", "float16.h")
-_TAKES_ADDRESS = re.compile(r"(?<!&)&\w[\w.>-]*\[")
+_EXCUSES = {
+    "only_tested": re.compile(r"\b(if|while)\b"),
+    # Only the element's address is taken, or the index may just lead into the row before.
+    "may_stay_inside": re.compile(r"(?<!&)&\w[\w.>-]*\[|\]\["),
+}
 _MOST_ADDRESSES = 50_000
 
 
@@ -53,24 +57,22 @@ async def findings_of(
         file, line = lines.users(raw.frames) or (raw.file, raw.line)
         return Place(file=file, line=line, block=raw.block, thread=raw.thread)
 
-    def is_error(raw: RawFinding) -> bool:
-        """A bad index does no harm where only its address is taken, as a halo's often is."""
-        if raw.kind != "out_of_bounds" or not raw.message.startswith("index "):
-            return raw.is_error
-        locate(line := place(raw), space)
-        return raw.is_error and not _TAKES_ADDRESS.search(line.source or "")
-
-    return [
-        Finding(
-            kind=each.kind,
-            severity="error" if is_error(each) else "warning",
-            message=each.message,
-            kernel=each.name,
-            other=place(each.other) if each.other else None,
-            **dict(place(each)),
+    def finding(raw: RawFinding) -> Finding:
+        own, other = place(raw), place(raw.other) if raw.other else None
+        sides = [own, other] if other else [own]
+        for side in sides if raw.excuse else ():
+            locate(side, space)
+        is_excused = any(_EXCUSES[raw.excuse].search(side.source) for side in sides if side.source)
+        return Finding(
+            kind=raw.kind,
+            severity="error" if raw.is_error and not is_excused else "warning",
+            message=raw.message,
+            kernel=raw.name,
+            other=other,
+            **dict(own),
         )
-        for each in found
-    ]
+
+    return list(map(finding, found))
 
 
 async def counts_of(

@@ -77,7 +77,12 @@ def _is_library(source: Source, declaration: Declaration) -> bool:
     if first.file in source.own_names:
         return False
     is_template = source.texts(declaration.span[:2]) == ["template", "<"]
-    return first.file in source.system_headers or (os.path.isabs(first.file) and is_template)
+    is_gpucis = "/native/cpu/include/" in first.file
+    return (
+        is_gpucis
+        or first.file in source.system_headers
+        or (os.path.isabs(first.file) and is_template)
+    )
 
 
 def _is_instantiation(source: Source, declaration: Declaration) -> bool:

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from typing import Iterator
 
+from .declarations import Declaration
 from .tokens import Source
+
+_UNROLLING = re.compile(r"^#pragma ((no)?unroll|clang loop|GCC (unroll|ivdep))\b.*", re.MULTILINE)
 
 
 def statement_end(source: Source, start: int) -> int:
@@ -31,3 +35,18 @@ def branches(source: Source, body: range) -> Iterator[tuple[int, int]]:
             head = statement_end(source, index + 1) if word == "do" else index
             ends_of_do.add(head)
             yield index, head
+
+
+def can_wrap_statements(source: Source, function: Declaration) -> bool:
+    """In an object's scope. A goto cannot enter one, constexpr allows none, and OpenMP objects."""
+    first, last = source.tokens[function.span.start], source.tokens[function.span.stop - 1]
+    return not (
+        "constexpr" in source.texts(function.head)
+        or "goto" in source.texts(function.span)
+        or "#pragma omp" in source.text[first.start : last.end]
+    )
+
+
+def without_unrolling(text: str) -> str:
+    """A compiler wants a bare loop after such a pragma, and a loop may have been wrapped."""
+    return _UNROLLING.sub("", text)

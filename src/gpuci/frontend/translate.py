@@ -14,7 +14,9 @@ from .declarations import (
 )
 from .divergence import track_divergence
 from .edits import RUNTIME, Edits, quote
-from .loops import mark_loops, without_unrolling
+from .lockstep import rejoin_after_branches
+from .loops import mark_loops
+from .statements import without_unrolling
 from .tokens import Source, Unsupported
 from .variables import register_variables, rewrite_shared
 
@@ -40,8 +42,7 @@ def uses_volatile(source: Source) -> bool:
 
 def translate(source: Source, mode: str) -> str:
     """`mode` is plain, checks or counts."""
-    text = _Translator(source).run(mode)
-    return without_unrolling(text) if mode == "counts" else text
+    return without_unrolling(_Translator(source).run(mode))
 
 
 class _Translator:
@@ -62,6 +63,7 @@ class _Translator:
         on_device = [each for each in functions if each.span.stop - 2 in self.in_device_code]
         if any(each.header.endswith("gpuci_cpu/wavefront.h") for each in source.includes):
             track_divergence(source, self.edits, on_device)
+        rejoin_after_branches(source, self.edits, on_device)
         if mode == "checks":
             register_variables(source, self.edits, declarations)
         elif mode == "counts":
@@ -119,13 +121,24 @@ class _Translator:
             f"{name}, __PRETTY_FUNCTION__, {self._caller(function)}{bounds});"
             f"if ({RUNTIME}is_query(gpuci_kernel)) return;"
             f"{RUNTIME}launch(gpuci_kernel,"
-            f" new ({RUNTIME}ParameterSpace{{}}) auto([=]() mutable -> void {{"
+            f" new ({RUNTIME}ParameterSpace{{}}) "
+            f" auto([={self._references(function)}]() mutable -> void {{"
             + self.edits.resume_after(body.start - 1),
         )
         self.edits.before(body.stop, "}));")
         for index in body:
             if source.at(index) in ("__func__", "__FUNCTION__"):
                 self.edits.replace(index, name)
+
+    def _references(self, kernel: Declaration) -> str:
+        """Captures for the parameters that are references, whose targets must not be copied."""
+        source, captures = self.source, ""
+        for parameter in source.split_commas(kernel.parameters or range(0)):
+            name = declared_name(source, parameter)
+            is_pack = name and source.at(name - 1) == "..."
+            if name and source.at(name - 1 - bool(is_pack)) == "&":
+                captures += f", &{source.at(name)}{'...' if is_pack else ''}"
+        return captures
 
     def _caller(self, kernel: Declaration) -> str:
         """What unpacks the kernel's arguments, for a launch that has lost its type."""

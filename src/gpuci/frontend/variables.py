@@ -75,4 +75,6 @@ def register_variables(source: Source, edits: Edits, scope: Sequence[Declaration
             text = source.at(name)
             is_plain = "template" not in words and source.at(name - 1) != "::"
             place = f"(__builtin_addressof({text}), sizeof {text})" if is_plain else ""
-            edits.after(span.stop, f"static {RUNTIME}DeviceVariable gpuci_variable_{name}{place};")
+            # It must follow the variable, and the assembler puts static ones after the others.
+            lead = "static" if "static" in words else 'static __attribute__((section(".bss")))'
+            edits.after(span.stop, f"{lead} {RUNTIME}DeviceVariable gpuci_variable_{name}{place};")

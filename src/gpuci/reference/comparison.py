@@ -10,6 +10,8 @@ import numpy as np
 from gpuci.reference.arrays import PIECE, POISON_BYTE, Array, decode, rounded
 from gpuci.reference.messages import Argument, BadReference, Mismatch
 
+_MOST_SAMPLED = 1 << 16
+
 
 class _Format(NamedTuple):
     rtol: float
@@ -110,7 +112,9 @@ def tolerances(expected: Array, output: Argument) -> tuple[float, float]:
     for piece in _pieces(expected):
         finite = piece[np.isfinite(piece)].astype(np.float64)
         if finite.any():
-            medians.append(_middle(np.abs(finite[finite != 0])))
+            # Each size counts once, or a mask of -1e9 would pass for the usual size.
+            sizes = np.abs(finite[finite != 0])
+            medians.append(_middle(np.unique(sizes[:: sizes.size // _MOST_SAMPLED + 1])))
         if finite.size:
             signs |= {np.sign(finite.min()), np.sign(finite.max())}
     # A sum that cancels is as far off as one that does not. With one sign, none has cancelled.

@@ -81,6 +81,9 @@ def tally(result: RunResult) -> str:
     if any(map(was_compared, result.jobs)):
         parts += counts.tally(result)
         looked_at.append("memory counts")
+    launches = (each for job in result.jobs for each in job.launches or ())
+    if held := sum(each.reference == "base" for each in launches):
+        parts.append(f"the outputs of {held:,} {'launch' if held == 1 else 'launches'} compared")
     if looked_at and not parts:
         return f"no kernel's {' or '.join(looked_at)} have changed"
     return ", ".join(parts) or "nothing was compared"

@@ -36,8 +36,8 @@ def print_report(result: RunResult, verbose: bool) -> None:
             alike[job.target, job.status, job.message, has_own_story and job.log].append(job)
     for jobs in alike.values():
         _print_details(console, jobs)
-    if logs := {Path(job.log).parent for job in result.jobs if job.log}:
-        console.print(Text(f"\nLogs and files: {logs.pop()}", "dim"))
+    if logs := sorted({str(Path(job.log).parent) for job in result.jobs if job.log}):
+        console.print(Text(f"\nLogs and files: {', '.join(logs)}", "dim"))
 
 
 def _rows(leg: str, jobs: Sequence[JobResult], verbose: bool) -> Iterator[Row]:

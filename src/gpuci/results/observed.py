@@ -1,7 +1,7 @@
 """What the cpu target's checks and counts report, before addresses are turned into lines."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -49,6 +49,8 @@ class RawFinding(RawPlace, OfKernel):
     is_error: bool
     # Whether the program got a CUDA error for it.
     is_refused: bool
+    # What, in its source line, would make it only a warning.
+    excuse: Literal["", "only_tested", "may_stay_inside"]
     other: RawPlace | None = None
 
 

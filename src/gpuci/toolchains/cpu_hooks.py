@@ -7,6 +7,7 @@ libraries: see native/cpu/runtime/hooks.cpp and checks/typed.cpp.
 import posixpath
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from gpuci.toolchains.base import Command, Mode
@@ -22,9 +23,10 @@ MACROS: dict[Mode, Sequence[str]] = {
     "counts": ("-DGPUCI_COUNTS", *_UNFORTIFIED),
 }
 _COPIES = ("memcpy", "memmove", "memset")
+_NEW_AND_DELETE = ("_Znwm", "_Znam", "_ZdlPv", "_ZdaPv", "_ZdlPvm", "_ZdaPvm")
 WRAPPED: dict[Mode, Sequence[str]] = {
     "plain": (),
-    "checks": (*_COPIES, "malloc", "_Znwm", "_Znam"),
+    "checks": (*_COPIES, "malloc", "free", *_NEW_AND_DELETE),
     "counts": _COPIES,
 }
 
@@ -33,6 +35,7 @@ _LINES = ("-gdwarf-4", "-g1", *(f"-fno-builtin-{name}" for name in _COPIES))
 # Higher levels merge accesses from different lines, and load what the source never does.
 _GCC_FAITHFUL = (
     "-O1 -finline-small-functions -finline-functions -fno-tree-sra -fno-tree-sink -fno-tree-cselim"
+    " -fno-toplevel-reorder"  # see checks/variables.cpp
 )
 _CLANG_FAITHFUL = "-O1 -fno-optimize-sibling-calls -mllvm -simplifycfg-sink-common=false"
 
@@ -63,9 +66,14 @@ def for_host_code(mode: Mode, is_clang: bool) -> list[str]:
 
 def for_kernels(mode: Mode, is_clang: bool) -> list[str]:
     if mode == "counts":
-        return [*_hooks(is_clang, on_calls=True), *_LINES, "-O0"]
+        # g++ puts no hook on a struct that a call takes or returns, unless a constructor copies it.
+        copies = [] if is_clang else ["-fno-elide-constructors"]
+        return [*_hooks(is_clang, on_calls=True), *_LINES, *copies, "-O0"]
     typed = "alignment,array-bounds" if is_clang else "alignment,bounds,object-size"
     return [*for_host_code(mode, is_clang), f"-fsanitize={typed}"] if mode == "checks" else []
+
+
+_COPYING = re.compile(r"(\w+)(<.*>)?::(\1|operator=)\(.*\b\1\b.*&\)$|^operator=$")
 
 
 class Frame(NamedTuple):
@@ -84,17 +92,31 @@ class Frame(NamedTuple):
 
 
 def lines_command(program: str, addresses: Sequence[str]) -> Command:
-    return ["addr2line", "--addresses", "--inlines", "-e", program, *addresses]
+    return [
+        "addr2line",
+        "--addresses",
+        "--inlines",
+        "--functions",
+        "--demangle",
+        "-e",
+        program,
+        *addresses,
+    ]
 
 
 def parse_lines(output: str) -> dict[str, list[Frame]]:
-    """For each address, its line, and then those that it was inlined into."""
+    """For each address, its line, and then those that it was inlined into.
+
+    A struct's copy belongs to the line that asks for it, and not to the struct's own.
+    """
     found: dict[str, list[Frame]] = {}
     frames: list[Frame] = []
-    for line in output.splitlines():
+    for function, line in pairwise(["", *output.splitlines()]):
         if re.fullmatch(r"0x[0-9a-f]+", line):
             frames = found[f"{int(line, 16):x}"] = []
-        elif place := re.fullmatch(r"(.+):([1-9]\d{0,8})( \(discriminator \d+\))?", line):
+        elif not _COPYING.search(function) and (
+            place := re.fullmatch(r"(.+):([1-9]\d{0,8})( \(discriminator \d+\))?", line)
+        ):
             path = posixpath.normpath(place[1].removeprefix(f"{_HERE}/"))
             frames.append(Frame(path, int(place[2])))
     return found

@@ -70,6 +70,18 @@ __global__ void constant_read(float* y) {
   y[threadIdx.x] = coefficients[threadIdx.x];  // error: out_of_bounds
 }
 
+__device__ int device_bins[8];
+
+__global__ void last_device_bin() {
+  atomicAdd(&device_bins[threadIdx.x], 1);  // error: out_of_bounds
+}
+
+__global__ void frees_too_soon(float* y) {
+  volatile float* kept = static_cast<float*>(malloc(sizeof(float)));
+  free(const_cast<float*>(kept));  // other side
+  *y = *kept;                      // error: use_after_free
+}
+
 __global__ void reads_freed(const float* x, float* y) {
   *y = *x;  // error: use_after_free
 }
@@ -285,6 +297,8 @@ void bad_accesses() {
   elements_for_bytes<<<1, 32, 32>>>(unset(1));
   local_read<<<1, 1>>>(counting(3), 0);
   constant_read<<<1, 9>>>(unset(9));
+  last_device_bin<<<1, 9>>>();
+  frees_too_soon<<<1, 1>>>(unset(1));
 }
 
 void bad_host_code() {
@@ -294,6 +308,7 @@ void bad_host_code() {
   cudaMemset(device, 0, 129);                                     // error: out_of_bounds
   cudaMemcpyToSymbol(coefficients, host, 64);                     // error: out_of_bounds
   cudaMemcpy(host, device, 128, cudaMemcpyHostToDevice);          // error: wrong_address_space
+  cudaMemcpy(device, host_table, 128, cudaMemcpyDeviceToHost);    // error: wrong_address_space
   printf("%g\n", device[3]);                                      // error: wrong_address_space
   memset(device, 0, 128);                                         // error: wrong_address_space
 

@@ -156,6 +156,22 @@ __global__ void volatile_sum(float* x) {
   if (i == 0) *x = sums[0];
 }
 
+// The lanes that skip a step must not read the total before the others have made it.
+__global__ void volatile_broadcast(float* x) {
+  __shared__ volatile float sums[32];
+  const int i = threadIdx.x;
+  sums[i] = x[i];
+#pragma unroll
+  for (int step = 16; step; step /= 2) {
+    if (i < step) sums[i] = sums[i] + sums[i + step];
+  }
+  x[i] = sums[0];
+  if (i == 31) sums[1] = 7;
+  x[i] += sums[1];
+}
+
+__global__ void by_reference(float& y) { y = 4; }
+
 // Lanes 0 and 2 never meet, but lane 1 meets one and then the other.
 __global__ void order_passed_on(int* y) {
   __shared__ int value;
@@ -328,6 +344,10 @@ void ordered_threads() {
   EXPECT(fetch(x) == 528);
   volatile_sum<<<1, 64>>>(x = counting(64));
   EXPECT(fetch(x) == 2080);
+  volatile_broadcast<<<1, 32>>>(x = counting(32));
+  EXPECT(fetch(x) == 535 && fetch(x + 31) == 535);
+  by_reference<<<1, 1>>>(*x);
+  EXPECT(fetch(x) == 4);
   order_passed_on<<<1, 3>>>(out);
   EXPECT(fetch(out) == 5);
   within_tiles<<<1, 64>>>(x = counting(64));

@@ -17,13 +17,15 @@ __device__ float load(const float* x, int i) {
 
 __global__ void global_memory(const float* x, float* y) {
   const int i = threadIdx.x;
-  float sum = x[i];                                           // global: 1 4
-  sum += x[i + 1];                                            // global: 1 5
-  sum += x[8 * i];                                            // global: 1 32
-  sum += x[0];                                                // global: 1 1
-  const float4 wide = reinterpret_cast<const float4*>(x)[i];  // global: 1 16
-  const half narrow = reinterpret_cast<const half*>(x)[i];    // global: 1 2
-  if (i < 8) sum += x[i];                                     // global: 1 1
+  float sum = x[i];                                               // global: 1 4
+  sum += x[i + 1];                                                // global: 1 5
+  sum += x[8 * i];                                                // global: 1 32
+  sum += x[0];                                                    // global: 1 1
+  const float4 wide = reinterpret_cast<const float4*>(x)[i];      // global: 1 16
+  const half narrow = reinterpret_cast<const half*>(x)[i];        // global: 1 2
+  sum += __half2float(reinterpret_cast<const half*>(x)[16 * i]);  // global: 1 32
+  reinterpret_cast<float4*>(y)[i] = make_float4(1, 2, 3, 4);      // global: 1 16
+  if (i < 8) sum += x[i];                                         // global: 1 1
   sum += i < 16 ? load(x, i) : load(x, i);
 #pragma unroll
   for (int k = 0; k < 4; ++k) {

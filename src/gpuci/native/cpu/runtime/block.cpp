@@ -27,6 +27,7 @@ struct Thread {
   uint64_t value, result;
   const char* file;
   int line;
+  bool has_yielded;
 };
 
 struct Warp {
@@ -299,7 +300,7 @@ void abandon_block() {
   stop_grid();
   memset(lanes_elsewhere, 0, sizeof lanes_elsewhere);
   ready.clear();
-  yielded.clear();
+  while (!yielded.empty()) threads[yielded.pop()].has_yielded = false;
   at_barrier.clear();
   running->switch_to(host_fiber);
   __builtin_unreachable();
@@ -349,15 +350,13 @@ Lanes converged_lanes(Site site) {
 void yield() {
   if (!on_device()) return;
   if (++yield_count % kYieldsPerTurn == 0) let_other_blocks_run();
-  park();
+  Thread& thread = park();
+  thread.has_yielded = true;
   yielded.push(thread_rank);
   hand_over();
+  thread.has_yielded = false;
 }
 
-void poll(const void* address) {
-  if (!on_device()) return;
-  Observer::polled(address);
-  yield();
-}
+bool has_yielded(unsigned rank) { return threads[rank].has_yielded; }
 
 }  // namespace gpuci::cpu

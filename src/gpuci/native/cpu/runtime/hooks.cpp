@@ -22,19 +22,18 @@ void see_bytes(const void* address, size_t bytes, const void* caller, Touch touc
   if (bytes) Observer::accessed({first, bytes, caller, touch, Manner::kPlain, false, true});
 }
 
-void see_atomic_write(const void* address, size_t bytes, const void* caller, int order) {
+void see_atomic(const void* address, size_t bytes, const void* caller, Touch touch, int order) {
   const Manner manner = order >= __ATOMIC_RELEASE ? Manner::kOrdering : Manner::kAtomic;
   const auto* first = static_cast<const char*>(address);
-  Observer::accessed({first, bytes, caller, Touch::kWrite, manner, order == kChoosing});
+  Observer::accessed({first, bytes, caller, touch, manner, order == kChoosing});
 }
 
 template <class T>
 bool compare_exchange(T* address, T* expected, T value, int order, const void* caller) {
-  const auto* first = reinterpret_cast<const char*>(address);
-  Observer::accessed({first, sizeof(T), caller, Touch::kRead, Manner::kAtomic, order == kChoosing});
+  see_atomic(address, sizeof(T), caller, Touch::kRead, order);
   // One that changes nothing is how a thread waits for a lock, and no write.
   if (*address == *expected && *address != value)
-    see_atomic_write(address, sizeof(T), caller, order);
+    see_atomic(address, sizeof(T), caller, Touch::kWrite, order);
   return __atomic_compare_exchange_n(address, expected, value, false, __ATOMIC_SEQ_CST,
                                      __ATOMIC_SEQ_CST);
 }
@@ -61,7 +60,7 @@ extern "C" {
   __tsan_unaligned_volatile_##kind##bytes(void*);
 #define GPUCI_HOOKS(bytes)                                     \
   GPUCI_ACCESS_HOOKS(read, Touch::kRead, bytes, poll(address)) \
-  GPUCI_ACCESS_HOOKS(write, Touch::kWrite, bytes, yield())
+  GPUCI_ACCESS_HOOKS(write, Touch::kWrite, bytes, yield_to_write())
 
 GPUCI_HOOKS(1)
 GPUCI_HOOKS(2)
@@ -114,8 +113,8 @@ GPUCI_FILL_HOOK(__wrap_memset)
 #define GPUCI_ATOMIC_HOOK(bits, name)                                                        \
   uint##bits##_t __tsan_atomic##bits##_##name(uint##bits##_t* address, uint##bits##_t value, \
                                               int order) {                                   \
-    see(address, bits / 8, GPUCI_CALLER, Touch::kRead, Manner::kAtomic);                     \
-    see_atomic_write(address, bits / 8, GPUCI_CALLER, order);                                \
+    see_atomic(address, bits / 8, GPUCI_CALLER, Touch::kRead, order);                        \
+    see_atomic(address, bits / 8, GPUCI_CALLER, Touch::kWrite, order);                       \
     return __atomic_##name(address, value, __ATOMIC_SEQ_CST);                                \
   }
 #define GPUCI_EXCHANGE_HOOK(bits, name)                                                          \
@@ -124,13 +123,13 @@ GPUCI_FILL_HOOK(__wrap_memset)
     return compare_exchange(address, expected, value, order, GPUCI_CALLER);                      \
   }
 #define GPUCI_ATOMIC_HOOKS(bits)                                                                \
-  uint##bits##_t __tsan_atomic##bits##_load(uint##bits##_t* address, int) {                     \
-    see(address, bits / 8, GPUCI_CALLER, Touch::kRead, Manner::kAtomic);                        \
+  uint##bits##_t __tsan_atomic##bits##_load(uint##bits##_t* address, int order) {               \
+    see_atomic(address, bits / 8, GPUCI_CALLER, Touch::kRead, order);                           \
     return __atomic_load_n(address, __ATOMIC_SEQ_CST);                                          \
   }                                                                                             \
   uint##bits##_t __tsan_atomic##bits##_exchange(uint##bits##_t* address, uint##bits##_t value,  \
                                                 int order) {                                    \
-    see_atomic_write(address, bits / 8, GPUCI_CALLER, order);                                   \
+    see_atomic(address, bits / 8, GPUCI_CALLER, Touch::kWrite, order);                          \
     return __atomic_exchange_n(address, value, __ATOMIC_SEQ_CST);                               \
   }                                                                                             \
   __attribute__((alias("__tsan_atomic" #bits "_exchange"))) uint##bits##_t                      \

@@ -86,6 +86,10 @@ void release_fibers();
 // Whether every thread before this one in its block has ended.
 bool is_first_live_thread();
 
+bool has_yielded(unsigned rank);
+// As yield(), before a volatile store, which shows that the thread is not just spinning.
+void yield_to_write();
+
 // Where a thread of the running block waits.
 struct Waiter {
   unsigned rank;

@@ -44,7 +44,8 @@ bool is_valid_range(const void* pointer, size_t bytes, bool on_device) {
 }
 
 bool can_copy(const void* pointer, size_t bytes, bool on_device, Touch touch) {
-  return Observer::allows_copy(pointer, bytes, touch, is_valid_range(pointer, bytes, on_device));
+  return Observer::allows_copy(pointer, bytes, touch, on_device,
+                               is_valid_range(pointer, bytes, on_device));
 }
 
 cudaError_t allocate(void** pointer, size_t bytes, cudaMemoryType type) {

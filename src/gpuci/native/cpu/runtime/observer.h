@@ -61,7 +61,9 @@ struct Bystander {
   static void entered_function(const void* /*caller*/) {}
   static void left_function() {}
 
-  static bool allows_copy(const void*, size_t, Touch, bool is_valid) { return is_valid; }
+  static bool allows_copy(const void*, size_t, Touch, bool /*on_device*/, bool is_valid) {
+    return is_valid;
+  }
   // `from` is null for a memset.
   static void copied(void* /*to*/, const void* /*from*/, size_t) {}
   static void symbol_used(Symbol, size_t /*offset*/, size_t /*bytes*/, bool /*fits*/) {}
@@ -93,7 +95,8 @@ struct Observer : HookedObserver {
   static void accessed(const Access& access);
   static void polled(const void* address);
   static void fenced();
-  static bool allows_copy(const void* pointer, size_t bytes, Touch touch, bool is_valid);
+  static bool allows_copy(const void* pointer, size_t bytes, Touch touch, bool on_device,
+                          bool is_valid);
   static void copied(void* to, const void* from, size_t bytes);
   static void symbol_used(Symbol symbol, size_t offset, size_t bytes, bool fits);
   static void free_refused(const void* pointer);

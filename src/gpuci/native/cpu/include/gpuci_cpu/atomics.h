@@ -31,7 +31,7 @@ constexpr int kChoosing = __ATOMIC_ACQUIRE;
 template <int Order = __ATOMIC_RELAXED, class T, class Next>
 GPUCI_INLINE T update(T* address, Next next) {
   using W = Word<T>;
-  auto old = __atomic_load_n(W::at(address), __ATOMIC_RELAXED), value = old;
+  auto old = __atomic_load_n(W::at(address), Order), value = old;
   do {
     value = W::of(next(W::value(old)));
   } while (

@@ -105,18 +105,24 @@ struct ParameterSpace {};
 void* parameter_space();
 alignas(256) extern GPUCI_FIXED char running_body[kMaxParameterBytes];
 
+// The loop is here because an indirect call for each thread would cost more than most threads.
+template <class Body>
+#ifdef GPUCI_CHECKS
+// As nvcc would. g++ puts no hook on a struct that a call takes or returns.
+__attribute__((flatten))
+#endif
+void run_threads() {
+  do {
+    alignas(Body) char own[sizeof(Body)];
+    __builtin_memcpy(own, running_body, sizeof own);
+    (*reinterpret_cast<Body*>(own))();
+  } while (next_thread());
+}
+
 template <class Body>
 void launch(const Kernel& kernel, const Body* body) {
   static_assert(sizeof(Body) <= kMaxParameterBytes, "a kernel's parameters must fit in 32 KiB");
-  // The loop is here because an indirect call for each thread would cost more than most threads.
-  const auto run_threads = [] {
-    do {
-      alignas(Body) char own[sizeof(Body)];
-      __builtin_memcpy(own, running_body, sizeof own);
-      (*reinterpret_cast<Body*>(own))();
-    } while (next_thread());
-  };
-  run_grid(kernel, run_threads, body, sizeof *body);
+  run_grid(kernel, run_threads<Body>, body, sizeof *body);
 }
 
 // A __shared__ variable has one home for each of the host's threads that run blocks.
@@ -137,6 +143,9 @@ class SharedUse {
 struct DeviceVariable {
   DeviceVariable();
   DeviceVariable(const volatile void* address, size_t bytes);
+
+ private:
+  char gap_[256];
 };
 
 // For counts, the front end puts one around each loop. It tells the rounds apart.

@@ -15,6 +15,18 @@ void grid_barrier(Site site);
 uint64_t meet(Lanes mask, WarpOp op, uint64_t value, int source_lane, Site site);
 Lanes converged_lanes(Site site);
 
+// The front end puts one around each branch that uses volatile memory. At its end, lanes wait for
+// those that are still behind. Places are numbers that rise through the file.
+class Rejoin {
+ public:
+  Rejoin(int start, int end);
+  Rejoin(const Rejoin&) = delete;
+  ~Rejoin();
+
+ private:
+  const int end_;
+};
+
 inline int lane() { return thread_rank % warpSize; }
 // For each thread, the lanes that went another way at a Branch (wavefront.h).
 extern __thread Lanes lanes_elsewhere[kMaxThreads];

@@ -10,7 +10,9 @@ bool is_set(const char* address) {
 
 }  // namespace
 
-bool Observer::allows_copy(const void* pointer, size_t bytes, Touch touch, bool is_valid) {
+bool Observer::allows_copy(const void* pointer, size_t bytes, Touch touch, bool on_device,
+                           bool is_valid) {
+  if (on_device && is_global_variable(pointer)) is_valid &= may_be_device_variable(pointer);
   const Region* region = arena.region_at(pointer);
   const bool is_target = touch == Touch::kWrite;
   if (region ? region->holds(pointer, bytes) : is_valid || !pointer) return is_valid;
@@ -50,6 +52,7 @@ void Observer::copied(void* to, const void* from, size_t bytes) {
 }
 
 void Observer::symbol_used(Symbol symbol, size_t offset, size_t bytes, bool fits) {
+  add_device_variable(symbol);
   if (fits) return;
   Finding("out_of_bounds", Gravity::kRefused, Frames::here())
       .say("a copy of %zu bytes at offset %zu of a %zu-byte variable", bytes, offset, symbol.bytes);

@@ -57,6 +57,7 @@ void Finding::say(const char* format, ...) {
   detail::Record record("finding");
   record.text("kind", kind_)
       .text("message", message)
+      .text("excuse", excuse_)
       .number("is_error", gravity_ != Gravity::kWarning)
       .number("is_refused", gravity_ == Gravity::kRefused);
   if (running_kernel)

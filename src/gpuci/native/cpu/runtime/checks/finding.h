@@ -41,12 +41,17 @@ class Finding {
     other_ = other, has_other_ = true;
     return *this;
   }
+  // Names what, in its source line, would make it only a warning (engine/observed.py).
+  Finding& unless(const char* excuse) {
+    excuse_ = excuse;
+    return *this;
+  }
   __attribute__((format(printf, 2, 3))) void say(const char* format, ...);
 
  private:
   bool is_new() const;
 
-  const char* kind_;
+  const char *kind_, *excuse_ = "";
   Gravity gravity_;
   Place place_, other_;
   const void* caller_ = nullptr;

@@ -5,8 +5,6 @@
 #include <errno.h>
 #include <link.h>
 
-#include <map>
-
 #include "../fiber.h"
 #include "barriers.h"
 #include "races.h"
@@ -25,31 +23,6 @@ void for_set_bits(const char* address, size_t bytes, Visit visit) {
     count = std::min(bytes, 64 - first);
     visit(arena.set_bits(address), ~uint64_t{0} >> (64 - count) << first);
   }
-}
-
-// What kernels have got from malloc() and new, by where it starts and ends.
-std::map<const char*, const char*>& device_heap() {
-  static auto& blocks = *new std::map<const char*, const char*>;
-  return blocks;
-}
-
-void* add_to_device_heap(void* memory, size_t bytes) {
-  const Kernel* kernel = std::exchange(running_kernel, nullptr);  // the map allocates too
-  const char* start = static_cast<char*>(memory);
-  if (kernel && start) {
-    auto& blocks = device_heap();
-    blocks.erase(blocks.lower_bound(start), blocks.lower_bound(start + bytes));
-    blocks[start] = start + bytes;
-  }
-  running_kernel = kernel;
-  return memory;
-}
-
-bool is_in_device_heap(const char* address) {
-  const Kernel* kernel = std::exchange(running_kernel, nullptr);
-  auto next = device_heap().upper_bound(address);
-  running_kernel = kernel;
-  return next != device_heap().begin() && address < (--next)->second;
 }
 
 // The program's thread-local variables, among which is where each shared variable lives.
@@ -90,7 +63,7 @@ GPUCI_SLOW void check_foreign(const Access& access) {
   static __thread size_t reported;
   const size_t place = mix(size_t(access.caller), size_t(running_kernel));
   if (!own_variables) dl_iterate_phdr(find_own_variables, nullptr);
-  if (is_own(address) || is_registered(address) || is_in_device_heap(address) || reported == place)
+  if (is_own(address) || is_registered(address) || check_device_heap(access) || reported == place)
     return;
   if (!is_global_variable(address)) {
     Dl_info library;
@@ -184,7 +157,7 @@ void Observer::accessed(const Access& access) {
   }
   if (!arena.holds(address)) {
     if (!running_kernel || is_own(address)) return;
-    if (is_global_variable(address) && !is_host_variable(address)) return;
+    if (is_global_variable(address) && !is_host_variable(address)) return check_variable(access);
     return check_foreign(access);
   }
   Region* region = arena.region_at(address);
@@ -202,13 +175,3 @@ void Observer::accessed(const Access& access) {
 }
 
 }  // namespace gpuci::cpu
-
-#define GPUCI_WATCH_ALLOCATOR(name)                                     \
-  extern "C" void* __real_##name(size_t);                               \
-  extern "C" void* __wrap_##name(size_t bytes) {                        \
-    return gpuci::cpu::add_to_device_heap(__real_##name(bytes), bytes); \
-  }
-
-GPUCI_WATCH_ALLOCATOR(malloc)
-GPUCI_WATCH_ALLOCATOR(_Znwm)  // new
-GPUCI_WATCH_ALLOCATOR(_Znam)  // new[]

@@ -11,7 +11,13 @@ bool is_near(const Region* region, const void* address);
 void report_outside(const Region& region, const char* what, const void* address, size_t bytes,
                     Gravity gravity, const Place& place, const void* caller = nullptr);
 void mark_set(const char* address, size_t bytes);
-// For an address in the program's image.
+// Returns whether the access is to what a kernel got from malloc() or new.
+bool check_device_heap(const Access& access);
+
+// These are for addresses in the program's image.
 bool is_host_variable(const char* address);
+bool may_be_device_variable(const void* address);
+void add_device_variable(Symbol symbol);
+void check_variable(const Access& access);
 
 }  // namespace gpuci::cpu

@@ -58,21 +58,26 @@ const char* label_of(const Region& region, char (&label)[128]) {
   return label;
 }
 
-// Plain reads that their own thread has followed with a choosing atomic on the same word, as in
-// `if (x > best) atomicMax(&best, x)`. Such code means to race.
-uint32_t peeks[1021];
+// A plain read that its own thread has followed with an atomic on the same word. Code such as
+// `if (x > best) atomicMax(&best, x)` means to race, and `slot = used; atomicAdd(&used, 1)` does
+// not.
+struct Peek {
+  uint32_t caller;
+  bool leads_to_choice;
+};
+Peek peeks[1021];
 
-bool is_atomic(Manner manner) { return manner == Manner::kAtomic || manner == Manner::kOrdering; }
+bool is_atomic(Manner manner) { return manner >= Manner::kAtomic; }
 
-bool is_peek_at(Trace read, Trace other) {
-  return peeks[read.caller % 1021] == read.caller && is_atomic(manner_in(other.stamp));
+const Peek* peek_at(Trace read, Trace other) {
+  const Peek& peek = peeks[read.caller % std::size(peeks)];
+  return peek.caller == read.caller && is_atomic(manner_in(other.stamp)) ? &peek : nullptr;
 }
 
-void note_peek(const Cell& cell) {
+void note_peek(const Cell& cell, const Access& atomic) {
   const Trace read = cell.read;
-  if (order.is_since_barrier(read.stamp) && rank_in(read.stamp) == thread_rank &&
-      manner_in(read.stamp) == Manner::kPlain)
-    peeks[read.caller % 1021] = read.caller;
+  if (order.is_since_barrier(read.stamp) && order.is_own_and_plain(read.stamp))
+    peeks[read.caller % std::size(peeks)] = {read.caller, atomic.is_choosing};
 }
 
 GPUCI_SLOW void report_race(const Region& region, Trace later, Touch touch, Trace earlier,
@@ -83,13 +88,15 @@ GPUCI_SLOW void report_race(const Region& region, Trace later, Touch touch, Trac
       mix(uint64_t(later.caller) << 32 | earlier.caller, size_t(running_kernel) + is_same_value);
   if (std::exchange(recent[pair % 61], pair) == pair) return;
   char label[128];
-  const bool is_peek = is_peek_at(later, earlier) || is_peek_at(earlier, later);
-  Finding("race", is_same_value || is_peek ? Gravity::kWarning : Gravity::kError, place_of(later))
+  const Peek* peek = peek_at(later, earlier) ?: peek_at(earlier, later);
+  const bool is_harmless = is_same_value || (peek && peek->leads_to_choice);
+  Finding("race", is_harmless ? Gravity::kWarning : Gravity::kError, place_of(later))
       .with(place_of(earlier))
+      .unless(peek ? "only_tested" : "")
       .say("%s of %s races with %s by another thread%s", name_of(touch, manner_in(later.stamp)),
            label_of(region, label), name_of(earlier_touch, manner_in(earlier.stamp)),
            is_same_value ? ", though the value is the same"
-           : is_peek     ? ", though the read leads to an atomic of its own"
+           : peek        ? ". The read leads to an atomic of its own"
                          : "");
 }
 
@@ -222,7 +229,7 @@ void check_shared(Region& region, const Access& access) {
   const bool by_byte = (offset | access.bytes) % 4;
   if (!region.cells || (by_byte && region.cell_shift)) fit_cells(region, by_byte);
   Cell* cell = region.cells + (offset >> region.cell_shift);
-  if (access.is_choosing) note_peek(*cell);
+  if (is_atomic(access.manner)) note_peek(*cell, access);
   Cell* const end = cell + (access.bytes >> region.cell_shift);
   const Trace trace = trace_of(access);
   if (access.touch == Touch::kWrite) {

@@ -65,10 +65,12 @@ extern "C" void __ubsan_handle_type_mismatch_v1(const BadPointer* bad, const cha
 }
 
 extern "C" void __ubsan_handle_out_of_bounds(const BadIndex* bad, unsigned long value) {
-  if (!running_kernel) return;
+  // clang tells of pointers into a shared variable too, whose accesses are judged by address.
+  if (!running_kernel || strstr(bad->array->name, "gpuci_shared_")) return;
   const long index = signed_value(*bad->index, value);
   const Gravity gravity = kSeesObjectSizes && index >= 0 ? Gravity::kWarning : Gravity::kError;
   Finding("out_of_bounds", gravity, __builtin_return_address(0))
+      .unless("may_stay_inside")
       .say("index %ld is outside an array of type %s", index, bad->array->name);
 }
 

@@ -14,6 +14,18 @@ std::vector<Symbol>& device_variables() {
   return known;
 }
 
+// A variable, and the end of the unused bytes after it.
+struct Gap {
+  Symbol symbol;
+  const char* end;
+};
+constexpr size_t kMostPadding = 32;
+
+std::vector<Gap>& gaps() {
+  static auto& known = *new std::vector<Gap>;
+  return known;
+}
+
 bool has_variable_templates;
 
 bool is_device_variable(const char* address) {
@@ -34,8 +46,33 @@ size_t suspect_count;
 DeviceVariable::DeviceVariable() { has_variable_templates = true; }
 
 DeviceVariable::DeviceVariable(const volatile void* address, size_t bytes) {
-  device_variables().push_back(Symbol(const_cast<const void*>(address)));
-  device_variables().back().bytes = bytes;
+  Symbol symbol(const_cast<const void*>(address));
+  symbol.bytes = bytes;
+  device_variables().push_back(symbol);
+  // The compiler lays variables out in order, so this lies just after one that starts as zeros.
+  const char* end = symbol.address + bytes;
+  if (size_t(gap_ - end) < kMostPadding) gaps().push_back({symbol, gap_ + sizeof gap_});
+}
+
+void add_device_variable(Symbol symbol) {
+  if (!is_device_variable(symbol.address)) device_variables().push_back(symbol);
+}
+
+bool may_be_device_variable(const void* address) {
+  return has_variable_templates || is_device_variable(static_cast<const char*>(address));
+}
+
+void check_variable(const Access& access) {
+  for (const auto& [symbol, end] : gaps()) {
+    const size_t offset = access.address - symbol.address;
+    if (access.address < symbol.address || access.address >= end) continue;
+    if (offset + access.bytes <= symbol.bytes ||
+        is_device_variable(access.address + access.bytes - 1))
+      return;
+    Finding("out_of_bounds", Gravity::kError, access.caller)
+        .say("%s of %zu bytes at offset %zu of a %zu-byte variable",
+             name_of(access.touch, access.manner), access.bytes, offset, symbol.bytes);
+  }
 }
 
 void Observer::launch_began(const Kernel&, size_t body_bytes) {

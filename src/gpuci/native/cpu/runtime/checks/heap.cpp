@@ -1,0 +1,110 @@
+// Checks what kernels get from malloc() and new.
+#include <map>
+
+#include "memory.h"
+
+namespace gpuci::cpu {
+namespace {
+
+struct HeapBlock {
+  size_t bytes;
+  // Then it is held back from the C library, so that its address is not used again.
+  bool is_freed;
+  const void* freed_by;
+};
+using HeapBlocks = std::map<const char*, HeapBlock>;
+HeapBlocks* heap_blocks;
+
+constexpr size_t kMostHeldBack = 64 << 20;
+size_t held_back;
+
+// Gives the blocks to `use` as if on the host, since the map itself allocates and frees.
+template <class Use>
+auto with_heap_blocks(Use use) {
+  const Kernel* kernel = std::exchange(running_kernel, nullptr);
+  if (!heap_blocks) heap_blocks = new HeapBlocks;
+  const auto result = use(*heap_blocks);
+  running_kernel = kernel;
+  return result;
+}
+
+void* note_allocation(void* memory, size_t bytes) {
+  if (!running_kernel || !memory) return memory;
+  return with_heap_blocks([&](HeapBlocks& blocks) {
+    const char* start = static_cast<char*>(memory);
+    blocks.erase(blocks.lower_bound(start), blocks.lower_bound(start + bytes));
+    blocks[start] = {bytes, false, nullptr};
+    return memory;
+  });
+}
+
+HeapBlocks::value_type* block_before(const char* address) {
+  return with_heap_blocks([&](HeapBlocks& blocks) {
+    const auto next = blocks.upper_bound(address);
+    return next == blocks.begin() ? nullptr : &*std::prev(next);
+  });
+}
+
+// Returns whether it is held back.
+bool note_free(void* memory, const void* caller) {
+  auto* found = running_kernel ? block_before(static_cast<char*>(memory)) : nullptr;
+  if (!found || found->first != memory) return false;
+  HeapBlock& block = found->second;
+  if (block.is_freed) {
+    Finding("use_after_free", Gravity::kError, caller)
+        .with({Frames(block.freed_by), Place::kHost})
+        .say("this memory has been freed already");
+    return true;
+  }
+  if (held_back > kMostHeldBack) return false;
+  held_back += block.bytes + sizeof *found;
+  block = {block.bytes, true, caller};
+  return true;
+}
+
+}  // namespace
+
+bool check_device_heap(const Access& access) {
+  // The C library keeps its own records between blocks, where no other memory can lie.
+  constexpr size_t kGapBytes = 8;
+  const auto* found = block_before(access.address);
+  if (!found) return false;
+  const size_t offset = access.address - found->first;
+  const HeapBlock& block = found->second;
+  if (offset >= block.bytes + kGapBytes) return false;
+  const char* what = name_of(access.touch, access.manner);
+  if (block.is_freed) {
+    Finding("use_after_free", Gravity::kError, access.caller)
+        .with({Frames(block.freed_by), Place::kHost})
+        .say("%s of %zu bytes in memory that a kernel has freed", what, access.bytes);
+  } else if (offset + access.bytes > block.bytes) {
+    Finding("out_of_bounds", Gravity::kError, access.caller)
+        .say("%s of %zu bytes at offset %zu of a %zu-byte allocation", what, access.bytes, offset,
+             block.bytes);
+  }
+  return true;
+}
+
+}  // namespace gpuci::cpu
+
+#define GPUCI_WATCH_ALLOCATOR(name)                                  \
+  extern "C" void* __real_##name(size_t);                            \
+  extern "C" void* __wrap_##name(size_t bytes) {                     \
+    return gpuci::cpu::note_allocation(__real_##name(bytes), bytes); \
+  }
+// Only some take a size, and the others do not mind one.
+#define GPUCI_WATCH_FREE(name)                                                                     \
+  extern "C" void __real_##name(void*, size_t);                                                    \
+  extern "C" void __wrap_##name(void* memory, size_t bytes) {                                      \
+    if (!gpuci::cpu::note_free(memory, __builtin_return_address(0))) __real_##name(memory, bytes); \
+  }
+
+GPUCI_WATCH_ALLOCATOR(malloc)
+GPUCI_WATCH_FREE(free)
+// The forms of new and delete, as the linker knows them.
+GPUCI_WATCH_ALLOCATOR(_Znwm)
+GPUCI_WATCH_ALLOCATOR(_Znam)
+GPUCI_WATCH_FREE(_ZdlPv)
+GPUCI_WATCH_FREE(_ZdaPv)
+GPUCI_WATCH_FREE(_ZdlPvm)
+GPUCI_WATCH_FREE(_ZdaPvm)
