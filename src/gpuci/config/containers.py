@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from gpuci.config.values import AlsoAccepts, Bytes, Flags, Name, OneOrMore, Section, lower
+from gpuci.config.values import AlsoAccepts, Bytes, Flags, Lazy, Name, OneOrMore, Section, lower
 
 Engine = Literal["docker", "podman", "apptainer"]
 
@@ -41,4 +41,4 @@ class ContainerSettings(Section):
     """A file of --device flags for AMD GPUs, used if the target has it."""
 
 
-Container = Annotated[ContainerSettings, _under("image"), _TEXT]
+Container = Annotated[Lazy[ContainerSettings], _under("image"), _TEXT]

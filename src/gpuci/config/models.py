@@ -20,6 +20,7 @@ from gpuci.config.values import (
     Bytes,
     Count,
     Flags,
+    Lazy,
     Name,
     OneOrMore,
     Pattern,
@@ -50,7 +51,7 @@ class KernelSettings(CheckSettings):
     """For a HIP file that neither ends in .hip nor includes a hip/ header itself."""
     archs: ArchLimits = Field(default_factory=list)
     """The only architectures that it is for. sm_80+ takes in all later ones."""
-    budget: Budget | None = None
+    budget: Lazy[Budget] | None = None
     block_size: Annotated[Count, Field(ge=1, le=1024)] | None = None
     """Threads a block, for the occupancy of kernels that have no launch bounds or `launches`."""
     sources: OneOrMore[Name] = Field(default_factory=list)
@@ -70,7 +71,7 @@ class KernelSettings(CheckSettings):
     allow_gpu_errors: bool = False
     """For a program that provokes GPU errors on purpose."""
     timeout: Seconds | None = None
-    launches: OneOrMore[LaunchEntry] = Field(default_factory=list)
+    launches: OneOrMore[Lazy[LaunchEntry]] = Field(default_factory=list)
     """How to run the kernels of a file that has no main()."""
 
 
@@ -118,14 +119,14 @@ class Config(CheckSettings):
     targets: OneOrMore[AnyTarget] = Field(default_factory=list)
     """Where to run. With none: the local GPU, or the CPU if there is no GPU driver."""
     kernels: OneOrMore[
-        Annotated[KernelEntry, BeforeValidator(_as_entry), AlsoAccepts({"type": "string"})]
+        Annotated[Lazy[KernelEntry], BeforeValidator(_as_entry), AlsoAccepts({"type": "string"})]
     ] = Field(default_factory=list)
     """What to test. A file takes the settings of every entry that names it."""
-    builds: OneOrMore[BuildEntry] = Field(default_factory=list)
+    builds: OneOrMore[Lazy[BuildEntry]] = Field(default_factory=list)
     """Whole projects for `gpuci build`."""
-    suites: OneOrMore[SuiteEntry] = Field(default_factory=list)
+    suites: OneOrMore[Lazy[SuiteEntry]] = Field(default_factory=list)
     """Test suites for `gpuci run`."""
-    regression: Regression = Field(default_factory=Regression)
+    regression: Lazy[Regression] = Field(default_factory=Regression.model_construct)
     """What --base counts as a regression."""
     container: Container | None = None
     """The container for every job."""

@@ -6,23 +6,23 @@ from pydantic import BeforeValidator, Discriminator, Tag
 
 from gpuci.config import clouds, clusters
 from gpuci.config.targets import LocalTarget, SshTarget, Target
-from gpuci.config.values import lower, problem_at
+from gpuci.config.values import Lazy, lower, problem_at
 from gpuci.errors import did_you_mean
 
 _Tagged = (
-    Annotated[SshTarget, Tag("ssh")]
-    | Annotated[LocalTarget, Tag("local")]
-    | Annotated[clusters.SlurmTarget, Tag("slurm")]
-    | Annotated[clusters.KubernetesTarget, Tag("kubernetes")]
-    | Annotated[clouds.RunPodTarget, Tag("runpod")]
-    | Annotated[clouds.LambdaTarget, Tag("lambdalabs")]
-    | Annotated[clouds.VastTarget, Tag("vastai")]
-    | Annotated[clouds.FluidStackTarget, Tag("fluidstack")]
-    | Annotated[clouds.BrevTarget, Tag("brev")]
-    | Annotated[clouds.SkyPilotTarget, Tag("skypilot")]
+    Annotated[Lazy[SshTarget], Tag("ssh")]
+    | Annotated[Lazy[LocalTarget], Tag("local")]
+    | Annotated[Lazy[clusters.SlurmTarget], Tag("slurm")]
+    | Annotated[Lazy[clusters.KubernetesTarget], Tag("kubernetes")]
+    | Annotated[Lazy[clouds.RunPodTarget], Tag("runpod")]
+    | Annotated[Lazy[clouds.LambdaTarget], Tag("lambdalabs")]
+    | Annotated[Lazy[clouds.VastTarget], Tag("vastai")]
+    | Annotated[Lazy[clouds.FluidStackTarget], Tag("fluidstack")]
+    | Annotated[Lazy[clouds.BrevTarget], Tag("brev")]
+    | Annotated[Lazy[clouds.SkyPilotTarget], Tag("skypilot")]
 )
 MODELS: dict[str, type[Target]] = {
-    tag.tag: model for model, tag in map(get_args, get_args(_Tagged))
+    tag.tag: model for model, _, tag in map(get_args, get_args(_Tagged))
 }
 _OTHER_NAMES = {
     "cpu": "Use `provider: local` with `device: cpu`.",

@@ -15,6 +15,7 @@ from gpuci.config.containers import Container
 from gpuci.config.values import (
     Arch,
     Count,
+    Lazy,
     MachineCount,
     Name,
     Percent,
@@ -94,7 +95,7 @@ class Target(Section):
     """How many suite jobs share each GPU."""
     busy_memory: Percent = 70
     """A GPU is avoided while other programs fill more of its memory than this."""
-    tuning: Tuning | None = None
+    tuning: Lazy[Tuning] | None = None
     container: Container | None = None
     """The container for every job on this target."""
 

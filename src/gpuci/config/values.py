@@ -10,12 +10,17 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    GetCoreSchemaHandler,
     GetJsonSchemaHandler,
+    GetPydanticSchema,
+    PlainValidator,
     StringConstraints,
+    TypeAdapter,
+    ValidationInfo,
     WithJsonSchema,
     model_validator,
 )
-from pydantic_core import CoreSchema, PydanticCustomError
+from pydantic_core import CoreSchema, PydanticCustomError, core_schema
 
 from gpuci import archs, limits
 from gpuci.errors import did_you_mean
@@ -51,6 +56,22 @@ class Section(BaseModel):
     @classmethod
     def suggest_key(cls, key: str) -> str:
         return did_you_mean(key, cls.model_fields)
+
+
+def _built_when_used(section: type[Section], handler: GetCoreSchemaHandler) -> CoreSchema:
+    def validate(value: object, info: ValidationInfo) -> Section:
+        return section.model_validate(value, context=info.context)
+
+    def describe(_: object, json_schema_of: GetJsonSchemaHandler) -> dict[str, Any]:
+        # Only what is inside another schema gets its place in $defs.
+        return json_schema_of(core_schema.chain_schema([TypeAdapter(section).core_schema]))
+
+    described = GetPydanticSchema(get_pydantic_json_schema=describe)
+    return handler.generate_schema(Annotated[Any, PlainValidator(validate), described])
+
+
+# For a section within another. Validators are slow to build, and a config needs few of them.
+Lazy = Annotated[T, GetPydanticSchema(_built_when_used)]
 
 
 class AlsoAccepts:
