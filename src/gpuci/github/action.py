@@ -13,7 +13,7 @@ from pathlib import Path
 
 from gpuci import reports
 from gpuci.errors import GpuciError, TargetError
-from gpuci.github import caching, forks, publish, rentals, runner
+from gpuci.github import caching, forks, rentals, runner
 from gpuci.github.base import find_base
 from gpuci.github.context import Context
 from gpuci.github.inputs import Inputs
@@ -87,6 +87,8 @@ def run(gpuci: Callable[[list[str]], None]) -> None:
 
 def finish() -> bool:
     """Returns whether the step succeeds."""
+    from gpuci.github import publish  # httpx is slow to import
+
     job = Job.handed_over()
     if (plan := job.folder / "plan").exists():
         _set_plan_outputs(plan.read_text("utf-8"))

@@ -10,8 +10,6 @@ import sys
 import tarfile
 from pathlib import Path
 
-import httpx
-
 from gpuci.errors import TargetError
 from gpuci.providers.ledger import STATE_FOLDER, entry_folders
 from gpuci.providers.reaper import reap
@@ -32,6 +30,8 @@ def set_up(folder: Path) -> None:
 
 
 def install_brev(folder: Path) -> None:
+    import httpx  # it is slow to import
+
     if shutil.which("brev"):
         return
     base = f"{os.environ.get('GPUCI_BREV_RELEASES') or _BREV_RELEASES}/v{_BREV_VERSION}"
