@@ -61,6 +61,13 @@ def subject(project):
     return Subject(project, "cpu")
 
 
+@pytest.fixture
+def quick_runtime(project):
+    """For tests that must build the cpu runtime again. Optimising it is most of that."""
+    unoptimised = 'case "$*" in */runtime.cpp*) set -- "$@" -O0;; esac'
+    project.script("g++", f'{unoptimised}; exec {shutil.which("g++")} "$@"')
+
+
 def entries(project):
     return [path for path in (project.base / "cache/builds").rglob("*") if path.is_file()]
 
@@ -143,7 +150,7 @@ def test_amds_device_libraries_count(project, compilers, hipcc):
     assert project.build("-a", "gfx942").job["status"] == "build_error"
 
 
-def test_a_flag_a_variable_or_the_compiler(project, subject):
+def test_a_flag_a_variable_or_the_compiler(project, subject, quick_runtime):
     project.write({"src/outer.h": "#ifndef VALUE\n#include <w.h>\n#endif"})
     project.write({"six/w.h": "#define VALUE 6", "seven/w.h": "#define VALUE 7"})
     for value, folder in ((6, "six"), (7, "seven")):
@@ -205,14 +212,14 @@ def test_what_cannot_be_repeated_is_not_kept(project, subject):
     assert [subject.result(), subject.result()] == [(4, "miss"), (4, "hit")]
 
 
-def test_a_header_edited_during_the_build_is_not_trusted(project, subject):
+def test_a_header_edited_during_the_build_is_not_trusted(project, subject, quick_runtime):
     header = project.path / "second/d/v.h"
     edit = f'case "$*" in *-c*.cpu.ii*) echo "#define VALUE 2" > {header};; esac'
     project.env["CXX"] = str(project.script("editing", f'{edit}; exec g++ "$@"'))
     assert [subject.result()[0], subject.result()[0]] == [1, 2]
 
 
-def test_damage_of_any_kind_is_a_miss(project, subject):
+def test_damage_of_any_kind_is_a_miss(project, subject, quick_runtime):
     project.use_own_cache()
     subject.result()
     chance = random.Random(1)
@@ -228,7 +235,7 @@ def test_damage_of_any_kind_is_a_miss(project, subject):
 
 
 @pytest.mark.parametrize("trouble", ["no room", "not a folder"])
-def test_a_cache_that_cannot_be_written_costs_only_time(project, subject, trouble):
+def test_a_cache_that_cannot_be_written_costs_only_time(project, subject, quick_runtime, trouble):
     project.use_own_cache()
     builds = project.base / "cache/builds"
     if trouble == "not a folder":
@@ -244,7 +251,7 @@ def test_a_cache_that_cannot_be_written_costs_only_time(project, subject, troubl
             subprocess.run(["umount", builds], check=True)
 
 
-def test_two_runs_at_once(project, subject):
+def test_two_runs_at_once(project, subject, quick_runtime):
     project.use_own_cache()
     # Neither compiles until both have missed.
     met = project.base / "met"
@@ -263,7 +270,7 @@ def test_two_runs_at_once(project, subject):
     assert subject.result() == (1, "hit")
 
 
-def test_it_is_bounded_private_and_can_be_bypassed_and_cleared(project, subject):
+def test_it_is_bounded_private_and_can_be_bypassed_and_cleared(project, subject, quick_runtime):
     project.use_own_cache()
     (project.base / "cache/builds").rmdir()
     assert (subject.result("--no-cache"), entries(project)) == ((1, "miss"), [])
