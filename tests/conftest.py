@@ -1,5 +1,8 @@
+import fcntl
 import os
 import shutil
+from functools import partial
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -30,6 +33,18 @@ def shared_between_projects(tmp_path_factory):
     (ProjectFolder.shared / "builds").mkdir(parents=True, exist_ok=True)
 
 
+def made_once(name, make):
+    """Gives `make` a folder. Its path is in the build cache's keys, so all workers share it."""
+    folder = ProjectFolder.shared / name
+    folder.mkdir(exist_ok=True)
+    with (folder / "made").open("a+") as record:
+        fcntl.flock(record, fcntl.LOCK_EX)
+        record.seek(0)
+        if not (made := record.read()):
+            record.write(made := str(make(folder)))
+    return Path(made)
+
+
 @pytest.fixture
 def project(tmp_path):
     components.require("g++")
@@ -50,8 +65,8 @@ def nvcc():
 
 
 @pytest.fixture(scope="session")
-def hipcc(tmp_path_factory):
-    return make_hipcc(tmp_path_factory.mktemp("rocm"))
+def hipcc():
+    return made_once("rocm", make_hipcc)
 
 
 @pytest.fixture
@@ -60,8 +75,8 @@ def compilers(project, nvcc, hipcc):
 
 
 @pytest.fixture(scope="session")
-def standin_runtime(nvcc, tmp_path_factory):
-    return build_runtime(nvcc, tmp_path_factory.mktemp("standin"))
+def standin_runtime(nvcc):
+    return made_once("standin", partial(build_runtime, nvcc))
 
 
 @pytest.fixture
