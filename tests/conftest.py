@@ -1,6 +1,8 @@
+import contextlib
 import fcntl
 import os
 import shutil
+import tempfile
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from support.hipcc import make_hipcc
 from support.project import ProjectFolder
 from support.sshd import Sshd
 from support.standin import StandInGpu, build_runtime
+from support.warm import WarmPython
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=150
@@ -31,6 +34,19 @@ def shared_between_projects(tmp_path_factory):
     whole_run = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
     ProjectFolder.shared = whole_run / "shared"
     (ProjectFolder.shared / "builds").mkdir(parents=True, exist_ok=True)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def warm_python():
+    if os.environ.get("GPUCI_TEST_COLD"):
+        yield
+        return
+    # pytest's own folder may be too deep for a socket's name.
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.closing(WarmPython(f"{folder}/socket")) as ProjectFolder.warm_python,
+    ):
+        yield
 
 
 def made_once(name, make):

@@ -50,7 +50,7 @@ def run_with_faults(seed, project, cloud):
     target = cloud.target(count=count, wait_limit=40 if step != "boot" else 12)
     project.suites(*[{"run": ON_MACHINE}] * 2, targets=[target])
 
-    clients.append(project.start_suites())
+    clients.append(project.start_suites(warm=fault not in SIGNALS))
     outcome = project.finish(clients[0])
 
     assert all(each.has_struck for each in first), outcome.stderr

@@ -20,12 +20,12 @@ class Steps:
         project.env |= {"GITHUB_ACTIONS": "true", "GITHUB_EVENT_NAME": "pull_request"}
         project.env |= {"GITHUB_API_URL": github.url, "GITHUB_REPOSITORY": REPOSITORY}
 
-    def start(self, event=None, ssh_key="", **inputs):
+    def start(self, event=None, ssh_key="", warm=False, **inputs):
         for name, path in self._files.items():
             path.write_text(json.dumps(event or {}) if name == "EVENT_PATH" else "")
         given = {f"GPUCI_{name.upper()}": value for name, value in inputs.items()}
         assert self.project.finish(self._step("prepare", **given)).code == 0
-        return self._step("run", GPUCI_JOB=self.outputs["job"], GPUCI_SSH_KEY=ssh_key)
+        return self._step("run", warm, GPUCI_JOB=self.outputs["job"], GPUCI_SSH_KEY=ssh_key)
 
     def finish(self, running):
         self.log = self.project.finish(running).stdout
@@ -35,7 +35,7 @@ class Steps:
         return outcome.code
 
     def run(self, *arguments, **inputs):
-        return self.finish(self.start(*arguments, **inputs))
+        return self.finish(self.start(*arguments, warm=True, **inputs))
 
     @property
     def outputs(self):
@@ -67,10 +67,10 @@ class Steps:
                 found.append((match[1], {k: unquote(v) for k, v in pairs}, unquote(match[3])))
         return found
 
-    def _step(self, name, **variables):
+    def _step(self, name, warm=True, **variables):
         usual = self.project.env
         self.project.env = usual | variables
         try:
-            return self.project.start("action", name)
+            return self.project.start("action", name, warm=warm)
         finally:
             self.project.env = usual

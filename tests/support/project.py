@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 TOOLS = "g++ gcc c++ cc as ld addr2line sh env git cat sleep grep"
+COMMAND = [sys.executable, "-m", "gpuci"]
 PASSING = "int main() { return 0; }\n"
 # Tells its own process and an escaped grandchild's, then waits to be killed.
 LINGERING = """
@@ -90,6 +91,7 @@ class Outcome:
 class ProjectFolder:
     # Tools and a build cache for all the tests, so that gpuci's own C++ is built once.
     shared = None
+    warm_python = None
 
     def __init__(self, base):
         self.base = base
@@ -117,7 +119,7 @@ class ProjectFolder:
             # No certificates: no real service is trusted, and no client spends time loading them.
             "SSL_CERT_DIR": str(tools),
         }
-        self.command = [sys.executable, "-m", "gpuci"]
+        self.command = list(COMMAND)
         self._clients = []
 
     def share_builds(self, cache):
@@ -151,10 +153,14 @@ class ProjectFolder:
         path.chmod(0o755)
         return path
 
-    def start(self, *arguments, cwd=None, **options):
+    def start(self, *arguments, cwd=None, warm=False, **options):
+        """`warm` is quicker, for a test that neither signals the process nor looks at it."""
+        python, command = self.warm_python, self.command
+        if warm and python and python.suits(self.env) and command == COMMAND and not options:
+            command = python.command
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         client = subprocess.Popen(
-            [*self.command, *map(str, arguments)],
+            [*command, *map(str, arguments)],
             cwd=cwd or self.path,
             env=self.env,
             text=True,
@@ -173,10 +179,10 @@ class ProjectFolder:
         return Outcome(client.returncode, stdout, stderr, self.saved_result())
 
     def run(self, *arguments, **options):
-        return self.finish(self.start(*arguments, **options))
+        return self.finish(self.start(*arguments, warm=True, **options))
 
     def test(self, *arguments, **options):
-        return self.finish(self.start_test(*arguments, **options))
+        return self.finish(self.start_test(*arguments, warm=True, **options))
 
     def build(self, *arguments, **options):
         self.result_file.unlink(missing_ok=True)
@@ -187,7 +193,7 @@ class ProjectFolder:
         return self.start("run", "--json", self.result_file, *arguments, **options)
 
     def run_suites(self, *arguments, **options):
-        return self.finish(self.start_suites(*arguments, **options))
+        return self.finish(self.start_suites(*arguments, warm=True, **options))
 
     def suites(self, *suites, **config):
         """Those with no name are called s0, s1 and so on."""

@@ -1,0 +1,86 @@
+"""Imports gpuci, then forks and runs it for each caller until its input closes."""
+
+import contextlib
+import gc
+import importlib
+import marshal
+import os
+import pkgutil
+import re
+import runpy
+import select
+import signal
+import socket
+import sys
+from itertools import filterfalse
+
+import gpuci
+
+# What libraries import only once they are used.
+LATE = "anyio._backends._asyncio httpcore pydantic.plugin._loader typer._adapters"
+# These run when imported, or import numpy, whose threads a fork would lack.
+LEFT_OUT = re.compile(r"__main__|self_end|\.reference\.(?!messages)|\.(shift|trial|contest)$")
+
+
+def import_ahead():
+    ours = [module.name for module in pkgutil.walk_packages(gpuci.__path__, "gpuci.")]
+    for name in (*LATE.split(), *filterfalse(LEFT_OUT.search, ours)):
+        importlib.import_module(name)
+    assert "numpy" not in sys.modules
+    gc.freeze()  # or a collection in a fork would copy every page
+
+
+def next_caller(listener):
+    """Returns only in a fork."""
+    while sys.stdin not in select.select([sys.stdin, listener], [], [])[0]:
+        caller = listener.accept()[0]
+        if os.fork() == 0:
+            return caller
+        caller.close()
+        with contextlib.suppress(ChildProcessError):
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            os.wait()
+    sys.exit()
+
+
+def watch(pid, caller):
+    """Tells the caller how gpuci ended. If the caller is killed first, so is gpuci."""
+    if caller in select.select([os.pidfd_open(pid), caller], [], [])[0]:
+        os.kill(pid, signal.SIGKILL)
+    code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    with contextlib.suppress(BrokenPipeError):
+        caller.send(b"%d" % code)
+    os._exit(0)
+
+
+def take_the_place_of(caller):
+    call, streams, _, _ = socket.recv_fds(caller, 1 << 18, 3)
+    arguments, folder, env = marshal.loads(call)
+    for number, stream in enumerate(streams):
+        os.dup2(stream, number)
+        os.close(stream)
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(env)
+    sys.argv[1:] = arguments
+    sys.path.insert(0, folder)  # as -m does
+
+
+def main(address):
+    import_ahead()
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
+        listener.bind(address)
+        listener.listen()
+        print("ready", flush=True)
+        caller = next_caller(listener)
+    with caller:
+        take_the_place_of(caller)
+        if pid := os.fork():
+            watch(pid, caller)
+    runpy.run_module("gpuci", run_name="__main__", alter_sys=True)
+
+
+main(*sys.argv[1:])
