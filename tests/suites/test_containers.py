@@ -149,20 +149,31 @@ def test_a_held_container_keeps_its_files(project, podman, box):
     assert project.finish(client).job["status"] == "fail"
 
 
-def test_kernels_and_their_cache_in_a_container(project, podman, box):
+def test_kernels_their_cache_and_their_findings_in_a_container(project, podman, box):
     """The compiler is the host's, mounted, since the image has none."""
     box["device"] = "cpu"
     box["container"] |= {"mounts": ["/usr:ro", "/etc/alternatives:ro"]}
-    source = (
-        '#include "answer.h"\nint main() { return access("/run/.containerenv", F_OK) + kAnswer; }'
-    )
-    header = "#include <unistd.h>\nconstexpr int kAnswer = %d;"
-    project.write({"gpuci.yml": {"targets": box}, "k.cu": source, "answer.h": header % 0})
+    source = """\
+        #include "index.h"
+        __global__ void k(int* n) { n[kIndex] = 1; }
+        int main() {
+          int* n;
+          cudaMalloc(&n, sizeof *n);
+          k<<<1, 1>>>(n);
+          for (int i = 0; i < 200; ++i) dprintf(1 + i % 2, "%d ", i);
+          return access("/run/.containerenv", F_OK);
+        }
+    """
+    header = "#include <unistd.h>\nconstexpr int kIndex = %d;"
+    project.write({"gpuci.yml": {"targets": box}, "k.cu": source, "index.h": header % 0})
     jobs = [project.test("k.cu").job for _ in range(2)]
-    project.write({"answer.h": header % 1})
+    project.write({"index.h": header % 1})
     jobs.append(project.test("k.cu").job)
+    # The cache's key has what the compiler says of itself, on both streams.
+    assert jobs[0]["output"].split() == [str(n) for n in range(200)]
     seen = [(job["status"], job["cached"]) for job in jobs]
     assert seen == [("pass", False), ("pass", True), ("fail", False)], jobs
+    assert jobs[2]["message"].startswith("k.cu:2: out_of_bounds")
 
 
 def test_the_bazel_example(project, podman, box):

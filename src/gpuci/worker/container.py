@@ -11,7 +11,7 @@ import time
 
 from . import undo
 from .container_flags import Devices, apptainer_flags, devices_for, engine_flags, mounts_of
-from .hosts import Env, Stop, newest_first
+from .hosts import Env, Stop, Streams, newest_first
 from .names import new_name
 from .wire import Message
 
@@ -66,7 +66,9 @@ class Container:
             return newest_first(matches)[0]
         raise Stop("not_found")
 
-    def enter(self, command: list[str], env: Env, terminal: bool = False) -> tuple[list[str], Env]:
+    def enter(
+        self, command: list[str], env: Env, streams: Streams = "joined"
+    ) -> tuple[list[str], Env]:
         request, secrets = self._request, self._request["secrets"]
         cwd = os.path.abspath(request["cwd"])
         if request["on_path"]:
@@ -77,7 +79,9 @@ class Container:
             passed = {f"APPTAINERENV_{name}": value for name, value in {**env, **secrets}.items()}
             command = [self._program, "exec", *flags, self._spec["image"], *command]
             return command, {**os.environ, **passed}
-        flags = ["--interactive", "--workdir", cwd, *(["--tty"] if terminal else [])]
+        if streams == "joined":  # an engine relays the two apart, and loses their order
+            command = ["sh", "-c", 'exec "$@" 2>&1', "sh", *command]
+        flags = ["--interactive", "--workdir", cwd, *(["--tty"] if streams == "terminal" else [])]
         # Given a name alone, the engine takes the value from its own environment.
         for variable in (*(f"{name}={value}" for name, value in env.items()), *secrets):
             flags += ["--env", variable]

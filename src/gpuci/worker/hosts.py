@@ -6,11 +6,13 @@ import glob
 import os
 import re
 import shutil
-from typing import Dict, Protocol, Sequence
+from typing import Dict, Literal, Protocol, Sequence
 
 from .wire import Message
 
 Env = Dict[str, str]
+# Where a command's output and its errors go.
+Streams = Literal["joined", "apart", "terminal"]
 
 
 class Stop(Exception):
@@ -27,7 +29,9 @@ class Place(Protocol):
     def find(self, patterns: list[str], env: Env) -> str:
         """The first program that one of these names or globs stands for: of a glob, the newest."""
 
-    def enter(self, command: list[str], env: Env, terminal: bool = False) -> tuple[list[str], Env]:
+    def enter(
+        self, command: list[str], env: Env, streams: Streams = "joined"
+    ) -> tuple[list[str], Env]:
         """What to start on the target so that the command runs there, with these variables."""
 
     def folders(self) -> list[str]:
@@ -49,7 +53,9 @@ class Host:
     def find(self, patterns: list[str], env: Env) -> str:
         return find_program(patterns, env.get("PATH"))
 
-    def enter(self, command: list[str], env: Env, terminal: bool = False) -> tuple[list[str], Env]:
+    def enter(
+        self, command: list[str], env: Env, streams: Streams = "joined"
+    ) -> tuple[list[str], Env]:
         env = {**os.environ, **env, **self._request["secrets"]}
         folder, name = os.path.split(self._request["on_path"] or "")
         if name and shutil.which(name, path=env.get("PATH")) != self._request["on_path"]:

@@ -111,8 +111,8 @@ class SuiteStep(Step):
 
     def _hold(self) -> None:
         shells = {
-            key: self._place.enter(self._suite["shell"], self._env, terminal)
-            for key, terminal in (("with_terminal", True), ("without", False))
+            "with_terminal": self._place.enter(self._suite["shell"], self._env, "terminal"),
+            "without": self._place.enter(self._suite["shell"], self._env, "apart"),
         }
         hold(
             self._folder,
