@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 import subprocess
 import time
@@ -281,7 +282,9 @@ def test_it_is_bounded_private_and_can_be_bypassed_and_cleared(project, subject,
     subject.configure(cache_size=limit)
     project.write({f"more/{n}.cu": f"int n = {n};\n{PASSING}" for n in range(6)})
     assert project.test("more").code == 0
-    assert limit / 2 < sum(path.stat().st_size for path in entries(project)) <= limit
-    assert "KiB of builds" in project.run("cache").stdout
+    size = sum(path.stat().st_size for path in entries(project))
+    assert limit / 2 < size <= limit
+    number, unit = re.search(r"(\S+) (\w+) of builds", project.run("cache").stdout).groups()
+    assert float(number) * {"KiB": 2**10, "MiB": 2**20}[unit] == pytest.approx(size, rel=1e-3)
     assert "local: removed" in project.run("cache", "--clear").stdout
     assert project.run("cache").stdout == "local: 0 B of builds and 0 B of uploaded files\n"

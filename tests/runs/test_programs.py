@@ -27,6 +27,7 @@ COUNTING = """
     }
 """
 REFUSED = "__global__ void k() {}\nint main() { k<<<1, 4096>>>(); %s }"
+BAD_COPY = "int main() { int a, b = 0; cudaMemcpy(&a, &b, 4, cudaMemcpyHostToDevice); }"
 ODD_NAME = "-odd [red] $(touch x) 'é'.cu"
 FILES = {
     "plain.cu": PASSING,
@@ -40,7 +41,8 @@ FILES = {
     "refused_and_reset.cu": REFUSED % "cudaDeviceReset();",
     "refused_and_checked.cu": REFUSED % 'gpuci_check_error("launching k");',
     "on_purpose.cu": REFUSED % "",
-    "bad_copy.cu": "int main() { int a, b = 0; cudaMemcpy(&a, &b, 4, cudaMemcpyHostToDevice); }",
+    "bad_copy.cu": BAD_COPY,
+    "bad_copy_unchecked.cu": BAD_COPY,
     "dodges_the_check.cu": "#include <unistd.h>\nint main() { _exit(0); }",
     "forges.cu": 'int main() { puts("{\\"event\\":\\"exit\\"}"); quick_exit(0); }',
     "says_fail.cu": 'int main() { puts("a\\nTest FAILED here\\nb"); }',
@@ -83,6 +85,7 @@ FILES = {
         kernels:
           - "**/*.cu"
           - {files: on_purpose.cu, allow_gpu_errors: true}
+          - {files: bad_copy_unchecked.cu, checks: "off"}
           - {files: says_*.cu, expect: ^PASS$, reject: FAILED}
           - files: multi/app.cu
             sources: [multi/*.c*]
@@ -113,7 +116,8 @@ def outcome(batch):
         ("refused.cu", "fail", "cudaErrorInvalidConfiguration"),
         ("refused_and_cleared.cu", "fail", "allow_gpu_errors"),
         ("refused_and_reset.cu", "fail", "cudaErrorInvalidConfiguration"),
-        ("bad_copy.cu", "fail", "cudaErrorInvalidValue"),
+        ("bad_copy.cu", "fail", "bad_copy.cu:1: wrong_address_space"),
+        ("bad_copy_unchecked.cu", "fail", "cudaErrorInvalidValue"),
         ("on_purpose.cu", "pass", ""),
         ("dodges_the_check.cu", "fail", "before gpuci could check"),
         ("forges.cu", "fail", "before gpuci could check"),
@@ -155,7 +159,7 @@ def test_the_table_comes_first_then_the_verdict_then_the_failures(outcome):
         "Max",
         "Compile",
     ]
-    assert verdict == "FAILED: 8 passed, 11 failed, 2 did not build, 0 skipped, 0 unchecked"
+    assert verdict == "FAILED: 8 passed, 12 failed, 2 did not build, 0 skipped, 0 unchecked"
     assert "| before the crash" in details
     assert f"Full log: {outcome.jobs['crashes.cu']['log']}" in details
     assert outcome.code == 1
@@ -171,4 +175,4 @@ def test_text_stays_text(outcome):
 
 def test_progress_is_plain_lines_off_a_terminal(outcome):
     lines = outcome.stderr.splitlines()
-    assert [line.split()[0] for line in lines] == [f"[{n}/21]" for n in range(1, 22)]
+    assert [line.split()[0] for line in lines] == [f"[{n}/22]" for n in range(1, 23)]
