@@ -24,16 +24,17 @@ class Figures(NamedTuple):
 
 def measure(workload: str, flag: str, scale: int = 1, one_core: bool = True) -> Figures:
     env = {"WORKLOAD": workload, "SCALE": str(scale), **({"ONE_CORE": "1"} if one_core else {})}
-    with tempfile.NamedTemporaryFile() as result:
+    with tempfile.TemporaryDirectory() as folder:
+        result = Path(folder, "result.json")
         command = [sys.executable, "-m", "gpuci", "test", SOURCE.name, "-t", "cpu", flag]
         subprocess.run(
-            [*command, "--json", result.name],
+            [*command, "--json", str(result)],
             cwd=SOURCE.parent,
             env=os.environ | env,
             check=True,
             capture_output=True,
         )
-        (job,) = json.load(result)["jobs"]
+        (job,) = json.loads(result.read_bytes())["jobs"]
     return Figures(*map(float, job["output"].split()))
 
 
