@@ -269,6 +269,16 @@ def test_two_runs_at_once(project, subject, quick_runtime):
         clients.append(project.start("test", "-v"))
     assert ["| 1\n" in project.finish(client).stdout for client in clients] == [True, True]
     assert subject.result() == (1, "hit")
+    # Whichever run's runtime was kept, it is the one that both linked.
+    runtimes = [
+        path
+        for path in entries(project)
+        if b"/runtime.cpp" in path.read_bytes()[32:].partition(b"\n")[0]
+    ]
+    assert runtimes
+    for path in runtimes:
+        path.unlink()
+    assert subject.result() == (1, "hit")
 
 
 def test_it_is_bounded_private_and_can_be_bypassed_and_cleared(project, subject, quick_runtime):

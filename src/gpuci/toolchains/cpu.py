@@ -78,6 +78,8 @@ class Cpu:
     def compile_support(self, source: str, flags: Sequence[str], output: str) -> Action:
         # The hand-written stack switch cannot work with a shadow stack.
         own = ["-std=gnu++17", "-fcf-protection=none", *self._identity()]
+        # Every run must make the same object, or what another has linked is of no use.
+        own += [f"-ffile-prefix-map={self.support.folder}=/gpuci"]
         own += cpu_hooks.for_runtime(self.mode, self.is_clang)
         own += ["-D__CUDACC__", "-O1"] if source.endswith(".cu") else []
         return self._plain([*own, "-x", "c++"], self.support.path(source), output)
