@@ -30,6 +30,17 @@ def start_lingering(project, cloud, **settings):
     return client
 
 
+def hold_the_timer(project):
+    """A machine's timer runs out when the file that this returns is made."""
+    sleep, due = shutil.which("sleep"), project.base / "due"
+    project.script(
+        "sleep",
+        f"""[ "$1" -gt 4000 ] || exec {sleep} "$1"
+        echo "$1" >{project.base}/seconds; until [ -e {due} ]; do {sleep} 0.05; done""",
+    )
+    return due
+
+
 @on_clouds()
 def test_one_machine_serves_the_run_and_its_cost_is_reported(project, cloud):
     project.suites({"run": ON_MACHINE}, {"run": "env"}, targets=[cloud.target()])
@@ -234,12 +245,7 @@ def test_gc_goes_by_name_from_another_computer_and_spares_live_runs(project, clo
 
 @on_clouds("runpod", "vastai")
 def test_a_machine_ends_itself_when_its_computer_is_lost(project, cloud):
-    sleep, due = shutil.which("sleep"), project.base / "due"
-    project.script(
-        "sleep",
-        f"""[ "$1" -gt 4000 ] || exec {sleep} "$1"
-        echo "$1" >{project.base}/seconds; until [ -e {due} ]; do {sleep} 0.05; done""",
-    )
+    due = hold_the_timer(project)
     pull_the_plug(start_lingering(project, cloud))
     (machine,) = cloud.left()
     assert 4400 < int((project.base / "seconds").read_text()) <= 900 + 3600
@@ -247,3 +253,16 @@ def test_a_machine_ends_itself_when_its_computer_is_lost(project, cloud):
     due.touch()
     wait_until(lambda: not machine.alive)
     assert cloud.requests[-1][0] == "self-end"
+
+
+@on_clouds("runpod")
+@pytest.mark.parametrize(("allowed", "state"), [("podTerminate", "gone"), ("stop", "stopped")])
+def test_a_pod_ends_itself_in_whichever_way_its_key_allows(project, cloud, allowed, state):
+    cloud.own_key_may, due = (allowed, "stop"), hold_the_timer(project)
+    pull_the_plug(start_lingering(project, cloud))
+    (machine,) = cloud.left()
+    due.touch()
+    wait_until(lambda: machine.state != "running")
+    assert machine.state == state
+    assert "mounts" not in machine.order  # a stopped pod's volume is billed
+    assert project.run("gc", "--remove").code == 0

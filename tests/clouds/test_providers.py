@@ -22,6 +22,15 @@ def test_runpod_is_asked_for_what_the_config_says(project, cloud):
     assert machine.order["mounts"]["persistent"]["size"] == 10
 
 
+@on_clouds("runpod")
+def test_a_community_pod_with_no_public_address_is_replaced(project, cloud):
+    cloud.private_hosts, project.env["GPUCI_PROVIDER_TIMEOUT"] = 1, "2"
+    outcome = run(project, cloud, cloud="community")
+    private, used = cloud.rented
+    assert (outcome.code, outcome.job["output"], private.logins()) == (0, used.name, 0)
+    assert "its host has no public address" in outcome.stdout
+
+
 @on_clouds("runpod", "vastai")
 def test_the_default_image_gets_a_driver_that_can_run_it(project, cloud):
     cloud.offers[0].cuda = "12.4"

@@ -39,8 +39,8 @@ class CloudTarget(LeasedTarget):
 
 class RunPodTarget(CloudTarget):
     provider: Annotated[Literal["runpod"], BeforeValidator(lower), any_case("runpod")]
-    volume_size: Gigabytes = 20
-    """The volume at /workspace, in GB."""
+    volume_size: Gigabytes = 0
+    """A volume at /workspace, in GB. Default: none."""
     disk_size: DiskSize = 50
     """In GB."""
     image: Name | None = None

@@ -51,13 +51,17 @@ class ApiCloud(Cloud):
         agent = request.headers["User-Agent"]
         if not agent or agent.startswith("Python-urllib"):
             raise Refusal(self.error(403, "blocked"), "no User-Agent of its own")
-        if request.sender and request.id != str(request.sender.id):
+        if request.sender and self.subject(request) != str(request.sender.id):
             raise Refusal(self.error(403, "access denied"), "a machine's key was used beyond it")
         if not request.sender and not self._bears(request, self.key):
             raise Refusal(self.trouble(step, 401, request))
         if time.monotonic() < self._not_before.get(step, 0):
             violation = not self.has_many_clients and "sent before Retry-After had passed"
             raise Refusal(self.too_many(1), violation)
+
+    def subject(self, request):
+        """The id of the machine that a request is about."""
+        return request.id
 
     def trouble(self, step, status, request):
         if status == 429:
@@ -100,6 +104,7 @@ class ApiCloud(Cloud):
     def _route(self, method, path):
         for endpoint, (step, name) in self.endpoints.items():
             pattern = endpoint.replace(" ", f" {self.prefix}").replace("{id}", "([^/]+)")
+            pattern = pattern.replace(f"{self.prefix}/..", "")
             if found := re.fullmatch(pattern, f"{method} {path}"):
                 return step, getattr(self, name), found[1] if found.groups() else None
         return "unknown", self._unknown, None

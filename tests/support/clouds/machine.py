@@ -42,7 +42,7 @@ class Machine:
         self.price = offer.price if offer.real_price is None else offer.real_price
         self.created, self.ended, self.deadline, self.order = time.time(), None, None, {}
         self.host, self.port = f"127.0.1.{slot}", cloud.ssh_port or 40000 + slot
-        self.addresses = [(self.host, self.port)]
+        self.addresses, self.is_private = [(self.host, self.port)], False
         self.session_env, self.boot_env, self.boot_script = {}, {}, ""
         # It is also the HOME of every session.
         self.folder = cloud.folder / f"machine-{len(cloud.machines)}"

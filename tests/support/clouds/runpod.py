@@ -1,4 +1,4 @@
-"""RunPod's REST API, v2."""
+"""RunPod's REST API, v2, and one mutation of its GraphQL API."""
 
 import re
 import secrets
@@ -46,6 +46,7 @@ NAMES = {"NVIDIA H100 80GB HBM3": "H100 SXM", "NVIDIA A100-SXM4-80GB": "A100 SXM
 STATUSES = {"running": "RUNNING", "failed": "ERROR", "crashed": "EXITED", "stopped": "EXITED"}
 NO_CAPACITY = "There are no longer any instances available with the requested specifications."
 COMMUNITY_SHARE = 0.75
+TERMINATE = re.compile(r'"mutation \{ podTerminate\(input: \{podId: \\"(\w+)\\"\}\) \}"')
 
 
 def _has_cuda(offer, least):
@@ -64,7 +65,16 @@ class RunPod(ApiCloud):
         "GET /pods/{id}": ("status", "_get"),
         "DELETE /pods/{id}": ("delete", "_delete"),
         "POST /pods/{id}/action": ("delete", "_act"),
+        "POST /../graphql": ("delete", "_terminate"),
     }
+    # What a pod's own key may do, which RunPod does not document.
+    own_key_may = ("delete", "podTerminate", "stop")
+    # How many of the next Community pods land on a host with no public address.
+    private_hosts = 0
+
+    def subject(self, request):
+        found = TERMINATE.search(request.body)
+        return found[1] if found else request.id
 
     def default_offers(self):
         return [
@@ -141,6 +151,8 @@ class RunPod(ApiCloud):
     def _start(self, offer, order):
         machine = self.rent(order["name"], offer, order)
         machine.session_env = {"RUNPOD_POD_ID": machine.id, "RUNPOD_API_KEY": machine.own_key}
+        machine.is_private = order.get("cloud") == "COMMUNITY" and self.private_hosts > 0
+        self.private_hosts -= machine.is_private
         if order.get("cloud") == "COMMUNITY":
             machine.price *= COMMUNITY_SHARE
         # The image's start script asks only for the variable; the spec asks for the flag too.
@@ -162,8 +174,17 @@ class RunPod(ApiCloud):
         return Reply(200, self._pod(machine))
 
     def _delete(self, request):
+        if request.sender and "delete" not in self.own_key_may:
+            return self.error(403, "access denied")
         self._machine(request).end("gone")
         return Reply(204)
+
+    def _terminate(self, request):
+        self._body(request, {"query!": str})
+        if "podTerminate" not in self.own_key_may:
+            return Reply(200, {"errors": [{"message": "Unauthorized"}], "data": None})
+        self.find(self.subject(request)).end("gone")
+        return Reply(200, {"data": {"podTerminate": None}})
 
     def _act(self, request):
         action = self._body(request, {"action!": {"stop", "terminate"}})["action"]
@@ -186,7 +207,8 @@ class RunPod(ApiCloud):
         is_nearly_up = machine.polls and machine.boot == "normal"
         status = STATUSES.get(machine.state) or ("RUNNING" if is_nearly_up else "PROVISIONING")
         direct = None
-        if machine.state == "running" and "22/tcp" in order.get("ports", []) and not is_listed:
+        is_public = "22/tcp" in order.get("ports", []) and not machine.is_private
+        if machine.state == "running" and is_public and not is_listed:
             direct = {"host": machine.host, "port": machine.port, "username": self.user}
             direct["command"] = f"ssh {self.user}@{machine.host} -p {machine.port}"
         created = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(machine.created))

@@ -1,6 +1,9 @@
 """RunPod's REST API, version 2."""
 
+import json
 import shlex
+import time
+from urllib.parse import urljoin
 
 from pydantic import BaseModel
 
@@ -67,6 +70,7 @@ class RunPod(HttpCloud):
     target: RunPodTarget
     default_url, url_variable = "https://api.runpod.io/v2", "GPUCI_RUNPOD_URL"
     key_variables = ("RUNPOD_API_KEY",)
+    _running_since: float | None = None
 
     async def catalog(self) -> list[Offer]:
         count, tier = self.target.gpu_count, self.target.cloud
@@ -93,7 +97,7 @@ class RunPod(HttpCloud):
             "env": {"PUBLIC_KEY": self._public_key},
             "startSsh": True,
         }
-        if target.volume_size:
+        if target.volume_size:  # RunPod has deprecated these, and bills them on a stopped pod
             size = max(target.volume_size, _SMALLEST_VOLUME_GB)
             order["mounts"] = {"persistent": {"size": size, "path": "/workspace"}}
         try:
@@ -117,21 +121,39 @@ class RunPod(HttpCloud):
         status, address = pod.status.lower(), pod.ssh and pod.ssh.direct
         if status in ("exited", "error"):
             return State(status, problem=MachineLost(f"RunPod says {pod.status}"))
-        if status != "running" or not address:
-            text = "waiting for its address" if status == "running" else status
-            return State(text, price=pod.cost)
+        if status != "running":
+            return State(status, price=pod.cost)
+        if not address:
+            return State("waiting for its address", problem=self._why_no_address(), price=pod.cost)
         host, port, user = address.host, address.port, address.username
         return State(status, is_ready=True, price=pod.cost, host=host, port=port, user=user)
 
     async def enter(self, lease: Lease, thing: Thing, state: State) -> Rented:
-        pod = f"{self.url}/pods/{thing.id}"
-        arguments = shlex.join(["RUNPOD_API_KEY", pod, f"{pod}/action"])
+        arguments = shlex.join(["RUNPOD_API_KEY", *self._ways_to_end(thing)])
         timer = timer_script(self.target.python, lease.seconds_left, _ENVIRONMENT, arguments)
         preamble = f"{_ENVIRONMENT}unset RUNPOD_API_KEY; "
         return await log_in(self, lease.name, state, first=timer, preamble=preamble)
 
     async def remove(self, thing: Thing) -> None:
         await self.call_if_there("DELETE", f"/pods/{thing.id}")
+
+    def _why_no_address(self) -> MachineLost | None:
+        """Some Community hosts have no public address, and this API cannot rule them out."""
+        self._running_since = self._running_since or time.monotonic()
+        waited = time.monotonic() - self._running_since
+        if self.target.cloud == "community" and waited > 2 * self.answer_seconds:
+            return MachineLost("its host has no public address. With `cloud: secure`, all have one")
+        return None
+
+    def _ways_to_end(self, thing: Thing) -> list[str]:
+        """For self_end.py. RunPod does not say which of these a pod's own key may use."""
+        pod = f"{self.url}/pods/{thing.id}"
+        mutation = f"mutation {{ podTerminate(input: {{podId: {json.dumps(thing.id)}}}) }}"
+        return [
+            *("DELETE", pod, ""),
+            *("POST", urljoin(self.url, "graphql"), json.dumps({"query": mutation})),
+            *("POST", f"{pod}/action", json.dumps({"action": "stop"})),
+        ]
 
     @property
     def _cuda(self) -> dict[str, str]:

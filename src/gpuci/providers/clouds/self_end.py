@@ -1,6 +1,6 @@
 """Runs on a machine whose time is up, and ends it with the machine's own key.
 
-Its arguments: the key's variable, the address to DELETE, and any to stop it by if that is refused.
+Its arguments: the key's variable, then a method, an address and a body for each way to end it.
 """
 
 import contextlib
@@ -10,19 +10,20 @@ import time
 from urllib.request import Request, urlopen
 
 
-def main(variable: str, address: str, stop_address: str = "") -> None:
+def main(variable: str, *ways: str) -> None:
     headers = {
         "Authorization": "Bearer " + os.environ[variable],
         "Content-Type": "application/json",
         "User-Agent": "gpuci",
     }
-    requests = [Request(address, headers=headers, method="DELETE")]
-    if stop_address:
-        requests.append(Request(stop_address, b'{"action": "stop"}', headers))
+    # No answer is proof. A way that works ends this process too.
     while True:
-        for request in requests:
-            with contextlib.suppress(OSError), urlopen(request, timeout=60):
-                return
+        for start in range(0, len(ways), 3):
+            method, address, body = ways[start : start + 3]
+            request = Request(address, body.encode() or None, headers, method=method)
+            with contextlib.suppress(Exception), urlopen(request, timeout=60) as reply:
+                if b'"errors"' not in reply.read():  # GraphQL refuses with status 200
+                    time.sleep(60)
         time.sleep(60)
 
 

@@ -108,7 +108,7 @@ class Vast(HttpCloud):
     async def rent(self, lease: Lease, offer: Offer) -> str:
         address = shlex.quote(f"{self.url}/v0/instances/") + '"$CONTAINER_ID"/'
         timer = timer_script(
-            self.target.python, lease.seconds_left, "", f"CONTAINER_API_KEY {address}"
+            self.target.python, lease.seconds_left, "", f"CONTAINER_API_KEY DELETE {address} ''"
         )
         order = {
             "client_id": "me",
