@@ -134,7 +134,8 @@ runs:
         key: ${{ steps.prepare.outputs.cache-prefix }}
         restore-keys: ${{ steps.prepare.outputs.cache-prefix }}
 
-    # A cancel signals only the step's first process.
+    # A cancel signals only the step's first process. In a container it signals none, and the next
+    # step stops the run.
     - name: Run gpuci
       shell: sh
       run: exec "$RUNNER_TEMP/gpuci-env/bin/python" -Iu -m gpuci action run

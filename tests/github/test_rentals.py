@@ -35,6 +35,36 @@ def test_the_last_step_releases_what_a_killed_run_left_and_nothing_else(project,
         neighbour.wait()
 
 
+@pytest.mark.parametrize("is_heard", [True, False])
+def test_the_last_step_stops_a_run_that_the_cancel_did_not_reach(project, github, is_heard):
+    with account(project, "lambdalabs") as cloud:
+        project.suites({"run": 'echo $$ >> "$PIDS"; sleep 600'}, targets=[cloud.target()])
+        steps = Steps(project, github)
+        running = steps.start(command="run")
+        wait_until(project.pid_file.exists)
+        if not is_heard:  # its output went to `docker exec`
+            running.stdout.close()
+        assert steps.last_step() == 1
+        assert (cloud.left(), steps.statuses) == ([], {"run:s0@cloud": "cancelled"})
+        result = json.loads(Path(steps.outputs["json"]).read_text())
+        assert result["interrupted"]
+        assert [each["released"] for each in result["targets"][0]["machines"]] == [True]
+        running.wait()
+
+
+def test_a_damaged_result_does_not_keep_a_machine(project, github):
+    with account(project, "lambdalabs") as cloud:
+        project.suites({"run": 'echo $$ >> "$PIDS"; sleep 600'}, targets=[cloud.target()])
+        steps = Steps(project, github)
+        running = steps.start(command="run")
+        wait_until(project.pid_file.exists)
+        pull_the_plug(running)
+        running.wait()
+        Path(steps.outputs["json"]).write_text("{")
+        assert (steps.finish(running), cloud.left()) == (1, [])
+        assert "is not a result" in steps.summary
+
+
 def test_a_fork_rents_nothing(project, github):
     with account(project, "runpod") as cloud:
         project.suites({"run": "true"}, targets=[cloud.target()])

@@ -12,6 +12,7 @@ class Steps:
     def __init__(self, project, github):
         self.project, self.temp = project, project.base / "runner temp"
         self.temp.mkdir()
+        self.log = ""
         self._files = {
             name: project.base / name for name in ("OUTPUT", "STEP_SUMMARY", "EVENT_PATH")
         }
@@ -29,6 +30,10 @@ class Steps:
 
     def finish(self, running):
         self.log = self.project.finish(running).stdout
+        return self.last_step()
+
+    def last_step(self):
+        """In a container, a cancel leads here while the run is still alive."""
         last = self._step("finish", GPUCI_JOB=self.outputs["job"], GITHUB_TOKEN=TOKEN)
         outcome = self.project.finish(last)
         self.log += outcome.stdout

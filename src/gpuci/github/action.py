@@ -13,7 +13,7 @@ from pathlib import Path
 
 from gpuci import reports
 from gpuci.errors import GpuciError, TargetError
-from gpuci.github import caching, forks, rentals, runner
+from gpuci.github import caching, forks, rentals, run_lock, runner, uploads
 from gpuci.github.base import find_base
 from gpuci.github.context import Context
 from gpuci.github.inputs import Inputs
@@ -61,6 +61,8 @@ def prepare() -> None:
 def run(gpuci: Callable[[list[str]], None]) -> None:
     """`gpuci` runs a command line. Whatever goes wrong is left in the result for `finish`."""
     job, key = Job.handed_over(), os.environ.pop("GPUCI_SSH_KEY", "")
+    if not run_lock.take(job.folder):
+        return
     os.dup2(1, 2)  # or a line could overtake the command that fences it
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if job.cache:
@@ -90,10 +92,12 @@ def finish() -> bool:
     from gpuci.github import publish  # httpx is slow to import
 
     job = Job.handed_over()
+    was_running = run_lock.stop_holder(job.folder)
     if (plan := job.folder / "plan").exists():
         _set_plan_outputs(plan.read_text("utf-8"))
         return True
     result = _result(job)
+    result.interrupted |= was_running
     rentals.set_up(job.folder)
     with files_left_in(job.folder / "ssh"):  # a cluster's login host takes the key
         rentals.sweep(result)
@@ -101,6 +105,8 @@ def finish() -> bool:
     for target in result.targets:
         if target.host_key_pinned is False:
             target.warn(_NOT_PINNED)
+    if count := uploads.rename_refused(job.reports):
+        print(f"{count:,} of the returned names now have _ where upload-artifact would refuse them")
     _write_reports(job, result)
     publish.show_in_run(result, job.context)
     if job.inputs.post_comment and job.context.has_pull_request:
@@ -143,10 +149,15 @@ def _errors_recorded(job: Job) -> Iterator[None]:
 
 
 def _result(job: Job) -> RunResult:
+    """It raises nothing, since machines must be released whatever became of the result."""
+    problem = "gpuci ended before it had a result. The step's log may say why."
     if (job.reports / FILE_NAME).exists():
-        return load_result(job.reports / FILE_NAME)
+        try:
+            return load_result(job.reports / FILE_NAME)
+        except GpuciError as error:
+            problem = str(error)
     result = RunResult.starting_now()
-    result.errors = ["gpuci ended before it had a result. The step's log may say why."]
+    result.errors = [problem]
     return result
 
 
