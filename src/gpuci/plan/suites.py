@@ -91,6 +91,8 @@ class LeftOut:
 class SuitePlan:
     jobs: list[SuiteJob]
     left_out: list[LeftOut]
+    # Each job before --shard and --failed choose, and its number, unless every shard has a part.
+    undivided: Mapping[SuiteJob, int | None]
 
 
 ItemFinder = Callable[[SuiteEntry], Sequence[str]]
@@ -116,7 +118,7 @@ def plan_suites(
     running = {(name, job.target.name) for job in planned for name in (job.name, job.suite.name)}
     running |= {(job.suite.name, "") for job in planned}
     left_out = [each for each in planner.left_out if (each.name, each.target or "") not in running]
-    return SuitePlan(planned, left_out)
+    return SuitePlan(planned, left_out, planner.undivided)
 
 
 def by_leg(jobs: Sequence[SuiteJob]) -> list[list[SuiteJob]]:
@@ -156,6 +158,7 @@ class _Planner:
         self._known, self._chosen = known_targets, chosen_targets
         self._suites = {suite.name: suite for suite in config.suites}
         self.left_out: list[LeftOut] = []
+        self.undivided: dict[SuiteJob, int | None] = {}
         # Each job's number, which is the same on every machine and for every target.
         self._places: dict[str, int] = {}
 
@@ -174,6 +177,7 @@ class _Planner:
                     self.left_out.append(LeftOut(suite.name, target.name, reason))
                     continue
                 for job in self._jobs(suite, target, is_asked_for=True):
+                    self.undivided[job] = self._places.get(job.name)
                     if reason := self._why_not_job(job):
                         self.left_out.append(LeftOut(job.name, target.name, reason))
                     else:
@@ -195,11 +199,7 @@ class _Planner:
         if job.name in self._places and not _is_in_shard(self._places[job.name], selection):
             shards = selection.shard[1]
             return f"it belongs to shard {self._places[job.name] % shards + 1}/{shards}"
-        if failed is None or job.id in failed:
-            return None
-        if job.suite.items_from and _failed_at(job.leg, job.target, failed):
-            return None
-        return "it did not fail last time"
+        return None if is_due(job, failed) else "it did not fail last time"
 
     def _targets_of(self, suite: SuiteEntry) -> list[Target]:
         try:
@@ -251,6 +251,13 @@ def _why_unfit(suite: SuiteEntry, target: Target) -> str | None:
     if isinstance(suite.gpus, int) and suite.gpus > (target.gpus_to_come or suite.gpus):
         return f"it needs {suite.gpus} GPUs, and this target has {target.gpus_to_come}"
     return skip_for_arch(suite.archs, target)
+
+
+def is_due(job: SuiteJob, failed: Mapping[str, int] | None) -> bool:
+    """Whether --failed leaves it in."""
+    if failed is None or job.id in failed:
+        return True
+    return bool(job.suite.items_from and _failed_at(job.leg, job.target, failed))
 
 
 def _failed_at(leg: str, target: Target, failed: Mapping[str, int]) -> list[int]:

@@ -406,6 +406,19 @@ class Trend(Record):
     points: list[Point] = Field(min_length=1)
 
 
+class Shard(Record):
+    """The share of one target's jobs that --shard chose."""
+
+    target: Line
+    number: int = Field(ge=1)
+    of: int = Field(ge=1)
+    # The shards that have something to run, unless all do.
+    needed: list[int] | None = None
+    # Digests: of the jobs that were divided, and of what else sets two runs of those jobs apart.
+    work: Line
+    variant: Line
+
+
 class RunResult(Record):
     format: Literal[1] = 1
     gpuci: Line
@@ -416,6 +429,9 @@ class RunResult(Record):
     repository: Line | None = None
     ref: Line | None = None
     base: Base | None = None
+    shards: list[Shard] | None = None
+    # From `gpuci report`: a digest of each run's result that is in it.
+    merged_from: list[Line] | None = None
     fail_on_skip: bool = False
     interrupted: bool = False
     # What kept jobs from being in it at all.
