@@ -62,6 +62,22 @@ def test_pytest(project):
     assert len(merged.findall("*/testcase/failure")) == 3
 
 
+def test_pytest_may_count_subtests_but_must_finish(project):
+    subtests = """
+        def test_a(subtests):
+            for n in range(3):
+                with subtests.test(n=n): pass
+    """
+    leaves = "import pytest\ndef test_a(): pass\ndef test_b(): pytest.exit('', returncode=0)"
+    project.write({"test_subtests.py": subtests, "test_leaves.py": leaves})
+    run = f'{PYTEST} "$GPUCI_ITEM" -o junit_suite_name=mine --junitxml=$GPUCI_OUTPUT/r.xml'
+    project.suites({"items": "test_*.py", "run": run, "junit": "$GPUCI_OUTPUT/r.xml"})
+    assert verdicts(project.run_suites()) == {
+        "s0:test_leaves.py": ("fail", 1, 0, 0),
+        "s0:test_subtests.py": ("pass", 1, 0, 0),
+    }
+
+
 def test_googletest_and_ctest(project):
     if not Path("/usr/include/gtest/gtest.h").exists():
         missing("GoogleTest")
@@ -73,6 +89,10 @@ def test_googletest_and_ctest(project):
                 TEST(Math, Bad) { EXPECT_EQ(1, 2); }
                 TEST(Math, Skips) { GTEST_SKIP(); }
                 TEST(Math, DISABLED_Off) {}
+                struct Gpu : testing::Environment {
+                  void SetUp() override { if (getenv("NO_GPU")) GTEST_SKIP(); }
+                };
+                auto* gpu = testing::AddGlobalTestEnvironment(new Gpu);
             """,
             "CTestTestfile.cmake": """
                 add_test(good ./t --gtest_filter=*Good)
@@ -92,6 +112,7 @@ def test_googletest_and_ctest(project):
     runs = {
         "gtest": gtest,
         "gtest none": f"{gtest} --gtest_filter=Nothing",
+        "gtest no GPU": f"NO_GPU=1 {gtest}",
         "ctest": ctest,
         "ctest absent": f"{ctest} -R 'good|absent' || true",
         "ctest fine": f"{ctest} -R 'good|off|skips'",
@@ -102,6 +123,7 @@ def test_googletest_and_ctest(project):
     assert verdicts(outcome) == {
         "gtest": ("fail", 1, 1, 2),
         "gtest none": ("fail", 0, 0, 0),
+        "gtest no GPU": ("skipped", 0, 0, 4),
         "ctest": ("fail", 1, 2, 2),
         "ctest absent": ("fail", 1, 1, 0),
         "ctest fine": ("pass", 1, 0, 2),

@@ -20,6 +20,7 @@ REPORT = """<?xml version="1.0" encoding="UTF-8"?>
 <failure message="a &lt; b"><![CDATA[why]]></failure></testcase>
 <testcase classname="c" name="off" status="notrun" result="suppressed"/>
 </testsuite></testsuites>""".encode()
+PASS = '<testcase name="a"/>'
 
 
 def read(data, size=1 << 20):
@@ -82,10 +83,68 @@ def test_damage_never_raises(edits):
         ('<testsuite errors="1"><testcase name="a"/></testsuite>', "outside any test"),
         ('<testsuite><error/><testcase name="a"/></testsuite>', "outside any test"),
         ("Segmentation fault", "not valid XML"),
+        ('<test-run result="Failed"><test-case result="Failed"/></test-run>', "but <test-run>"),
+        (f'<testsuite tests="5">{PASS}</testsuite>', "counts 5 tests in a suite that holds 1"),
+        (f'<testsuites tests="2"><testsuite tests="1">{PASS}</testsuite></testsuites>', "2 tests"),
+        (f'<testsuites><testsuite tests="1"/><testsuite>{PASS * 2}</testsuite></testsuites>', "0"),
+        (f'<testsuite tests="3" skipped="1">{PASS}</testsuite>', "counts 3 tests"),
+        (f'<testsuite tests="1" skipped="1">{PASS}</testsuite>', "counts 1 skipped"),
+        (f'<testsuite failures="1,000">{PASS}</testsuite>', "outside any test"),
+        (f'<testsuite status="Aborted">{PASS}</testsuite>', "outside any test"),
+        (f'<testsuite>{PASS}<test-case result="Failed"/></testsuite>', "outside any test"),
+        ('<testsuite><testcase name="a" failures="1"/></testsuite>', "outside any test"),
+        (f'<testsuite name="pytest" failures="1">{PASS}</testsuite>', "outside any test"),
+        (f'<testsuites tests="1" name="AllTests">{PASS}</testsuites>', "no test ran"),
     ],
 )
 def test_what_cannot_count_as_a_pass(text, problem):
     assert problem in read(text.encode())[1]
+
+
+@pytest.mark.parametrize(
+    ("case", "outcome"),
+    [
+        ('status="error">', "failed"),
+        ('status="FAILED">', "failed"),
+        ('status="run" result="Timed out">', "failed"),
+        ('status="notrun" result="cancelled">', "failed"),
+        ('result="never heard of"><skipped/>', "failed"),
+        ("><internalError/>", "failed"),
+        ("><Failure/>", "failed"),
+        ("><rerunFailure/>", "failed"),
+        ("><skipped/><failure/>", "failed"),
+        (f"><failure/>{PASS}", "failed"),
+        ('status="Not Run">', "skipped"),
+        ('><skipped message="TEST_CASE tagged with !mayfail"/><failure/>', "skipped"),
+        ('status="PASSED" result="">', "passed"),
+        ('status="run" result="completed">', "passed"),
+        ("><flakyFailure><system-out>x</system-out></flakyFailure>", "passed"),
+    ],
+)
+def test_a_test_passes_only_if_nothing_says_otherwise(case, outcome):
+    cases, problem = read(f'<testsuite><testcase name="b" {case}</testcase></testsuite>'.encode())
+    assert (cases[0].outcome, problem) == (outcome, None)
+
+
+@pytest.mark.parametrize(
+    ("header", "cases"),
+    [
+        pytest.param('name="c" tests="6" hostname="tbd"', PASS, id="Catch2 counts assertions"),
+        pytest.param('name="d" tests="6" doctest_version="2.5.2"', PASS, id="so does doctest"),
+        pytest.param('tests="6" hostname="localhost" package="" id="0"', PASS, id="Bazel's Java"),
+        pytest.param(
+            'tests="2" failures="1"',
+            '<testcase name="a"><flakyFailure/></testcase>',
+            id="Surefire counts attempts",
+        ),
+        pytest.param('tests="1"', f'<testsuite tests="2">{PASS * 2}</testsuite>', id="Node nests"),
+        pytest.param('tests="6" skipped="5"', PASS, id="skips are left out"),
+        pytest.param('tests="1" disabled="1"', PASS, id="--gtest_also_run_disabled_tests"),
+    ],
+)
+def test_counts_that_differ_for_a_good_reason(header, cases):
+    report = f"<testsuite {header}>{cases}</testsuite>"
+    assert read(report.encode()) == ([Case("", "a", "passed")], None)
 
 
 @given(st.text(), st.sampled_from(["pass", "fail", "timeout", "error"]))

@@ -1,14 +1,17 @@
-"""Reads JUnit XML as pytest, GoogleTest, ctest and Bazel write it, a piece at a time."""
+"""Reads JUnit XML as test frameworks write it, a piece at a time."""
 
 import re
 from collections.abc import Callable
-from math import isfinite
 from xml.parsers import expat
 
 from gpuci import limits
+from gpuci.results.junit_dialects import Suite, could_not_start, number, stated_outcome
 from gpuci.results.model import Case, Outcome
 
 _KEPT_CHARACTERS = 4000
+_SUITES = ("testsuite", "testsuites")
+_FAILURES = ("failure", "failed", "error", "internalerror", "rerunfailure", "rerunerror")
+_CATCH2_MAY_FAIL = "TEST_CASE tagged with !mayfail"
 _RANKS: dict[Outcome, int] = {"passed": 0, "skipped": 1, "failed": 2}
 # XML forbids control characters, but tools copy them from tests' output all the same.
 _NO_CONTROLS = bytes(63 if 0 < n < 32 and n not in b"\t\n\r" else n for n in range(256))
@@ -27,6 +30,10 @@ _CUT_OFF = {
 }
 
 
+class _NotJunit(Exception):
+    pass
+
+
 class JunitReader:
     """It never raises. A damaged file gives the cases before the damage, and a `problem`."""
 
@@ -42,8 +49,10 @@ class JunitReader:
         self._parser.CharacterDataHandler = self._characters
         self._parser.EntityDeclHandler = self._refuse_entity
         self._held, self._is_empty = b"", True
-        self._suites: list[str] = []
+        self._suites: list[Suite] = []
+        # What speaks against the file even if each of its tests passed.
         self._claims_failure = False
+        self._oddity: str | None = None
         # The case being read: its attributes, its outcome, and its parts' text.
         self._case: dict[str, str] | None = None
         self._outcome: Outcome = "passed"
@@ -61,8 +70,9 @@ class JunitReader:
     def finish(self) -> list[Case]:
         self._parse(self._held, final=True)
         cases = list(self._cases.values())
-        if self._claims_failure and all(case.outcome != "failed" for case in cases):
-            self.problem = self.problem or "counts a failure outside any test"
+        if not self.problem and all(case.outcome != "failed" for case in cases):
+            claim = "counts a failure outside any test" if self._claims_failure else None
+            self.problem = claim or self._oddity
         return cases
 
     def _parse(self, data: bytes, final: bool) -> None:
@@ -73,6 +83,8 @@ class JunitReader:
         except expat.ExpatError as error:
             cut_off = "is empty" if self._is_empty else "is cut off"
             self.problem = cut_off if error.code in _CUT_OFF else f"is not valid XML ({error})"
+        except _NotJunit as root:
+            self.problem = f"is not JUnit, but <{root}>. Have `junit` match only JUnit files"
         except (LookupError, ValueError) as error:  # as for an unknown encoding
             self.problem = f"is not readable ({error})"
 
@@ -80,22 +92,32 @@ class JunitReader:
         raise ValueError("it declares entities")
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        if tag == "testcase":
-            self._case, self._outcome, self._message = attributes, _by_attributes(attributes), ""
-            self._texts = {}
-        elif tag in ("testsuite", "testsuites"):
-            self._suites.append(attributes.get("name", ""))
-            self._claims_failure |= any(_number(attributes, key) for key in ("failures", "errors"))
+        if tag in _SUITES:
+            self._suites.append(Suite(attributes))
+        elif not self._suites:
+            raise _NotJunit(self._mask(tag)[:50])
+        elif tag == "testcase":
+            self._end_case()  # if this one is inside it
+            self._case, self._texts = attributes, {}
+            self._outcome, self._message = stated_outcome(attributes)
+            self._claims_failure |= any(number(attributes, key) for key in ("failures", "errors"))
         elif self._case is None:
-            self._claims_failure |= tag in ("failure", "error")
-        elif tag in ("failure", "error"):
-            self._message = self._message if self._outcome == "failed" else ""
+            self._claims_failure |= tag.lower() in _FAILURES
+            self._claims_failure |= stated_outcome(attributes)[0] == "failed"
+        else:
+            self._start_in_case(self._case, tag.lower(), attributes.get("message", ""))
+
+    def _start_in_case(self, case: dict[str, str], tag: str, message: str) -> None:
+        if tag in _FAILURES and self._message != _CATCH2_MAY_FAIL:
+            self._message = self._message if "failure" in self._texts else ""
             self._outcome, self._into = "failed", "failure"
             self._characters("\n")  # GoogleTest writes an element for each assertion
-            self._message = self._message or attributes.get("message", "")
+            self._message = self._message or message
         elif tag == "skipped" and self._outcome != "failed":
-            self._message = attributes.get("message", "")
-            self._outcome = "failed" if _could_not_start(self._case, self._message) else "skipped"
+            self._message = message
+            self._outcome = "failed" if could_not_start(case, message) else "skipped"
+        elif tag in ("flakyfailure", "flakyerror"):
+            self._suites[-1].flakes += 1
         elif tag == "system-out" and self._outcome == "failed":
             self._into = tag  # which is where ctest says why
 
@@ -106,16 +128,30 @@ class JunitReader:
 
     def _end(self, tag: str) -> None:
         self._into = ""
-        if tag in ("testsuite", "testsuites"):
-            self._suites.pop()
-        elif tag == "testcase" and self._case is not None:
-            self._keep(self._case)
-            self._case = None
+        if tag == "testcase":
+            self._end_case()
+        elif tag in _SUITES:
+            suite = self._suites.pop()
+            self._claims_failure |= suite.claims_failure
+            self._oddity = self._oddity or suite.discrepancy()
+            if self._suites:
+                self._suites[-1].add(suite)
+
+    def _end_case(self) -> None:
+        if self._case is None:
+            return
+        case, self._case, suite = self._case, None, self._suites[-1]
+        suite.cases += 1
+        suite.not_passed += self._outcome != "passed"
+        if suite.is_pytest and "name" not in case and self._outcome == "passed":
+            self._oddity = "has a test that pytest began and did not finish"
+        else:
+            self._keep(case)
 
     def _keep(self, attributes: dict[str, str]) -> None:
         """pytest repeats a case for each re-run, and for a teardown error. The worst one counts."""
         group, name = attributes.get("classname", ""), attributes.get("name", "")
-        key = (*self._suites[-1:], group, name)
+        key = (self._suites[-1].header.get("name", ""), group, name)
         earlier = self._cases.get(key)
         if earlier and _RANKS[earlier.outcome] >= _RANKS[self._outcome]:
             return
@@ -126,32 +162,9 @@ class JunitReader:
             group=self._mask(group),
             name=self._mask(name),
             outcome=self._outcome,
-            seconds=_number(attributes, "time"),
+            seconds=number(attributes, "time"),
             message=self._mask(self._message)[:_KEPT_CHARACTERS],
             text=text,
             file=self._mask(attributes.get("file", "")),
-            line=int(min(_number(attributes, "line"), 1e9)),
+            line=int(min(number(attributes, "line"), 1e9)),
         )
-
-
-def _by_attributes(case: dict[str, str]) -> Outcome:
-    """ctest and GoogleTest mark a disabled test in no other way."""
-    status, result = case.get("status"), case.get("result")
-    if status in ("fail", "failed") or result in ("interrupted", "cancelled"):
-        return "failed"
-    did_not_run = status in ("disabled", "notrun", "skipped")
-    return "skipped" if did_not_run or result in ("skipped", "suppressed", "filtered") else "passed"
-
-
-def _could_not_start(case: dict[str, str], message: str) -> bool:
-    """ctest calls it a skip when a test's program or fixture is missing."""
-    is_ctest = case.get("status") == "notrun" and "result" not in case
-    return is_ctest and bool(message) and not message.startswith(("SKIP_", "Disabled"))
-
-
-def _number(attributes: dict[str, str], key: str) -> float:
-    try:
-        number = float(attributes.get(key, 0))
-    except ValueError:
-        return 0
-    return number if isfinite(number) and number > 0 else 0
