@@ -328,3 +328,40 @@ def test_the_schema_takes_what_gpuci_takes():
 def test_the_published_schema_is_current():
     published = json.loads((REPOSITORY / "docs/gpuci.schema.json").read_text())
     assert published == json_schema(), "run `make schema`"
+
+
+@pytest.mark.parametrize("encode", [str.encode, lambda text: text.encode("utf-16")])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("text", "place"),
+    [
+        ("suites:\n- name: é\n  run:\n    a\n    b", "3: suites[0].run"),
+        ("suites:\n- name: s\n  run: a \\\n    b", "3: suites[0].run"),
+        ("suites:\n- name: s\n  run: x\n  setup: 'a\n\n    b\n    c'", "4: suites[0].setup"),
+        ('suites:\n  name: s\n  items_from: "a\\\\\n    b"', "3: suites.items_from"),
+        ("x-a: &a\n  a\n  b\nbuilds: [{name: b, run: *a}]", "4: builds[0].run"),
+        ("x-a: &a\n  run: a\n    b\nsuites: [{<<: *a, name: s}]", "2: suites[0].run"),
+    ],
+)
+def test_a_script_whose_lines_yaml_would_join(text, place, line_end, encode):
+    said = problem(encode(text.replace("\n", line_end)))
+    assert f"gpuci.yml:{place}: YAML joins these lines" in said
+    assert f"`{place.rpartition('.')[2]}: |`" in said
+
+
+@pytest.mark.parametrize(
+    ("typed", "words"),
+    [
+        ("|\n    a\n    b", [["a"], ["b"]]),
+        (">-\n    a\n    b", [["a", "b"]]),
+        ("\n    a b", [["a", "b"]]),
+        ("&anchor # why\n    a b", [["a", "b"]]),
+        ("'a\n\n    b'", [["a"], ["b"]]),
+        ("'\n    a b\n    '", [["a", "b"]]),
+        ('"a \\\n    b"', [["a", "b"]]),
+        ('"a\\n\n    b"', [["a"], ["b"]]),
+    ],
+)
+def test_a_script_that_spans_lines_as_it_means_to(typed, words):
+    (suite,) = parse(f"suites:\n- name: s\n  env:\n    A: x\n      y\n  run: {typed}").suites
+    assert [line.split() for line in suite.run.splitlines()] == words

@@ -16,6 +16,9 @@ from gpuci import limits
 
 _NO_BREAK_SPACE = "this line has a no-break space. Type a plain one."
 _NULLS = ("", "~", "null", "Null", "NULL")
+_ANCHOR_OR_TAG = re.compile(r"\A([&!]\S*\s+(#.*\s+)*)*")
+_ESCAPE = re.compile(r"\\(.)", re.DOTALL)
+_LONE_LINE_BREAK = re.compile(r"\S[ \t]*\n[ \t]*\S")
 
 
 class DocumentError(Exception):
@@ -32,12 +35,19 @@ class Node:
     depth: int = 0
     # Whether an alias refers to it or to a part of it.
     reused: bool = False
+    # Whether YAML joined lines of it with a space, though no `>` asked for that.
+    folded: bool = False
     key_lines: dict[str, int] = field(default_factory=dict)
 
     def children(self) -> "list[Node]":
         if isinstance(self.value, dict):
             return list(self.value.values())
         return self.value if isinstance(self.value, list) else []
+
+    def get(self, key: str) -> "Node":
+        """An empty one if there is no such key."""
+        found = self.value.get(key) if isinstance(self.value, dict) else None
+        return found or Node(self.line, None)
 
     def plain(self) -> object:
         if isinstance(self.value, dict):
@@ -120,6 +130,7 @@ class _Builder:
             if not event.style and "\xa0" in event.value:
                 raise DocumentError(line, _NO_BREAK_SPACE)
             node.value = None if not event.style and event.value in _NULLS else event.value
+            node.folded = _is_folded(event)
         else:
             items = []
             while isinstance(inner := next(self._events), events.NodeEvent):
@@ -143,6 +154,18 @@ class _Builder:
         return DocumentError(
             line, f"this is nested more than {limits.CONFIG_DEPTH} deep, the limit."
         )
+
+
+def _is_folded(scalar: events.ScalarEvent) -> bool:
+    start, end = scalar.start_mark, scalar.end_mark
+    if scalar.style in ("|", ">") or start.line == end.line:
+        return False
+    typed = _ANCHOR_OR_TAG.sub("", start.buffer[start.pointer : end.pointer])
+    typed = re.sub(r"\r\n?", "\n", typed)
+    if scalar.style == '"':  # a line that ends in \ or \n says what it means
+        typed = _ESCAPE.sub(lambda escape: "\n\n" if escape[1] in "n\n" else "_", typed)
+    # A quote on a line of its own joins nothing.
+    return bool(_LONE_LINE_BREAK.search(typed[1:-1] if scalar.style else typed))
 
 
 def _pair_up(mapping: Node, items: list[Node]) -> None:

@@ -1,7 +1,9 @@
 """Finds and reads gpuci.yml, and explains what is wrong with it."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -15,6 +17,7 @@ from gpuci.text import one_line
 
 FILE_NAMES = ("gpuci.yml", "gpuci.yaml")
 _MOST_PROBLEMS = 10
+_SCRIPTS = ("run", "setup", "items_from")
 _EXPECTED = {
     "string_type": "a single value",
     "int_type": "a whole number",
@@ -85,17 +88,30 @@ def parse_project(content: bytes, name: str, folder: Path) -> Project:
             if key in Config.model_fields
             or not (key.startswith(("x-", ".")) or node.holds_reused())
         }
+    problems = set(_folded_scripts(document))
     try:
-        return Project(
-            Config.model_validate(document.plain(), context={"folder": folder}),
-            folder,
-            name,
-            document,
-        )
+        config = Config.model_validate(document.plain(), context={"folder": folder})
     except ValidationError as error:
-        problems = sorted({_locate(document, details) for details in error.errors()})
-        lines = (one_line(f"{name}:{line}: {text}") for line, text in problems[:_MOST_PROBLEMS])
-        raise GpuciError("\n".join(lines)) from None
+        problems |= {_locate(document, details) for details in error.errors()}
+    if problems:
+        first = sorted(problems)[:_MOST_PROBLEMS]
+        raise GpuciError("\n".join(one_line(f"{name}:{line}: {text}") for line, text in first))
+    return Project(config, folder, name, document)
+
+
+def _folded_scripts(document: Node) -> Iterator[tuple[int, str]]:
+    """Every line but the first would be only arguments, and the job could pass without them."""
+    for section in ("suites", "builds"):
+        listed = document.get(section)
+        entries = listed.value if isinstance(listed.value, list) else [listed]
+        for (index, entry), key in product(enumerate(entries), _SCRIPTS):
+            if entry.get(key).folded:
+                line, place = document.locate([section, index, key])
+                message = (
+                    "YAML joins these lines into one command. Write "
+                    f"`{key}: |` to run each line, or `{key}: >` if they are one command."
+                )
+                yield line, f"{place}: {message}"
 
 
 def _locate(document: Node, details: ErrorDetails) -> tuple[int, str]:
