@@ -2,6 +2,7 @@
 
 import typer
 
+from gpuci.cli.early_stop import no_stale_reports
 from gpuci.cli.options import INTERRUPTED
 from gpuci.errors import GpuciError
 
@@ -25,12 +26,13 @@ def run(context: typer.Context) -> None:
 
     def gpuci(arguments: list[str]) -> None:
         """In this process, which is the only one that the runner signals."""
-        try:
-            code = context.find_root().command.main(arguments, "gpuci", standalone_mode=False)
-        except typer.TyperException as error:
-            raise GpuciError(error.format_message()) from None
-        if code == INTERRUPTED:
-            raise KeyboardInterrupt
+        with no_stale_reports(arguments):
+            try:
+                code = context.find_root().command.main(arguments, "gpuci", standalone_mode=False)
+            except typer.TyperException as error:
+                raise GpuciError(error.format_message()) from None
+            if code == INTERRUPTED:
+                raise KeyboardInterrupt
 
     action.run(gpuci)
 

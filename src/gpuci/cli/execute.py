@@ -10,6 +10,7 @@ from pathlib import Path
 import typer
 
 from gpuci.cli import comparing
+from gpuci.cli.early_stop import record_stop
 from gpuci.cli.options import INTERRUPTED, parse
 from gpuci.config.load import Project
 from gpuci.config.values import parse_seconds
@@ -22,7 +23,8 @@ from gpuci.plan.jobs import Job
 from gpuci.plan.trust import skip_forbidden
 from gpuci.reports import Renderer
 from gpuci.reports.progress import show_progress
-from gpuci.results.model import JobResult, RunResult
+from gpuci.results.model import JobResult, RunResult, Shard
+from gpuci.results.saving import FILE_NAME
 
 
 def execute(
@@ -39,29 +41,44 @@ def execute(
     base: comparing.Request | None,
     no_cache: bool = False,
     options: RunOptions | None = None,
-    records: Mapping[Path, Renderer] = {},
+    shards: list[Shard] | None = None,
+    cached: Mapping[Path, Renderer] = {},
 ) -> None:
     """`report` names the module that prints the result. It is imported while the targets work.
 
-    `records` are more files to draw from the result.
+    `cached` are more files to draw from the result, which a run can do without.
     """
     if no_cache:
         project = replace(project, config=project.config.model_copy(update={"cache_size": 0}))
     jobs = skip_forbidden(jobs) if untrusted else jobs
     limit = parse("--deadline", parse_seconds, deadline) or project.config.deadline
     logs = new_log_folder(log_dir)
-    files = {logs / "result.json": RunResult.to_json, **files, **records}
+    files = {logs / FILE_NAME: RunResult.to_json, **files, **cached}
     with comparing.with_twins(project, jobs, base) as (paired, against):
         options = replace(options or RunOptions(), deadline=limit, comparing=against)
         run = Run(project, paired, logs, options)
-        run.result.fail_on_skip = fail_on_skip
+        run.result.fail_on_skip, run.result.shards = fail_on_skip, shards or None
         renderers = {path: partial(render, run.result) for path, render in files.items()}
         checkpoints = Checkpoints(renderers)
-        _run_with_progress(run, checkpoints, report)
-    try:
-        checkpoints.finish()
-    finally:
-        import_module(report).print_report(run.result, verbose)
+        try:
+            for path, error in checkpoints.save().items():  # so that a bad path costs no run
+                if path not in cached:
+                    raise error
+            _run_with_progress(run, checkpoints, report)
+        except BaseException as stop:
+            record_stop(run.result, stop)
+            raise
+        finally:
+            unsaved = checkpoints.save(is_last=True)
+    import_module(report).print_report(run.result, verbose)
+    for path in unsaved:
+        if path not in cached:
+            raise unsaved[path]
+        typer.echo(
+            f"warning: {path} cannot be written, so this run's durations and failures are not "
+            "kept. Give --durations, or set GPUCI_CACHE_DIR to a folder that you can write.",
+            err=True,
+        )
     raise typer.Exit(INTERRUPTED if run.result.interrupted else 0 if run.result.passed else 1)
 
 

@@ -1,12 +1,16 @@
 """gpuci run"""
 
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer.core import TyperCommand
 
 from gpuci.cli import comparing, options, selecting
 from gpuci.errors import GpuciError
+from gpuci.text import for_log, printable
+
+if TYPE_CHECKING:
+    from gpuci.plan.suites import Selection, SuitePlan
 
 
 class WithArguments(TyperCommand):
@@ -67,6 +71,7 @@ def run(
     from gpuci.cli.execute import execute
     from gpuci.config.values import parse_seconds
     from gpuci.engine.options import RunOptions
+    from gpuci.plan.shards import describe_shards
     from gpuci.project.suites import check_out_submodules
     from gpuci.results.history import History
 
@@ -90,33 +95,44 @@ def run(
         timeout=options.parse("--timeout", parse_seconds, timeout),
     )
     plan = selecting.plan(project, options.choose_targets(project, target, untrusted), selection)
-    if not plan.jobs and selection.failed == {}:
-        raise GpuciError("nothing is left to run, since no job failed last time.")
-    if not plan.jobs:
-        reasons = [f"{each.name}: {each.reason}" for each in plan.left_out]
-        raise GpuciError("\n".join(["nothing is left to run.", *dict.fromkeys(reasons)][:11]))
-    if plan.left_out and not selection.names:
+    shards = describe_shards(plan, selection, untrusted) if shard else []
+    if not plan.jobs and not shard:
+        raise GpuciError(_why_nothing(plan, selection))
+    if not plan.jobs:  # its result must not fail the whole, in which other shards have the jobs
+        typer.echo(for_log(printable(_why_nothing(plan, selection))), err=True)
+    elif plan.left_out and not selection.names:
         typer.echo(
             f"{len(plan.left_out)} left out: `gpuci plan` with these options says why.", err=True
         )
     for suite in {job.suite.name: job.suite for job in plan.jobs}.values():
         check_out_submodules(project, suite)
+    files = reports.files(json=json, junit=junit, markdown=markdown, html=html)
+    record = {history_path: lambda result: history.after(result).model_dump_json()}
+    against = comparing.request(base, force_compare, config_ref, is_whole=not names)
     execute(
         project,
         plan.jobs,
         "gpuci.reports.suites",
         verbose=verbose,
-        files=reports.files(json=json, junit=junit, markdown=markdown, html=html),
+        files=files | record if durations else files,
         untrusted=untrusted,
         log_dir=log_dir,
         deadline=deadline,
         fail_on_skip=fail_on_skip,
-        base=comparing.request(base, force_compare, config_ref, is_whole=not names),
+        base=against if plan.jobs else None,
         options=RunOptions(
             hold=hold,
             hold_idle=options.parse("--hold-idle", parse_seconds, hold_idle) or 0,
             stream=verbose,
             expect=history.expect,
         ),
-        records={history_path: lambda result: history.after(result).model_dump_json()},
+        shards=shards,
+        cached={} if durations else record,
     )
+
+
+def _why_nothing(plan: "SuitePlan", selection: "Selection") -> str:
+    if selection.failed == {}:
+        return "nothing is left to run, since no job failed last time."
+    reasons = [f"{each.name}: {each.reason}" for each in plan.left_out]
+    return "\n".join(["nothing is left to run.", *dict.fromkeys(reasons)][:11])

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gpuci.cli import options
+from gpuci.errors import GpuciError
 
 if TYPE_CHECKING:
     from gpuci.config.load import Project
@@ -99,7 +100,10 @@ def failed_levels(history: Path | None, result: Path | None) -> dict[str, int] |
     from gpuci.results.loading import load_result
 
     if result:
-        return earlier.failed_levels(load_result(result))
+        saved = load_result(result)
+        if saved.errors and not saved.jobs:
+            raise GpuciError(f"{result} names no job, since its run stopped early. Run them all.")
+        return earlier.failed_levels(saved)
     return earlier.History.load(history).failed if history else None
 
 

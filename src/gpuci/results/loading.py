@@ -11,9 +11,8 @@ from gpuci import limits
 from gpuci.errors import GpuciError
 from gpuci.results.junit import JunitReader
 from gpuci.results.model import Case, JobResult, RunResult
+from gpuci.results.saving import FILE_NAME as FILE_NAME
 from gpuci.results.saving import save
-
-FILE_NAME = "result.json"
 
 
 def find_results(paths: Sequence[Path]) -> list[Path]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from gpuci.errors import GpuciError
 from gpuci.results.model import Base, JobResult, RunResult, TargetResult
+from gpuci.results.shards import digest, shard_errors, shards_of
 from gpuci.results.trends import by_commit, find_trends
 
 _HARDWARE = ("provider", "device", "gpu", "arch")
@@ -15,7 +16,7 @@ def merge(results: Sequence[RunResult], expected: int | None = None) -> RunResul
 
     Those of earlier commits only give the trends.
     """
-    *earlier, newest = by_commit(list({_identity(each): each for each in results}.values()))
+    *earlier, newest = by_commit(_without_copies(results))
     merged = _merge_one_commit(newest, expected)
     if earlier:
         if not (trends := find_trends([*map(_merge_one_commit, earlier), merged])):
@@ -28,14 +29,31 @@ def merge(results: Sequence[RunResult], expected: int | None = None) -> RunResul
     return merged
 
 
+def _without_copies(results: Sequence[RunResult]) -> list[RunResult]:
+    """A run counts once, though there are two files of it, or it is in a merged result too."""
+    distinct = {frozenset(_runs_in(each)): each for each in results}
+    alone = {run for runs in distinct if len(runs) == 1 for run in runs}
+    merged = [runs for runs in distinct if not runs <= alone]
+    return [
+        each
+        for runs, each in distinct.items()
+        if (len(runs) <= 1 or runs in merged) and not any(runs < other for other in merged)
+    ]
+
+
 def _merge_one_commit(results: Sequence[RunResult], expected: int | None = None) -> RunResult:
+    runs = _known(run for each in results for run in _runs_in(each))
+    shards = [shard for each in results for shard in shards_of(each)]
     errors = [
         f"{each.title}: {error}" if each.title and len(results) > 1 else error
         for each in results
         for error in each.errors or ()
+        # The shard that an earlier merge lacked may have come since.
+        if error not in shard_errors(each.shards or ())
     ]
-    if expected and len(results) < expected:
-        errors.append(f"only {len(results)} of {expected} legs left a result")
+    errors += shard_errors(shards)
+    if expected and len(runs) < expected:
+        errors.append(f"only {len(runs)} of {expected} legs left a result")
     merged = RunResult(
         gpuci=results[0].gpuci,
         started=min(each.started for each in results),
@@ -46,6 +64,8 @@ def _merge_one_commit(results: Sequence[RunResult], expected: int | None = None)
         trends=results[0].trends,
         repository=_first(each.repository for each in results),
         ref=_first(each.ref for each in results),
+        shards=shards or None,
+        merged_from=runs,
         fail_on_skip=any(each.fail_on_skip for each in results),
         interrupted=any(each.interrupted for each in results),
         errors=errors or None,
@@ -68,10 +88,13 @@ def _merged_base(bases: Sequence[Base]) -> Base | None:
     return bases[0].model_copy(update={"removed": removed, "warnings": warnings}) if bases else None
 
 
-def _identity(result: RunResult) -> str:
-    """The same for two copies of a result, wherever each one's logs are."""
+def _runs_in(result: RunResult) -> list[str]:
+    """A digest of each. It is the same for two copies of a result, wherever their logs are."""
+    if result.merged_from:
+        return result.merged_from
     paths = {"__all__": {"log", "setup_log", "files", "base"}}
-    return result.model_dump_json(exclude={"jobs": paths, "targets": paths})
+    text = result.model_dump_json(exclude={"jobs": paths, "targets": paths}, exclude_none=True)
+    return [digest(text)]
 
 
 def _add(merged: RunResult, target: TargetResult, jobs: list[JobResult], title: str | None) -> None:

@@ -1,14 +1,27 @@
 """Writes the result and the reports."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from gpuci.errors import GpuciError
+
+FILE_NAME = "result.json"
 
 
 def is_stream(path: Path) -> bool:
     """A device or a pipe, such as /dev/stdout, can be written only once."""
     return str(path) in ("/dev/stdout", "/dev/stderr") or path.is_char_device() or path.is_fifo()
+
+
+def discard(path: Path) -> None:
+    """A link stays, as it does for `save`. A file that cannot be removed is emptied."""
+    with suppress(OSError):
+        if path.is_file() and not is_stream(path):
+            try:
+                path.resolve().unlink()
+            except OSError:
+                path.write_bytes(b"")
 
 
 def save(text: str, path: Path) -> None:
