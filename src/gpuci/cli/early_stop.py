@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from gpuci.results.model import RunResult
 
 _COMMANDS = ("test", "build", "run", "report")
+_USAGE_ERROR = 2
 _FORMATS = ("json", "junit", "markdown", "html")
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -27,15 +28,18 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 def no_stale_reports(arguments: Sequence[str]) -> Iterator[None]:
     """The old ones go at once, so that not even SIGKILL leaves them."""
     reports = _reports_in(arguments)
+    earlier = {path: name for path, name in reports.items() if os.path.exists(path)}
     try:
         for number in _SIGNALS if reports else ():
             if signal.getsignal(number) == signal.SIG_DFL:
                 signal.signal(number, signal.default_int_handler)
-        for path in reports:
+        for path in earlier:
             discard(path)
         yield
     except BaseException as stop:
-        if unwritten := {path: name for path, name in reports.items() if not os.path.exists(path)}:
+        # A mistyped command line makes no new file.
+        wanted = earlier if getattr(stop, "code", None) == _USAGE_ERROR else reports
+        if unwritten := {path: name for path, name in wanted.items() if not os.path.exists(path)}:
             _save_failure(unwritten, stop)
         raise
 

@@ -92,6 +92,8 @@ class JunitReader:
         raise ValueError("it declares entities")
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        if tag == "testcase" and not self._suites:  # a file of one test
+            self._suites.append(Suite({}))
         if tag in _SUITES:
             self._suites.append(Suite(attributes))
         elif not self._suites:
