@@ -8,11 +8,13 @@ from pydantic import BaseModel, FiniteFloat
 
 from gpuci.results.model import Benchmark
 
-_OTHER_STREAMS = "Work on a non-blocking stream is timed only if GPUCI_BENCHMARK_START is given it"
+_OTHER_STREAMS = "To time work on a non-blocking stream, give that stream to GPUCI_BENCHMARK_START"
 # The finer end of what events resolve.
 _TICK_MS = 0.0005
 # What a device-wide sync may take after the stop event when nothing else is running.
 _SYNC_SLACK_MS = 0.05
+# The driver rounds a locked clock to one of its steps, and the gate measures it over a moment.
+_LOCK_SLACK = 0.05
 
 
 @dataclass(slots=True)
@@ -42,10 +44,9 @@ class Series:
     samples: list[Sample] = field(default_factory=list)
 
 
-def summarise(series: Series, name: str) -> Benchmark | None:
-    """None if no sample is a time."""
-    times = [sample.ms for sample in series.samples if sample.ms is not None and sample.ms >= 0]
-    if not times:
+def summarise(series: Series, name: str, locked_mhz: int | None = None) -> Benchmark | None:
+    """None if no sample is a time. `locked_mhz` is the target's `tuning.clocks_mhz`."""
+    if not (times := _times(series.samples)):
         return None
     median = statistics.median(times)
     per_second = 1000 / median if median else 0
@@ -60,6 +61,7 @@ def summarise(series: Series, name: str) -> Benchmark | None:
     if not series.self_timed:
         method = "gated" if 2 * gated > len(times) else "ungated"
         warnings += _doubts(series.samples, series.conditions, median, gated)
+        warnings += _clock_doubts(series.samples, series.conditions.rated_mhz, locked_mhz)
     clocks: list[float] = [round(sample.clock_mhz) for sample in series.samples]
     return Benchmark(
         name=name,
@@ -76,6 +78,20 @@ def summarise(series: Series, name: str) -> Benchmark | None:
         clocks_mhz=clocks if any(clocks) else None,
         warnings=warnings,
     )
+
+
+def _times(samples: list[Sample]) -> list[float]:
+    """Work that outlasts the timer counts, or a slowdown on another stream would go unseen."""
+    outlasts = bool(samples) and _overhang(samples) > _SYNC_SLACK_MS
+    return [
+        sample.ms + (max(sample.overhang_ms - _SYNC_SLACK_MS, 0) if outlasts else 0)
+        for sample in samples
+        if sample.ms is not None and sample.ms >= 0
+    ]
+
+
+def _overhang(samples: list[Sample]) -> float:
+    return statistics.median(sample.overhang_ms for sample in samples)
 
 
 def _noise_percent(times: list[float], median: float) -> float | None:
@@ -95,17 +111,30 @@ def _doubts(samples: list[Sample], conditions: Conditions, median: float, gated:
         )
     if not conditions.cold:
         doubts.append("the L2 cache was warm, since no memory was free to flush it with")
-    overhang = statistics.median(sample.overhang_ms for sample in samples)
+    overhang = _overhang(samples)
     if overhang > _SYNC_SLACK_MS:
         doubts.append(
-            f"the GPU stayed busy {overhang:.3g} ms after the timer stopped. {_OTHER_STREAMS}"
+            f"the GPU stayed busy {overhang:.3g} ms after the timer stopped, "
+            f"so the samples include a rough time from the host's clock. {_OTHER_STREAMS}"
         )
-    if clocks := [sample.clock_mhz for sample in samples if sample.clock_mhz]:
-        slowest, fastest, rated = min(clocks), max(clocks), conditions.rated_mhz
-        if slowest < 0.9 * fastest:
-            doubts.append(f"the SM clock moved between {slowest:.0f} and {fastest:.0f} MHz")
-        elif slowest < 0.75 * rated:
-            doubts.append(f"the SM clock was {slowest:.0f} MHz of a rated {rated:.0f}")
     if median < conditions.overhead_ms + 2 * _TICK_MS and overhang <= _SYNC_SLACK_MS:
         doubts.append(f"this is hardly longer than an empty pass. {_OTHER_STREAMS}")
     return doubts
+
+
+def _clock_doubts(samples: list[Sample], rated: float, locked: int | None) -> list[str]:
+    if not (clocks := [sample.clock_mhz for sample in samples if sample.clock_mhz]):
+        return []
+    slowest, fastest = min(clocks), max(clocks)
+    if locked and slowest < (1 - _LOCK_SLACK) * locked:
+        return [
+            f"the SM clock fell to {slowest:.0f} MHz, though `clocks_mhz` is {locked}. "
+            "Lower that to a clock that the GPU can hold under its power limit"
+        ]
+    if locked and fastest > (1 + _LOCK_SLACK) * locked:
+        return [f"the SM clock rose to {fastest:.0f} MHz, though `clocks_mhz` is {locked}"]
+    if slowest < 0.9 * fastest:
+        return [f"the SM clock moved between {slowest:.0f} and {fastest:.0f} MHz"]
+    if not locked and slowest < 0.75 * rated:
+        return [f"the SM clock was {slowest:.0f} MHz of a rated {rated:.0f}"]
+    return []
