@@ -53,7 +53,7 @@ void trace(const std::string& call) {
 
 cudaError_t finish(cudaError_t error = cudaSuccess) {
   if (!error) error = cudaError_t(setting("STANDIN_ERROR", 0));
-  return error ? last_error = error : error;
+  return error || setting("STANDIN_FORGETS", 0) ? last_error = error : error;
 }
 
 // Waiting on a gate that is still closed is what would hang a real device, but for its expiry.
@@ -143,7 +143,8 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void*) {
 cudaError_t cudaFuncSetAttribute(const void*, cudaFuncAttribute, int) { return finish(); }
 
 cudaError_t cudaMalloc(void** pointer, size_t bytes) {
-  return *pointer = calloc(bytes, 1), finish();
+  *pointer = calloc(bytes, 1);
+  return finish(*pointer ? cudaSuccess : cudaErrorMemoryAllocation);
 }
 cudaError_t cudaHostAlloc(void** pointer, size_t bytes, unsigned) {
   return cudaMalloc(pointer, bytes);

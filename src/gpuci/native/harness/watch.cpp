@@ -95,17 +95,43 @@ extern "C" cudaError_t GPUCI_NAME(__wrap_, DeviceReset)() {
 }
 
 // Weak, since each version of the runtime has only some of them.
-#define GPUCI_WATCH_LAUNCH(name)                                                               \
-  extern "C" __attribute__((weak)) cudaError_t __real_##name(const void*, dim3, dim3, void**,  \
-                                                             size_t, cudaStream_t);            \
-  extern "C" cudaError_t __wrap_##name(const void* kernel, dim3 grid, dim3 block,              \
-                                       void** arguments, size_t shared, cudaStream_t stream) { \
-    return note(__real_##name(kernel, grid, block, arguments, shared, stream));                \
-  }
+#define GPUCI_WATCH(name, parameters, arguments)                         \
+  extern "C" __attribute__((weak)) cudaError_t __real_##name parameters; \
+  extern "C" cudaError_t __wrap_##name parameters { return note(__real_##name arguments); }
+#define GPUCI_WATCH_LAUNCH(name)                                                         \
+  GPUCI_WATCH(name, (const void* a, dim3 b, dim3 c, void** d, size_t e, cudaStream_t f), \
+              (a, b, c, d, e, f))
 
 #ifdef GPUCI_AMD
 GPUCI_WATCH_LAUNCH(hipLaunchKernel)
 GPUCI_WATCH_LAUNCH(hipLaunchKernel_spt)
+// Some versions of HIP forget an error as soon as another call succeeds.
+GPUCI_WATCH(hipMalloc, (void** a, size_t b), (a, b))
+GPUCI_WATCH(hipMallocManaged, (void** a, size_t b, unsigned c), (a, b, c))
+GPUCI_WATCH(hipMallocAsync, (void** a, size_t b, hipStream_t c), (a, b, c))
+GPUCI_WATCH(hipMallocPitch, (void** a, size_t* b, size_t c, size_t d), (a, b, c, d))
+GPUCI_WATCH(hipHostMalloc, (void** a, size_t b, unsigned c), (a, b, c))
+GPUCI_WATCH(hipFree, (void* a), (a))
+GPUCI_WATCH(hipFreeAsync, (void* a, hipStream_t b), (a, b))
+GPUCI_WATCH(hipHostFree, (void* a), (a))
+GPUCI_WATCH(hipMemcpy, (void* a, const void* b, size_t c, hipMemcpyKind d), (a, b, c, d))
+GPUCI_WATCH(hipMemcpyAsync, (void* a, const void* b, size_t c, hipMemcpyKind d, hipStream_t e),
+            (a, b, c, d, e))
+GPUCI_WATCH(hipMemcpyToSymbol, (const void* a, const void* b, size_t c, size_t d, hipMemcpyKind e),
+            (a, b, c, d, e))
+GPUCI_WATCH(hipMemcpyFromSymbol, (void* a, const void* b, size_t c, size_t d, hipMemcpyKind e),
+            (a, b, c, d, e))
+GPUCI_WATCH(hipMemset, (void* a, int b, size_t c), (a, b, c))
+GPUCI_WATCH(hipMemsetAsync, (void* a, int b, size_t c, hipStream_t d), (a, b, c, d))
+GPUCI_WATCH(hipSetDevice, (int a), (a))
+GPUCI_WATCH(hipDeviceSynchronize, (), ())
+GPUCI_WATCH(hipStreamSynchronize, (hipStream_t a), (a))
+GPUCI_WATCH(hipEventRecord, (hipEvent_t a, hipStream_t b), (a, b))
+GPUCI_WATCH(hipEventSynchronize, (hipEvent_t a), (a))
+GPUCI_WATCH(hipGraphLaunch, (hipGraphExec_t a, hipStream_t b), (a, b))
+GPUCI_WATCH(hipLaunchCooperativeKernel,
+            (const void* a, dim3 b, dim3 c, void** d, unsigned e, hipStream_t f),
+            (a, b, c, d, e, f))
 #else
 GPUCI_WATCH_LAUNCH(cudaLaunchKernel)
 GPUCI_WATCH_LAUNCH(cudaLaunchKernel_ptsz)
