@@ -25,11 +25,17 @@ def idle_h100(number, uuid):
         "power.limit": "650.00",
         "persistence_mode": "Disabled",
         "locked": None,
+        "pci.bus_id": f"00000000:{number + 1:02X}:00.0",
+        "mig.mode.current": "Disabled",
+        "pstate": "P0",
+        "temperature.gpu": 31,
+        "fan.speed": "[N/A]",
+        "power.draw": "70.12",
     }
 
 
 class GpuHost:
-    def __init__(self, project, count, amd=False):
+    def __init__(self, project, count, amd=False, amd_tool="rocm-smi"):
         self.folder = project.base / "gpus"
         self.folder.mkdir()
         # A job that removes $GPUS/gpu-N has killed that GPU.
@@ -40,7 +46,7 @@ class GpuHost:
         for number, uuid in enumerate(self.uuids):
             (self.folder / f"gpu-{number}").write_text(json.dumps(idle_h100(number, uuid)))
         program = f"{sys.executable} -IS {SMI} {self.folder}"
-        for tool in ("rocm-smi", "rocminfo") if amd else ("nvidia-smi",):
+        for tool in (amd_tool, "rocminfo") if amd else ("nvidia-smi",):
             project.script(tool, f'exec {program} {tool} "$@"')
 
     def __getitem__(self, number):

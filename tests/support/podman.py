@@ -62,7 +62,8 @@ class Podman:
             (self.home / name).mkdir(parents=True)
         for name, text in _SETTINGS.items():
             (self.home / ".config/containers" / name).write_text(text)
-        self.script("smi", 'for gpu in $ATTACHED; do echo "GPU 0: H100 (UUID: $gpu)"; done')
+        row = 'echo "GPU $n: H100 (UUID: $gpu)"; n=$((n + 1))'
+        self.script("smi", f"n=0; for gpu in $ATTACHED; do {row}; done")
         self.script("bin/podman", _WITH_TOOLKIT.format(home=self.home, podman=self.program))
         self._env = {
             "PATH": f"{self.home}/bin:/usr/bin:/bin",

@@ -49,11 +49,11 @@ def as_hip_runtime(runtime):
 
 
 def rocminfo_text(*gpus):
-    """Laid out as rocminfo.cc prints it. Each GPU is its architecture, UUID and name."""
+    """Laid out as rocminfo.cc prints it. Each GPU is its architecture, UUID, name and BDFID."""
 
-    def agent(number, kind, name, uuid, marketing_name):
+    def agent(number, kind, name, uuid, marketing_name, location=None):
         fields = {"Name": name, "Uuid": uuid, "Marketing Name": marketing_name}
-        fields |= {"Device Type": kind, "BDFID": 256 * number, "ISA Info": ""}
+        fields |= {"Device Type": kind, "BDFID": location or 256 * number, "ISA Info": ""}
         lines = [f"  {key + ':':25}{value:<35}" for key, value in fields.items()]
         isa = f"    ISA 1\n      {'Name:':25}amdgcn-amd-amdhsa--{name}:sramecc+:xnack-"
         return "\n".join(["*******", f"{f'Agent {number}':25}", "*******", *lines, isa])

@@ -1,4 +1,4 @@
-"""Stands in for nvidia-smi, rocm-smi and rocminfo. The GPUs are files of JSON in a folder."""
+"""Stands in for the vendors' tools. The GPUs are files of JSON in a folder."""
 
 import json
 import sys
@@ -27,7 +27,12 @@ def change(gpu, **settings):
 
 def nvidia_smi(gpus):
     if "-i" in words:
-        gpus = [gpu for gpu in gpus if gpu["uuid"] == value_of("-i")]
+        gpus = [gpu for gpu in gpus if value_of("-i") in (gpu["uuid"], str(gpu["index"]))]
+    for gpu in (gpu for gpu in gpus if "no handle" in gpu):
+        print(f"Unable to determine the device handle for {gpu['no handle']}", file=sys.stderr)
+        if (folder / "old-driver").exists():
+            sys.exit(15)
+    gpus = [gpu for gpu in gpus if "no handle" not in gpu]
     if not gpus:
         print("No devices were found")
         sys.exit(6)
@@ -72,6 +77,44 @@ def rocm_smi(gpus):
         print(json.dumps(cards))
 
 
+def amd_smi(gpus):
+    """As ROCm 6.4's, or as the version that the file `rocm` gives."""
+    gpus = gpus[::-1]
+    version = float((folder / "rocm").read_text()) if (folder / "rocm").exists() else 6.4
+    if words[0] != "set":
+        rows = [{"gpu": n} | amd_smi_sections(gpu, version) for n, gpu in enumerate(gpus)]
+        print(json.dumps({"gpu_data": rows} if version >= 7 else rows, indent=4))
+        return
+    gpu = gpus[int(value_of("--gpu"))]
+    if "--power-cap" not in words:
+        change(gpu, locked=None if "--perf-level" in words else value_of("--perf-determinism"))
+        return
+    values = words[words.index("--power-cap") + 1 :]
+    form = ["W" if value.isdigit() else value for value in values]
+    if form != (["W"] if version < 7.2 else ["ppt0", "W"] if version == 7.2 else ["W", "ppt0"]):
+        sys.exit(f"Value '{values[0]}' is not of valid type or format.")
+    if (watts := int(values[form.index("W")])) > 750:
+        print("GPU: 0\n    POWERCAP: Power cap must be between 1W and 750W")
+    else:
+        change(gpu, **{"power.limit": f"{watts:.2f}"})
+
+
+def amd_smi_sections(gpu, version):
+    watts = {"value": int(float(gpu["power.limit"])), "unit": "W"}
+    limit = {"ppt0": {"socket_power_limit": watts}} if version >= 7.2 else {"socket_power": watts}
+    sections = {
+        "asic": {"asic_serial": "0x" + gpu["uuid"].removeprefix("GPU-").upper()},
+        "bus": {"bdf": "N/A"},
+        "limit": limit,
+        "perf_level": "AMDSMI_DEV_PERF_LEVEL_AUTO",
+        "mem_usage": {
+            f"{kind}_vram": {"value": gpu[f"memory.{kind}"], "unit": "MB"}
+            for kind in ("total", "used")
+        },
+    }
+    return {name: each for name, each in sections.items() if f"--{name}".replace("_", "-") in words}
+
+
 def rocminfo(gpus):
     sys.path.append(str(Path(__file__).parents[1]))
     from support.standin import rocminfo_text
@@ -79,4 +122,5 @@ def rocminfo(gpus):
     print(rocminfo_text(*(("gfx942", gpu["uuid"], "AMD Instinct MI300X") for gpu in gpus)))
 
 
-{"nvidia-smi": nvidia_smi, "rocm-smi": rocm_smi, "rocminfo": rocminfo}[tool](gpus)
+TOOLS = {"nvidia-smi": nvidia_smi, "rocm-smi": rocm_smi, "amd-smi": amd_smi, "rocminfo": rocminfo}
+TOOLS[tool](gpus)

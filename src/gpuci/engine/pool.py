@@ -4,14 +4,17 @@ import asyncio
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from gpuci.config.targets import Target
-from gpuci.devices import nvidia, state
-from gpuci.devices.gpu import Gpu
+from gpuci.devices.gpu import Gpu, Listing
+from gpuci.devices.state import State, Tool
+from gpuci.devices.tools import TOOLS
 from gpuci.engine import gpus as discovery
 from gpuci.engine.remote import Ending, Remote
 from gpuci.engine.tasks import gather
 from gpuci.errors import MachineLost, TargetError
+from gpuci.text import one_line
 from gpuci.worker.wire import Message
 
 _WATCH_SECONDS = 1
@@ -23,22 +26,32 @@ _HOST_STATE = "uname -a; uptime; free -h; df -h . /dev/shm; :"
 
 class GpuPool:
     def __init__(
-        self, remote: Remote, target: Target, gpus: Sequence[Gpu], warn: Callable[[str], None]
+        self,
+        remote: Remote,
+        target: Target,
+        gpus: Sequence[Gpu],
+        warn: Callable[[str], None],
+        by_index: bool = False,
     ) -> None:
+        """`by_index` is for suites: vLLM, among others, takes a mask's entries for numbers."""
         self._remote, self._target, self._warn = remote, target, warn
         self._ask = discovery.asker(remote)
-        self.gpus = list(gpus)
+        self.gpus = [replace(gpu, by_index=by_index and gpu.by_index) for gpu in gpus]
+        # The one that answered last comes first.
+        self._tools = list(TOOLS[gpus[0].language]) if gpus else []
         # Why, by UUID.
         self._full: dict[str, str] = {}
         self._lost: dict[str, str] = {}
+        # When its mask last changed, by UUID.
+        self._renumbered: dict[str, float] = {}
         self._some_are_full = asyncio.Event()
         self._jobs_in_flight = 0
         if gpus:
             self._publish()
 
     @property
-    def tool_places(self) -> Sequence[str]:
-        return nvidia.SMI_PLACES if self.gpus[0].language == "cuda" else state.ROCM_SMI_PLACES
+    def tool(self) -> Tool:
+        return self._tools[0]
 
     def describe(self, with_lost: bool = False) -> list[Message]:
         return [
@@ -67,10 +80,13 @@ class GpuPool:
         finally:
             self._jobs_in_flight -= 1
 
-    async def states(self) -> dict[str, state.State]:
-        with suppress(TargetError):
-            output = await self._ask(self.tool_places, state.ARGUMENTS[self.gpus[0].language])
-            return state.parse_states(output or "", self.gpus)
+    async def states(self, for_tuning: bool = False) -> dict[str, State]:
+        for tool in list(self._tools):
+            questions = [*tool.questions, *(tool.tuning_questions if for_tuning else ())]
+            answers = await gather(self._text(tool.places, list(each)) for each in questions)
+            if states := tool.parse(answers, self.gpus):
+                self._tools.sort(key=lambda each: each is not tool)
+                return states
         return {}
 
     async def avoid_full(self, unless_all_are: bool = False) -> None:
@@ -93,54 +109,78 @@ class GpuPool:
 
     async def diagnostics(self) -> str:
         questions = [self._text(["sh"], ["-c", _HOST_STATE])]
-        questions += [self._text(self.tool_places, [])] if self.gpus else []
+        questions += [self._text(tool.places, []) for tool in self._tools]
         return "".join(await gather(questions))
 
     async def examine(self, step: int, ending: Ending, had_them_alone: bool) -> str | None:
-        """After a failure. If one of the step's GPUs is gone, retires it and says so."""
+        """After a failure. Retires the GPUs that are gone, and says if the step suffered by it."""
+        started = time.monotonic() - ending.seconds
         try:
-            listed, states = await asyncio.gather(self._listed(), self.states())
-            for gpu in (gpu for gpu in self.gpus if gpu.uuid not in self._lost):
-                fault = states[gpu.uuid].fault if gpu.uuid in states else None
-                if fault := fault or (
-                    None if gpu.card in listed else "the driver no longer lists it"
-                ):
-                    self._lost[gpu.uuid] = f"GPU {gpu.index} ({gpu.uuid}) was lost: {fault}"
-                    self._warn(f"{self._lost[gpu.uuid]}. It gets no more jobs")
-            # AMD's masks go by number, and the numbers close up over a GPU that has gone.
-            self.gpus = [listed.get(gpu.uuid, gpu) for gpu in self.gpus]
+            listing, states = await asyncio.gather(self._listing(), self.states())
+            for gpu, why in self._newly_lost(listing):
+                self._lost[gpu.uuid] = why
+                self._warn(f"{why}. It gets no more jobs")
+            self._renumber(listing)
             self._judge_memory(states, ending.gpus if had_them_alone else [])
         finally:
             self._publish(examined=step)
-        return next((self._lost[uuid] for uuid in ending.gpus if uuid in self._lost), None)
+        if lost := next((self._lost[uuid] for uuid in ending.gpus if uuid in self._lost), None):
+            return lost
+        was_misled = any(self._renumbered.get(uuid, started) > started for uuid in ending.gpus)
+        return "the machine lost a card, which changed its GPUs' indices" if was_misled else None
+
+    async def unnoticed_losses(self) -> list[str]:
+        """After the last job. Once a card is gone, its index can lead a job to another GPU."""
+        if not any(gpu.index for gpu in self.gpus):
+            return []
+        listing = await self._list()
+        has_answered = listing.gpus or listing.lost
+        return [why for _, why in self._newly_lost(listing)] if has_answered else []
 
     def why_full(self, uuids: Sequence[str]) -> list[str]:
         return [self._full[uuid] for uuid in uuids if uuid in self._full]
 
-    async def _listed(self) -> dict[str, Gpu]:
+    def _newly_lost(self, listing: Listing) -> list[tuple[Gpu, str]]:
+        listed = {gpu.uuid for gpu in listing.gpus}
+        told = {card.label: card.why for card in listing.lost}
+        losses = []
+        for gpu in self.gpus:
+            if gpu.uuid not in self._lost and _listed_as(gpu) not in listed:
+                why = one_line(told.get(str(gpu.index), "the driver no longer lists it"), 200)
+                losses.append((gpu, f"GPU {gpu.index} ({gpu.uuid}) was lost: {why}"))
+        return losses
+
+    def _renumber(self, listing: Listing) -> None:
+        """Indices close up over a card that has gone. NVIDIA's masks then keep to UUIDs."""
+        listed = {gpu.uuid: gpu for gpu in listing.gpus}
+        now = [listed.get(gpu.uuid, gpu) for gpu in self.gpus]
+        by_index = now == self.gpus and not self._lost
+        for place, old in enumerate(self.gpus):
+            new = self.gpus[place] = replace(now[place], by_index=by_index and old.by_index)
+            if new.mask != old.mask:
+                self._renumbered[new.uuid] = time.monotonic()
+
+    async def _listing(self) -> Listing:
         """A driver that is recovering from a crash can refuse for a moment, which loses no GPU."""
         started = time.monotonic()
         for pause in _SECOND_CHANCES_AFTER:
-            listed = await self._list_once()
-            if listed or time.monotonic() - started >= discovery.SMI_SECONDS:
-                return listed
+            listing = await self._list_each()
+            if listing.gpus or time.monotonic() - started >= discovery.SMI_SECONDS:
+                return listing
             await asyncio.sleep(pause)
-        return await self._list_once()
+        return await self._list_each()
 
-    async def _list_once(self) -> dict[str, Gpu]:
-        language = self.gpus[0].language
+    async def _list_each(self) -> Listing:
+        """One dead card can keep nvidia-smi from listing any, so each gets a chance of its own."""
+        whole = await self._list()
+        missing = {gpu.card for gpu, _ in self._newly_lost(whole) if gpu.language == "cuda"}
+        singles = [gpu for each in await gather(map(self._list, missing)) for gpu in each.gpus]
+        return replace(whole, gpus=[*singles, *whole.gpus])
 
-        async def listing(only: str | None = None) -> list[Gpu]:
-            with suppress(TargetError):
-                return await discovery.list_gpus(self._ask, language, only)
-            return []
-
-        listed = {gpu.uuid: gpu for gpu in await listing()}
-        # One dead card can keep nvidia-smi from listing any, so each gets a chance of its own.
-        missing = {gpu.card for gpu in self.gpus if gpu.uuid not in self._lost} - listed.keys()
-        return listed | {
-            gpu.uuid: gpu for each in await gather(map(listing, missing)) for gpu in each
-        }
+    async def _list(self, only: str | None = None) -> Listing:
+        with suppress(TargetError):
+            return await discovery.list_gpus(self._ask, self.gpus[0].language, only) or Listing()
+        return Listing()
 
     async def _text(self, places: Sequence[str], arguments: list[str]) -> str:
         try:
@@ -148,7 +188,7 @@ class GpuPool:
         except TargetError as error:
             return f"{error}\n"
 
-    def _judge_memory(self, states: Mapping[str, state.State], uuids: Sequence[str]) -> None:
+    def _judge_memory(self, states: Mapping[str, State], uuids: Sequence[str]) -> None:
         for gpu in (gpu for gpu in self.gpus if gpu.uuid in uuids):
             used = states[gpu.uuid].used_percent if gpu.uuid in states else None
             if used is None or used <= self._target.busy_memory:
@@ -162,3 +202,8 @@ class GpuPool:
     def _publish(self, examined: int | None = None) -> None:
         (self._some_are_full.set if self._full else self._some_are_full.clear)()
         self._remote.gpus(self.describe(with_lost=True), examined)
+
+
+def _listed_as(gpu: Gpu) -> str:
+    """rocminfo lists partitions, but nvidia-smi lists only whole cards."""
+    return gpu.uuid if gpu.language == "hip" else gpu.card

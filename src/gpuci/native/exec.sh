@@ -86,7 +86,12 @@ until gpuci_find_slots 9>&-; do
 done
 
 gpuci_taken=${gpuci_taken#,}
-for gpuci_name in $gpuci_masks; do export "$gpuci_name=${gpuci_taken%,}"; done
+for gpuci_name in $gpuci_masks; do
+  case $gpuci_name in
+  CUDA_DEVICE_ORDER) export CUDA_DEVICE_ORDER=PCI_BUS_ID ;;
+  *) export "$gpuci_name=${gpuci_taken%,}" ;;
+  esac
+done
 [ -z "$gpuci_rocr" ] || export ROCR_VISIBLE_DEVICES="$gpuci_rocr"
 
 # The command inherits its locks, so they last exactly as long as it does, however it ends.

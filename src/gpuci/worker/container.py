@@ -10,7 +10,14 @@ import subprocess
 import time
 
 from . import undo
-from .container_flags import Devices, apptainer_flags, devices_for, engine_flags, mounts_of
+from .container_flags import (
+    Devices,
+    apptainer_flags,
+    devices_for,
+    engine_flags,
+    masks_inside,
+    mounts_of,
+)
 from .hosts import Env, Stop, Streams, newest_first
 from .names import new_name
 from .wire import Message
@@ -55,7 +62,7 @@ class Container:
                 "not_started",
                 f"the GPU is not visible inside the container ({_last_line(said)}). {devices.fix}",
             )
-        return devices.env
+        return masks_inside(devices, said)
 
     def find(self, patterns: list[str], env: Env) -> str:
         for_each = 'for name in %s; do command -v "$name"; done; echo'

@@ -6,6 +6,7 @@ import contextlib
 import glob
 import grp
 import os
+import re
 import shlex
 from pathlib import Path
 from typing import NamedTuple, Sequence
@@ -15,6 +16,7 @@ from .placement import mask_of
 from .wire import Message
 
 KFD_NODES = "/sys/class/kfd/kfd/topology/nodes"
+WSL_DEVICE = "/dev/dxg"
 _NVIDIA_FIXES = {
     "docker": "Install the NVIDIA Container Toolkit on the target",
     "podman": "Run `nvidia-ctk cdi generate` on the target, and check `nvidia-ctk cdi list`",
@@ -30,6 +32,8 @@ class Devices(NamedTuple):
     check: str = ""
     expected: Sequence[str] = ()
     fix: str = ""
+    # The UUIDs of NVIDIA GPUs whose mask should be of indices, which differ inside.
+    to_number: Sequence[str] = ()
 
 
 def devices_for(gpus: list[Message], spec: Message) -> Devices:
@@ -40,13 +44,32 @@ def devices_for(gpus: list[Message], spec: Message) -> Devices:
 
 def _nvidia(gpus: list[Message], spec: Message) -> Devices:
     ids = [gpu["id"] for gpu in gpus]
+    is_jetson = not ids[0].startswith(("GPU-", "MIG-"))
+    # There, and under WSL, CDI has no device for a UUID. The mask does the choosing.
+    cdi_names = ["all"] if is_jetson or os.path.exists(WSL_DEVICE) else ids
     flags = {
         # docker reads the value as CSV, so the list needs quotes of its own.
-        "docker": ["--gpus", f'"device={",".join(ids)}"'],
-        "podman": [f"--device=nvidia.com/gpu={each}" for each in ids],
+        "docker": ["--gpus", "all" if is_jetson else f'"device={",".join(ids)}"'],
+        "podman": [f"--device=nvidia.com/gpu={each}" for each in cdi_names],
         "apptainer": ["--nv"],
     }[spec["kind"]]
-    return Devices(flags, mask_of(gpus), "nvidia-smi -L", ids, _NVIDIA_FIXES[spec["kind"]])
+    check, fix = "nvidia-smi -L", _NVIDIA_FIXES[spec["kind"]]
+    if is_jetson:
+        return Devices(flags, mask_of(gpus), check, ["GPU 0:"], fix)
+    to_number = ids if "CUDA_DEVICE_ORDER" in gpus[0]["mask"] else []
+    return Devices(flags, {"CUDA_VISIBLE_DEVICES": ",".join(ids)}, check, ids, fix, to_number)
+
+
+def masks_inside(devices: Devices, checked: str) -> Env:
+    """`checked` is what the check printed. The container may see any part of the machine."""
+    rows = re.findall(r"(?m)^GPU (\d+): .*\(UUID: (\S+)\)", checked)
+    indices = {uuid: index for index, uuid in rows}
+    has_no_gap = [int(index) for index, _ in rows] == list(range(len(rows)))
+    is_sure = has_no_gap and "device handle" not in checked
+    if not (devices.to_number and is_sure and indices.keys() >= set(devices.to_number)):
+        return devices.env
+    mask = ",".join(indices[uuid] for uuid in devices.to_number)
+    return {"CUDA_VISIBLE_DEVICES": mask, "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
 
 
 def _amd(gpus: list[Message], spec: Message) -> Devices:
@@ -78,7 +101,7 @@ def _render_node(gpu: Message) -> str | None:
         with contextlib.suppress(OSError, ValueError, KeyError):  # as for another cgroup's GPU
             facts = dict(line.split() for line in Path(path).read_text().splitlines())
             # Behind a hypervisor, all may have one location and differ only by PCI domain.
-            ours = gpu["id"] == f"GPU-{int(facts.get('unique_id', 0)):016x}"
+            ours = gpu["id"].startswith(f"GPU-{int(facts.get('unique_id', 0)):016x}")
             if int(facts["location_id"]) == gpu["location"] and int(facts["simd_count"]):
                 found.append((ours, f"/dev/dri/renderD{facts['drm_render_minor']}"))
     nodes = [node for ours, node in found if ours or len(found) == 1]

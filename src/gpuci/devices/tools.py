@@ -1,0 +1,163 @@
+"""How nvidia-smi, rocm-smi and amd-smi tell a GPU's state, and change it."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from gpuci.archs import Language
+from gpuci.devices import amd, nvidia
+from gpuci.devices.gpu import Gpu
+from gpuci.devices.state import Change, State, Tool, number, percent
+
+_RESTORABLE_LEVELS = ("auto", "low", "high", "manual")
+
+
+class NvidiaSmi(Tool):
+    _FIELDS = ("uuid", "memory.used", "memory.total", "power.limit", "persistence_mode")
+    places = nvidia.SMI_PLACES
+    questions = (nvidia.query_arguments(_FIELDS),)
+
+    def parse(self, answers: Sequence[str], gpus: Sequence[Gpu]) -> dict[str, State]:
+        rows = {row[0]: row for row in (line.split(", ") for line in answers[0].splitlines())}
+        states = {}
+        for gpu in gpus:
+            if len(row := rows.get(gpu.card, [])) == len(self._FIELDS):
+                # The card's memory says nothing of one MIG instance's.
+                used = None if gpu.parent else percent(row[1], row[2])
+                persistence = {"Enabled": True, "Disabled": False}.get(row[4].strip())
+                states[gpu.uuid] = State(gpu.card, used, number(row[3]), persistence)
+        return states
+
+    def persistence(self, state: State, mode: bool) -> list[Change]:
+        flags = ["-i", state.handle, "-pm"]
+        change = Change([*flags, f"{mode:d}"], [[*flags, f"{not mode:d}"]])
+        return [] if state.persistence_mode is None else [change]
+
+    def clocks(self, state: State, mhz: int) -> list[Change]:
+        card = ["-i", state.handle]
+        # It cannot tell whether they were locked before.
+        return [Change([*card, "-lgc", f"{mhz},{mhz}"], [[*card, "-rgc"]])]
+
+    def power(self, state: State, watts: int) -> list[Change]:
+        flags = ["-i", state.handle, "-pl"]
+        return [Change([*flags, str(watts)], [[*flags, f"{state.power_limit:g}"]])]
+
+
+class RocmSmi(Tool):
+    places = ("rocm-smi", "$ROCM_PATH/bin/rocm-smi", "/opt/rocm/bin/rocm-smi")
+    questions = (
+        [
+            *("--showbus", "--showuniqueid", "--showmeminfo", "vram"),
+            *("--showmaxpower", "--showperflevel", "--json"),
+        ],
+    )
+
+    def parse(self, answers: Sequence[str], gpus: Sequence[Gpu]) -> dict[str, State]:
+        listed, cards = _json_in(answers[0]), []
+        for name, card in listed.items() if isinstance(listed, dict) else ():
+            used, total = (_at(card, f"VRAM Total {kind}Memory (B)") for kind in ("Used ", ""))
+            state = State(
+                name.removeprefix("card"),
+                percent(used, total),
+                number(_at(card, "Max Graphics Package Power (W)")),
+                performance_level=_level(_at(card, "Performance Level")),
+            )
+            cards.append((_at(card, "Unique ID"), _at(card, "PCI Bus"), state))
+        return _match(cards, gpus)
+
+    def clocks(self, state: State, mhz: int) -> list[Change]:
+        card, level = ["-d", state.handle], state.performance_level
+        if not level:
+            return []
+        undoing = [[*card, "--resetperfdeterminism"], [*card, "--setperflevel", level]]
+        return [Change([*card, "--setperfdeterminism", str(mhz)], undoing)]
+
+    def power(self, state: State, watts: int) -> list[Change]:
+        flags = ["-d", state.handle, "--autorespond", "y", "--setpoweroverdrive"]
+        return [Change([*flags, str(watts)], [[*flags, f"{state.power_limit:.0f}"]])]
+
+
+class AmdSmi(Tool):
+    places = ("amd-smi", "$ROCM_PATH/bin/amd-smi", "/opt/rocm/bin/amd-smi")
+    questions = (["static", "--asic", "--bus", "--json"], ["metric", "--mem-usage", "--json"])
+    # Apart, since it refuses these flags in a virtual machine.
+    tuning_questions = (["static", "--limit", "--json"], ["metric", "--perf-level", "--json"])
+
+    def parse(self, answers: Sequence[str], gpus: Sequence[Gpu]) -> dict[str, State]:
+        merged: dict[str, dict[str, object]] = {}
+        for listed in map(_json_in, answers):
+            rows = _at(listed, "gpu_data") or listed  # ROCm 6 prints the bare list
+            for row in rows if isinstance(rows, list) else ():
+                if isinstance(handle := _at(row, "gpu"), int):
+                    merged.setdefault(str(handle), {}).update(row)
+        cards = []
+        for name, card in merged.items():
+            used, total = (_at(card, "mem_usage", f"{n}_vram", "value") for n in ("used", "total"))
+            watts = _at(card, "limit", "ppt0", "socket_power_limit", "value")
+            state = State(
+                name,
+                percent(used, total),
+                number(watts or _at(card, "limit", "socket_power", "value")),
+                performance_level=_level(_at(card, "perf_level")),
+            )
+            cards.append((_at(card, "asic", "asic_serial"), _at(card, "bus", "bdf"), state))
+        return _match(cards, gpus)
+
+    def clocks(self, state: State, mhz: int) -> list[Change]:
+        setting, level = ["set", "--gpu", state.handle], state.performance_level
+        if not level:
+            return []
+        undoing = [[*setting, "--perf-level", level.upper()]]
+        return [Change([*setting, "--perf-determinism", str(mhz)], undoing)]
+
+    def power(self, state: State, watts: int) -> list[Change]:
+        flags = ["set", "--gpu", state.handle, "--power-cap"]
+        previous = f"{state.power_limit:.0f}"
+        # ROCm 7.2 wants the limit's name first, later ones want it last, and earlier ones none.
+        return [
+            Change([*flags, *before, str(watts), *after], [[*flags, *before, previous, *after]])
+            for before, after in ((["ppt0"], []), ([], ["ppt0"]), ([], []))
+        ]
+
+
+# The first that answers is used. rocm-smi is deprecated, but tells everything in one call.
+TOOLS: Mapping[Language, Sequence[Tool]] = {"cuda": [NvidiaSmi()], "hip": [RocmSmi(), AmdSmi()]}
+
+
+def _json_in(output: str) -> object:
+    """Warnings may come before it and after it."""
+    for start in re.finditer(r"(?m)^[\[{]", output):
+        with suppress(ValueError, RecursionError):
+            return json.JSONDecoder().raw_decode(output, start.start())[0]
+    return None
+
+
+def _at(tree: object, *keys: str) -> object:
+    """Any branch may be missing, or be "N/A"."""
+    for key in keys:
+        tree = tree.get(key) if isinstance(tree, dict) else None
+    return tree
+
+
+def _level(text: object) -> str | None:
+    level = str(text).lower().removeprefix("amdsmi_dev_perf_level_")
+    return level if level in _RESTORABLE_LEVELS else None
+
+
+def _match(cards: Sequence[tuple[object, object, State]], gpus: Sequence[Gpu]) -> dict[str, State]:
+    """AMD's tools number the cards in their own order. Each has its serial and its PCI address."""
+    states = {}
+    for gpu in gpus:
+        same_serial = [card for card in cards if _uuid(card[0]) == gpu.card]
+        # Partitions share a serial, and behind a hypervisor, whole cards may share a location.
+        among = cards if gpu.parent else same_serial or cards
+        same_place = [card for card in among if amd.location_of(card[1]) == gpu.location]
+        found = same_serial if len(same_serial) == 1 and not gpu.parent else same_place
+        if len(found) == 1 and (same_serial or gpu.location is not None):
+            states[gpu.uuid] = found[0][2]
+    return states
+
+
+def _uuid(serial: object) -> str:
+    return "GPU-" + str(serial).lower().removeprefix("0x").rjust(16, "0")
