@@ -144,4 +144,5 @@ class Placement:
 def mask_of(gpus: list[Message]) -> dict[str, str]:
     """The variables that show a program these GPUs alone."""
     names = gpus[0]["mask"] if gpus else ()
-    return {name: ",".join(gpu["mask"][name] for gpu in gpus) for name in names}
+    # A value that all have, as CUDA_DEVICE_ORDER's, is given once.
+    return {name: ",".join(dict.fromkeys(gpu["mask"][name] for gpu in gpus)) for name in names}
