@@ -24,6 +24,7 @@ from gpuci.reports.words import verdict_line
 from gpuci.results.loading import FILE_NAME, load_result, recover_cases
 from gpuci.results.model import RunResult
 from gpuci.results.saving import save
+from gpuci.text import printable
 
 _REPORTS = {"json": FILE_NAME, "junit": "junit.xml", "markdown": "report.md", "html": "report.html"}
 # A later step can take an output through its environment only if it is under 128 KiB.
@@ -143,7 +144,7 @@ def _errors_recorded(job: Job) -> Iterator[None]:
         result = load_result(path) if path.exists() else RunResult.starting_now()
         if isinstance(error, KeyboardInterrupt):
             result.interrupted = True
-        else:
+        elif printable(str(error)) not in (result.errors or ()):  # the command may have saved it
             result.errors = [*(result.errors or ()), str(error)]
         save(result.to_json(), path)
 
