@@ -133,7 +133,7 @@ class GpuPool:
         """After the last job. Once a card is gone, its index can lead a job to another GPU."""
         if not any(gpu.index for gpu in self.gpus):
             return []
-        listing = await self._list()
+        listing = await self._list_each()
         has_answered = listing.gpus or listing.lost
         return [why for _, why in self._newly_lost(listing)] if has_answered else []
 
