@@ -71,6 +71,19 @@ def overhead(project: ProjectFolder) -> Iterator[Row]:
     yield f"Overhead, over {EMPTY_ITEMS} empty items", f"{each:.1f} ms an item", "20 ms", each < 20
 
 
+def growth(project: ProjectFolder) -> Iterator[Row]:
+    """Items wait for GPUs in one queue, and for cores in another."""
+    project.env.pop("CUDA_VISIBLE_DEVICES", None)
+    for what, keys in {"on 8 GPUs": {}, "with no GPU": {"gpus": 0}}.items():
+        seconds = []
+        for count in (EMPTY_ITEMS, 10 * EMPTY_ITEMS):
+            project.suites({"items_from": f"seq {count}", "run": ": $GPUCI_ITEM", **keys})
+            seconds.append(run(project)[0])
+        few, many = seconds
+        measured = f"{many / few:.1f} times ({few:.1f} and {many:.1f} s)"
+        yield f"Ten times the items, {what}", measured, "11 times", many <= 11 * few
+
+
 def reading(project: ProjectFolder) -> Iterator[Row]:
     """One case in fifty fails, with a traceback."""
     failure = f'<failure message="assert 1 == 2">{"a line of the traceback" * 80}</failure>'
@@ -99,7 +112,7 @@ def main() -> bool:
         GpuHost(project, GPUS)
         print("| Work | Measured | Target | Met |\n|---|---|---|---|")
         met = True
-        for part in (gpu_use, overhead, reading):
+        for part in (gpu_use, overhead, growth, reading):
             if part.__name__ in (sys.argv[1:] or [part.__name__]):
                 for *cells, is_met in part(project):
                     print(f"| {' | '.join(cells)} | {'yes' if is_met else 'no'} |", flush=True)

@@ -14,15 +14,16 @@ def gc(
     target: options.Targets = None,
     config: options.Config = None,
 ) -> None:
-    """List the machines, jobs and containers that runs have left behind."""
+    """List the machines, jobs, containers and folders that runs have left behind."""
     from gpuci.config.load import Project, load_project
     from gpuci.config.models import Config
+    from gpuci.engine.leftovers import sweep_folders
     from gpuci.engine.tasks import run_until_interrupted
-    from gpuci.plan.targets import select_targets
+    from gpuci.plan.targets import select_targets, this_machine
     from gpuci.providers.sweep import Sweeper, accounts_in_environment
     from gpuci.reports.sweep import print_sweep
 
-    sweeper = Sweeper(remove)
+    sweeper = Sweeper(remove, sweep_folders)
     try:
         project = load_project(config)
     except GpuciError as error:  # which must not keep a machine running
@@ -30,7 +31,7 @@ def gc(
         project = Project(Config(), Path.cwd())
     is_narrowed = any(target or ())
     targets = select_targets(options.known_targets(project), target or [])
-    targets += [] if is_narrowed else accounts_in_environment()
+    targets += [] if is_narrowed else [this_machine(targets), *accounts_in_environment()]
     containers = project.config.containers
     named = [each.engine for each in containers if each.engine]
     engines = [name for name in ("docker", "podman") if name in named or (containers and not named)]

@@ -96,10 +96,7 @@ class Board:
     def replace(self, parent: SuiteJob, items: Sequence[SuiteJob]) -> None:
         """Puts the jobs that a listing gave in the place of the one that stood for them."""
         if len(self._results) + len(items) > limits.JOBS:
-            raise TargetError(
-                f"with its {len(items):,} items, the run has more than {limits.JOBS:,} jobs, "
-                "the limit. List files, not single tests"
-            )
+            raise too_many_items(len(items))
         results = self._add_all(items)
         if not parent.is_base:
             place = next(n for n, each in enumerate(self.result.jobs) if each is self[parent])
@@ -149,6 +146,13 @@ class Board:
             self._open[_group_of(job)].remove(job)
             if not self._open[_group_of(job)]:
                 self._group_ended[_group_of(job)].set()
+
+
+def too_many_items(count: int) -> TargetError:
+    return TargetError(
+        f"with its {count:,} items, the run has more than {limits.JOBS:,} jobs, "
+        "the limit. List files, not single tests"
+    )
 
 
 def _group_of(job: SuiteJob) -> _Group:

@@ -22,7 +22,7 @@ from gpuci.worker.wire import HELLO, NOT_UNDONE, Message, encode
 # The worker ends its work after this long without a word from us.
 SILENCE_SECONDS = 30.0
 _HELLO_SECONDS = 45
-# Removing containers and undoing tuning take time, but a dead link need not be given it.
+# How long a worker that is cleaning up may give no sign of life, and one that seemed dead already.
 _CLEAN_UP_SECONDS = 60
 _LAST_CHANCE_SECONDS = 5.0
 _LINE_BYTES = 2 << 20
@@ -126,7 +126,7 @@ class Connection:
             request.on_event(message)
 
     async def _beat(self, silence: float) -> None:
-        # Twice the worker's patience, since it cannot answer while it copies a large file.
+        # Twice the worker's patience, so that it has ended its work by then.
         while time.monotonic() - self._last_heard < 2 * silence and not self._failure:
             self._write({"id": -1, "op": "ping"})
             await asyncio.sleep(silence / 6)
@@ -135,7 +135,8 @@ class Connection:
     async def _read_errors(self) -> None:
         assert self._process.stderr
         while chunk := await self._process.stderr.read(_KEPT_ERROR_BYTES):
-            self._errors = (self._errors + chunk)[-_KEPT_ERROR_BYTES:]
+            self._last_heard = time.monotonic()  # a busy worker sends empty lines
+            self._errors = (self._errors + chunk).replace(b"\n\n", b"\n")[-_KEPT_ERROR_BYTES:]
 
     async def _explain_end(self, what: str) -> str:
         await asyncio.wait([self._error_reader], timeout=2)
@@ -158,19 +159,23 @@ class Connection:
         self._fail("the run has ended")
         if not self._requests.is_closing():
             self._requests.transport.abort()
-        for ending in (signal.SIGTERM, signal.SIGKILL, None):
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(patience):
-                    while await self._replies.read(_LINE_BYTES):
-                        pass
-                    await self._process.wait()
-                break
-            if ending:
+        exiting = asyncio.create_task(self._until_exit())
+        self._last_heard = time.monotonic()
+        while not exiting.done() and (left := self._last_heard + patience - time.monotonic()) > 0:
+            await asyncio.wait([exiting], timeout=left)
+        for ending in (signal.SIGTERM, signal.SIGKILL):
+            if not exiting.done():
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(self._process.pid, ending)
-            patience = 2
+                await asyncio.wait([exiting], timeout=2)
         await asyncio.wait([self._error_reader], timeout=0.05)
-        self._error_reader.cancel()
+        for task in (exiting, self._error_reader):
+            task.cancel()
+
+    async def _until_exit(self) -> None:
+        while await self._replies.read(_LINE_BYTES):
+            pass
+        await self._process.wait()
 
     def not_undone(self) -> list[str]:
         """The commands that failed when the worker cleaned up."""

@@ -8,7 +8,6 @@ import os
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Mapping, Sequence
 
@@ -16,6 +15,7 @@ from gpuci.config.targets import Target
 from gpuci.devices.gpu import NO_GPU, Gpu
 from gpuci.engine import gpus as discovery
 from gpuci.errors import GpuciError, TargetError
+from gpuci.worker import scratch
 from gpuci.worker.hosts import Stop, find_program
 from gpuci.worker.locks import Lock, release_all, take_slot
 from gpuci.worker.placement import mask_of
@@ -60,12 +60,12 @@ def run_in_slot(command: Sequence[str], target: Target, count: int | None, slots
 def _hold(command: Sequence[str], gpus: list[Gpu], count: int, slots: int) -> int:
     adopt_orphans()
     locks: list[Lock] = []
-    inner_locks = tempfile.TemporaryDirectory(prefix="gpuci-", ignore_cleanup_errors=True)
+    scratch.create(inner_locks := scratch.new_path())
     try:
         taken = _wait_for_slots(gpus, count, slots, locks)
         env = {**os.environ, **(mask_of([{"mask": gpu.mask} for gpu in taken]) or NO_GPU)}
         # A gpuci inside must not wait for the locks that are held for it here.
-        env["GPUCI_LOCK_DIR"] = inner_locks.name
+        env["GPUCI_LOCK_DIR"] = str(inner_locks)
         # The command inherits the locks, and so keeps its slot if both of us are killed.
         for lock in locks:
             os.set_inheritable(lock.fileno(), True)
@@ -78,7 +78,7 @@ def _hold(command: Sequence[str], gpus: list[Gpu], count: int, slots: int) -> in
         return 128 + int(signalled.args[0])
     finally:
         end_descendants()
-        inner_locks.cleanup()
+        scratch.remove(inner_locks)
         release_all(locks)
 
 

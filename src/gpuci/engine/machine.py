@@ -95,6 +95,7 @@ async def prepare_machine(
     """Asks all its questions at once, since a distant target is slow to answer any."""
     target, transport = jobs[0].target, connection.transport
     remote, shared = Remote(connection), Shared()
+    remote.sweep(removes=True)  # first, since what a killed run left may be on a GPU
     facts = remote.facts()
     containers = Containers(remote, shared, lambda text: board.tell(f"{info.name}: {text}"))
     compilers = Compilers(remote, transport, facts, containers, shared)

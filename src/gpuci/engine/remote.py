@@ -61,6 +61,8 @@ class Ending(BaseModel):
     inputs: str | None = None
     gpus: list[str] = Field(default_factory=list)
     tool: str = ""
+    # The names of the processes that were killed when the command had ended.
+    left_running: list[str] = Field(default_factory=list)
 
     @property
     def succeeded(self) -> bool:
@@ -70,6 +72,12 @@ class Ending(BaseModel):
 class CacheSizes(BaseModel):
     build_bytes: int
     file_bytes: int
+
+
+class AbandonedRun(BaseModel):
+    folder: str
+    processes: int
+    is_removed: bool
 
 
 class Listener:
@@ -198,6 +206,9 @@ class Remote:
             tool=tool,
         )
         return await self.run(step, transcript), transcript.text
+
+    def sweep(self, removes: bool) -> Reply[list[AbandonedRun]]:
+        return Reply(self._send("sweep", removes=removes), list[AbandonedRun])
 
     def gpus(self, gpus: Sequence[Message], examined: int | None = None) -> Reply[None]:
         return Reply(self._send("gpus", gpus=gpus, examined=examined), NoneType)

@@ -15,7 +15,7 @@ from gpuci.plan.suites import SuiteJob
 from gpuci.results.model import AFTER_FAILURE, Benchmark, Status
 
 _RETRIED = (Status.FAIL, Status.TIMEOUT)
-_NAMED_TESTS = 3
+_MOST_NAMES = 3
 
 
 class JobRunner:
@@ -34,7 +34,7 @@ class JobRunner:
                     return Verdict(Status.ERROR, f"{lost}. That is the second under this job")
                 self.note(f"{lost}, so the job was queued again")
             elif verdict.status in _RETRIED and number <= self._job.suite.retries:
-                names = [test.name for test in result.failed_tests or ()][:_NAMED_TESTS]
+                names = [test.name for test in result.failed_tests or ()][:_MOST_NAMES]
                 failures.append(verdict.message + (f" ({', '.join(names)})" if names else ""))
             elif failures and verdict.status == Status.PASS:
                 return Verdict(
@@ -141,6 +141,8 @@ class JobRunner:
         output = self._log.last_output().text() if is_unexplained else ""
         result.diagnostics = errors_in(output, places)
         result.files = str(returns.folder) if returns.folder.exists() else None
+        if names := self._stage.secrets.mask(", ".join(ending.left_running[:_MOST_NAMES])):
+            self.note(f"what it left running was killed, and does not count: {names}")
         for note in returns.notes[:10]:
             self.note(note)
 

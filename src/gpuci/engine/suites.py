@@ -1,14 +1,16 @@
 """Runs suites on one machine: makes each leg ready, then queues all of its jobs."""
 
+import asyncio
 import os
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
 from math import ceil, inf
 
 from gpuci import archs, limits, shipped
-from gpuci.engine.board import Board
+from gpuci.engine.board import Board, too_many_items
 from gpuci.engine.claims import Load, Share
 from gpuci.engine.logs import JobLog
 from gpuci.engine.machine import Machine
@@ -36,6 +38,9 @@ from gpuci.plan.suites import SuiteJob, listed_jobs
 from gpuci.results.model import BaseSide, Diagnostic, Status
 from gpuci.text import from_bytes, one_line
 from gpuci.worker.gpu_queue import Ask, rank
+
+# How many jobs of a suite wait on the target, to hide the link's delay and to fill idle GPUs.
+_SENT_AHEAD = 128
 
 
 async def run_suites(
@@ -83,9 +88,21 @@ async def _run_legs(stage: Stage, legs: Sequence[Sequence[SuiteJob]]) -> None:
             return Load("GPUs", gpus / job.slots / len(machine.pool.gpus))
         return Load("cores", 1 / min(machine.cores, ceil(len(prepared) / share.machines)))
 
+    # The worker looks along all that waits there at each step, and copies it with each fork.
+    room = _SENT_AHEAD + max(machine.cores, len(machine.pool.gpus) * _most_slots(prepared))
+    sent = defaultdict[str, asyncio.Semaphore](lambda: asyncio.Semaphore(room))
+
+    async def carry_out(job: SuiteJob) -> Verdict:
+        async with sent[job.group]:
+            return await prepared[job].carry_out(job)
+
     # The worker starts on the first to arrive, before it has seen the rest.
     in_order = sorted(prepared, key=order)
-    await share.work_through(in_order, load, lambda job: prepared[job].carry_out(job))
+    await share.work_through(in_order, load, carry_out)
+
+
+def _most_slots(jobs: Iterable[SuiteJob]) -> int:
+    return max((job.slots for job in jobs), default=1)
 
 
 class _Preparation:
@@ -229,8 +246,13 @@ class _Preparation:
         script, cwd = scripts.listing_script(text, listing), working_folder(self._machine, job)
         step = self._step(leg, scripts.job_command(script, (), cwd, leg.saved))
         printed = await self._run(replace(step, collect=listing), "`items_from`", text)
+        if len(printed) > limits.REPORT_BYTES:
+            limit = limits.describe_bytes(limits.REPORT_BYTES)
+            raise JobEnded(Status.FAIL, f"`items_from` printed more than {limit}, the limit")
         lines = (line.strip() for line in from_bytes(printed).split("\n"))
         items = list(dict.fromkeys(filter(None, lines)))
+        if len(items) > limits.JOBS * (job.selection.shard[1] if job.selection else 1):
+            raise too_many_items(len(items))
         if not items:
             raise JobEnded(Status.FAIL, "`items_from` printed no item")
         for item in items:
@@ -241,8 +263,6 @@ class _Preparation:
             if len(item) > limits.ITEM_CHARACTERS or one_line(item, len(item)) != item:
                 message = f"`items_from` printed what cannot name a job: {one_line(item, 100)}"
                 raise JobEnded(Status.FAIL, message)
-        if len(printed) > limits.REPORT_BYTES:
-            raise JobEnded(Status.FAIL, "`items_from` printed more than the limit")
         if not (jobs := listed_jobs(job, items)):
             raise JobEnded(Status.SKIPPED, "--shard or --failed leaves none of its items")
         if self._stage.share.is_free(job):  # or another machine has listed them first

@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +14,7 @@ from gpuci.config.models import KernelSettings
 from gpuci.errors import GpuciError
 from gpuci.project import commits, git
 from gpuci.project.kernels import select_kernels
+from gpuci.worker import leftovers, scratch
 
 # How programs, libraries and objects start.
 _BUILT = (b"\x7fELF", b"!<arch>")
@@ -93,13 +93,13 @@ def base_tree(head: Project, ref: str, has_own_config: bool) -> Iterator[BaseTre
     if not (top := git.top_level(head.folder)):
         raise GpuciError(f"--base: {head.folder} is not in a git repository.")
     commit = _resolve(head.folder, ref)
-    with _temporary_folder() as scratch:
-        # At its whole path, so that no ../ leads out of the scratch folder.
-        root = scratch / "tree"
-        _check_out(Path(top), commit, root / top.lstrip(os.sep), scratch / "index")
+    with _temporary_folder() as temporary:
+        # At its whole path, so that no ../ leads out of the temporary folder.
+        root = temporary / "tree"
+        _check_out(Path(top), commit, root / top.lstrip(os.sep), temporary / "index")
         _keep_links_inside(root, top)
         (folder := root / head.folder.relative_to(os.sep)).mkdir(parents=True, exist_ok=True)
-        changes = commits.changes(head.folder, commit, scratch / "index")
+        changes = commits.changes(head.folder, commit, temporary / "index")
         base = BaseTree(ref, commit, head, Path(top), replace(head, folder=folder), changes, [])
         yield _with_own_config(base) if has_own_config else base
 
@@ -181,8 +181,15 @@ def _check_out(repository: Path, commit: str, into: Path, index: Path) -> None:
 
 @contextlib.contextmanager
 def _temporary_folder() -> Iterator[Path]:
-    """A shell removes it once its input closes, which the kernel does however we die."""
-    folder = os.path.realpath(tempfile.mkdtemp(prefix="gpuci-base-"))
-    command = ["/bin/sh", "-c", 'read -r _; command -p rm -rf "$0"', folder]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True):
-        yield Path(folder)
+    """If we are killed, the kernel closes a shell's input, and the shell removes it."""
+    leftovers.sweep(removes=True)
+    folder = scratch.new_path()
+    # A git that outlives us may be writing there still.
+    script = 'read -r _; for _ in 1 2 3 4 5; do command -p rm -rf "$0" && break; done 2>/dev/null'
+    with (
+        subprocess.Popen(
+            ["/bin/sh", "-c", script, folder], stdin=subprocess.PIPE, start_new_session=True
+        ),
+        scratch.temporary(folder),
+    ):
+        yield folder

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import os
 import time
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
 from gpuci.config.providers import MODELS
@@ -31,6 +31,8 @@ _ACCOUNTS = {
 # Targets that agree on these see the same things.
 _WHERE = ("provider", "host", "user", "port", "context", "namespace")
 
+FolderSweep = Callable[[Target, bool], Awaitable[list[Leftover]]]
+
 
 def accounts_in_environment() -> list[Target]:
     providers = (provider for name, provider in _ACCOUNTS.items() if os.environ.get(name))
@@ -38,8 +40,8 @@ def accounts_in_environment() -> list[Target]:
 
 
 class Sweeper:
-    def __init__(self, removes: bool) -> None:
-        self._removes, self.sweep = removes, Sweep()
+    def __init__(self, removes: bool, sweep_folders: FolderSweep) -> None:
+        self._removes, self._folders_on, self.sweep = removes, sweep_folders, Sweep()
         # The names that the ledger has, and whether each one's run is still going.
         self._recorded: dict[str, bool] = {}
 
@@ -52,8 +54,8 @@ class Sweeper:
         for target in reversed(places.values()):
             if isinstance(target, LeasedTarget):
                 work.append(self._try(target.name, self._sweep_site(target)))
-            elif engines and target.provider in ("local", "ssh"):
-                work.append(self._try(target.name, self._sweep_containers(target, engines)))
+            elif target.provider in ("local", "ssh"):
+                work.append(self._try(target.name, self._sweep_host(target, engines)))
             else:
                 continue
             self.sweep.searched.append(target.name)
@@ -108,7 +110,12 @@ class Sweeper:
                         removals.append(self._try(target.name, remove(thing, leftover)))
             await asyncio.gather(*removals)
 
-    async def _sweep_containers(self, target: Target, engines: Sequence[str]) -> None:
+    async def _sweep_host(self, target: Target, engines: Sequence[str]) -> None:
+        folders = await self._folders_on(target, self._removes)
+        self.sweep.found += folders
+        for each in folders if self._removes else ():
+            if not each.is_removed:
+                self.sweep.errors.append(f"target {target.name}: {each.name} could not be removed")
         for container in await list_containers(target, engines):
             if expiry_of(name := container.name):
                 cause = "it has ended" if container.has_ended else self._cause(name)

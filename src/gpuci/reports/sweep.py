@@ -16,7 +16,7 @@ def print_sweep(sweep: Sweep, removes: bool) -> None:
         {
             "Target": one_line(each.target),
             "Kind": each.kind,
-            "Name": each.name,
+            "Name": one_line(each.name),
             "State": _state(each),
         }
         for each in sorted(sweep.found, key=lambda each: (each.target, each.name, each.kind))
@@ -31,9 +31,7 @@ def print_sweep(sweep: Sweep, removes: bool) -> None:
         console.print(f"Removed {sum(each.is_removed for each in due)} of {len(due)}.")
     elif due:
         console.print(f"{len(due)} left behind. To remove them, run: gpuci gc --remove")
-    elif not sweep.searched:
-        console.print("None of the targets is a cluster or a cloud, or has containers.")
-    elif not sweep.errors:
+    elif sweep.searched and not sweep.errors:
         console.print(f"Nothing is left behind on {one_line(', '.join(sweep.searched))}.")
 
 

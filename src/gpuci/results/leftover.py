@@ -10,7 +10,7 @@ class Leftover:
     name: str
     # Why it is to go. None if it may belong to a run that is still going.
     cause: str | None
-    expires: float
+    expires: float = 0
     is_removed: bool = False
 
 

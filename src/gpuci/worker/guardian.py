@@ -1,21 +1,25 @@
-"""The worker's first process. It only waits, then cleans up, however the server ends."""
+"""The worker's first two processes. Whichever of them is killed, the other cleans up."""
 
 from __future__ import annotations
 
 import contextlib
 import os
-import shutil
+import shlex
 import signal
 import sys
-import tempfile
 from pathlib import Path
 
-from . import undo
-from .processes import adopt_orphans, end_descendants
+from . import locks, scratch, undo
+from .processes import adopt_orphans, end_descendants, mark_as_part_of, signal_when_orphaned
 from .server import Server
+from .silence import busy
 from .wire import NOT_UNDONE
 
-_ENDING_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
+_ENDING_SIGNALS = {signal.SIGHUP, signal.SIGINT, signal.SIGTERM}
+
+
+class _HungUp(BaseException):
+    pass
 
 
 def main(silence_limit: float) -> None:
@@ -23,37 +27,61 @@ def main(silence_limit: float) -> None:
         sys.exit(f"gpuci needs a Linux target, and this one runs {sys.platform}")
     adopt_orphans()
     signal.pthread_sigmask(signal.SIG_SETMASK, {*_ENDING_SIGNALS, signal.SIGCHLD})
-    folder = Path(tempfile.mkdtemp(prefix="gpuci-")).resolve()
+    # The server makes it, so that it never exists while only one process knows of it.
+    folder, guardian = scratch.new_path(), os.getpid()
     undo.begin_run(folder)
-    server = os.fork()
-    if server == 0:
-        # Ignored signals are inherited, from nohup for one, and would reach the user's programs.
-        for number in (*_ENDING_SIGNALS, signal.SIGALRM):
-            signal.signal(number, signal.SIG_DFL)
-        signal.pthread_sigmask(signal.SIG_SETMASK, ())
-        with contextlib.suppress(BrokenPipeError):
-            Server(folder, silence_limit).serve()
-        os._exit(0)
+    if server := os.fork():
+        if not _ends_well(server):
+            _clean_up(folder)
+        return
+    scratch.create(folder)
+    try:
+        with contextlib.suppress(BrokenPipeError, _HungUp):
+            _serve(folder, guardian, silence_limit)
+    finally:
+        _clean_up(folder)
+    if os.getppid() == guardian:
+        os.kill(guardian, signal.SIGCONT)  # if it was stopped, it would stay for ever
+    os._exit(0)
+
+
+def _serve(folder: Path, guardian: int, silence_limit: float) -> None:
+    def hang_up(*_: object) -> None:
+        raise _HungUp
+
+    adopt_orphans()
+    mark_as_part_of(folder)
+    # Ignored signals are inherited, from nohup for one, and would reach the user's programs.
+    for number in (*_ENDING_SIGNALS, signal.SIGALRM):
+        signal.signal(number, signal.SIG_DFL)
+    signal.signal(signal.SIGHUP, hang_up)
+    signal_when_orphaned(signal.SIGHUP, guardian)
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    Server(folder, silence_limit).serve()
+
+
+def _ends_well(server: int) -> bool:
     while signal.sigwait({*_ENDING_SIGNALS, signal.SIGCHLD}) == signal.SIGCHLD:
-        if os.waitpid(server, os.WNOHANG)[0]:
-            break
-    end_descendants()
-    # The commands would inherit the mask, and with it an engine would never hear of its children.
+        changed, status = os.waitpid(server, os.WNOHANG | os.WUNTRACED)
+        if changed and os.WIFSTOPPED(status):
+            os.kill(server, signal.SIGCONT)  # or it would never hear that the client has gone
+        elif changed:
+            return status == 0
+    return False
+
+
+def _clean_up(folder: Path) -> None:
+    # The commands would inherit a mask, and with it an engine would never hear of its children.
     for number in _ENDING_SIGNALS:
         signal.signal(number, lambda *_: None)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
-    failures = undo.end_run()
-    end_descendants()
-    _remove(folder)
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    with busy():
+        end_descendants()
+        failures = undo.end_run()
+        end_descendants()
+        locks.remove_unheld()
+        if not scratch.remove(folder):
+            failures.append(f"`rm -rf {shlex.quote(str(folder))}` failed")
     for failure in failures:
-        print(f"{NOT_UNDONE}{failure}", file=sys.stderr)
-
-
-def _remove(folder: Path) -> None:
-    # A program may have left folders that even their owner cannot enter.
-    for parent, children, _ in os.walk(folder):
-        for child in (Path(parent, name) for name in children):
-            if not child.is_symlink():
-                with contextlib.suppress(OSError):
-                    child.chmod(0o700)
-    shutil.rmtree(folder, ignore_errors=True)
+        print(f"{NOT_UNDONE}{failure}", file=sys.stderr, flush=True)

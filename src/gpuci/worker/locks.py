@@ -6,6 +6,7 @@ import contextlib
 import fcntl
 import os
 import re
+from pathlib import Path
 from typing import Iterable
 
 
@@ -13,9 +14,7 @@ class Lock:
     """An flock, so the kernel releases it however its holder dies."""
 
     def __init__(self, name: str, shared: bool = False) -> None:
-        # Not TMPDIR, which differs between users.
-        folder = os.environ.get("GPUCI_LOCK_DIR", "/tmp")
-        self._path = os.path.join(folder, "gpuci-" + re.sub(r"[^\w-]", "_", name) + ".lock")
+        self._path = os.path.join(_folder(), "gpuci-" + re.sub(r"[^\w-]", "_", name) + ".lock")
         self._mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
         self._descriptor = -1
 
@@ -76,6 +75,14 @@ def release_all(locks: list[Lock]) -> None:
         locks.pop().release()
 
 
+def remove_unheld() -> None:
+    """The files of those whose holders were killed."""
+    for path in Path(_folder()).glob("gpuci-*.lock"):
+        with contextlib.suppress(OSError):
+            if (lock := Lock(path.stem.partition("-")[2])).try_acquire():
+                lock.release()
+
+
 def take_slot(gpu: str, slots: int, among: Iterable[int] | None = None) -> list[Lock]:
     """The locks for one of a GPU's slots, or none. With one slot, that is the whole GPU."""
     whole = Lock(gpu, shared=slots > 1)
@@ -89,3 +96,8 @@ def take_slot(gpu: str, slots: int, among: Iterable[int] | None = None) -> list[
             return [whole, slot]
     whole.release()
     return []
+
+
+def _folder() -> str:
+    # Not TMPDIR, which differs between users.
+    return os.environ.get("GPUCI_LOCK_DIR", "/tmp")

@@ -17,7 +17,8 @@ from math import inf
 from .cache import BuildCache, Ticket
 from .locks import take_all
 from .placement import Grant, Placement
-from .silence import client_not_timed
+from .processes import signal_when_orphaned
+from .silence import busy
 from .step import Reservation, Step, succeeded
 from .wire import LineReader, Message, encode, write_all
 
@@ -57,7 +58,7 @@ class Scheduler:
         self._unfinished.add(request["id"])
 
     def start_steps(self) -> None:
-        busy = Counter(each.request["pool"] for each in self.running.values())
+        taken = Counter(each.request["pool"] for each in self.running.values())
         too_late, waiting = time.monotonic() >= self.deadline, []
         for request in self._queue:
             if too_late:
@@ -70,10 +71,10 @@ class Scheduler:
                 waiting += [] if self._start_within(request) else [request]
             elif request["gpus"]:
                 self.placement.add(request)
-            elif busy[request["pool"]] >= (request["pool_size"] or self._cores):
+            elif taken[request["pool"]] >= (request["pool_size"] or self._cores):
                 waiting.append(request)
             elif take_all((grant := Grant(request)).turn_locks):
-                busy[request["pool"]] += self._start(request, grant)
+                taken[request["pool"]] += self._start(request, grant)
             else:
                 waiting.append(request)
         self._queue = waiting
@@ -128,7 +129,7 @@ class Scheduler:
         """Returns whether it takes up a place in its pool."""
         self._send(request, event="started", gpus=[gpu["id"] for gpu in grant.gpus])
         started = time.monotonic()
-        with client_not_timed():
+        with busy():
             ticket = self._cache.ticket(request) if request["cache"] else None
             hit = self._cache.restore(ticket, request) if ticket else None
         if hit:
@@ -154,7 +155,7 @@ class Scheduler:
         elif request["reserves"]:
             kind = Reservation
         reading, writing = os.pipe()
-        pid = os.fork()
+        server, pid = os.getpid(), os.fork()
         if pid == 0:
             try:
                 for descriptor in (
@@ -165,6 +166,7 @@ class Scheduler:
                 ):
                     os.close(descriptor)
                 os.open(os.devnull, os.O_RDONLY)
+                signal_when_orphaned(signal.SIGTERM, server)
                 kind(request, writing, grant, self.deadline).run()
             finally:
                 os._exit(0)
@@ -173,7 +175,7 @@ class Scheduler:
 
     def _end_step(self, step: _Running, result: Message) -> None:
         if step.ticket and succeeded(result) and step.event_bytes <= _KEPT_EVENT_BYTES:
-            with client_not_timed():
+            with busy():
                 result["inputs"] = self._cache.keep(step.ticket, step.request, step.events)
         self._finish(step.request, **result)
 

@@ -10,11 +10,11 @@ import sys
 import time
 from pathlib import Path
 
-from . import undo
+from . import leftovers, undo
 from .cache import BuildCache
 from .processes import usable_cores
 from .scheduler import Scheduler
-from .silence import client_not_timed, heard_from_client
+from .silence import busy, heard_from_client
 from .store import Store
 from .wire import HELLO, LineReader, Message, encode, unpack, write_all
 
@@ -59,7 +59,7 @@ class Server:
     def _handle(self, request: Message) -> None:
         reply: Message
         try:
-            with client_not_timed():
+            with busy():
                 reply = {"result": getattr(self, "_op_" + request["op"])(request)}
         except OSError as error:
             reply = {"error": str(error)}
@@ -78,6 +78,9 @@ class Server:
             # The rest of the environment may hold secrets, and stays on the target.
             "env": {name: os.environ[name] for name in request["variables"] if name in os.environ},
         }
+
+    def _op_sweep(self, request: Message) -> list[Message]:
+        return leftovers.sweep(request["removes"])
 
     def _op_gpus(self, request: Message) -> None:
         self._scheduler.placement.update(request["gpus"], request["examined"])

@@ -1,10 +1,14 @@
-"""Ends the server when the client has been silent for too long."""
+"""Ends the server when the client has been silent for too long, and is never silent itself."""
 
 from __future__ import annotations
 
 import contextlib
+import os
+import select
 import signal
 from typing import Iterator
+
+_SIGN_OF_LIFE_SECONDS = 0.2
 
 
 def heard_from_client(limit: float) -> None:
@@ -13,10 +17,20 @@ def heard_from_client(limit: float) -> None:
 
 
 @contextlib.contextmanager
-def client_not_timed() -> Iterator[None]:
-    """A slow disk is not a silent client."""
+def busy() -> Iterator[None]:
+    """A slow disk is neither a silent client nor a dead worker. A disk that hangs gives no sign."""
     left, _ = signal.setitimer(signal.ITIMER_REAL, 0)
+    signal.signal(signal.SIGALRM, _give_sign_of_life)
+    signal.setitimer(signal.ITIMER_REAL, _SIGN_OF_LIFE_SECONDS, _SIGN_OF_LIFE_SECONDS)
     try:
         yield
     finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
         signal.setitimer(signal.ITIMER_REAL, left)
+
+
+def _give_sign_of_life(*_: object) -> None:
+    with contextlib.suppress(OSError):
+        if select.select([], [2], [], 0)[1]:
+            os.write(2, b"\n")

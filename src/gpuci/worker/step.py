@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import resource
 import select
@@ -13,7 +14,7 @@ import time
 from .hosts import Host, Place, Stop
 from .locks import release_all
 from .placement import Grant, mask_of
-from .processes import adopt_orphans, end_descendants
+from .processes import adopt_orphans, descendants_names, end_descendants, kill_on_close
 from .wire import CHUNK_BYTES, Message, encode, pack, write_all
 
 _POLL_SECONDS = 0.05
@@ -47,6 +48,8 @@ class Step:
             self._conclude()
         finally:
             self._grant.release()
+        if self._interrupted == "terminated":  # so its reports may not have been sent
+            self._result["outcome"] = "terminated"
         self._send(result=self._result)
 
     def _attempt(self) -> None:
@@ -78,7 +81,7 @@ class Step:
 
     def _let_go(self) -> None:
         """The GPUs go to the next job only once nothing of this one's is left on them."""
-        if self._interrupted != "terminated":  # then the guardian sees to it
+        if self._interrupted != "terminated":  # then the run's clean-up sees to it
             self._place.close()
         self._end_processes()
         release_all(self._grant.gpu_locks)
@@ -122,22 +125,13 @@ class Step:
 
     def _run_command(self, command: list[str], env: dict[str, str]) -> int:
         self._check_interrupted()
-        process = subprocess.Popen(
-            command,
-            cwd=self._request["cwd"],
-            env=env,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
-        if self._grant.gpus:
-            self._send(event="spawned", group=process.pid)
+        process = self._spawn(command, env)
         assert process.stdout
         output = process.stdout.fileno()
         pause = 0.0002
         while process.poll() is None:
             self._check_interrupted()
+            self._check_size()
             if not self._relay(output, _POLL_SECONDS):
                 self._heard_nothing(time.monotonic() - self._last_output)
                 # The pipe closes a moment before its writer can be waited for, or long before.
@@ -146,10 +140,38 @@ class Step:
                     pause = min(2 * pause, _POLL_SECONDS)
         self._check_interrupted()
         if not self._request["container"]:
+            self._result["left_running"] = descendants_names()
             self._end_processes()  # they may hold the pipe open, or go on writing to it
         while self._relay(output, 0):
             pass
         return process.returncode
+
+    def _spawn(self, command: list[str], env: dict[str, str]) -> subprocess.Popen[bytes]:
+        # The other end stays open for as long as this process lives.
+        lifeline, _ = os.pipe()
+        process = subprocess.Popen(
+            command,
+            cwd=self._request["cwd"],
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+            pass_fds=[lifeline],
+        )
+        if not self._request["leaves_helper"]:
+            kill_on_close(lifeline, process.pid)
+        if self._grant.gpus:
+            self._send(event="spawned", group=process.pid)
+        return process
+
+    def _check_size(self) -> None:
+        """What it writes to the file that is collected counts as output."""
+        size = self._output_bytes
+        with contextlib.suppress(OSError):
+            size += os.lstat(self._request["collect"] or "").st_size
+        if size > self._request["output_limit"]:
+            raise Stop("too_much_output")
 
     def _heard_nothing(self, seconds: float) -> None:
         pass
@@ -169,8 +191,7 @@ class Step:
         self._send(event="output", data=pack(chunk))
         self._output_bytes += len(chunk)
         self._last_output = time.monotonic()
-        if self._output_bytes > self._request["output_limit"]:
-            raise Stop("too_much_output")
+        self._check_size()
         return True
 
     def _send_file(self, path: str, event: str, limit: int) -> None:

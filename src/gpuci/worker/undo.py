@@ -1,7 +1,7 @@
 """Commands that put the machine back as it was: they remove containers, and undo tuning.
 
-The guardian runs them when the run ends. They are kept in the cache, so that if even the guardian
-is killed, the user's next run on this host does.
+The worker runs them when the run ends. They are kept in the cache, so that if all of the worker is
+killed, the user's next run on this host does.
 """
 
 from __future__ import annotations
@@ -25,8 +25,6 @@ def begin_run(folder: Path) -> None:
     """The lock on a run's folder lasts as long as the run, and tells whose records are orphans."""
     global _owner
     _owner = str(folder)
-    with contextlib.suppress(OSError):
-        fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_SH)
 
 
 def claim(name: str) -> bool:
@@ -56,6 +54,10 @@ def forget(name: str) -> None:
 def end_run() -> list[str]:
     """Returns what could not be undone."""
     return _settle(list(_folder().glob("[!.]*")), own=True)
+
+
+def settle_abandoned() -> None:
+    _settle(list(_folder().glob("[!.]*")), own=False)
 
 
 def carry_out(commands: list[list[str]]) -> list[str]:
