@@ -1,14 +1,18 @@
 """Receives the files that a suite's job left, and reads its reports as they arrive."""
 
+import json
 import os
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from gpuci import limits
-from gpuci.engine.secrets import MaskedStream, Secrets
+from gpuci.engine.masking.archives import Unsafe
+from gpuci.engine.masking.files import ScreenedFile
+from gpuci.engine.secrets import Secrets
 from gpuci.results.junit import JunitReader
 from gpuci.results.metrics import Unreadable, read_metrics
 from gpuci.results.model import NO_RESULTS, Benchmark, Case
@@ -18,6 +22,7 @@ _OVER_THE_LIMIT = (
     f"a job can bring back {limits.describe_bytes(limits.RETURNED_BYTES)} "
     f"and {limits.RETURNED_FILES:,} files"
 )
+_ALTERED = "altered.jsonl"
 
 
 class FileNews(BaseModel):
@@ -29,6 +34,12 @@ class FileNews(BaseModel):
     pattern: str = ""
     executable: bool = False
     reason: str = _OVER_THE_LIMIT
+
+
+def altered_artifacts(folder: Path) -> list[str]:
+    """Those of a job that were masked or held back, and so are not as it wrote them."""
+    path = folder / _ALTERED
+    return list(map(json.loads, path.read_text().splitlines())) if path.exists() else []
 
 
 class Returns:
@@ -45,7 +56,9 @@ class Returns:
         self._tests_by_pattern = Counter[str]()
         self._file: FileNews | None = None
         self._reader: JunitReader | None = None
-        self._stream = MaskedStream(secrets)
+        self._screened: ScreenedFile | None = None
+        # Under which name it is saved, or None once it will not be.
+        self._name: str | None = None
         self._files = self._bytes = 0
 
     def hear(self, news: FileNews) -> None:
@@ -86,8 +99,12 @@ class Returns:
         self._file = news
         if news.kind == "junit":
             self._reader = JunitReader(self._secrets.mask, limits.TESTS - len(self.cases))
-        # An artifact may be a program or an archive, which masking would break.
-        self._stream = MaskedStream(Secrets() if news.kind == "artifacts" else self._secrets)
+        self._name = self._secrets.mask(news.name)
+        if self._name != news.name and (self.folder / news.kind / self._name).exists():
+            self._name += f".{self._files}"  # two names can differ only in what was masked
+        if self._secrets.values:
+            is_report = news.kind in ("junit", "metrics")
+            self._screened = ScreenedFile(self._secrets, self.folder.parent, is_report)
 
     def _end_file(self) -> None:
         if self._file and self._reader:
@@ -103,7 +120,9 @@ class Returns:
                 self.problems.append(one_line(self._secrets.mask(f"{self._file.name} {error}")))
             self._metrics_file.clear()
         self._write(b"", is_last=True)
-        self._file = self._reader = None
+        if self._screened:
+            self._screened.close()
+        self._file = self._reader = self._screened = self._name = None
 
     def _add_metrics(self, file: str) -> None:
         if len(self._metrics_file) > limits.METRICS_BYTES:
@@ -119,17 +138,41 @@ class Returns:
         self.metrics += found
 
     def _write(self, chunk: bytes, is_last: bool = False) -> None:
-        if not (news := self._file):
+        if not ((news := self._file) and (name := self._name)):
             return
-        path = self.folder / news.kind / self._secrets.mask(news.name)
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            mode = 0o777 if news.executable else 0o666
-            with open(path, "ab", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-                file.write(self._stream.feed(chunk, is_last))
+            if not self._screened:
+                self._append(news, name, [chunk])
+            elif not is_last:
+                self._screened.write(chunk)
+            else:
+                self._append(news, name, self._screened.content())
+                if news.kind == "artifacts" and (self._screened.is_changed or name != news.name):
+                    self._note_altered(news, name, "had a secret, which was masked")
+        except Unsafe as why:
+            self._name = None
+            self._note_altered(news, name, f"was held back: {why}")
+        except OSError as error:
+            self._name = None
+            self._lose(news, error.strerror or "")
+
+    def _append(self, news: FileNews, name: str, chunks: Iterable[bytes]) -> None:
+        path = self.folder / news.kind / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        mode = 0o777 if news.executable else 0o666
+        with open(path, "ab", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.writelines(chunks)
+
+    def _note_altered(self, news: FileNews, name: str, what: str) -> None:
+        # First, since only the first few notes are shown.
+        self.notes.insert(0, f"{one_line(name, 200)} {what}")
+        try:
+            if news.kind == "artifacts":
+                self.folder.mkdir(parents=True, exist_ok=True)
+                with (self.folder / _ALTERED).open("a") as file:
+                    file.write(json.dumps(name) + "\n")
         except OSError as error:
             self._lose(news, error.strerror or "")
-            self._file = None
 
     def _lose(self, news: FileNews, reason: str) -> None:
         text = one_line(self._secrets.mask(f"{news.name} was not brought back: {reason}"), 300)

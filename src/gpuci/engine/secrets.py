@@ -1,17 +1,22 @@
 """The values of `secrets:`, and how they are kept out of logs and reports."""
 
-import html
-import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from urllib.parse import quote
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 
+from gpuci.engine.masking import forms
+from gpuci.engine.masking.needles import Needles
+from gpuci.engine.masking.readings import Reading
 from gpuci.text import from_bytes, to_bytes
 
 _MASK = b"***"
-# A shorter line of a secret, such as a lone brace, would mask half of every log.
-_SHORTEST_LINE = 6
+_COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
+# What has been shown still decides how the next bytes read.
+_CONTEXT_BYTES = 256
+# Beyond what the longest secret needs, for a possible start that only invisible bytes follow.
+_HELD_BYTES = 64 << 10
+_LARGE_BYTES = 4 << 10
 
 
 class Secrets:
@@ -19,53 +24,78 @@ class Secrets:
         self.names = frozenset(names)
         # A workflow's unset secret arrives as an empty variable.
         self.values = {name: env[name] for name in self.names if env.get(name, "").strip()}
-        spellings = {each for value in self.values.values() for each in _spellings(value)}
-        self._spellings = sorted(map(to_bytes, spellings), key=len, reverse=True)
-        self._pattern = re.compile(b"|".join(map(re.escape, self._spellings)) or b"(?!)")
 
     def mask(self, text: str) -> str:
-        return from_bytes(self._pattern.sub(_MASK, to_bytes(text))) if self.values else text
+        if not (self.values and text):
+            return text
+        return from_bytes(MaskedStream(self).feed(to_bytes(text), is_last=True))
 
-    def split(self, data: bytes, is_last: bool) -> tuple[bytes, bytes]:
-        """What can be shown, masked, and the end of it that may be the start of a secret."""
-        if not self.values:
-            return data, b""
-        cut = len(data) if is_last else min(_start_of_part(data, each) for each in self._spellings)
-        shown, position = [], 0
-        for match in self._pattern.finditer(data):
-            if match.start() >= cut:
-                break
-            shown += [data[position : match.start()], _MASK]
-            position = match.end()
-        cut = max(cut, position)
-        return b"".join([*shown, data[position:cut]]), data[cut:]
+    def is_plainly_in(self, data: bytes) -> bool:
+        """With no escape undone."""
+        return bool(self._anywhere.find(data)[0])
+
+    def find(self, data: bytes, is_open: bool) -> tuple[list[tuple[int, int]], int]:
+        """The spans that give a secret away, in order, and how far that is settled.
+
+        With `is_open`, more bytes may follow.
+        """
+        layers = list(Reading(data, is_open).layers())
+        searches = [(each, self._anywhere) for each in layers]
+        spans, settled = [], len(data)
+        for reading, needles in (*searches, (layers[-1].on_one_line(), self._across_lines)):
+            found, pending = needles.find(reading.text)
+            spans += [
+                (reading.origin(start)[0], reading.origin(end - 1)[1]) for start, end in found
+            ]
+            if is_open and (pending < len(reading.text) or not data.endswith(b"\n")):
+                settled = min(settled, reading.origin(pending)[0])
+        most_held = _HELD_BYTES + 8 * max(map(len, self.values.values()))
+        return sorted(spans), max(settled, len(data) - most_held)
+
+    @cached_property
+    def _anywhere(self) -> Needles:
+        values = self.values.values()
+        return Needles(form for each in values for form in forms.wholes(each) | forms.pieces(each))
+
+    @cached_property
+    def _across_lines(self) -> Needles:
+        """No pieces, since nearly every line would end in what may be the start of one."""
+        wholes = (form for each in self.values.values() for form in forms.wholes(each))
+        return Needles(Reading(form, False).on_one_line().text for form in wholes)
 
 
 class MaskedStream:
     """Masks secrets even when they are split across writes."""
 
     def __init__(self, secrets: Secrets) -> None:
-        self._secrets, self._held = secrets, b""
+        self._secrets = secrets
+        self.has_masked = False
+        # The end of the stream so far, how much of it is dealt with, and where a mask last ended.
+        self._data, self._done, self._mask_end = b"", 0, 0
 
     def feed(self, chunk: bytes, is_last: bool = False) -> bytes:
-        shown, self._held = self._secrets.split(self._held + chunk, is_last)
-        return shown
+        """Holds back only what may be the start of a secret or of an escape."""
+        if not self._secrets.values or (not chunk and self._done == len(self._data)):
+            return chunk
+        # Whole lines seldom leave anything open, which spares working out where that would be.
+        cut = chunk.rfind(b"\n") + 1
+        if _LARGE_BYTES < cut < len(chunk):
+            return self._mask(chunk[:cut], False) + self._mask(chunk[cut:], is_last)
+        return self._mask(chunk, is_last)
 
-
-def _start_of_part(data: bytes, secret: bytes) -> int:
-    start = max(len(data) - len(secret) + 1, 0)
-    while (start := data.find(secret[:1], start)) >= 0:
-        if secret.startswith(data[start:]):
-            return start
-        start += 1
-    return len(data)
-
-
-def _spellings(value: str) -> Iterator[str]:
-    """As programs write it in XML, JSON and addresses too."""
-    lines = (line.strip() for line in value.splitlines())
-    for text in {value.strip(), *(line for line in lines if len(line) >= _SHORTEST_LINE)}:
-        in_xml = html.escape(text, quote=False)
-        in_attribute = in_xml.replace('"', "&quot;")
-        yield from (text, in_xml, in_attribute, in_attribute.replace("'", "&apos;"))
-        yield from (json.dumps(text)[1:-1], quote(to_bytes(text), safe=""))
+    def _mask(self, chunk: bytes, is_last: bool) -> bytes:
+        data, done, shown = self._data + chunk, self._done, []
+        spans, settled = self._secrets.find(data, is_open=not is_last)
+        for start, end in spans:
+            if start < settled and end > done:
+                if start >= self._mask_end:
+                    shown += [data[done:start], _MASK]
+                # A colour that ends within the secret would otherwise go on.
+                shown += _COLOUR.findall(data, max(start, done), end)
+                done = self._mask_end = end
+                self.has_masked = True
+        shown.append(data[done:settled])
+        dropped = max(settled - _CONTEXT_BYTES, 0)
+        self._data, self._done = data[dropped:], max(done, settled) - dropped
+        self._mask_end -= dropped
+        return b"".join(shown)

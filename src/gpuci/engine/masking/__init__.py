@@ -1,0 +1,1 @@
+"""Finds secrets in what a job prints and leaves, however they are spelled."""
