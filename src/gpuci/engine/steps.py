@@ -23,6 +23,10 @@ class CacheSpec:
     # Its own folder, whose name means nothing.
     folder: str
     limit: int
+    # The compiler's own folders of headers.
+    system: Sequence[str] = ()
+    # The source as the preprocessor left it, if the commands keep that.
+    preprocessed: str | None = None
 
 
 @dataclass(frozen=True)
