@@ -80,7 +80,7 @@ def _of_other_side(shared: findings.Shared) -> Annotation | None:
 def _place(job: JobResult, file: str | None, line: int | None) -> tuple[str | None, int | None]:
     """The job's own file stands in for one that is not in the repository."""
     path = job.source_path(file)
-    return (path, line) if path else (job.source_path(job.name), None)
+    return (path, line) if path else (job.source_path(job.file), None)
 
 
 def _of_failure(problem: Problem, told: set[Hashable]) -> Iterator[Annotation]:

@@ -116,18 +116,17 @@ class Benchmark(Record):
 
 
 class Resources(Record):
-    """What one kernel takes on one architecture."""
+    """What one kernel takes on one architecture. A figure that is unknown is absent."""
 
     kernel: Line
-    # Unknown for an AMD kernel that calls into another file.
-    registers: int | None
+    registers: int | None = None
     scalar_registers: int | None = None
-    spill_bytes: int
-    # Unknown with recursion.
-    stack_bytes: int | None
-    shared_bytes: int
+    spill_bytes: int | None = None
+    stack_bytes: int | None = None
+    shared_bytes: int | None = None
     block_size: int | None = None
     occupancy_percent: float | None = None
+    why_unknown: Line | None = None
 
 
 class Diagnostic(Record):
@@ -301,6 +300,8 @@ class JobResult(Record):
     counts: list[KernelCounts] | None = None
     base: BaseSide | None = None
     diagnostics: list[Diagnostic] | None = None
+    # Which run of its file it is, if there are several.
+    run: Line | None = None
     suite: Line | None = None
     item: Line | None = None
     level: int | None = None
@@ -330,6 +331,11 @@ class JobResult(Record):
         """From the top of the repository, for a file that is in it."""
         path = posixpath.normpath(posixpath.join(self.folder or "", file)) if file else "/"
         return None if path.startswith(("/", "../")) or path == ".." else path
+
+    @property
+    def file(self) -> str:
+        """Its name, less any run's."""
+        return self.name.removesuffix(f"[{self.run}]") if self.run else self.name
 
     @property
     def leg(self) -> str:
