@@ -65,6 +65,13 @@ def test_masks_count_within_the_inherited_one(project, amd):
     assert 'HIP_VISIBLE_DEVICES="" hides every GPU' in project.test().job["message"]
 
 
+def test_an_ignored_error_fails_though_the_runtime_forgets_it(project, amd):
+    source = "int main() { void* p; (void)hipMalloc(&p, %s); (void)hipFree(p); }"
+    project.write({"fits.hip": source % "8", "huge.hip": source % "~0ul"})
+    project.env["STANDIN_FORGETS"] = "1"
+    assert project.test().statuses == {"fits.hip": "pass", "huge.hip": "fail"}
+
+
 def test_a_machine_with_both_vendors(project, amd):
     fake_smi(project, H100)
     project.write({"a.hip": PASSING})

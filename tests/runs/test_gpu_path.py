@@ -100,6 +100,12 @@ def test_timings_say_what_is_doubtful(project, gpu):
         assert doubt in outcome.stdout
 
 
+def test_a_clock_that_sags_below_its_lock_is_warned_of(project, gpu):
+    project.write({"k.cu": PLAIN_TIMED})
+    gpu.configure(targets={"name": "here", "provider": "local", "tuning": {"clocks_mhz": 1830}})
+    assert "fell to 1500 MHz, though `clocks_mhz` is 1830" in project.test().stdout
+
+
 def test_runs_auto_stops_after_half_a_second_of_steady_samples(project, gpu):
     project.write({"k.cu": PLAIN_TIMED})
     project.env["STANDIN_KERNEL_MS"] = "4"

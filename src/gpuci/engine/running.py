@@ -109,7 +109,7 @@ class Runner:
             return
         space = self._space
         space.timed.steps.append((run.step, run.allow_gpu_errors))
-        untimed = _add_benchmarks(space.result.benchmarks, run.report, space.timed.stem)
+        untimed = _add_benchmarks(space.result.benchmarks, run.report, space.timed.stem, self._job)
         if run.report.samples_dropped:
             space.note("the program took more samples than gpuci keeps, so the last are left out")
         for name in () if run.report.samples_dropped else untimed:
@@ -143,18 +143,21 @@ async def measure(
             lost = await machine.pool.examine(-1, done.ending, had_them_alone=False)
             status = Status.ERROR if lost else verdict.status
             raise JobEnded(status, f"in a round of the comparison, {lost or verdict.message}")
-        _add_benchmarks(benchmarks, report, space.timed.stem)
+        _add_benchmarks(benchmarks, report, space.timed.stem, job)
     return benchmarks
 
 
-def _add_benchmarks(benchmarks: list[Benchmark], report: Report, stem: str) -> list[str]:
+def _add_benchmarks(
+    benchmarks: list[Benchmark], report: Report, stem: str, job: RunJob
+) -> list[str]:
     """Returns the names of those that have no timing."""
     names, untimed = Counter(each.name for each in benchmarks), []
+    locked_mhz = job.target.tuning.clocks_mhz if job.target.tuning else None
     for series in report.series.values():
         name = series.name or stem
         names[name] += 1
         name += f" #{names[name]}" if names[name] > 1 else ""
-        if benchmark := summarise(series, name):
+        if benchmark := summarise(series, name, locked_mhz):
             benchmarks.append(benchmark)
         else:
             untimed.append(name)

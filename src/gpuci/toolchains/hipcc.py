@@ -29,7 +29,15 @@ MISSING = (
 ENV = {"HIP_PLATFORM": "amd"}
 HOST_OPTIONS = ("--rocm-path", "--rocm-device-lib-path", "--gcc-toolchain", "--gcc-install-dir")
 
-_WATCHED = wrapped("hipGetLastError", "hipDeviceReset", "hipLaunchKernel", "hipLaunchKernel_spt")
+# harness/watch.cpp has a wrapper for each.
+_WATCHED = wrapped(
+    *("hipGetLastError", "hipDeviceReset", "hipLaunchKernel", "hipLaunchKernel_spt"),
+    *("hipMalloc", "hipMallocManaged", "hipMallocAsync", "hipMallocPitch", "hipHostMalloc"),
+    *("hipFree", "hipFreeAsync", "hipHostFree", "hipMemset", "hipMemsetAsync"),
+    *("hipMemcpy", "hipMemcpyAsync", "hipMemcpyToSymbol", "hipMemcpyFromSymbol"),
+    *("hipSetDevice", "hipDeviceSynchronize", "hipStreamSynchronize", "hipEventSynchronize"),
+    *("hipEventRecord", "hipGraphLaunch", "hipLaunchCooperativeKernel"),
+)
 # hipcc runs clang through a shell, and not every version escapes what it passes on.
 _UNSAFE_IN_NAMES = re.compile(r"""[$`"'\\;&|<>()*?\n]""")
 
