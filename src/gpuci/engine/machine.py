@@ -134,7 +134,7 @@ async def prepare_machine(
             transport=transport,
             compilers=compilers,
             containers=containers,
-            pool=GpuPool(remote, target, gpus, info.warn),
+            pool=GpuPool(remote, target, gpus, info.warn, by_index=has_suites),
             shared=shared,
             cores=known.cores,
             arch=arch,
@@ -152,6 +152,9 @@ async def prepare_machine(
             containers.folders.set_result(Folders(root, [known.folder, *checkout]))
         await _look_after_gpus(machine, target, board, has_suites)
         yield machine
+        for loss in await machine.pool.unnoticed_losses() if has_suites else ():
+            error = f"target {info.name}: {loss}. Jobs may have run without it"
+            board.result.errors = [*(board.result.errors or ()), error]
     finally:
         await shared.close()
 

@@ -13,7 +13,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
 
-from gpuci.devices.gpu import MASKS
+from gpuci.devices.gpu import MASKS, ROCR_MASK
 from gpuci.engine.connection import Connection, Request
 from gpuci.engine.steps import ContainerSpec, Step
 from gpuci.errors import TargetError
@@ -154,7 +154,7 @@ class Remote:
         self._send = connection.send
 
     def facts(self) -> Reply[Facts]:
-        return Reply(self._send("facts", variables=MASKS), Facts)
+        return Reply(self._send("facts", variables=(*MASKS, ROCR_MASK)), Facts)
 
     def run(self, step: Step, listener: Listener) -> Reply[Ending]:
         output_bytes = file_bytes = 0
