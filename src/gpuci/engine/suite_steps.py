@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
-from gpuci import credentials, shipped
+from gpuci import credentials, limits, shipped
 from gpuci.devices.gpu import NO_GPU
 from gpuci.engine.board import Board
 from gpuci.engine.claims import Share
@@ -152,6 +152,10 @@ class Script(Listener):
                 earlier = [each for each in self._result.notes if "printed nothing" not in each]
                 self._result.notes = [*earlier, note]
                 self._tell(f"warning: {note}, and is still {self._doing or 'running'}")
+            case "match":
+                name, matches = self._stage.secrets.mask(str(message["name"])), self._result.matches
+                if len(matches) < limits.RETURNED_FILES:
+                    matches[str(message["pattern"]), name] = bool(message["is_new"])
             case "held":
                 self._held(Ending.model_validate(message["ending"]))
             case _:

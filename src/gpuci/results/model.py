@@ -312,6 +312,8 @@ class JobResult(Record):
     tests: TestCounts | None = None
     failed_tests: list[FailedTest] | None = None
     cases: SkipValidation[list[Case]] = Field(default_factory=list, exclude=True)
+    # For each pattern of `artifacts` and file that it matched, whether this run wrote the file.
+    matches: SkipValidation[dict[tuple[str, str], bool]] = Field(default_factory=dict, exclude=True)
     image: Line | None = None
     files: Line | None = None
     setup_log: Line | None = None
