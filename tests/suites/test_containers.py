@@ -48,7 +48,7 @@ def test_a_suite_in_a_container(project, podman, box):
     run = """
         test -z "$(command -v python3)"
         echo $(cat /installed) $CARRIED $HF_TOKEN core=$(ulimit -c)
-        test "$ATTACHED" = " $CUDA_VISIBLE_DEVICES"
+        test "$(nvidia-smi -L | wc -l) $CUDA_VISIBLE_DEVICES $CUDA_DEVICE_ORDER" = "1 0 PCI_BUS_ID"
         test "$HF_TOKEN" = "$(cat /shared/expected)"
         df -k /dev/shm | grep -w 131072
         touch "/shared/$GPUCI_ITEM" "$GPUCI_OUTPUT/made"
@@ -135,7 +135,7 @@ def test_twenty_calls_of_gpuci_exec_share_the_slots(project, podman, box):
     assert job["status"] == "pass", job
     trace = Path(job["files"], "output/trace")
     assert len(trace.read_text().splitlines()) == 40
-    assert most_at_once(trace) == {"GPU-0": 2, "GPU-1": 2}
+    assert most_at_once(trace) == {"0": 2, "1": 2}
 
 
 def test_a_held_container_keeps_its_files(project, podman, box):
@@ -185,7 +185,7 @@ def test_the_bazel_example(project, podman, box):
         ("pass", 2),
         ("pass", 1),
     ]
-    assert jobs["multi"]["output"] == "all_reduce, with XLA head, on GPU-0,GPU-1,GPU-2"
+    assert jobs["multi"]["output"] == "all_reduce, with XLA head, on 0,1,2"
 
 
 def test_a_link_brings_back_nothing_from_outside_the_container(project, podman, box):

@@ -47,9 +47,9 @@ def test_it_shares_slots_with_a_run_and_passes_on_the_exit_code(project, host):
     inner = f"{shlex.join(project.command)} exec --gpus all sh -c 'echo $CUDA_VISIBLE_DEVICES'"
     project.suites({"run": f"{inner}; until test -e go; do sleep 0.05; done"}, targets=target)
     run = project.start_suites("-v")
-    read_until(run.stderr, "[s0] GPU-0")
+    read_until(run.stderr, "[s0] 0")
     beside = project.run("exec", "sh", "-c", "echo $CUDA_VISIBLE_DEVICES; exit 7")
-    assert (beside.stdout, beside.code) == ("GPU-1\n", 7)
+    assert (beside.stdout, beside.code) == ("1\n", 7)
     assert project.run("exec", "--gpus", "all", "true").code == 127  # not on this PATH
     assert "shows 2 GPUs, not 3" in project.run("exec", "--gpus", 3, "ls").stderr
     project.write({"go": ""})
@@ -60,7 +60,7 @@ def test_calls_within_calls_do_not_wait_for_themselves(project, host):
     host(1)
     project.suites({"run": "$GPUCI_EXEC $GPUCI_EXEC sh -c 'echo on $CUDA_VISIBLE_DEVICES'"})
     outcome = project.run("exec", "--", *project.command, "run", "-v")
-    assert (outcome.code, "on GPU-0" in outcome.stderr, project.leftovers()) == (0, True, [])
+    assert (outcome.code, "on 0" in outcome.stderr, project.leftovers()) == (0, True, [])
 
 
 def test_one_slot_is_the_whole_gpu_whatever_others_ask(project, host):
@@ -101,7 +101,7 @@ def test_only_a_failure_is_held_and_its_shell_has_the_jobs_environment(project, 
     ]
     assert (project.scratch / "gpuci-GPU-0.lock").exists()
     asked = "echo $FROM $TOKEN $CUDA_VISIBLE_DEVICES ${GITHUB_TOKEN-none} $(ls $GPUCI_OUTPUT)"
-    assert shell.communicate(asked)[0] == "setup secret-value GPU-0 none clue\n"
+    assert shell.communicate(asked)[0] == "setup secret-value 0 none clue\n"
     assert project.finish(client).statuses == {"s0": "pass", "s1": "fail"}
     assert project.leftovers() == []
 

@@ -36,7 +36,7 @@ def test_slots_are_filled_across_gpus_first_and_never_exceeded(project, host, tr
         targets=here(slots_per_gpu=2),
     )
     outcome = project.run_suites()
-    assert most_at_once(trace) == {"GPU-0": 2, "GPU-1": 2, "GPU-2": 2}
+    assert most_at_once(trace) == {"0": 2, "1": 2, "2": 2}
     assert [outcome.jobs[f"s0[{n}]"]["gpus"] for n in range(3)] == [["GPU-0"], ["GPU-1"], ["GPU-2"]]
     assert outcome.jobs["s2"]["message"] == "it needs 4 GPUs, and this target has 3"
     assert (outcome.code, project.leftovers()) == (0, [])
@@ -70,8 +70,8 @@ def test_an_escaped_child_is_gone_before_its_gpu_is_used_again(project, host):
 @pytest.mark.parametrize(
     ("amd", "inherited", "expected"),
     [
-        (False, {"CUDA_VISIBLE_DEVICES": "3,1"}, "GPU-3,GPU-1//"),
-        (False, {"CUDA_VISIBLE_DEVICES": "GPU-2,GPU-0"}, "GPU-2,GPU-0//"),
+        (False, {"CUDA_VISIBLE_DEVICES": "3,1"}, "3,1//"),
+        (False, {"CUDA_VISIBLE_DEVICES": "GPU-2,GPU-0"}, "2,0//"),
         (False, {"CUDA_VISIBLE_DEVICES": "MIG-b,MIG-a"}, "MIG-b,MIG-a//"),
         (True, {"ROCR_VISIBLE_DEVICES": "0,3,4,7"}, "0,1,2,3/0,1,2,3/0,3,4,7"),
         (
@@ -96,6 +96,40 @@ def test_an_inherited_mask_bounds_jobs_and_gpuci_exec(project, host, amd, inheri
     assert project.run("exec", "sh", "-c", MASKS).stdout.strip() == first
 
 
+def test_an_index_always_counts_along_the_bus(project, host):
+    host(3)
+    project.env |= {"CUDA_VISIBLE_DEVICES": "2,1", "CUDA_DEVICE_ORDER": "FASTEST_FIRST"}
+    show = "echo $CUDA_VISIBLE_DEVICES $CUDA_DEVICE_ORDER"
+    run = f"{show}; env -i PATH=$PATH $GPUCI_EXEC sh -c '{show}'"
+    project.suites(
+        {"gpus": 2, "run": run, "env": {"CUDA_DEVICE_ORDER": "FASTEST_FIRST"}},
+        {"gpus": 2, "run": run, "setup": "export CUDA_DEVICE_ORDER=FASTEST_FIRST"},
+        {"gpus": 2, "run": run, "setup": "unset CUDA_DEVICE_ORDER"},
+    )
+    outputs = [job["output"] for job in project.run_suites().jobs.values()]
+    assert outputs == ["2,1 PCI_BUS_ID\n2 PCI_BUS_ID"] * 3
+    assert project.run("exec", "--gpus=2", "sh", "-c", show).stdout == "2,1 PCI_BUS_ID\n"
+
+
+@pytest.mark.parametrize(
+    "first", [{"mig.mode.current": "Enabled"}, {"pci.bus_id": "00000001:01:00.0"}], ids=str
+)
+def test_uuids_stay_where_cuda_may_count_otherwise(project, host, first):
+    host(2).set(0, first)
+    project.env["CUDA_VISIBLE_DEVICES"] = "1"
+    project.suites({"run": "echo $CUDA_VISIBLE_DEVICES"})
+    assert project.run_suites().job["output"] == "GPU-1"
+
+
+def test_a_jetson(project, host):
+    unknown = dict.fromkeys(("memory.used", "memory.total", "power.limit", "pci.bus_id"), "[N/A]")
+    uuid = "54d0709b-558d-5a59-9c65-0c5fc14a21a4"
+    host(1).set(0, unknown | {"uuid": uuid, "name": "Orin (nvgpu)", "compute_cap": "8.7"})
+    project.suites({"run": "echo $CUDA_VISIBLE_DEVICES $GPUCI_ARCH; false"})
+    job = project.run_suites().job
+    assert (job["status"], job["gpus"], job["output"]) == ("fail", [uuid], "0 sm_87")
+
+
 def test_an_empty_mask_means_no_gpu(project, host):
     host(2)
     project.env["CUDA_VISIBLE_DEVICES"] = ""
@@ -105,9 +139,9 @@ def test_an_empty_mask_means_no_gpu(project, host):
     assert "hides every GPU" in project.run("exec", "true").stderr
 
 
-@pytest.mark.parametrize("amd", [False, True])
+@pytest.mark.parametrize("amd", [None, "rocm-smi", "amd-smi"])
 def test_a_gpu_that_someone_else_has_filled_is_avoided(project, host, amd):
-    gpus = host(2, amd=amd)
+    gpus = host(2, amd=bool(amd), amd_tool=amd)
     gpus.set(0, {"memory.used": 73600})
     if not amd:
         gpus.set(1, {"memory.used": "[N/A]", "power.limit": "[N/A]"})
@@ -143,7 +177,7 @@ def test_a_lost_gpu_is_retired_and_its_job_moves(project, host, amd):
     assert list(outcome.statuses.values()) == ["pass", "pass", "pass", "error"]
     assert [job.get("gpus") for job in outcome.jobs.values()] == [gpus.uuids[1:]] * 3 + [None]
     moved, (target,) = outcome.jobs["s0"], outcome.result["targets"]
-    # AMD's numbers close up.
+    # AMD's numbers close up, and NVIDIA's are no longer sure.
     assert (moved["output"], moved["attempts"]) == ("0" if amd else "GPU-1", 1)
     assert "was lost" in moved["notes"][0]
     assert "The target after this failure" in Path(moved["log"]).read_text()
@@ -214,8 +248,12 @@ def test_tuning_without_the_privilege_warns_and_goes_on(project, host):
         assert settings(gpus[0]) == ("Disabled", None, "650.00")
 
 
-def test_amd_tuning_reaches_the_right_card(project, host):
-    gpus = host(2, amd=True)
+@pytest.mark.parametrize(
+    ("tool", "rocm"), [("rocm-smi", 6.4), ("amd-smi", 6.4), ("amd-smi", 7.2), ("amd-smi", 7.9)]
+)
+def test_amd_tuning_reaches_the_right_card(project, host, tool, rocm):
+    gpus = host(2, amd=True, amd_tool=tool)
+    (gpus.folder / "rocm").write_text(str(rocm))
     project.env["HIP_VISIBLE_DEVICES"] = "0"
     tuning = {"clocks_mhz": 1900, "power_limit": 500}
     project.suites({"run": "cat $GPUS/gpu-0; echo; cat $GPUS/gpu-1"}, targets=here(tuning=tuning))
@@ -224,6 +262,13 @@ def test_amd_tuning_reaches_the_right_card(project, host):
     ]
     assert during == [("1900", "500.00"), (None, "650.00")]
     assert settings(gpus[0])[1:] == (None, "650.00")
+
+
+def test_a_limit_that_amd_smi_refuses_with_exit_code_0_is_a_warning(project, host):
+    host(1, amd=True, amd_tool="amd-smi")
+    project.suites({"run": "true"}, targets=here(tuning={"power_limit": 900}))
+    (warning,) = project.run_suites().result["targets"][0]["warnings"]
+    assert "power limit of GPU 0: POWERCAP: Power cap must be between" in warning
 
 
 def test_a_driver_that_refuses_for_a_moment_loses_no_gpu(project, host):

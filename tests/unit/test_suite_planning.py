@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gpuci.config.load import parse_project
+from gpuci.devices.gpu import Gpu
 from gpuci.engine.turns import overlap
 from gpuci.errors import GpuciError
 from gpuci.plan.containers import ImageChoice
@@ -126,6 +127,39 @@ def test_each_engine_is_given_only_the_jobs_nvidia_gpus():
         ["--nv"],
     ]
     assert devices["apptainer"].env == {"CUDA_VISIBLE_DEVICES": "GPU-a,MIG-b"}
+
+
+def numbered(*numbers):
+    gpus = [Gpu("cuda", n, f"GPU-{n}", "", "", None, by_index=True) for n in numbers]
+    return [{"id": gpu.uuid, "vendor": "cuda", "mask": gpu.mask} for gpu in gpus]
+
+
+@pytest.mark.parametrize(
+    ("seen", "mask"),
+    [
+        ({0: 1, 1: 3}, "1,0"),
+        ({0: 0, 1: 1, 2: 2, 3: 3}, "3,1"),
+        ({0: 0, 1: 1, 3: 3}, "GPU-3,GPU-1"),
+    ],
+)
+def test_a_containers_mask_counts_the_gpus_that_it_sees(seen, mask):
+    devices = container_flags.devices_for(numbered(3, 1), spec("docker"))
+    checked = "".join(f"GPU {index}: H100 (UUID: GPU-{n})\n" for index, n in seen.items())
+    assert container_flags.masks_inside(devices, checked)["CUDA_VISIBLE_DEVICES"] == mask
+
+
+def test_under_wsl_podman_asks_for_all_gpus(tmp_path, monkeypatch):
+    monkeypatch.setattr(container_flags, "WSL_DEVICE", tmp_path)
+    devices = container_flags.devices_for(numbered(1, 2), spec("podman"))
+    assert devices.flags == ["--device=nvidia.com/gpu=all"]
+    assert devices.env == {"CUDA_VISIBLE_DEVICES": "GPU-1,GPU-2"}
+
+
+def test_a_jetsons_uuid_goes_to_neither_the_engine_nor_cuda():
+    gpu = Gpu("cuda", 0, "54d0709b-558d", "Orin (nvgpu)", "540.4.0", "sm_87")
+    gpus = [{"id": gpu.uuid, "vendor": "cuda", "mask": gpu.mask}]
+    devices = container_flags.devices_for(gpus, spec("docker"))
+    assert (devices.flags, devices.env["CUDA_VISIBLE_DEVICES"]) == (["--gpus", "all"], "0")
 
 
 def test_an_amd_container_gets_its_render_node_and_a_mask_that_counts_from_it(

@@ -41,7 +41,7 @@ class Gpu:
         if self.language == "hip":
             return {HIP_MASK: str(self.index), CUDA_MASK: str(self.index)}
         # CUDA knows a UUID by its prefix, which a Jetson's lacks.
-        if not self.uuid.startswith(_UUID_STARTS):
+        if self.by_index or not self.uuid.startswith(_UUID_STARTS):
             return {CUDA_MASK: str(self.index), CUDA_ORDER: "PCI_BUS_ID"}
         return {CUDA_MASK: self.uuid}
 
