@@ -8,6 +8,7 @@ PACKAGE = Path(__file__).parent
 INCLUDE_FOLDER = PACKAGE / "native" / "include"
 EXEC_SCRIPT = "native/exec.sh"
 SETUP_SCRIPT = "native/setup.sh"
+RESTORE_SCRIPT = "native/restore.sh"
 # What the visitor of a held job starts.
 _VISIT = ("worker/__init__.py", "worker/processes.py", "worker/visit.py")
 
@@ -32,4 +33,4 @@ def support_files() -> dict[str, Path]:
 
 
 def suite_files() -> dict[str, Path]:
-    return {name: PACKAGE / name for name in (EXEC_SCRIPT, SETUP_SCRIPT, *_VISIT)}
+    return {name: PACKAGE / name for name in (EXEC_SCRIPT, SETUP_SCRIPT, RESTORE_SCRIPT, *_VISIT)}

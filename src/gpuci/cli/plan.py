@@ -58,6 +58,7 @@ def plan(
     from functools import partial
 
     from gpuci import archs
+    from gpuci.cli.untrusted import allowed_variables
     from gpuci.plan.jobs import Overrides
     from gpuci.plan.matrix import Axes, plan_matrix
     from gpuci.providers.quotes import get_quotes, rented
@@ -75,7 +76,7 @@ def plan(
         skipped_tags=skip_tag,
         shard=shard,
         failed=selecting.failed_levels(history, failed_in),
-        env=env,
+        env=allowed_variables(project, env) if untrusted else env,
         image=image,
     )
     chooses_suites = any((names, tag, skip_tag, shard, failed, failed_in, env, level is not None))
