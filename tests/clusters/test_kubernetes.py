@@ -59,7 +59,7 @@ def test_kernels_and_suites_run_in_pods_that_are_then_gone(project, k8s):
     assert outcome.code == 0, outcome.stdout
     for job in outcome.jobs.values():
         pod, *rest = job["output"].split()
-        assert (pod.rpartition("-")[0], rest) == (job["machine"], ["GPU-0", "1024"])
+        assert (pod.rpartition("-")[0], rest) == (job["machine"], ["0", "1024"])
     assert [each["released"] for each in machines(outcome)] == [True, True]
     assert project.finish(kernels).code == 0
     assert k8s.get("jobs") == []

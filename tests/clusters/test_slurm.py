@@ -87,7 +87,7 @@ def test_suites_use_only_the_gpus_that_slurm_gave(project, slurm, way):
     project.suites(suite, targets=hpc(count=2, gpu="H100", **way))
     outcome = project.run_suites()
     assert outcome.statuses == {f"s0:{item}": "pass" for item in range(1, 7)}
-    assert {job["output"] for job in outcome.jobs.values()} == {"yes GPU-1", "yes GPU-2"}
+    assert {job["output"] for job in outcome.jobs.values()} == {"yes 1", "yes 2"}
     wait_until(lambda: slurm.queue() == ["wrap"])
 
 
@@ -102,7 +102,7 @@ def test_the_request_has_every_setting(project, slurm, gpus):
     project.suites(*suites, targets=hpc(modules="cuda/13 gcc", **settings))
     assert project.run_suites().job["output"].splitlines() == [
         "short vision gres:gpu:nvidia_h100_80gb:2 10:00 two words",
-        "yes GPU-0,GPU-1",
+        "yes 0,1",
     ]
     project.suites({"run": "true"}, targets=hpc(modules="absent"))
     job = project.run_suites().job
