@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping
@@ -9,6 +10,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 SLOW_SECONDS = 1800
+# Where GitHub and GitLab put the job's checkout.
+_WORKSPACES = ("GITHUB_WORKSPACE", "CI_PROJECT_DIR")
 
 
 def run(
@@ -17,6 +20,48 @@ def run(
     given: bytes = b"",
     timeout: float = 30,
     env: Mapping[str, str] = {},
+) -> subprocess.CompletedProcess[bytes]:
+    """Every git command goes through here.
+
+    git refuses another user's repository, since its config can run programs. Only a CI job's own
+    checkout is exempt, which in a container has another owner. Naming the repository skips git's
+    check, whereas before git 2.38 `-c safe.directory` is ignored.
+    """
+    done = _run(folder, arguments, given, timeout, env)
+    if _is_refusal(done) and (top := _checkout_of_ci_job(folder)):
+        named = (f"--git-dir={top / '.git'}", f"--work-tree={top}")
+        return _run(folder, (*named, *arguments), given, timeout, env)
+    return done
+
+
+def refusal(folder: Path) -> str | None:
+    """What to tell the user, if git will not read the repository because of its owner."""
+    if not _is_refusal(run(folder, "rev-parse", "--git-dir")):
+        return None
+    top = shlex.quote(str(_nearest_repository(folder) or folder))
+    return (
+        f"git will not read {top}, which another user owns. "
+        f"If you trust it, run `git config --global --add safe.directory {top}`."
+    )
+
+
+def _is_refusal(done: subprocess.CompletedProcess[bytes]) -> bool:
+    return done.returncode == 128 and b"safe.directory" in done.stderr  # in any language
+
+
+def _nearest_repository(folder: Path) -> Path | None:
+    real = folder.resolve()
+    return next((each for each in (real, *real.parents) if os.path.exists(each / ".git")), None)
+
+
+def _checkout_of_ci_job(folder: Path) -> Path | None:
+    top = _nearest_repository(folder)
+    workspaces = (Path(path).resolve() for name in _WORKSPACES if (path := os.environ.get(name)))
+    return top if top and any(map(top.is_relative_to, workspaces)) else None
+
+
+def _run(
+    folder: Path, arguments: Iterable[str], given: bytes, timeout: float, env: Mapping[str, str]
 ) -> subprocess.CompletedProcess[bytes]:
     command = ["git", *arguments]
     try:

@@ -10,8 +10,10 @@ from gpuci.project import git
 
 def load_project_at(revision: str, path: Path | None) -> Project:
     """Its paths still mean the files that are checked out."""
-    commit = git.resolve(path.absolute().parent if path else Path.cwd(), revision)
-    if not commit:
+    folder = path.absolute().parent if path else Path.cwd()
+    if not (commit := git.resolve(folder, revision)):
+        if refusal := git.refusal(folder):
+            raise GpuciError(f"--config-ref: {refusal}")
         raise GpuciError(
             f"--config-ref: git does not know `{revision}` here. In a shallow clone, fetch it."
         )
