@@ -266,3 +266,15 @@ def test_a_pod_ends_itself_in_whichever_way_its_key_allows(project, cloud, allow
     assert machine.state == state
     assert "mounts" not in machine.order  # a stopped pod's volume is billed
     assert project.run("gc", "--remove").code == 0
+
+
+@on_clouds()
+def test_the_next_run_releases_what_a_lost_one_left(project, cloud):
+    pull_the_plug(client := start_lingering(project, cloud))
+    client.wait()
+    (left,) = cloud.left()
+    assert run(project, cloud, name="another").code == 0
+    assert cloud.left() == [left]
+    outcome = run(project, cloud)
+    assert (outcome.code, cloud.left(), ledger(project)) == (0, [], [])
+    assert f"released {left.name}, which an earlier run had left" in outcome.stdout

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator
 from gpuci.config.clouds import CloudTarget
 from gpuci.config.targets import LeasedTarget
 from gpuci.errors import MachineLost, TargetError
+from gpuci.providers.abandoned import release_abandoned
 from gpuci.providers.base import Transport
 from gpuci.providers.lease import Lease
 from gpuci.providers.ledger import Entry
@@ -32,10 +33,12 @@ async def hold(target: LeasedTarget, tab: Tab) -> AsyncIterator[Transport]:
         site = site_for(target, entry.private_folder)
         lease = Lease(site, entry, expires, tab)
         dismiss_reaper = stack.enter_context(reaper_for(entry))
+        sweeping = asyncio.create_task(release_abandoned(target, tab))
 
         async def give_back() -> None:
             await _give_back(site, lease, entry)
             dismiss_reaper()
+            await sweeping
 
         try:
             entry.record.settings |= await site.pin()
