@@ -31,6 +31,23 @@ def test_a_community_pod_with_no_public_address_is_replaced(project, cloud):
     assert "its host has no public address" in outcome.stdout
 
 
+@on_clouds("runpod")
+def test_a_slice_is_rented_only_when_it_is_named(project, cloud):
+    rename_gpu(project, card := "NVIDIA RTX PRO 6000 Blackwell Server Edition")
+    cloud.offers = [Offer(card, memory=96), Offer(f"{card} MIG 1g.24gb", price=0.5, memory=24)]
+    assert [run(project, cloud, gpu=gpu).code for gpu in ("PRO 6000", "PRO 6000 1g.24gb")] == [0, 0]
+    assert [machine.offer for machine in cloud.rented] == cloud.offers
+
+
+@on_clouds("skypilot")
+@pytest.mark.parametrize("gpu", ["H100-MEGA", "H100-SXM"])
+def test_skypilots_own_name_gets_that_machine_and_no_cheaper_one(project, cloud, gpu):
+    rename_gpu(project, "NVIDIA H100 80GB HBM3")
+    cloud.offers.append(Offer(gpu, price=9))
+    assert run(project, cloud, gpu=gpu).code == 0
+    assert [machine.offer for machine in cloud.rented] == cloud.offers[-1:]
+
+
 @on_clouds("runpod", "vastai")
 def test_the_default_image_gets_a_driver_that_can_run_it(project, cloud):
     cloud.offers[0].cuda = "12.4"
@@ -63,6 +80,11 @@ def test_lambdas_limit_of_one_request_a_second_is_waited_out(project, cloud):
         ({"gpu": "RTX_4090", "min_gpu_ram": 30}, "RTX 4090", "NVIDIA GeForce RTX 4090"),
         ({"gpu": "4070 Ti Super"}, "RTX 4070S Ti", "NVIDIA GeForce RTX 4070 Ti SUPER"),
         ({"gpu": "RTX_6000Ada"}, "RTX 6000Ada", "NVIDIA RTX 6000 Ada Generation"),
+        (
+            {"gpu": "RTX PRO 6000 S"},
+            "RTX PRO 6000 S",
+            "NVIDIA RTX PRO 6000 Blackwell Server Edition",
+        ),
         ({"gpu": "a100-80gb"}, "A100 SXM4", "NVIDIA A100-SXM4-80GB"),
     ],
 )
@@ -106,7 +128,7 @@ def test_skypilot_keeps_to_its_cloud_and_sets_a_deadline(project, cloud):
     assert run(project, cloud, infra="gcp", time_limit="10m", max_price=5).code == 0
     (machine,) = cloud.rented
     assert (machine.offer.vendor, machine.deadline) == ("GCP", 12 * 60)
-    assert machine.order["max_hourly_cost"] == 5
+    assert (machine.order["max_hourly_cost"], machine.credentials) == (5, ["GCP"])
     assert "no credentials for azure" in run(project, cloud, infra="azure").job["message"]
 
 

@@ -43,7 +43,7 @@ def failed(message, stdout=""):
 class CliCloud(Cloud):
     """`commands` maps a subcommand to its step, its handler's name and its arguments.
 
-    An argument is written as `-s --long`, `--with-value=`, `positional` or `optional?`.
+    An argument is written as `-s --long`, `--value=`, `--repeated=*`, `positional` or `optional?`.
     """
 
     def connect(self, port):
@@ -79,9 +79,11 @@ class CliCloud(Cloud):
         parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
         parser.error = self._reject
         for argument in self.commands[subcommand][2]:
-            names = argument.rstrip("=?").split()
+            names = argument.rstrip("=?*").split()
             if argument.endswith("?"):
                 parser.add_argument(*names, nargs="?")
+            elif argument.endswith("=*"):
+                parser.add_argument(*names, action="append", default=[])
             elif argument.startswith("-") and not argument.endswith("="):
                 parser.add_argument(*names, action="store_true")
             else:

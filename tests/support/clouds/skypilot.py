@@ -27,6 +27,9 @@ RESOURCES = {
     "labels": {str: str},
 }
 TASK = {"name": str, "resources": RESOURCES, "num_nodes": range(1, 2), "envs": {str: str}}
+WITHHOLD = re.compile(
+    r"(aws|gcp|azure|kubernetes|ssh|slurm|oci|vast|nebius)\.remote_identity=NO_UPLOAD"
+)
 OUTPUT = "-o --output="
 LAUNCH = ["-y --yes", "-d --detach-run", "-c --cluster=", "-i --idle-minutes-to-autostop="]
 # The logger writes to stdout, in colour, even when JSON was asked for.
@@ -75,7 +78,7 @@ class SkyPilot(CliCloud):
     commands: ClassVar = {
         "check": ("check", "_check", ["infra?", OUTPUT]),
         "gpus list": ("offers", "_gpus", ["gpu?", "--infra=", "--all-regions", OUTPUT]),
-        "launch": ("create", "_launch", ["task", *LAUNCH, "--down", "--wait-for="]),
+        "launch": ("create", "_launch", ["task", *LAUNCH, "--down", "--wait-for=", "--config=*"]),
         "status": ("list", "_status", ["name?", "-r --refresh", OUTPUT]),
         "down": ("delete", "_down", ["name", "-y --yes"]),
     }
@@ -196,6 +199,8 @@ class SkyPilot(CliCloud):
         # A name that exists is reused.
         machine = next((each for each in self.alive() if each.name == name), None)
         machine = machine or self.rent(name, self._choose(resources), resources)
+        withheld = {WITHHOLD.fullmatch(each)[1] for each in options.config}
+        machine.credentials = [each for each in self.enabled if each.lower() not in withheld]
         machine.settle()
         if machine.state == "booting":
             return lambda: self._wait_for_down(machine)

@@ -10,7 +10,7 @@ from typing import TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from gpuci.config.clouds import CloudTarget
-from gpuci.devices.names import names_gpu
+from gpuci.devices.names import model_words, names_offer
 from gpuci.errors import TargetError
 from gpuci.providers.lease import Lease
 from gpuci.providers.site import Refused, Site, Thing, Unclear, persist
@@ -68,7 +68,7 @@ class Cloud(Site):
     def is_wanted(self, offer: Offer) -> bool:
         has_memory = offer.memory_gb and "gb" not in offer.gpu.lower()
         name = f"{offer.gpu} {offer.memory_gb:.0f}GB" if has_memory else offer.gpu
-        return offer.count == self.target.gpu_count and names_gpu(self.target.gpu or "", name)
+        return offer.count == self.target.gpu_count and names_offer(self.target.gpu or "", name)
 
     def choose(self, catalog: list[Offer]) -> list[Offer]:
         """Those that may be rented, the cheapest first. With none, it says why."""
@@ -99,7 +99,7 @@ class Cloud(Site):
 
     async def create(self, lease: Lease) -> Thing:
         offers = self.choose(await persist(self.catalog))
-        offers.sort(key=lambda offer: offer in lease.tab.shunned)
+        offers.sort(key=lambda offer: (offer in lease.tab.shunned, self._may_differ(offer)))
         await self.prepare(lease)
         for offer in (tried := offers[:_MOST_TRIES]):
             lease.tab.tell(f"renting {offer}")
@@ -115,6 +115,14 @@ class Cloud(Site):
             f"{self.target.provider} could not supply {which} ({said}). "
             "Try later, or choose another `gpu`"
         )
+
+    def _may_differ(self, offer: Offer) -> bool:
+        """An offer of a bare `H100` may be the PCIe card, and be paid for before that is known."""
+        return _says_sxm(self.target.gpu or "") and not _says_sxm(offer.gpu)
+
+
+def _says_sxm(name: str) -> bool:
+    return any(word.startswith("sxm") for word in model_words(name))
 
 
 def _price(offer: Offer) -> float:

@@ -21,6 +21,8 @@ _INSTALL = "Install SkyPilot with your cloud's extra, as in `pipx install 'skypi
 _NO_CAPACITY = re.compile("Failed to provision all possible|does not contain any instances")
 # Its timer starts a little before the work does.
 _SPARE_MINUTES = 2
+# It copies every cloud's credentials to the machine, and can be told not to only for these.
+_CAN_WITHHOLD = ("aws", "azure", "gcp", "kubernetes", "nebius", "oci", "ssh", "vast")
 
 
 class _Type(BaseModel):
@@ -42,7 +44,7 @@ class SkyPilot(Cloud):
 
     async def catalog(self) -> list[Offer]:
         infra, count = self.target.infra or "", self.target.gpu_count
-        enabled = await self._enabled(infra.partition("/")[0])
+        enabled = await self._enabled(_cloud_of(infra))
         # It takes a pattern, and the names are compared properly afterwards.
         model = re.search(r"\d+", self.target.gpu or "")
         where = [f"--infra={infra}"] if infra else []
@@ -74,8 +76,11 @@ class SkyPilot(Cloud):
         # Told to wait for nothing, its idle timer is a deadline.
         minutes = math.ceil(target.time_limit / 60) + _SPARE_MINUTES
         deadline = ["-i", str(minutes), "--down", "--wait-for", "none"]
+        # The machine needs its own cloud's credentials to keep that deadline.
+        others = (each for each in _CAN_WITHHOLD if each != _cloud_of(offer.place))
+        private = [f"--config={cloud}.remote_identity=NO_UPLOAD" for cloud in others]
         try:
-            await self._run("launch", "-y", "-d", "-c", lease.name, *deadline, str(task))
+            await self._run("launch", "-y", "-d", "-c", lease.name, *deadline, *private, str(task))
         except NoCapacity as error:
             # A launch that failed can leave a part of its cluster.
             await self.remove(thing := Thing(self.kind, lease.name, lease.name))
@@ -103,11 +108,10 @@ class SkyPilot(Cloud):
             raise Unclear(f"sky down failed: {done._replace(errors='').said}")
 
     async def _enabled(self, cloud: str) -> set[str]:
-        cloud = {"k8s": "kubernetes", "*": ""}.get(cloud.lower(), cloud)
         done = await self._run("check", *filter(None, [cloud]), "--output=json")
         workspaces = json_in(done.output, dict[str, dict[str, list[str]]]).values()
         enabled = {name.lower() for each in workspaces for name in each if "compute" in each[name]}
-        if not enabled or (cloud and cloud.lower() not in enabled):
+        if not enabled or (cloud and cloud not in enabled):
             raise Refused(
                 f"SkyPilot has no credentials for {cloud or 'any cloud'}. Run `sky check`"
             )
@@ -125,6 +129,11 @@ class SkyPilot(Cloud):
             is_full = _NO_CAPACITY.search(done.output + done.errors)
             raise (NoCapacity if is_full else Unclear)(f"sky {arguments[0]} failed: {done.said}")
         return done
+
+
+def _cloud_of(infra: str) -> str:
+    cloud = infra.partition("/")[0].lower()
+    return {"k8s": "kubernetes", "*": ""}.get(cloud, cloud)
 
 
 def _offer(found: _Type, infra: str) -> Offer:

@@ -1,27 +1,22 @@
 """Vast.ai's API."""
 
-import re
 import shlex
 
 from pydantic import BaseModel
 
 from gpuci.config.clouds import VastTarget
-from gpuci.devices.names import model_words
 from gpuci.errors import MachineLost
 from gpuci.providers import images
 from gpuci.providers.clouds.api import HttpCloud, Rejected
 from gpuci.providers.clouds.cloud import NoCapacity, Offer, parse
 from gpuci.providers.clouds.login import Rented, log_in, make_key, timer_script
+from gpuci.providers.clouds.vastai_names import names_for
 from gpuci.providers.lease import Lease
 from gpuci.providers.site import State, Thing, Unclear
 from gpuci.text import one_line
 
 _MOST_OFFERS = 64
 _OLDEST_FOR_OUR_IMAGE = 750
-_SERIES = ("", "RTX ", "Tesla ", "Q RTX ", "GTX ")
-_BOARDS = ("", " SXM", " SXM4", " PCIE", " NVL")
-_UNSAID = r"[rg]tx|\d+gb|hbm\w+"
-_SPELLINGS = {" TI SUPER": "S Ti", " SUPER": "S", " TI": " Ti", " ADA": "Ada", " D": "D"}
 _ENDED = ("exited", "unknown", "offline", "stopped")
 # An SSH login lacks the image's PATH, so the machine saves it as it starts.
 _SAVED_PATH = "~/.gpuci-path"
@@ -86,7 +81,7 @@ class Vast(HttpCloud):
     async def catalog(self) -> list[Offer]:
         target = self.target
         query = {
-            "gpu_name": {"in": _names_for(target.gpu)} if target.gpu else None,
+            "gpu_name": {"in": names_for(target.gpu)} if target.gpu else None,
             "num_gpus": {"eq": target.gpu_count},
             "gpu_ram": {"gte": target.min_gpu_ram * 1000} if target.min_gpu_ram else None,
             "cuda_max_good": None if target.image else {"gte": float(images.CUDA_VERSION)},
@@ -170,13 +165,3 @@ class Vast(HttpCloud):
 def _offer(found: _Offer) -> Offer:
     place, memory = (found.geolocation or "").strip(", "), found.gpu_ram and found.gpu_ram / 1024
     return Offer(str(found.id), found.gpu_name, found.num_gpus, found.dph_total, place, memory)
-
-
-def _names_for(gpu: str) -> list[str]:
-    """Its search takes exact names only, such as RTX 4090, Tesla T4 and A100 SXM4."""
-    words = [word.upper() for word in model_words(gpu) if not re.fullmatch(_UNSAID, word)]
-    model = " ".join(words)
-    for ours, theirs in _SPELLINGS.items():
-        model = model.replace(ours, theirs)
-    names = (series + model + board for series in _SERIES for board in _BOARDS)
-    return list(dict.fromkeys([gpu.replace("_", " "), *names]))
