@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shutil
 import signal
 from pathlib import Path
 
@@ -144,7 +146,8 @@ def test_a_pending_job_says_why_and_its_wait_is_bounded(project, slurm, gpus):
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
-        ({"partition": "short"}, "will never start it: PartitionConfig. Lower `time_limit`"),
+        # Slurm gives the first reason at once, and the second when its scheduler has run.
+        ({"partition": "short"}, "never start it: Partition(Config|TimeLimit). Lower `time_limit`"),
         ({"partition": "absent"}, "nvalid partition"),
         ({"gpu_count": 5}, "Slurm refused --gres=gpu:5"),
         ({"gpu": "A100"}, "the config says `gpu: A100`, but this machine has NVIDIA H100"),
@@ -156,8 +159,51 @@ def test_what_cannot_work_is_an_error_that_names_the_cause(project, slurm, gpus,
     project.suites({"run": "true"}, targets=hpc(**settings))
     job = project.run_suites().job
     assert job["status"] == "error"
-    assert words in job["message"]
+    assert re.search(words, job["message"])
     wait_until(lambda: not slurm.queue())
+
+
+def say_while_pending(project, reason):
+    """For what Slurm says only with accounting, or with more nodes than the tests have."""
+    real = (project.bin / "squeue").resolve()
+    project.add_tools(shutil.which("sed"))
+    project.script("squeue", f'{real} "$@" | sed -E "/PENDING/s/[^|]*$/{reason}/"')
+
+
+@pytest.mark.parametrize(
+    ("reason", "partition", "words"),
+    [
+        ("QOSMinGRES", "gpu", "will never start it: QOSMinGRES. Its QOS has a minimum"),
+        ("PartitionNodeLimit", "wide", "takes no job of one node"),
+    ],
+)
+def test_a_job_that_can_never_start_is_given_up(project, slurm, gpus, reason, partition, words):
+    slurm.occupy(4)
+    say_while_pending(project, reason)
+    project.suites({"run": "true"}, targets=hpc(partition=partition, wait_limit=60))
+    assert words in project.run_suites().job["message"]
+
+
+@pytest.mark.parametrize(
+    ("reason", "partition"), [("PartitionNodeLimit", "gpu"), ("PartitionConfig", "short,gpu")]
+)
+def test_a_job_that_may_yet_start_is_waited_for(project, slurm, gpus, reason, partition):
+    slurm.set_node("drain")
+    say_while_pending(project, reason)
+    project.suites({"run": "true"}, targets=hpc(partition=partition))
+    client = project.start_suites()
+    read_until(client.stderr, f"({reason})")
+    slurm.set_node("resume")
+    assert project.finish(client).code == 0
+
+
+def test_a_slice_is_not_asked_for_in_place_of_the_card(project, slurm, gpus):
+    whole, part = "gpu:nvidia_h100_80gb:4(S:0)", "gpu:h100_3g.40gb:2(S:0)"
+    project.suites({"run": 'squeue -h -o "%b"'}, targets=hpc(gpu="H100"))
+    project.script("sinfo", f"echo '{part},{whole}'")
+    assert project.run_suites().job["output"] == "gres:gpu:nvidia_h100_80gb:1"
+    project.script("sinfo", f"echo '{part}'")
+    assert "MIG slices. Give `gpu` or `gres` one of: h100_3g.40gb" in project.run_suites().stdout
 
 
 def test_a_slow_answer_does_not_cost_the_job_its_place(project, slurm, gpus):

@@ -42,6 +42,7 @@ GresTypes=gpu
 NodeName=n1 NodeHostname={host} NodeAddr=127.0.0.1 CPUs=8 Gres=gpu:nvidia_h100_80gb:4
 PartitionName=gpu Nodes=n1 Default=YES MaxTime=INFINITE
 PartitionName=short Nodes=n1 MaxTime=10
+PartitionName=wide Nodes=n1 MinNodes=2
 PartitionName=urgent Nodes=n1 PriorityTier=10 PreemptMode=OFF
 """
 

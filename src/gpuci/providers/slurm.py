@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gpuci.config.clusters import SlurmTarget
-from gpuci.devices.names import names_gpu
+from gpuci.devices.names import names_offer
 from gpuci.errors import MachineLost, TargetError
-from gpuci.providers import ssh
+from gpuci.providers import slurm_reasons, ssh
 from gpuci.providers.commands import Done
 from gpuci.providers.lease import Lease
 from gpuci.providers.shell import Shell, bash, on_cluster
@@ -38,15 +38,6 @@ module load "$@" </dev/null >&2 || { echo "gpuci: module load $* failed" >&2; ex
 """
 _UNDER_WAY = ("PENDING", "CONFIGURING", "RUNNING", "SUSPENDED", "STOPPED", "REQUEUED", "RESIZING")
 _MAYBE_SUBMITTED = re.compile("timed out|Zero Bytes|Connection reset", re.IGNORECASE)
-# Waiting does not help with these reasons. Without accounting, InvalidAccount can pass.
-_HOPELESS = {
-    r"PartitionTimeLimit|\w+MaxWallDuration\w+": "Lower `time_limit`",
-    r"PartitionConfig|PartitionNodeLimit|BadConstraints|\w*Max\w+Per(Job|Node)\w*": (
-        "Lower `time_limit` or what else it asks for, or choose another `partition`"
-    ),
-    r"InvalidQOS|AccountNotAllowed|QOSNotAllowed": "Check `account` and `flags`",
-    r"DependencyNeverSatisfied": "Check `flags`",
-}
 
 
 @dataclass(frozen=True)
@@ -154,22 +145,27 @@ class Slurm(Site):
         await self._shell.close()
 
     async def _state(self, thing: Thing) -> State | None:
-        rows = await self._queue("%T|%N|%r", f"--name={thing.name}", "--states=all")
+        rows = await self._queue("%T|%N|%P|%r", f"--name={thing.name}", "--states=all")
         if not rows:
             return None
-        state, node, reason = rows[0]
+        state, node, partition, reason = rows[0]
         if state == "RUNNING":
             return State(f"running as {thing.id} on {node}", is_ready=True, host=node)
         if state not in _UNDER_WAY:
             why = f"Slurm says {state}" + ("" if reason == "None" else f" ({reason})")
             return State(why, is_leaving=True, problem=MachineLost(why))
         text = f"{state.lower()} as {thing.id}" + ("" if reason == "None" else f" ({reason})")
-        for pattern, fix in _HOPELESS.items():
-            if re.fullmatch(pattern, reason):
-                return State(
-                    text, problem=TargetError(f"Slurm will never start it: {reason}. {fix}")
-                )
+        if fix := await self._fix_for(reason, partition):
+            return State(text, problem=TargetError(f"Slurm will never start it: {reason}. {fix}"))
         return State(text)
+
+    async def _fix_for(self, reason: str, partition: str) -> str | None:
+        if "," in partition:  # the reason is only one partition's
+            return None
+        if reason != slurm_reasons.NODE_LIMIT:
+            return slurm_reasons.fix_for(reason)
+        done = await self._shell.run("sinfo", "-h", "--format=%s", f"--partition={partition}")
+        return slurm_reasons.fix_for(reason, done.output)
 
     async def _queue(self, fields: str, *filters: str) -> list[list[str]]:
         # --all takes in hidden partitions.
@@ -186,20 +182,31 @@ class Slurm(Site):
         target = self.target
         if target.gres or target.device == "cpu" or any(map(_asks_for_gpus, target.flags)):
             return target.gres
-        types = []
+        listed = ""
         if target.gpu:
             where = [f"--partition={target.partition}"] if target.partition else []
-            done = await self._shell.run("sinfo", "-h", "--format=%G", *where)
-            types = re.findall(r"\bgpu:([^:\s,(]+):\d", done.output)
-        # Each site has its own names. With none that fits, the GPU is checked on the node.
-        fitting = sorted((each for each in types if names_gpu(target.gpu or "", each)), key=len)
-        return ":".join(["gpu", *fitting[:1], str(target.gpu_count)])
+            listed = (await self._shell.run("sinfo", "-h", "--format=%G", *where)).output
+        return ":".join(["gpu", *_type_for(target.gpu or "", listed), str(target.gpu_count)])
 
     def _refusal(self, done: Done, what: str) -> Refused:
         if done.code == 127:
             fix = "Check `host`." if self.target.host else "Give the cluster's login `host`."
             return Refused(f"Slurm is not on {self.target.host or 'this machine'}. {fix}")
         return Refused(f"{what}: {done.said}")
+
+
+def _type_for(gpu: str, listed: str) -> list[str]:
+    """Each site has its own names. With none that fits, the GPU is checked on the node."""
+    types = re.findall(r"\bgpu:([^:\s,(]+):\d", listed)
+    if fitting := [each for each in types if names_offer(gpu, each)]:
+        return [min(fitting, key=len)]
+    has_untyped = re.search(r"\bgpu:\d+(?![\w.:])", listed)
+    if not has_untyped and any(names_offer(f"{gpu} MIG", each) for each in types):
+        raise Refused(
+            f"Slurm lists `{gpu}` only as MIG slices. "
+            f"Give `gpu` or `gres` one of: {', '.join(sorted(set(types)))}"
+        )
+    return []
 
 
 def _asks_for_gpus(flag: str) -> bool:
