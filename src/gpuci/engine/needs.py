@@ -1,14 +1,11 @@
 """Waits for the suites that a job needs, and gives it the artifacts that they made elsewhere."""
 
 import asyncio
-import os
-import re
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
-from wcmatch import glob
-
+from gpuci.engine.artifacts import Artifacts, is_edited
 from gpuci.engine.board import Board
 from gpuci.engine.secrets import Secrets
 from gpuci.engine.suite_steps import Stage
@@ -47,14 +44,14 @@ def require_secrets(names: Sequence[str]) -> None:
 
 async def meet_needs(stage: Stage, job: SuiteJob) -> list[str]:
     """Returns notes on what could not be brought here."""
-    notes = []
+    notes, shared = [], stage.machine.shared
+    in_checkout = job.target.provider == "local" and not job.is_base
     for (suite, target), needed in (await _wait_for_needs(stage.board, job)).items():
-        in_one_tree = (
-            needed[0].target.provider == job.target.provider == "local" and not job.is_base
-        )
+        await shared.result(("stale", suite, target), partial(_refuse_stale, stage, needed))
+        in_one_tree = in_checkout and needed[0].target.provider == "local"
         elsewhere = [each for each in needed if each not in stage.share.finished]
         if elsewhere and not in_one_tree:
-            await stage.machine.shared.result((suite, target), partial(_place, stage, elsewhere))
+            await shared.result((suite, target), partial(_place, stage, elsewhere, in_checkout))
         if target == job.target.name and not needed[0].suite.artifacts:
             machines = {stage.board[each].machine for each in elsewhere}
             notes += [
@@ -80,12 +77,39 @@ async def _wait_for_needs(board: Board, job: SuiteJob) -> dict[tuple[str, str], 
     return met
 
 
-async def _place(stage: Stage, jobs: list[SuiteJob]) -> None:
+async def _refuse_stale(stage: Stage, jobs: list[SuiteJob]) -> None:
+    for job in jobs:
+        result = stage.board[job]
+        artifacts = Artifacts(stage.machine.project.folder, job, stage.board)
+        if not (result.status.is_pass and artifacts.stale):
+            continue
+        for pattern in artifacts.stale_patterns():
+            raise JobEnded(
+                Status.ERROR,
+                f"it needs {job.name} on {job.target.name}, whose artifact {pattern} is older "
+                "than the run, and was not written by that suite. Delete it so that it is built "
+                "again, or `touch` it in that suite's `run`",
+            )
+        note = f"it did not write {_some(sorted(artifacts.stale))}, which `needs` does not pass on"
+        result.notes = list(dict.fromkeys([*result.notes, note]))
+
+
+async def _place(stage: Stage, jobs: list[SuiteJob], in_checkout: bool) -> None:
     machine, files = stage.machine, dict[str, Path]()
     for job in jobs:
-        if folder := stage.board[job].files:
-            files |= _artifacts(job, Path(folder, "artifacts"))
+        files |= Artifacts(machine.project.folder, job, stage.board).to_pass_on()
     sent = await upload(machine.remote, files.values())
+    if in_checkout:
+        since, results = stage.options.started_ns, stage.board.result.jobs
+        if edited := [
+            name for name in files if is_edited(Path(machine.root), name, since, results)
+        ]:
+            raise JobEnded(
+                Status.ERROR,
+                f"{jobs[0].suite.name} on {jobs[0].target.name} wrote {_some(edited)}, which also "
+                "changed in the checkout during the run. The checkout is left as it is, and the "
+                f"suite's version is at {files[edited[0]]}. Run again",
+            )
     entries = [
         {"path": f"{machine.root}/{name}", "replaces": True, **sent[path]}
         for name, path in files.items()
@@ -93,15 +117,5 @@ async def _place(stage: Stage, jobs: list[SuiteJob]) -> None:
     await machine.remote.place(files=entries)
 
 
-def _artifacts(job: SuiteJob, folder: Path) -> dict[str, Path]:
-    """Only what the config names, since a target chose these names and this may be a checkout."""
-    patterns = [
-        os.path.normpath(
-            os.path.join(job.suite.working_directory, re.sub(r"\$\{?\w+\}?", "*", each))
-        )
-        for each in job.suite.artifacts
-    ]
-    patterns += [os.path.normpath(f"{each}/**") for each in patterns]
-    names = [str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()]
-    wanted = glob.globfilter(names, patterns, flags=glob.GLOBSTAR | glob.DOTGLOB)
-    return {name: folder / name for name in wanted if ".git" not in name.split("/")}
+def _some(names: Sequence[str]) -> str:
+    return names[0] + (f" and {len(names) - 1:,} more" if names[1:] else "")

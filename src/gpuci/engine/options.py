@@ -1,7 +1,8 @@
 """How a run is carried out, as against what it runs."""
 
+import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 from gpuci.results.model import JobResult
@@ -28,3 +29,5 @@ class RunOptions:
     stream: bool = False
     # How many seconds a job took before, if that is known.
     expect: Callable[[JobResult, str | None], float | None] = lambda job, arch: None
+    # A change to the checkout after this may be one that no target was sent.
+    started_ns: int = field(default_factory=time.time_ns)

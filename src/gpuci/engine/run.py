@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gpuci.config.load import Project
+from gpuci.engine.artifacts import remember_artifacts
 from gpuci.engine.board import Board
 from gpuci.engine.fleet import Fleet
 from gpuci.engine.options import RunOptions
@@ -50,6 +51,8 @@ class Run:
         except TimeoutError:
             for job in self.board.unsettled():
                 self.board.settle(job, Status.CANCELLED, PAST_DEADLINE)
+        finally:
+            remember_artifacts(self._project, self.result.jobs)
 
     def _record_revision(self) -> None:
         result, folder = self.result, self._project.folder

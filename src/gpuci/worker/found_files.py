@@ -70,6 +70,23 @@ class Since:
         return written >= self._start - (0 if written % _NANOSECONDS else _NANOSECONDS)
 
 
+class Changed:
+    """Tells the files that changed after it was made, or after the first one with its marker."""
+
+    def __init__(self, marker: str, existing: list[str]) -> None:
+        os.close(os.open(marker, os.O_CREAT | os.O_RDONLY, 0o600))
+        self._start = os.stat(marker).st_mtime_ns
+        self._before = {_signature(path) for path in existing}
+
+    def is_new(self, path: str) -> bool:
+        signature = _signature(path)
+        if not signature or signature not in self._before:
+            return True
+        # A file that was sent can be from the marker's own tick, but it keeps its older mtime.
+        modified, changed = signature[:2]
+        return changed > self._start or min(modified, changed) >= self._start
+
+
 def _signature(path: str) -> tuple[int, ...]:
     try:
         status = os.stat(path)

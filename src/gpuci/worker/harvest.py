@@ -7,7 +7,7 @@ from pathlib import Path
 from string import Template
 from typing import Callable, Iterator
 
-from .found_files import Since, find
+from .found_files import Changed, Since, find
 from .hosts import Env
 from .wire import Message
 
@@ -24,6 +24,9 @@ class Harvest:
         marker.touch()
         self._reports = [(kind, each) for kind in ("junit", "metrics") for each in suite[kind]]
         self._since = Since(str(marker), [p for _, each in self._reports for p in self._find(each)])
+        artifacts = [path for pattern in suite["artifacts"] for path in self._find(pattern)]
+        # A set-up, an earlier attempt or another job of the run may have written an artifact.
+        self._changed = Changed(str(Path(suite["folder"]).parent / "first-step"), artifacts)
 
     def send(self, tell: Callable[..., None], send_file: Callable[[str, str, int], None]) -> None:
         files_left, bytes_left = self._suite["most_files"], self._suite["most_bytes"]
@@ -63,6 +66,9 @@ class Harvest:
         for pattern in self._suite["artifacts"]:
             found = self._find(pattern)
             others.update(dict.fromkeys(found, "artifacts"))
+            for path in found[: self._suite["most_files"]]:
+                is_new = self._changed.is_new(path)
+                tell(event="match", pattern=pattern, name=self._name(path), is_new=is_new)
             if not found:
                 tell(
                     event="missing", kind="artifacts", name=pattern, reason=self._why_none(pattern)
