@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import sys
 
 import pytest
 
@@ -72,6 +73,21 @@ def test_a_signal_during_start_up(stale, number):
     else:
         assert code == 130
         assert_all_say(stale, "a signal stopped gpuci")
+
+
+def test_a_signal_that_a_library_swallows_still_stops_the_run(stale):
+    swallowing = """if True:
+        import contextlib, signal, gpuci.cli, gpuci.cli.options as options
+        def load(*arguments, load=options.load):
+            with contextlib.suppress(KeyboardInterrupt):
+                signal.raise_signal(signal.SIGTERM)
+            return load(*arguments)
+        options.load = load
+        gpuci.cli.main()
+    """
+    stale.command = [sys.executable, "-c", swallowing]
+    outcome = stale.run_suites()
+    assert (outcome.code, outcome.statuses) == (130, {"s0": "cancelled"})
 
 
 def test_a_link_stays_and_one_bad_path_does_not_spare_the_rest(stale):

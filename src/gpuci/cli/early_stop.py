@@ -23,6 +23,9 @@ _USAGE_ERROR = 2
 _FORMATS = ("json", "junit", "markdown", "html")
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
+# Libraries may swallow a KeyboardInterrupt as they load, so a run looks here before it starts.
+signals_heard: list[int] = []
+
 
 @contextmanager
 def no_stale_reports(arguments: Sequence[str]) -> Iterator[None]:
@@ -31,8 +34,8 @@ def no_stale_reports(arguments: Sequence[str]) -> Iterator[None]:
     earlier = {path: name for path, name in reports.items() if os.path.exists(path)}
     try:
         for number in _SIGNALS if reports else ():
-            if signal.getsignal(number) == signal.SIG_DFL:
-                signal.signal(number, signal.default_int_handler)
+            if signal.getsignal(number) != signal.SIG_IGN:  # nohup
+                signal.signal(number, _interrupt)
         for path in earlier:
             discard(path)
         yield
@@ -42,6 +45,11 @@ def no_stale_reports(arguments: Sequence[str]) -> Iterator[None]:
         if unwritten := {path: name for path, name in wanted.items() if not os.path.exists(path)}:
             _save_failure(unwritten, stop)
         raise
+
+
+def _interrupt(number: int, _: object) -> None:
+    signals_heard.append(number)
+    raise KeyboardInterrupt
 
 
 def _reports_in(arguments: Sequence[str]) -> dict[Path, str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 import typer
 
 from gpuci.cli import comparing
-from gpuci.cli.early_stop import record_stop
+from gpuci.cli.early_stop import record_stop, signals_heard
 from gpuci.cli.options import INTERRUPTED, parse
 from gpuci.config.load import Project
 from gpuci.config.values import parse_seconds
@@ -95,6 +95,8 @@ def _run_with_progress(run: Run, checkpoints: Checkpoints, report: str) -> None:
             progress.tell(line)
 
         async def work() -> None:
+            if signals_heard:
+                raise asyncio.CancelledError
             asyncio.get_running_loop().call_later(0.1, import_module, report)
             await run.execute()
 
