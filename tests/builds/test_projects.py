@@ -97,6 +97,18 @@ def test_the_configured_compiler_comes_first_on_the_path(project, nvcc):
     assert "Cuda compilation tools" in project.build().job["output"]
 
 
+def test_a_failure_inside_a_pipe_fails_the_build(project, compilers):
+    project.add_tools(require("bash"))
+    compile_it = "nvcc -cubin -arch=$GPUCI_ARCH"
+    runs = {
+        "piped": f"{compile_it} k.cu | cat; {compile_it} typo.cu 2>&1 | cat",
+        "bash": f"files=(k.cu); {compile_it} ${{files[0]}} | cat",
+    }
+    builds = [{"name": name, "run": run, "device_code": "*.cubin"} for name, run in runs.items()]
+    project.write({"gpuci.yml": {"builds": builds}, "k.cu": KERNEL, "typo.cu": "oops"})
+    assert project.build("-a", "90").statuses == {"piped": "build_error", "bash": "pass"}
+
+
 def test_other_ways_to_fail(project, compilers):
     runs = {
         "nothing": "true",

@@ -15,6 +15,7 @@ from gpuci.engine.workspace import Workspace
 from gpuci.errors import TargetError
 from gpuci.plan.jobs import ProjectJob
 from gpuci.plan.layout import working_folder
+from gpuci.plan.scripts import build_command
 from gpuci.project.places import Places
 from gpuci.results.model import Status
 from gpuci.toolchains.diagnostics import parse_diagnostics
@@ -28,10 +29,9 @@ async def build_project(space: Workspace, job: ProjectJob, compiler: Compiler) -
     assert job.arch
     cwd, listing = _copy_tree(space, job), f"{space.folder}/device-code.json"
     env = {"TMPDIR": space.folder, **compiler.family.ENV, **job.entry.env, "GPUCI_ARCH": job.arch}
-    command = ["sh", "-e", "-c", job.entry.run]
     building = space.queue(
         Step(
-            [command],
+            [build_command(job.entry.run)],
             cwd,
             job.build_timeout,
             env,

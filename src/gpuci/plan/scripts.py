@@ -1,4 +1,4 @@
-"""The shell commands around a suite's own."""
+"""The shell commands around a suite's own, and a build's."""
 
 import shlex
 from collections.abc import Iterable, Sequence
@@ -19,6 +19,10 @@ def job_command(script: str, arguments: Sequence[str], folder: str, saved: str |
     enter = f"cd {shlex.quote(folder)} || {{ echo 'Check `working_directory`.'; exit 1; }}"
     # All on the script's first line, so that the shell's errors give the right line.
     return _in_shell(f"{_restore(saved)}set -e; {enter}; {script}", arguments)
+
+
+def build_command(script: str) -> list[str]:
+    return _in_shell(f"set -e; {script}")
 
 
 def setup_command(script: str, saver: str, saved: str, secrets: Iterable[str]) -> list[str]:
