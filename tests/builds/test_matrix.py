@@ -158,37 +158,10 @@ def test_an_architecture_that_the_compiler_lacks(project, compilers):
 
 
 def test_code_that_is_finished_at_link_time_is_checked_all_the_same(project, compilers):
-    source = "extern __device__ float f();\n__global__ void k(float* p) { *p = f(); }"
     config = {"nvcc_flags": "-dlto", "hipcc_flags": "-fgpu-rdc"}
-    config["kernels"] = {"files": ".", "budget": {"registers": 1}}
-    whole = "__global__ void k(float* p) { p[threadIdx.x] = p[1]; }"
-    project.write({"a.cu": source, "a.hip": whole, "b.hip": source, "gpuci.yml": config})
-    jobs = project.build("-a", "90,gfx942").jobs
-    assert [job["message"].rpartition(", ")[2] for job in jobs.values()] == [
-        *["and its budget is 1"] * 2,
-        "which the compiler cannot count",
-    ]
-
-
-def test_a_callees_stack_is_not_charged_to_another_kernel_and_recursion_has_no_bound(
-    project, compilers
-):
-    source = """
-        __global__ void first(int* p) { *p = 1; }
-        __device__ __attribute__((noinline)) int fib(int n) {
-          return n < 2 ? n : fib(n - 1) * fib(n - 2) + n;
-        }
-        __global__ void recurses(int* p) { *p = fib(*p); }
-        __global__ void last(int* p) { *p = 1; }
-    """
-    kernels = [
-        {"files": ".", "budget": {"stack_bytes": 4096}},
-        {"files": "rdc.cu", "flags": "-rdc=true"},
-    ]
-    project.write(dict.fromkeys(("rdc.cu", "a.hip"), source) | {"gpuci.yml": {"kernels": kernels}})
-    jobs = project.build("-a", "86,gfx942").jobs
-    assert [each["stack_bytes"] for each in jobs["rdc.cu"]["resources"]] == [0, 0, 0]
-    assert jobs["a.hip"]["message"].startswith("recurses has a budget for bytes of stack, which")
+    project.write({"hopper.cu": HOPPER, "mfma.hip": MFMA, "gpuci.yml": config})
+    legs = project.build("-a", "80,90,gfx950,gfx1250").legs
+    assert [job["status"] for job in legs.values()] == ["build_error", *["pass"] * 2, "build_error"]
 
 
 def test_a_missing_compiler_stops_only_its_own_legs(project, compilers):

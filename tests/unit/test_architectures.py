@@ -10,7 +10,9 @@ from gpuci.plan.binding import bind
 from gpuci.plan.budget import breaches
 from gpuci.plan.jobs import Overrides, plan_builds, plan_tests
 from gpuci.plan.targets import CPU
-from gpuci.toolchains.resources import from_clang, from_ptxas
+from gpuci.toolchains import amd_remarks
+from gpuci.toolchains.ptxas import whole_program
+from gpuci.toolchains.resources import Function, Listing, Printed, named
 from support.components import require
 
 
@@ -91,7 +93,8 @@ def test_older_compilers_output():
         "ptxas info    : Compiling entry function '_Z1kPf' for 'sm_80'\n"
         "ptxas info    : Used 99 registers\n"
     )
-    (kernel,) = from_ptxas(ptxas, "sm_70")
+    calls = Listing({"_Z1kPf": Function(["_Z6calledv"], is_kernel=True), "_Z6calledv": Function()})
+    (kernel,) = named(whole_program(Printed(ptxas, calls), "sm_70"))
     assert (kernel.kernel, kernel.registers, kernel.shared_bytes) == ("k", 40, 512)
     assert (kernel.spill_bytes, kernel.stack_bytes) == (12, 16)
     (unknown,) = breaches([kernel], Budget(occupancy="50%", registers=40))
@@ -102,7 +105,7 @@ def test_older_compilers_output():
     remarks = (
         f"a.hip:1:1: remark:  {each} [-Rpass-analysis=kernel-resource-usage]\n" for each in figures
     )
-    (kernel,) = from_clang("".join(remarks), "gfx90a")
+    (kernel,) = named(amd_remarks.whole_program(Printed("".join(remarks)), Listing(), "gfx90a"))
     assert (kernel.registers, kernel.scalar_registers, kernel.occupancy_percent) == (74, 9, 75)
     assert list(breaches([kernel], Budget(occupancy=80))) == [
         "k reaches 75% occupancy, and its budget is at least 80%"

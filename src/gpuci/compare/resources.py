@@ -3,9 +3,11 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+from gpuci.devices.occupancy import nvidia_percent
 from gpuci.results.model import JobResult, Resources
 
 _FIGURES = ("registers", "spill_bytes", "stack_bytes", "shared_bytes", "occupancy_percent")
+_BLOCK_SIZES = range(32, 1025, 32)
 
 
 @dataclass(frozen=True)
@@ -17,8 +19,8 @@ class ResourceChange:
 
     @property
     def added_spill(self) -> int:
-        grown = self.before and self.after and self.after.spill_bytes - self.before.spill_bytes
-        return max(grown or 0, 0)
+        old, new = (each.spill_bytes if each else None for each in (self.before, self.after))
+        return 0 if old is None or new is None else max(new - old, 0)
 
     @property
     def lost_occupancy(self) -> bool:
@@ -28,27 +30,70 @@ class ResourceChange:
 
 def resource_changes(job: JobResult) -> list[ResourceChange]:
     """Of the kernels that differ."""
+    return [each for each in _pairs(job) if _figures(each.before) != _figures(each.after)]
+
+
+def broken_rules(job: JobResult, rules: Collection[str]) -> Iterator[str]:
+    """A rule that unknown figures leave open is broken too."""
+    if job.base and job.base.state == "identical":
+        return
+    for pair in _pairs(job):
+        if not (pair.before and pair.after):
+            continue
+        name, before, after = pair.kernel, pair.before, pair.after
+        if "new_spill" in rules:
+            if pair.added_spill:
+                yield f"{name} spills {after.spill_bytes} bytes, up from {before.spill_bytes}"
+            elif after.spill_bytes != 0 and None in (before.spill_bytes, after.spill_bytes):
+                yield f"{name} may spill more than in the base: {_why_unknown(before, after)}"
+        if "lost_occupancy" in rules:
+            if pair.lost_occupancy:
+                yield (
+                    f"{name} reaches {after.occupancy_percent:g}% occupancy, "
+                    f"down from {before.occupancy_percent:g}%"
+                )
+            elif doubt := _doubt_about_occupancy(before, after, job.arch or ""):
+                yield f"{name} may have lost occupancy: {doubt}"
+
+
+def _doubt_about_occupancy(before: Resources, after: Resources, arch: str) -> str | None:
+    percents = before.occupancy_percent, after.occupancy_percent
+    if None not in percents or after.occupancy_percent == 100:
+        return None
+    old, new = _demand(before), _demand(after)
+    if not old or not new:
+        return _why_unknown(before, after)
+    if new[0] <= old[0] and new[1] <= old[1]:
+        return None
+    size = after.block_size or before.block_size
+    for threads in [size] if size else _BLOCK_SIZES:
+        was, now = nvidia_percent(arch, threads, *old), nvidia_percent(arch, threads, *new)
+        if was is None or now is None:
+            return f"gpuci does not know the limits of {arch}"
+        if now < was:
+            return (
+                f"blocks of {threads} reach {now:g}%, down from {was:g}%. To judge by its own "
+                "size, give it __launch_bounds__, `launches` or `block_size`"
+            )
+    return None
+
+
+def _demand(kernel: Resources) -> tuple[int, int] | None:
+    registers, shared = kernel.registers, kernel.shared_bytes
+    return None if registers is None or shared is None else (registers, shared)
+
+
+def _why_unknown(before: Resources, after: Resources) -> str:
+    return after.why_unknown or f"in the base, {before.why_unknown or 'there is no figure'}"
+
+
+def _pairs(job: JobResult) -> list[ResourceChange]:
     if not job.base or job.base.resources is None or job.resources is None:
         return []
     old, new = (
         {each.kernel: each for each in side} for side in (job.base.resources, job.resources)
     )
-    changes = (ResourceChange(name, old.get(name), new.get(name)) for name in new | old)
-    return [each for each in changes if _figures(each.before) != _figures(each.after)]
-
-
-def broken_rules(job: JobResult, rules: Collection[str]) -> Iterator[str]:
-    for change in resource_changes(job):
-        if not (change.before and change.after):
-            continue
-        before, after = change.before, change.after
-        if "new_spill" in rules and change.added_spill:
-            yield f"{change.kernel} spills {after.spill_bytes} bytes, up from {before.spill_bytes}"
-        if "lost_occupancy" in rules and change.lost_occupancy:
-            yield (
-                f"{change.kernel} reaches {after.occupancy_percent:g}% occupancy, "
-                f"down from {before.occupancy_percent:g}%"
-            )
+    return [ResourceChange(name, old.get(name), new.get(name)) for name in new | old]
 
 
 def _figures(kernel: Resources | None) -> list[object] | None:

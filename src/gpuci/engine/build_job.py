@@ -30,4 +30,4 @@ async def build_file(space: Workspace, job: FileJob, compiler: Compiler) -> Verd
     space.result.checked = bool(space.result.resources)
     if not space.result.checked:
         space.note("no kernel was compiled. A template needs an instantiation, or `launches`")
-    return judge_budget(space.result.resources, job) or Verdict(Status.PASS)
+    return judge_budget(space.result.resources or [], job) or Verdict(Status.PASS)

@@ -5,23 +5,27 @@ import itertools
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from gpuci.engine.compilers import Compiler
+from gpuci.engine.measuring import measure_kernels, printed
 from gpuci.engine.remote import TOOL_ENV, Transcript, checked
 from gpuci.engine.steps import CacheSpec, Step
 from gpuci.engine.verdict import JobEnded, judge_build
 from gpuci.engine.workspace import Done, Queued, Workspace
 from gpuci.errors import TargetError
 from gpuci.frontend.outline import Kernel
-from gpuci.plan.budget import with_occupancy
 from gpuci.plan.jobs import FileJob, RunJob
-from gpuci.results.model import PAST_DEADLINE, Resources, Status
+from gpuci.results.model import PAST_DEADLINE, Status
 from gpuci.text import one_line
 from gpuci.toolchains.base import Action, Mode, as_argument, first_error
 from gpuci.toolchains.cpu import Cpu
 from gpuci.toolchains.diagnostics import parse_diagnostics
 from gpuci.toolchains.flags import LINKER_INPUTS
+from gpuci.toolchains.hipcc import Hipcc
+from gpuci.toolchains.nvcc import Nvcc
 from gpuci.toolchains.registration import KernelAddress, registration_source
+from gpuci.toolchains.resources import Printed, Unit
 from gpuci.toolchains.survey import RELEVANT_VARIABLES
 
 
@@ -48,9 +52,11 @@ class Builder:
         elif isinstance(job, RunJob) and job.checks.sanitize and job.language == "cuda":
             self._flags.append("-lineinfo")  # which changes no instruction
         self._numbers = itertools.count()
-        self._queued: list[tuple[Queued, bool]] = []
+        self._queued: list[Queued] = []
         self._support: list[str] = []
-        self._kernels: dict[str, Resources] = {}
+        # By the user's file. A file that is compiled again takes the place of its earlier unit.
+        self._units: dict[str, Unit] = {}
+        self._compiling: dict[Queued, tuple[str, Unit]] = {}
         self._all_cached = True
         # Of each step that has succeeded. None where the cache cannot vouch for them.
         self.inputs: list[str | None] = []
@@ -60,21 +66,17 @@ class Builder:
         if not compiler.survey and space.machine.project.config.cache_size:
             space.note(f"nothing is cached, since {compiler.name} did not show its search path")
 
-    def compile(self, source: str, extra_flags: Sequence[str] = ()) -> str:
+    def compile(self, source: str) -> str:
         """Returns what to link."""
-        if source.endswith(LINKER_INPUTS):
-            return source
-        flags = [*self._flags, *extra_flags]
-        action = self._toolchain.compile(source, flags, self._new_path("unit", ".o"))
-        self._queue(self._step(action, self._space.folder), compiles=True)
-        return action.output
+        return source if source.endswith(LINKER_INPUTS) else self._compile(source, source, [])
 
     def compile_with_kernels(self, addresses: Sequence[KernelAddress]) -> str:
         """Compiles the file so that these kernels are instantiated, and known to the launcher."""
         source = self._new_path("kernels", ".cu")
         self._space.place(files=[{"path": source, "text": registration_source(addresses)}])
         header = self._machine.support.path("native/include/gpuci_kernels.h")
-        return self.compile(source, ["-include", header, "-include", as_argument(self._job.name)])
+        file = self._job.name
+        return self._compile(file, source, ["-include", header, "-include", as_argument(file)])
 
     def start_support(self, *sources: str) -> list[str]:
         """Starts on the runtime and these sources of gpuci's own. Returns their objects."""
@@ -97,8 +99,8 @@ class Builder:
             *action.commands,
             self._machine.support.frontend("outline", action.output, listing),
         ]
-        step = self._step(replace(action, commands=commands, output=""), self._space.folder)
-        outlining = self._queue(replace(step, collect=listing))
+        action = replace(action, commands=commands, output="", collect=listing)
+        outlining = self._queue(self._step(action, self._space.folder))
         await self.finish()
         try:
             return checked(list[Kernel], json.loads(outlining.collected))
@@ -107,10 +109,29 @@ class Builder:
 
     async def finish(self) -> None:
         queued, self._queued = self._queued, []
-        for each, compiles in queued:
-            await self._account(await each.done(), compiles)
+        has_new_units = False
+        for each in queued:
+            output = await self._account(done := await each.done())
+            if each in self._compiling:
+                file, unit = self._compiling.pop(each)
+                self._units[file] = replace(unit, printed=printed(output, done.collected))
+                has_new_units = True
+        if has_new_units and isinstance(self._toolchain, Nvcc | Hipcc):
+            units, step_for = (
+                [*self._units.values()],
+                partial(self._step, folder=self._space.folder),
+            )
+            await measure_kernels(self._space, self._job, self._toolchain, units, step_for)
 
-    async def _account(self, done: Done, compiles: bool) -> None:
+    def _compile(self, file: str, source: str, extra_flags: Sequence[str]) -> str:
+        flags = [*self._flags, *extra_flags]
+        action = self._toolchain.compile(source, flags, self._new_path("unit", ".o"))
+        queued = self._queue(self._step(action, self._space.folder))
+        self._compiling[queued] = file, Unit(source, flags, action.output, Printed(""))
+        return action.output
+
+    async def _account(self, done: Done) -> str:
+        """Returns what the step printed."""
         result, job = self._space.result, self._job
         self._all_cached &= done.ending.cached
         result.cached = self._all_cached
@@ -125,11 +146,7 @@ class Builder:
             obstacle = self._toolchain.obstacle(output)
             raise judge_build(done.ending, output, job, self._compiler.name, obstacle)
         self.inputs.append(done.ending.inputs)
-        if compiles and (kernels := self._toolchain.resources(output, job.flags)) is not None:
-            self._kernels |= {kernel.kernel: kernel for kernel in kernels}
-            result.resources = with_occupancy(
-                list(self._kernels.values()), self._arch, job.settings
-            )
+        return output
 
     async def _explain_support(self) -> None:
         for reply, transcript in (self._machine.support_builds[path] for path in self._support):
@@ -160,9 +177,9 @@ class Builder:
     def _new_path(self, kind: str, suffix: str = "") -> str:
         return f"{self._space.folder}/{kind}{next(self._numbers)}{suffix}"
 
-    def _queue(self, step: Step, compiles: bool = False) -> Queued:
+    def _queue(self, step: Step) -> Queued:
         queued = self._space.queue(step, "building")
-        self._queued.append((queued, compiles))
+        self._queued.append(queued)
         return queued
 
     def _step(self, action: Action, folder: str) -> Step:
@@ -170,7 +187,15 @@ class Builder:
         env = {**TOOL_ENV, **action.env, "TMPDIR": folder}
         cache = self._cache_spec(action, folder)
         root, timeout = self._machine.root, self._job.build_timeout
-        return Step(action.commands, root, timeout, env, cache=cache, container=self.container)
+        return Step(
+            action.commands,
+            root,
+            timeout,
+            env,
+            cache=cache,
+            container=self.container,
+            collect=action.collect,
+        )
 
     def _cache_spec(self, action: Action, folder: str) -> CacheSpec | None:
         survey, machine = self._compiler.survey, self._machine

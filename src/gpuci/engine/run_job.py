@@ -22,6 +22,8 @@ async def run_file(space: Workspace, job: RunJob, compiler: Compiler) -> Verdict
     )
     if verdict.status.is_failure:
         return verdict
+    if job.settings.budget and job.target.device == "cpu":
+        space.note("its budget is not checked on a CPU. `gpuci build` checks it with no GPU")
     return judge_budget(space.result.resources, job) or verdict
 
 

@@ -103,7 +103,9 @@ def judge_build(
 
 
 def judge_budget(kernels: Sequence[Resources] | None, job: FileJob) -> Verdict | None:
-    broken = list(breaches(kernels or (), job.settings.budget)) if job.settings.budget else []
+    """`kernels` is None where nothing was compiled for a GPU."""
+    budget = job.settings.budget
+    broken = list(breaches(kernels, budget)) if budget and kernels is not None else []
     return Verdict(Status.FAIL, "; ".join(broken)) if broken else None
 
 

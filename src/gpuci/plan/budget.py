@@ -30,18 +30,18 @@ def with_occupancy(
         shapes = [(prod(each.block), each.shared_bytes) for each in launches if _runs(each, kernel)]
         if not shapes and (threads := kernel.block_size or settings.block_size):
             shapes = [(threads, 0)]
-        options = [
-            (
-                nvidia_percent(arch, threads, kernel.registers or 0, kernel.shared_bytes + more),
-                threads,
-            )
-            for threads, more in shapes
-        ]
+        options = [(_occupancy(kernel, arch, threads, more), threads) for threads, more in shapes]
         percent, size = min(options, key=lambda each: each[0] or 0, default=(None, None))
         worked_out.append(
             kernel.model_copy(update={"occupancy_percent": percent, "block_size": size})
         )
     return worked_out
+
+
+def _occupancy(kernel: Resources, arch: str, threads: int, dynamic_bytes: int) -> float | None:
+    if kernel.registers is None or kernel.shared_bytes is None:
+        return None
+    return nvidia_percent(arch, threads, kernel.registers, kernel.shared_bytes + dynamic_bytes)
 
 
 def _runs(launch: Launch, kernel: Resources) -> bool:
@@ -56,16 +56,24 @@ def _runs(launch: Launch, kernel: Resources) -> bool:
 
 
 def breaches(kernels: Sequence[Resources], budget: Budget) -> Iterator[str]:
+    if not kernels and budget.model_dump(exclude_none=True):
+        yield (
+            "it has a budget, but no kernel was compiled. A template needs an instantiation, "
+            "or `launches`. A file with no kernel needs no budget"
+        )
     for kernel in kernels:
+        unknown = f"which is unknown: {kernel.why_unknown or 'the compiler gave no figure'}"
         for key, what in _LIMITED.items():
             used, limit = getattr(kernel, key), getattr(budget, key)
             if limit is not None and used is None:
-                yield f"{kernel.kernel} has a budget for {what}, which the compiler cannot count"
+                yield f"{kernel.kernel} has a budget for {what}, {unknown}"
             elif limit is not None and used > limit:
                 yield f"{kernel.kernel} uses {used} {what}, and its budget is {limit}"
         if budget.occupancy is None:
             continue
-        if kernel.occupancy_percent is None:
+        if kernel.registers is None:
+            yield f"{kernel.kernel} has a budget for occupancy, {unknown}"
+        elif kernel.occupancy_percent is None:
             yield (
                 f"{kernel.kernel} has a budget for occupancy, which cannot be worked out. "
                 "Give it __launch_bounds__, `launches` or `block_size`"

@@ -65,14 +65,16 @@ def _print_resources(
     every = [(job, kernel) for job in jobs for kernel in job.resources or ()]
     shown = every
     if len(every) > _MOST_KERNEL_ROWS and not verbose:
-        shown = [pair for pair in every if pair[1].spill_bytes][:_MOST_KERNEL_ROWS]
+        shown = [pair for pair in every if pair[1].spill_bytes != 0][:_MOST_KERNEL_ROWS]
     rows: list[Row] = [
         {
             "File": labels[job.id],
             "Kernel": kernel.kernel,
             "Arch": job.arch or "",
             **resource_cells(kernel),
-            "Spills": Text(str(kernel.spill_bytes), "yellow" if kernel.spill_bytes else ""),
+            "Spills": Text(
+                resource_cells(kernel)["Spills"], "yellow" if kernel.spill_bytes else ""
+            ),
         }
         for job, kernel in sorted(shown, key=lambda pair: (labels[pair[0].id], pair[1].kernel))
     ]
@@ -80,7 +82,7 @@ def _print_resources(
         console.print()
         print_table(console, ["File", "Kernel", "Arch", *RESOURCE_FIGURES], rows, RESOURCE_FIGURES)
     if len(shown) < len(every):
-        which = "Only those that spill are shown" if shown else "None spills"
+        which = "Only those that spill, or may, are shown" if shown else "None spills"
         console.print(f"\n{len(every):,} kernels were compiled. {which}; -v shows them all.")
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
 
 from gpuci.config.targets import Target
-from gpuci.results.model import Resources, Status
+from gpuci.results.model import Status
 
 Command = list[str]
 # What a program is built to show of itself as it runs.
@@ -52,6 +52,8 @@ class Action:
     listings: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     links: bool = False
+    # A file that they write for gpuci to read.
+    collect: str | None = None
 
 
 class Obstacle(NamedTuple):
@@ -83,9 +85,6 @@ class Toolchain(Protocol):
 
     def obstacle(self, output: str) -> Obstacle | None:
         """Reads a failed build's output."""
-
-    def resources(self, output: str, flags: Sequence[str]) -> list[Resources] | None:
-        """Reads what `compile` printed. None if this compiler builds for no GPU."""
 
 
 class Family(Protocol):

@@ -13,7 +13,7 @@ _START = re.compile(
 )
 # Lines that end a diagnostic, and belong to none.
 _OTHER = re.compile(
-    r"ptxas info|\.(visible|weak|entry|maxntid|reqntid)|.*remark: |Remark: |In file included"
+    r"ptxas info|.*:\d+: Function Name: |.*remark: |Remark: |In file included"
     r"|\d+ (catastrophic )?(error|warning)s? |compilation terminated|Compilation terminated"
     r"|\S+: (In|At) |g?make\b|ptxas fatal +: Ptx assembly aborted|\[ *\d+%\]"
 )

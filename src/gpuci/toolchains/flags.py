@@ -31,6 +31,7 @@ _JOINED = ("-D", "-U", "-I", "-L", "-l")
 _NOT_LIBRARIES = ("-lineinfo", "-lib", "-link", "-ldir", "-lto", "-ltoir")
 LINKER_INPUTS = (".o", ".a", ".so")
 ARCH_OPTIONS = ("-arch", "-code", "-gencode", "--offload-arch")
+LINK_TIME = ("-dlto", "--dlink-time-opt")
 # These differ from file to file, and choose none of a compiler's programs or own folders.
 PER_FILE = (*ARCH_OPTIONS, "-D", "-U", "-I", "-isystem", "-include", "-l", "-L", "-x")
 
@@ -88,10 +89,9 @@ def without(flags: Sequence[str], *names: str) -> list[str]:
 
 
 def for_one_leg(flags: Sequence[str]) -> list[str]:
-    """A leg builds machine code, for its own architecture alone. -dlto would put that off."""
-    at_link_time = ("-dlto", "--dlink-time-opt")
-    relocatable = ["-rdc=true"] if only(flags, *at_link_time) else []
-    return [*without(flags, *ARCH_OPTIONS, *at_link_time), *relocatable]
+    """A leg builds for its own architecture alone. -arch=lto_90 also stands for -dlto."""
+    implied = ["-dlto"] if any(arch.startswith("lto_") for arch in values(flags, "-arch")) else []
+    return [*without(flags, *ARCH_OPTIONS), *linker_inputs(flags), *implied]
 
 
 def linker_inputs(flags: Sequence[str]) -> list[str]:

@@ -1,10 +1,11 @@
 """AMD's compiler."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from gpuci.results.model import Resources
+from gpuci.toolchains import amd_remarks
 from gpuci.toolchains.base import (
     NO_MAIN,
     WATCH,
@@ -16,7 +17,7 @@ from gpuci.toolchains.base import (
     wrapped,
 )
 from gpuci.toolchains.flags import ARCH_OPTIONS, PER_FILE, linker_inputs, only, without
-from gpuci.toolchains.resources import from_clang
+from gpuci.toolchains.resources import LINKED, Printed, Unit, named
 
 KEY = "hipcc"
 PLACES: Sequence[str] = ("$ROCM_PATH/bin/hipcc", "hipcc")
@@ -40,6 +41,13 @@ _WATCHED = wrapped(
 )
 # hipcc runs clang through a shell, and not every version escapes what it passes on.
 _UNSAFE_IN_NAMES = re.compile(r"""[$`"'\\;&|<>()*?\n]""")
+_REMARKS = (
+    "-Rpass-analysis=kernel-resource-usage",
+    # Where lld finishes the code, its threads would mix one kernel's lines with another's.
+    "--start-no-unused-arguments",
+    *("-Xoffload-linker", "--lto-partitions=1"),
+    "--end-no-unused-arguments",
+)
 
 
 def describe(version_output: str) -> str | None:
@@ -75,12 +83,12 @@ class Hipcc:
         if source.endswith(".c"):
             options = ["-x", "c", *without(flags, *ARCH_OPTIONS, "-std"), "-c"]
             return self._action(source, output, options)
-        options = [*self._as_hip(flags), "-Rpass-analysis=kernel-resource-usage"]
-        # Relocatable code stays bitcode until it is linked, so a pass of its own must finish it.
-        finishing = [[*options, "-fno-gpu-rdc", "--cuda-device-only", "-S"]]
-        return self._action(
-            source, output, *(finishing if "-fgpu-rdc" in flags else []), [*options, "-c"]
-        )
+        action = self._action(source, output, [*self._as_hip(flags), *_REMARKS, "-c"])
+        if not _is_relocatable(flags):
+            return action
+        # Relocatable code stays bitcode until it is linked, so a pass of its own must check it.
+        first = self._list_calls(source, flags, output)
+        return replace(action, commands=[*first.commands, *action.commands], collect=first.collect)
 
     def preprocess(self, source: str, flags: Sequence[str], output: str) -> Action:
         return self._action(source, output, [*self._as_hip(flags), "--cuda-device-only", "-E"])
@@ -98,19 +106,54 @@ class Hipcc:
     def obstacle(self, output: str) -> None:
         return None
 
-    def resources(self, output: str, flags: Sequence[str]) -> list[Resources]:
-        return from_clang(output, self.arch)
+    def second_looks(
+        self, units: Sequence[Unit], flags: Sequence[str], stem: str
+    ) -> dict[str, Action]:
+        if not _is_relocatable(flags):
+            return {
+                unit.source: self._list_calls(unit.source, unit.flags, f"{stem}{number}.s")
+                for number, unit in enumerate(units)
+                if amd_remarks.may_hide_spills(unit.printed)
+            }
+        command = [self.program, f"--offload-arch={self.arch}", "--hip-link", "-x", "none"]
+        command += [*(unit.output for unit in units), *linker_inputs(flags)]
+        command += [*without(flags, *ARCH_OPTIONS, "-x"), "--cuda-device-only", *_REMARKS]
+        return {LINKED: Action([[*command, "-o", f"{stem}.o"]], f"{stem}.o", env=ENV)}
+
+    def resources(self, units: Sequence[Unit], looks: Mapping[str, Printed]) -> list[Resources]:
+        if LINKED in looks:
+            compiled = [unit.printed for unit in units]
+            return named(amd_remarks.linked_program(compiled, looks[LINKED], self.arch))
+        return named(
+            kernel
+            for unit in units
+            for kernel in amd_remarks.whole_program(
+                unit.printed, looks.get(unit.source, unit.printed).listing, self.arch
+            )
+        )
+
+    def _list_calls(self, source: str, flags: Sequence[str], assembly: str) -> Action:
+        options = [flag for flag in self._as_hip(flags) if not flag.startswith("-foffload-lto")]
+        options += [*_REMARKS, "-fno-gpu-rdc", "--cuda-device-only", "-S"]
+        action, calls = self._action(source, assembly, options), f"{assembly}.calls"
+        listing = [*self.support.helper("frontend.calls"), calls, assembly]
+        return replace(action, commands=[*action.commands, listing], output="", collect=calls)
 
     def _as_hip(self, flags: Sequence[str]) -> list[str]:
         harness = ["-include", self.support.path("native/include/gpuci_prelude.h")]
         # Until it has seen -x, hipcc puts one before anything named like a source, even a header.
         return ["-x", "hip", *harness, *without(flags, *ARCH_OPTIONS, "-x")]
 
-    def _action(self, source: str, output: str, *passes: Sequence[str]) -> Action:
+    def _action(self, source: str, output: str, options: Sequence[str]) -> Action:
         include = self.support.path("native/include")
         start = [self.program, f"--offload-arch={self.arch}", f"-I{include}"]
-        commands = [[*start, *options, as_argument(source), "-o", output] for options in passes]
+        command = [*start, *options, as_argument(source), "-o", output]
         # -MD lists what one pass read. With these, the host and device passes both add to a list.
         listing = f"{output}.headers"
         env = ENV | {"CC_PRINT_HEADERS": "1", "CC_PRINT_HEADERS_FILE": listing}
-        return Action(commands, output, [listing], env)
+        return Action([command], output, [listing], env)
+
+
+def _is_relocatable(flags: Sequence[str]) -> bool:
+    chosen = only(flags, "-fgpu-rdc", "-fcuda-rdc", "-fno-gpu-rdc", "-fno-cuda-rdc")
+    return bool(chosen) and not chosen[-1].startswith("-fno-")

@@ -1,11 +1,13 @@
 """NVIDIA's compiler."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
+from gpuci import archs
 from gpuci.results.model import Resources
+from gpuci.toolchains import ptxas
 from gpuci.toolchains.base import (
     HOST_SOURCES,
     NO_MAIN,
@@ -18,8 +20,16 @@ from gpuci.toolchains.base import (
     refuse_names,
     wrapped,
 )
-from gpuci.toolchains.flags import ARCH_OPTIONS, PER_FILE, linker_inputs, only, values, without
-from gpuci.toolchains.resources import from_ptxas
+from gpuci.toolchains.flags import (
+    ARCH_OPTIONS,
+    LINK_TIME,
+    PER_FILE,
+    linker_inputs,
+    only,
+    values,
+    without,
+)
+from gpuci.toolchains.resources import LINKED, Printed, Unit, named
 
 KEY = "nvcc"
 PLACES: Sequence[str] = ("$CUDA_HOME/bin/nvcc", "$CUDA_PATH/bin/nvcc", "nvcc")
@@ -40,8 +50,6 @@ _WATCHED = wrapped(
 # nvcc passes names to a shell, in double quotes, and splits its options' values at commas.
 _UNSAFE_IN_NAMES = re.compile(r'[$`"\\,\n]')
 _RELOCATABLE = re.compile(r"-+(rdc|dc|dlto|relocatable|device-c|dlink|optf|options-file)|.*lto_\d")
-# ptxas does not print launch bounds, but the PTX that it was given has them.
-_PRINT_LAUNCH_BOUNDS = r"""grep -hsE '^[. a-z]*\.entry |^\.(max|req)ntid ' "$0".*ptx; :"""
 
 
 def describe(version_output: str) -> str | None:
@@ -70,14 +78,25 @@ class Nvcc:
         return self._action(options, self.support.path(source), output)
 
     def compile(self, source: str, flags: Sequence[str], output: str) -> Action:
+        if only(flags, *LINK_TIME) and not only(flags, *ARCH_OPTIONS):
+            # Machine code as well, so that ptxas checks it even where nothing is linked.
+            number = self.arch.removeprefix("sm_")
+            both = [f"-gencode=arch=compute_{number},code={k}_{number}" for k in ("sm", "lto")]
+            flags = [*without(flags, *LINK_TIME), "-rdc=true", *both]
         options = [*without(flags), *self._native_code(flags), "-c"]
         if source.endswith(HOST_SOURCES) and "cu" not in values(flags, "-x"):
             return self._action(options, source, output)
         folder = PurePath(output).parent
         options += [*self._harness(), "-Xptxas", "-v", "--keep", "--keep-dir", str(folder)]
         options += [] if values(flags, "-x") else ["-x", "cu"]
-        bounds = ["sh", "-c", _PRINT_LAUNCH_BOUNDS, str(folder / PurePath(source).stem)]
-        return self._action(options, source, output, bounds)
+        calls, kept = f"{output}.calls", str(folder / PurePath(source).stem)
+        listing = [
+            *self.support.helper("frontend.calls"),
+            calls,
+            kept,
+            str(archs.number(self.arch)),
+        ]
+        return replace(self._action(options, source, output, listing), collect=calls)
 
     def preprocess(self, source: str, flags: Sequence[str], output: str) -> Action:
         # nvcc preprocesses for one architecture only, and lists what it read in a run of its own.
@@ -107,8 +126,23 @@ class Nvcc:
     def obstacle(self, output: str) -> None:
         return None
 
-    def resources(self, output: str, flags: Sequence[str]) -> list[Resources]:
-        return from_ptxas(output, self.arch, any(map(_RELOCATABLE.match, flags)))
+    def second_looks(
+        self, units: Sequence[Unit], flags: Sequence[str], stem: str
+    ) -> dict[str, Action]:
+        if not any(unit.printed.listing.is_relocatable for unit in units):
+            return {}
+        arch = ptxas.built_for("\n".join(unit.printed.text for unit in units), self.arch)
+        command = [self.program, *(unit.output for unit in units), *linker_inputs(flags)]
+        command += [*without(flags, *ARCH_OPTIONS, "-x", "-dc", "--device-c"), f"-arch={arch}"]
+        # nvlink would drop the kernels that no host code launches.
+        command += ["-dlink", "-Xnvlink", "-v,-ignore-host-info", "-Xptxas", "-v"]
+        return {LINKED: Action([[*command, "-o", f"{stem}.o"]], f"{stem}.o")}
+
+    def resources(self, units: Sequence[Unit], looks: Mapping[str, Printed]) -> list[Resources]:
+        compiled = [unit.printed for unit in units]
+        if LINKED in looks:
+            return named(ptxas.linked_program(compiled, looks[LINKED], self.arch))
+        return named(kernel for each in compiled for kernel in ptxas.whole_program(each, self.arch))
 
     def _action(self, options: Sequence[str], source: str, output: str, *then: Command) -> Action:
         listing = f"{output}.d"
@@ -127,6 +161,6 @@ class Nvcc:
         already = rf"sm_{number.rstrip('af')}[af]?\b|^native$|^all$"
         if any(re.search(already, value) for value in values(flags, *ARCH_OPTIONS)):
             return []
-        if only(flags, "-dlto", "--dlink-time-opt"):  # which nvcc refuses beside -gencode
+        if only(flags, *LINK_TIME):  # which nvcc refuses beside -gencode
             return [f"-arch={self.arch}"]
         return ["-gencode", f"arch=compute_{number},code={self.arch}"]

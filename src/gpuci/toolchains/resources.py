@@ -1,93 +1,114 @@
-"""Reads each kernel's resources from what ptxas and AMD's clang print."""
+"""What both vendors' figures for a kernel are worked out from, and the kernels' names."""
 
 import re
 from collections import Counter
-from math import prod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
 
 import pycxxfilt
 
-from gpuci.devices.occupancy import amd_percent
 from gpuci.results.model import Resources
+from gpuci.text import one_line
+from gpuci.toolchains.base import Action, first_error
 
-_ENTRY = re.compile(r"^ptxas info *: Compiling entry function '(\S+)' for '(\w+)'", re.MULTILINE)
-_LAUNCH_BOUNDS = re.compile(r"\.entry (\S+?)\(.*\n\.(?:max|req)ntid ([\d, ]+)")
-_STACK = r"(\d+) bytes (?:cumulative )?stack"
-_REMARK = re.compile(r"remark: .*?(\w[\w /\[\]]*): (\S+) \[-Rpass-analysis=kernel-resource-usage\]")
-_AMD_REGISTER_BYTES = 4
-
-
-def from_ptxas(output: str, arch: str, relocatable: bool = False) -> list[Resources]:
-    """`output` also holds the lines of PTX that name kernels and their launch bounds."""
-    bounds = {
-        name: prod(map(int, sizes.split(","))) for name, sizes in _LAUNCH_BOUNDS.findall(output)
-    }
-    _, *parts = _ENTRY.split(output)
-    found = {}
-    unbounded = re.findall(r"function '(\S+)' cannot be statically determined", output)
-    # What follows a kernel includes the functions that it calls, whose spills are its own too.
-    for symbol, built_for, text in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
-        if relocatable:  # then they are compiled apart, and follow just any kernel
-            text = re.split(rf"Function properties for (?!{re.escape(symbol)}$)", text, flags=re.M)[
-                0
-            ]
-        if built_for.rstrip("af") == arch.rstrip("af"):
-            found[symbol] = Resources(
-                kernel=symbol,
-                registers=max(_figures(text, r"Used (\d+) registers")),
-                spill_bytes=sum(_figures(text, r"(\d+) bytes spill stores")),
-                stack_bytes=None if symbol in unbounded else max(_figures(text, _STACK)),
-                shared_bytes=max(_figures(text, r"(\d+) bytes smem")),
-                block_size=bounds.get(symbol),
-            )
-    return _named(list(found.values()))
+# Among the second looks, which otherwise go by source: the link of all the device code.
+LINKED = ""
 
 
-def _figures(text: str, pattern: str) -> list[int]:
-    return [0, *map(int, re.findall(pattern, text))]
+@dataclass(frozen=True)
+class Function:
+    calls: list[str] = field(default_factory=list)
+    calls_pointer: bool = False
+    # These come only from PTX.
+    is_kernel: bool = False
+    block_size: int | None = None
+    allocates: bool = False
+    # This comes only from AMD's assembly.
+    spill_bytes: int = 0
 
 
-def from_clang(output: str, arch: str) -> list[Resources]:
-    functions: dict[str, dict[str, int]] = {}
-    figures: dict[str, int] = {}
-    for key, value in _REMARK.findall(output):
-        if key == "Function Name":
-            figures = functions[value] = {}
-        elif key == "Dynamic Stack" and value == "True":
-            figures.pop("ScratchSize", None)
-        elif value.isdigit():
-            figures[key.partition(" [")[0].removeprefix("Total")] = int(value)
-    return _named(
-        [
-            Resources(
-                kernel=symbol,
-                registers=each["VGPRs"] + each.get("AGPRs", 0) if "VGPRs" in each else None,
-                scalar_registers=each.get("SGPRs"),
-                spill_bytes=_AMD_REGISTER_BYTES * each.get("VGPRs Spill", 0),
-                stack_bytes=each.get("ScratchSize"),
-                shared_bytes=each["LDS Size"],
-                occupancy_percent=amd_percent(arch, each["Occupancy"])
-                if "Occupancy" in each
-                else None,
-            )
-            for symbol, each in functions.items()
-            if "LDS Size" in each  # only kernels have it
-        ]
-    )
+@dataclass(frozen=True)
+class Listing:
+    """What frontend/calls.py writes."""
+
+    functions: dict[str, Function] = field(default_factory=dict)
+    # The functions that a call through a pointer may reach.
+    pointed_to: list[str] = field(default_factory=list)
+    is_relocatable: bool = False
+
+    def callees(self, name: str) -> list[str]:
+        function = self.functions.get(name, Function())
+        return [*function.calls, *(self.pointed_to if function.calls_pointer else ())]
+
+    def reach(self, kernel: str) -> set[str]:
+        """The kernel, and every function that it may come to call."""
+        reached, pending = {kernel}, [kernel]
+        while pending:
+            new = set(self.callees(pending.pop())) - reached
+            reached |= new
+            pending += new
+        return reached
 
 
-def _named(kernels: list[Resources]) -> list[Resources]:
-    """Parameters are shown only where they tell overloads apart."""
-    signatures = [_demangle(kernel.kernel) for kernel in kernels]
-    counts = Counter(map(_without_parameters, signatures))
-    for kernel, signature in zip(kernels, signatures, strict=True):
+@dataclass(frozen=True)
+class Printed:
+    """What came of one step of a compiler's."""
+
+    text: str
+    listing: Listing = field(default_factory=Listing)
+    succeeded: bool = True
+
+    @property
+    def why_no_figures(self) -> str:
+        """For a link of device code."""
+        if self.succeeded:
+            return "the linker gave no figures"
+        cause = first_error(self.text) or self.text or "it did not finish"
+        return f"the device code does not link: {one_line(cause, 200)}"
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A source that has been compiled."""
+
+    source: str
+    flags: Sequence[str]
+    output: str
+    printed: Printed
+
+
+class GpuToolchain(Protocol):
+    def second_looks(
+        self, units: Sequence[Unit], flags: Sequence[str], stem: str
+    ) -> dict[str, Action]:
+        """What else must run to give true figures. Their files' names start with `stem`."""
+
+    def resources(self, units: Sequence[Unit], looks: Mapping[str, Printed]) -> list[Resources]: ...
+
+
+def named(kernels: Iterable[Resources]) -> list[Resources]:
+    """Replaces symbols with names. Parameters are shown only where they tell overloads apart."""
+    signed = [(_demangle(kernel.kernel), kernel) for kernel in kernels]
+    overloads = Counter(map(_without_parameters, {signature for signature, _ in signed}))
+    seen = Counter[str]()
+    for signature, kernel in signed:
         short = _without_parameters(signature)
-        kernel.kernel = short if counts[short] == 1 else signature
-    theirs = [kernel for kernel in kernels if not kernel.kernel.startswith("gpuci::detail::")]
+        name = short if overloads[short] == 1 else signature
+        seen[name] += 1  # two sources may each have their own
+        kernel.kernel = name if seen[name] == 1 else f"{name} ({seen[name]})"
+    theirs = [kernel for _, kernel in signed if not kernel.kernel.startswith("gpuci::detail::")]
     return sorted(theirs, key=lambda kernel: kernel.kernel)
 
 
+def name_of(symbol: str) -> str:
+    return _without_parameters(_demangle(symbol))
+
+
 def _demangle(symbol: str) -> str:
-    symbol = re.sub(r"^__nv_static_.*?_(?=_Z)", "", symbol)
+    # The prefix of a static kernel gives its own length, and may hold another mangled name.
+    if static := re.match(r"__nv_static_(\d+)_", symbol):
+        symbol = symbol[static.end() + int(static[1]) + 1 :]
     try:
         return (pycxxfilt.demangle(symbol) or symbol).removeprefix("void ")
     except ValueError:
