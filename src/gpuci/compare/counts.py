@@ -87,7 +87,7 @@ def _line_changes(before: KernelCounts, after: KernelCounts, job: JobResult) -> 
     def text(line: LineCounts) -> Hashable:
         """Line numbers shift from commit to commit."""
         is_renamed = job.base and job.base.name and line.file == job.base.name
-        return job.name if is_renamed else line.file, line.source or line.line
+        return job.file if is_renamed else line.file, line.source or line.line
 
     _, gone, new = _paired(before.lines, after.lines, lambda line: (text(line), _figures(line)))
     pairs, gone, new = _paired(gone, new, text)

@@ -35,6 +35,15 @@ from gpuci.config.values import (
 )
 
 
+def _refuse_repeated_names(section: Section, key: str) -> None:
+    seen = set()
+    for index, entry in enumerate(getattr(section, key)):
+        if entry.name in seen:
+            message = f"an earlier {key[:-1]} is also called `{entry.name}`. Rename one."
+            raise problem_at(key, index, "name", message=message)
+        seen.add(entry.name)
+
+
 class Budget(Section):
     """Limits for each kernel, on each architecture."""
 
@@ -75,9 +84,38 @@ class KernelSettings(CheckSettings):
     """How to run the kernels of a file that has no main()."""
 
 
+class NamedRun(KernelSettings):
+    """The settings of one run of a file that has several. No config is written in this form."""
+
+    file: str
+    run: str
+
+
+class RunEntry(Section):
+    """One run of a program. Its settings add to those of its entry."""
+
+    name: Name
+    """Its job is called FILE[NAME]."""
+    args: Arguments = Field(default_factory=list)
+    env: dict[VariableName, Text] = Field(default_factory=dict)
+    flags: Flags = Field(default_factory=list)
+    data: OneOrMore[Name] = Field(default_factory=list)
+    expect: OneOrMore[Pattern] = Field(default_factory=list)
+    reject: OneOrMore[Pattern] = Field(default_factory=list)
+    allow_gpu_errors: bool = False
+    timeout: Seconds | None = None
+
+
 class KernelEntry(KernelSettings):
     files: OneOrMore[Name]
     """Files, folders and globs. One that starts with ! leaves files out."""
+    runs: OneOrMore[Lazy[RunEntry]] = Field(default_factory=list)
+    """Several runs of each file, each a job of its own."""
+
+    @model_validator(mode="after")
+    def _runs_have_their_own_names(self) -> Self:
+        _refuse_repeated_names(self, "runs")
+        return self
 
     @property
     def only_excludes(self) -> bool:
@@ -121,7 +159,8 @@ class Config(CheckSettings):
     kernels: OneOrMore[
         Annotated[Lazy[KernelEntry], BeforeValidator(_as_entry), AlsoAccepts({"type": "string"})]
     ] = Field(default_factory=list)
-    """What to test. A file takes the settings of every entry that names it."""
+    """What to test. A file takes the settings of every entry that names it. Entries that
+    contradict each other, as with different `args`, are separate runs."""
     builds: OneOrMore[Lazy[BuildEntry]] = Field(default_factory=list)
     """Whole projects for `gpuci build`."""
     suites: OneOrMore[Lazy[SuiteEntry]] = Field(default_factory=list)
@@ -154,11 +193,6 @@ class Config(CheckSettings):
     @model_validator(mode="after")
     def _names_make_sense(self) -> Self:
         for key in ("targets", "builds", "suites"):
-            seen = set()
-            for index, entry in enumerate(getattr(self, key)):
-                if entry.name in seen:
-                    message = f"an earlier {key[:-1]} is also called `{entry.name}`. Rename one."
-                    raise problem_at(key, index, "name", message=message)
-                seen.add(entry.name)
+            _refuse_repeated_names(self, key)
         check_needs(self.suites)
         return self

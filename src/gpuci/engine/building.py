@@ -1,9 +1,11 @@
 """Compiles and links one file for one architecture, through the cache."""
 
+import asyncio
 import hashlib
 import itertools
 import json
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
 
@@ -38,7 +40,7 @@ class Builder:
         self._arch, self.container = job.arch, compiler.container
         if self.container:  # its folder is the base's, for a twin
             self.container = replace(self.container, root=space.machine.root)
-        lean = job.name in space.machine.manifest.without_std
+        lean = job.label in space.machine.manifest.without_std
         self._flags = [*job.flags, *(["-DGPUCI_WITHOUT_ALGORITHM"] if lean else [])]
         self._toolchain = compiler.family.toolchain(
             compiler.program, compiler.name, job.arch, space.machine.support
@@ -58,6 +60,7 @@ class Builder:
         self._units: dict[str, Unit] = {}
         self._compiling: dict[Queued, tuple[str, Unit]] = {}
         self._all_cached = True
+        self._has_linked: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         # Of each step that has succeeded. None where the cache cannot vouch for them.
         self.inputs: list[str | None] = []
         if refusal := self._toolchain.refusal([job.name, *job.settings.sources], job.flags):
@@ -65,6 +68,20 @@ class Builder:
         space.place([space.folder])
         if not compiler.survey and space.machine.project.config.cache_size:
             space.note(f"nothing is cached, since {compiler.name} did not show its search path")
+
+    @asynccontextmanager
+    async def after_other_runs(self) -> AsyncIterator[None]:
+        """Of a file's runs that build alike, one goes first, and the rest find its work cached."""
+        job, machine = self._job, self._machine
+        if job.run and self._caches:
+            alike = (machine.root, job.name, self._toolchain, self.container and self.container.image)
+            key = ("built", *alike, *self._flags, *job.settings.sources)
+            if (first := machine.shared.start(key, lambda: self._has_linked)) is not self._has_linked:
+                await asyncio.wait([first])
+        try:
+            yield
+        finally:
+            self._has_linked.cancel()
 
     def compile(self, source: str) -> str:
         """Returns what to link."""
@@ -116,6 +133,8 @@ class Builder:
                 file, unit = self._compiling.pop(each)
                 self._units[file] = replace(unit, printed=printed(output, done.collected))
                 has_new_units = True
+        if self._support and not self._has_linked.done():
+            self._has_linked.set_result(None)
         if has_new_units and isinstance(self._toolchain, Nvcc | Hipcc):
             units, step_for = (
                 [*self._units.values()],
@@ -197,11 +216,14 @@ class Builder:
             collect=action.collect,
         )
 
+    @property
+    def _caches(self) -> bool:
+        is_fixed = not self.container or self.container.is_fixed
+        return bool(self._compiler.survey and self._machine.project.config.cache_size and is_fixed)
+
     def _cache_spec(self, action: Action, folder: str) -> CacheSpec | None:
         survey, machine = self._compiler.survey, self._machine
-        if not survey or not action.listings or not machine.project.config.cache_size:
-            return None
-        if self.container and not self.container.is_fixed:
+        if not survey or not action.listings or not self._caches:
             return None
         image = f" {self.container.image}" if self.container else ""
         return CacheSpec(

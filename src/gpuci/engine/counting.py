@@ -36,7 +36,7 @@ async def count_traffic(head: Workspace, job: RunJob, log: JobLog) -> None:
 
 
 async def _count_base(head: Workspace, twin: RunJob, log: JobLog) -> BaseSide:
-    machine, name = head.machine.base, twin.name if twin.name != head.result.name else None
+    machine, name = head.machine.base, twin.name if twin.name != head.result.file else None
     try:
         if not isinstance(machine, Machine):
             raise _NotCounted(machine)

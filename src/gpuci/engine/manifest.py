@@ -27,7 +27,7 @@ class Manifest:
     to_send: list[str]
     # What each whole-project build gets a copy of, and suites on another machine.
     tree: Tree
-    # The files that cannot be relying on gpuci.h for <algorithm>.
+    # By their labels, the jobs that cannot be relying on gpuci.h for <algorithm>.
     without_std: set[str]
     # A hint, which saves a build. Only the linker can say whether there is a main().
     likely_bare: set[str]
@@ -41,7 +41,7 @@ def make_manifest(
     """`base` is the folder of the base's that suites get, with all that is in it."""
     scanner = IncludeScanner(project.folder)
     # A file's legs all read the same.
-    files = {job.name: job for job in jobs if isinstance(job, FileJob)}
+    files = {job.label: job for job in jobs if isinstance(job, FileJob)}
     read = {name: _read_by(job, scanner) for name, job in files.items()}
     without_std = {
         name
@@ -64,7 +64,7 @@ def make_manifest(
 def files_read(project: Project, jobs: Sequence[Job]) -> set[str]:
     """Those that the config names, or that kernel files lead to."""
     scanner = IncludeScanner(project.folder)
-    files = {job.name: job for job in jobs if isinstance(job, FileJob)}.values()
+    files = {job.label: job for job in jobs if isinstance(job, FileJob)}.values()
     included = _included(project, may_lack=True)
     return set(included).union(*(_read_by(job, scanner) for job in files))
 

@@ -17,9 +17,12 @@ async def run_file(space: Workspace, job: RunJob, compiler: Compiler) -> Verdict
     builder = Builder(space, job, compiler)
     runner = Runner(space, job, builder)
     builder.start_support()  # first, since every job waits for it
-    verdict = await _as_bare_kernels(space, job, builder, runner) or await _as_linked(
-        space, job, builder, runner
-    )
+    async with builder.after_other_runs():
+        verdict = await _as_bare_kernels(space, job, builder, runner) or await _as_linked(
+            space, job, builder, runner
+        )
+    if job.settings.args and space.result.launches is not None:
+        space.note("this file has no main(), so nothing took its `args`")
     if verdict.status.is_failure:
         return verdict
     if job.settings.budget and job.target.device == "cpu":
@@ -32,7 +35,7 @@ async def _as_bare_kernels(
 ) -> Verdict | None:
     """None unless the file links with the launcher's main(), which shows that it has none."""
     stands_alone = not (job.settings.sources or linker_inputs(job.flags) or values(job.flags, "-l"))
-    if not stands_alone or job.name not in space.machine.manifest.likely_bare:
+    if not stands_alone or job.label not in space.machine.manifest.likely_bare:
         return None
     try:
         verdict = await run_bare_kernels(space, job, builder, runner, [])

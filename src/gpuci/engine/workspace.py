@@ -73,7 +73,7 @@ class Workspace:
         self.placings = [machine.files_placed]
         self._ahead = [machine.files_placed.id]
         self._last: Queued | None = None
-        self.timed = Timed(PurePath(result.name).stem)
+        self.timed = Timed(PurePath(result.file).stem)
 
     def place(self, folders: Sequence[str] = (), files: Sequence[Message] = ()) -> None:
         self.placings.append(self.machine.remote.place(folders, files))

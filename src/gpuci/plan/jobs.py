@@ -1,6 +1,7 @@
 """Jobs: a file tested on a target, or a file or project built for an architecture."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -9,12 +10,14 @@ from typing import Self, TypeVar
 
 from gpuci import archs, limits
 from gpuci.archs import Language
-from gpuci.config.models import BuildEntry, Config, KernelSettings
+from gpuci.config.models import BuildEntry, Config, KernelSettings, NamedRun
 from gpuci.config.targets import LeasedTarget, Target
 from gpuci.errors import GpuciError
 from gpuci.plan.checks import CheckFlags, Checks, checks_for
 from gpuci.plan.containers import Container, ImageChoice
 from gpuci.toolchains.flags import for_one_leg
+
+_OF_THE_BUILD = ("language", "sources", "flags", "archs", "budget", "block_size", "launches")
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,13 @@ class Job(ABC):
     twin: Self | None = None
     is_new: bool = False
     is_base: bool = False
+    # Which run of its file it is, if there are several.
+    run: str | None = None
+
+    @property
+    def label(self) -> str:
+        """Its name in reports."""
+        return f"{self.name}[{self.run}]" if self.run else self.name
 
     @property
     @abstractmethod
@@ -62,7 +72,7 @@ class CompiledJob(Job):
 
     @property
     def id(self) -> str:
-        return f"build:{self.name}@{self.target.name}:{self.arch or 'none'}"
+        return f"build:{self.label}@{self.target.name}:{self.arch or 'none'}"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -84,7 +94,7 @@ class RunJob(FileJob):
 
     @property
     def id(self) -> str:
-        return f"test:{self.name}@{self.target.name}"
+        return f"test:{self.label}@{self.target.name}"
 
     @property
     def needs_gpus_known(self) -> bool:
@@ -115,6 +125,7 @@ def plan_tests(
     return _at_least_one(
         RunJob(
             name=file,
+            run=run,
             target=target,
             container=overrides.images.container(config.container, target.container),
             language=settings.language or "cuda",
@@ -126,7 +137,8 @@ def plan_tests(
             checks=checks_for(config, settings, overrides.checks),
             skip=skip_for_arch(settings.archs, target),
         )
-        for file, settings in kernels.items()
+        for name, settings in kernels.items()
+        for file, run in [file_and_run(name, settings)]
         for target in targets
     )
 
@@ -138,15 +150,16 @@ def plan_builds(
     targets: Sequence[Target],
     overrides: Overrides,
 ) -> list[Job]:
-    matrix = list(overrides.archs or config.archs)
+    matrix, builds = list(overrides.archs or config.archs), list(_distinct_builds(kernels))
 
     def jobs() -> Iterator[Job]:
         for target in targets:
             layers = config.container, target.container
-            for file, settings in kernels.items():
+            for file, run, settings in builds:
                 language = settings.language or "cuda"
                 job = FileJob(
                     name=file,
+                    run=run,
                     target=target,
                     container=overrides.images.container(*layers),
                     language=language,
@@ -172,6 +185,23 @@ def plan_builds(
                 yield from _legs(project, list(archs.VENDORS), entry.archs, matrix)
 
     return _at_least_one(jobs())
+
+
+def file_and_run(name: str, settings: KernelSettings) -> tuple[str, str | None]:
+    return (settings.file, settings.run) if isinstance(settings, NamedRun) else (name, None)
+
+
+def _distinct_builds(
+    kernels: Mapping[str, KernelSettings],
+) -> Iterator[tuple[str, str | None, KernelSettings]]:
+    """Runs that build alike are one build, which needs a run's name only beside another."""
+    builds = defaultdict[str, dict[str, tuple[str | None, KernelSettings]]](dict)
+    for name, settings in kernels.items():
+        file, run = file_and_run(name, settings)
+        built_from = repr([getattr(settings, key) for key in _OF_THE_BUILD]) if run else ""
+        builds[file].setdefault(built_from, (run, settings))
+    for file, own in builds.items():
+        yield from ((file, run if len(own) > 1 else None, each) for run, each in own.values())
 
 
 def _legs(

@@ -1,18 +1,24 @@
 """Chooses the files to test, and gathers each one's settings from `kernels:`."""
 
+import functools
 import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from gpuci.archs import Language
 from gpuci.config.load import Project
-from gpuci.config.models import Budget, KernelEntry, KernelSettings
+from gpuci.config.models import KernelEntry, KernelSettings, NamedRun
+from gpuci.config.values import Section
 from gpuci.errors import GpuciError
 from gpuci.project.files import expand, match
+from gpuci.project.runs import Naming, runs_of
+
+S = TypeVar("S", bound=Section)
 
 _IN_FOLDERS = "*.{cu,hip}"
+_SOURCES: dict[str, Any] = {"in_folders": _IN_FOLDERS, "skip_ignored": True}
 _COMMENT = re.compile(rb"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _DIRECTIVE = re.compile(
     rb'^(?:\xef\xbb\xbf)?[ \t]*#[ \t]*(if|endif|include[ \t]*[<"]hip/)', re.MULTILINE
@@ -20,17 +26,18 @@ _DIRECTIVE = re.compile(
 
 
 def select_kernels(project: Project, arguments: Sequence[str]) -> dict[str, KernelSettings]:
-    """Each file by its path from the project's folder, with `sources` and `data` as such paths.
+    """Each run by its job's name: the file's path, and [NAME] if the file has several runs.
 
+    Paths are from the project's folder, in `sources` and `data` too.
     `arguments` are relative to the current folder. With none, the config chooses.
     """
     named = [
-        (entry, _expand(project, index, "files", in_folders=_IN_FOLDERS, skip_ignored=True))
+        (entry, _expand(project, entry.files, index, "files", **_SOURCES))
         for index, entry in enumerate(project.config.kernels)
     ]
     files = [file for _, matched in named for file in matched]
     if arguments:
-        paths = expand(arguments, Path.cwd(), in_folders=_IN_FOLDERS, skip_ignored=True)
+        paths = expand(arguments, Path.cwd(), **_SOURCES)
         exact = set(_job_names(project, filter(None, arguments), files))
         files = _job_names(project, paths, files)
     else:
@@ -38,27 +45,40 @@ def select_kernels(project: Project, arguments: Sequence[str]) -> dict[str, Kern
         files = _without_exclusions(project, files)
 
     wanted = set(files)
-    entries: dict[str, list[KernelEntry]] = {file: [] for file in files}
+    namings: dict[str, list[Naming]] = {file: [] for file in files}
     for index, (entry, matched) in enumerate(named):
         if selected := wanted.intersection(matched):
-            resolved = entry.model_copy(
-                update={key: _expand(project, index, key) for key in ("sources", "data")}
-            )
+            resolved, every = _with_paths(project, index), frozenset(matched)
+            own_paths = set(map(os.path.normpath, entry.files))
             for file in selected:
-                entries[file].append(resolved)
-    defaults = KernelSettings.model_construct()
-    kernels = {file: _combine(project, file, defaults, found) for file, found in entries.items()}
+                namings[file].append(Naming(resolved, index, every, file in own_paths))
+    runs = {file: _settings(project, file, found) for file, found in namings.items()}
 
     # A file that is part of another's program is not a program of its own.
-    parts = {source for settings in kernels.values() for source in settings.sources} - exact
-    return {file: settings for file, settings in kernels.items() if file not in parts} or kernels
+    every_run = [settings for each in runs.values() for settings in each.values()]
+    parts = {source for settings in every_run for source in settings.sources} - exact
+    programs = [each for file, each in runs.items() if file not in parts] or runs.values()
+    return {name: settings for each in programs for name, settings in each.items()}
 
 
-def _expand(project: Project, index: int, key: str, **options: Any) -> list[str]:
+def _with_paths(project: Project, index: int) -> KernelEntry:
+    """The entry, with files in the place of its patterns."""
+
+    def expanded(section: S, keys: Iterable[str], *place: str | int) -> S:
+        given = section.model_fields_set.intersection(keys)
+        paths = {key: _expand(project, getattr(section, key), *place, key) for key in given}
+        return section.model_copy(update=paths)
+
+    entry = expanded(project.config.kernels[index], ("sources", "data"), index)
+    runs = [expanded(run, ["data"], index, "runs", n) for n, run in enumerate(entry.runs)]
+    return entry.model_copy(update={"runs": runs}) if runs else entry
+
+
+def _expand(project: Project, patterns: list[str], *place: str | int, **options: Any) -> list[str]:
     try:
-        return expand(getattr(project.config.kernels[index], key), project.folder, **options)
+        return expand(patterns, project.folder, **options)
     except GpuciError as error:
-        raise GpuciError(f"{project.locate('kernels', index, key)}: {error}") from None
+        raise GpuciError(f"{project.locate('kernels', *place)}: {error}") from None
 
 
 def _job_names(project: Project, paths: Iterable[str], configured: Sequence[str]) -> list[str]:
@@ -78,31 +98,30 @@ def _without_exclusions(project: Project, files: list[str]) -> list[str]:
     """An entry that has only `!` patterns leaves its files out of every entry."""
     exclusions = [entry for entry in project.config.kernels if entry.only_excludes]
     if len(exclusions) == len(project.config.kernels):
-        found = expand(["."], Path.cwd(), in_folders=_IN_FOLDERS, skip_ignored=True)
+        found = expand(["."], Path.cwd(), **_SOURCES)
         files = _job_names(project, found, [])
     patterns = [pattern[1:] for entry in exclusions for pattern in entry.files]
     left_out = {path for each in patterns for path in match(each, project.folder, _IN_FOLDERS)}
     return [file for file in files if file not in left_out]
 
 
-def _combine(
-    project: Project, file: str, defaults: KernelSettings, entries: list[KernelEntry]
-) -> KernelSettings:
-    """Lists add up, and for anything else the last entry that sets it wins."""
-    values: dict[str, Any] = {}
-    for entry in entries:
-        for key in entry.model_fields_set - {"files"}:
-            value = getattr(entry, key)
-            if isinstance(value, list):
-                value = values.get(key, []) + value
-            elif isinstance(value, dict):
-                value = values.get(key, {}) | value
-            elif isinstance(value, Budget) and key in values:
-                value = values[key].model_copy(update=value.model_dump(exclude_unset=True))
-            values[key] = value
-    values["language"] = values.get("language") or _language_of(project.folder / file)
-    values["sources"] = [path for path in dict.fromkeys(values.get("sources", [])) if path != file]
-    return defaults.model_copy(update=values)
+def _settings(project: Project, file: str, namings: list[Naming]) -> dict[str, KernelSettings]:
+    runs = runs_of(namings)
+    for values in runs.values():
+        values["language"] = values.get("language") or _language_of(project.folder / file)
+        sources = dict.fromkeys(values.get("sources", []))
+        values["sources"] = [path for path in sources if path != file]
+    if len(runs) == 1:
+        return {file: _defaults().model_copy(update=runs.popitem()[1])}
+    return {
+        f"{file}[{run}]": NamedRun.model_construct(file=file, run=run, **values)
+        for run, values in runs.items()
+    }
+
+
+@functools.cache  # to copy is much quicker than to construct
+def _defaults() -> KernelSettings:
+    return KernelSettings.model_construct()
 
 
 def _language_of(path: Path) -> Language:

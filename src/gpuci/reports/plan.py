@@ -1,5 +1,6 @@
 """The report of `gpuci plan`."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 
 from gpuci.plan.binding import bind
@@ -48,7 +49,7 @@ def print_plan(jobs: Sequence[Job], left_out: Sequence[LeftOut], quotes: Sequenc
 def _named(job: Job) -> dict[str, str]:
     return {
         "Command": job.id.partition(":")[0],
-        "Job": one_line(job.name),
+        "Job": one_line(job.label),
         "Target": job.target.name,
     }
 
@@ -56,6 +57,8 @@ def _named(job: Job) -> dict[str, str]:
 def _details(job: Job) -> Iterator[str]:
     if job.arch:
         yield job.arch
+    if isinstance(job, RunJob) and job.run and job.settings.args:
+        yield f"the arguments {shlex.join(job.settings.args)}"
     if isinstance(job, SuiteJob):
         gpus = int(job.target.device == "gpu") if job.suite.gpus is None else job.suite.gpus
         shared = f", {job.slots} jobs to each" if gpus and job.slots > 1 else ""

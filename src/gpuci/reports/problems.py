@@ -93,8 +93,8 @@ class Problem:
         """The file to blame when no line is known."""
         job = self.job
         is_the_codes = job.status in (Status.FAIL, Status.BUILD_ERROR, Status.TIMEOUT)
-        is_file = job.kind != "run" and job.name.endswith((".cu", ".hip", ".cpp"))
-        return job.source_path(job.name) if is_the_codes and is_file else None
+        is_file = job.kind != "run" and job.file.endswith((".cu", ".hip", ".cpp"))
+        return job.source_path(job.file) if is_the_codes and is_file else None
 
     def log(self, most_bytes: int) -> str:
         """The end of its log, or what the result holds if that is not at hand."""
