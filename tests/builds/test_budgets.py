@@ -180,12 +180,23 @@ def test_a_test_on_a_gpu_holds_the_same_figures(project, gpu):
     entries = [
         {"files": ".", "budget": {"stack_bytes": 64}},
         {"files": "ptx.cu", "flags": "-arch=compute_80"},
-        {"files": "several.cu", "flags": "-rdc=true -gencode arch=compute_80,code=sm_80"},
+        {
+            "files": "several.cu",
+            "flags": "-G -gencode arch=compute_80,code=sm_80",
+        },
     ]
     project.write({"ptx.cu": source, "several.cu": source})
     gpu.configure(kernels=entries)
     for job in project.test().jobs.values():
         assert job["message"].startswith("stacks uses 5"), job
+
+
+def test_a_test_links_the_device_code_for_its_own_gpu(project, gpu):
+    project.write({"a.cu": f"{START}{CALLERS}{CALLEES}int main() {{}}"})
+    gpu.configure(nvcc_flags="-rdc=true -gencode arch=compute_80,code=sm_80")
+    kernels = kernels_of(project.test().job)
+    assert kernels["stacks"]["stack_bytes"] >= 512
+    assert kernels["shares"]["shared_bytes"] == 4000
 
 
 def test_relocatable_code_is_told_by_what_was_built(project, compilers):

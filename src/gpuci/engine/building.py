@@ -74,9 +74,11 @@ class Builder:
         """Of a file's runs that build alike, one goes first, and the rest find its work cached."""
         job, machine = self._job, self._machine
         if job.run and self._caches:
-            alike = (machine.root, job.name, self._toolchain, self.container and self.container.image)
+            alike = (machine.root, job.name, repr(self._toolchain), job.container)
             key = ("built", *alike, *self._flags, *job.settings.sources)
-            if (first := machine.shared.start(key, lambda: self._has_linked)) is not self._has_linked:
+            if (
+                first := machine.shared.start(key, lambda: self._has_linked)
+            ) is not self._has_linked:
                 await asyncio.wait([first])
         try:
             yield
@@ -218,8 +220,10 @@ class Builder:
 
     @property
     def _caches(self) -> bool:
-        is_fixed = not self.container or self.container.is_fixed
-        return bool(self._compiler.survey and self._machine.project.config.cache_size and is_fixed)
+        survey, container = self._compiler.survey, self.container
+        if not survey or survey.has_hidden_inputs or (container and not container.is_fixed):
+            return False
+        return bool(self._machine.project.config.cache_size)
 
     def _cache_spec(self, action: Action, folder: str) -> CacheSpec | None:
         survey, machine = self._compiler.survey, self._machine
@@ -235,4 +239,6 @@ class Builder:
             outputs=[action.output] if action.output else [],
             folder=folder,
             limit=machine.project.config.cache_size,
+            system=[*survey.include_path, machine.support.folder],
+            preprocessed=action.preprocessed,
         )

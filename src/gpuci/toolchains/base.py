@@ -52,6 +52,8 @@ class Action:
     listings: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     links: bool = False
+    # The host's code as the preprocessor left it, if they keep that.
+    preprocessed: str | None = None
     # A file that they write for gpuci to read.
     collect: str | None = None
 

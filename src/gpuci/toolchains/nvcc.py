@@ -96,7 +96,8 @@ class Nvcc:
             kept,
             str(archs.number(self.arch)),
         ]
-        return replace(self._action(options, source, output, listing), collect=calls)
+        action = self._action(options, source, output, listing)
+        return replace(action, preprocessed=f"{kept}.cpp4.ii", collect=calls)
 
     def preprocess(self, source: str, flags: Sequence[str], output: str) -> Action:
         # nvcc preprocesses for one architecture only, and lists what it read in a run of its own.

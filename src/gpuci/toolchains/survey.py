@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from gpuci.toolchains.base import Action
 from gpuci.toolchains.flags import values
+from gpuci.worker.unlisted import PLUGINS_AND_PROFILES
 
 # Compilers and linkers take these from the environment. The survey shows most of their effects.
 RELEVANT_VARIABLES = (
@@ -23,6 +24,7 @@ _SEARCHED = re.compile(
 _LIBRARY_FOLDER = re.compile(
     r'(?:(?<=^LIBRARY_PATH=)|(?<=^libraries: =)).*|(?<="-L)[^"\n]*', re.MULTILINE
 )
+_LINKERS_FOLDER = re.compile(r"(?<![^ ,=])(?:-L|--library-path)[ ,=]?(?:-Xlinker )?([^\s,]+)")
 _PROGRAM = re.compile(r'^COLLECT_GCC=(.*)|^ "([^"\n]*)" -cc1 |^ (/\S*) -E ', re.MULTILINE)
 _BITCODE = re.compile(r'-mlink-builtin-bitcode "?(/.*?\.bc)\b')
 _OWN_FOLDER = re.compile(
@@ -42,10 +44,13 @@ class Survey:
     programs: list[str]
     # Whether the linker has --dependency-file, which binutils gained in 2.35.
     linker_lists_inputs: bool
+    # A wrapper or a variable may add options that gpuci's commands do not show.
+    has_hidden_inputs: bool
 
     def search_path(self, flags: Sequence[str], links: bool) -> list[str]:
         if links:
-            return [*values(flags, "-L"), *self.library_path]
+            passed_on = _LINKERS_FOLDER.findall(" ".join(flags))
+            return [*dict.fromkeys([*values(flags, "-L"), *passed_on]), *self.library_path]
         # -include looks in the current folder first.
         here = ["."] if values(flags, "-include") else []
         return [*here, *values(flags, "-I", "-isystem"), *self.include_path]
@@ -79,6 +84,7 @@ def parse_survey(program: str, output: str) -> Survey | None:
         include_path=list(dict.fromkeys(map("".join, _SEARCHED.findall(output)))),
         library_path=list(dict.fromkeys(path.rstrip("/") for path in libraries)),
         programs=list(dict.fromkeys(programs)),
+        has_hidden_inputs=bool(re.search(PLUGINS_AND_PROFILES, output)),
         linker_lists_inputs=bool(
             linker and (not linker[1] or (int(linker[1]), int(linker[2])) >= (2, 35))
         ),

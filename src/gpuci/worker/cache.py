@@ -11,15 +11,22 @@ import functools
 import hashlib
 import json
 import os
-import re
 import shutil
 import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
 
-from .inputs import Inputs, Unrepeatable, listed_files
+from .inputs import Inputs, listed_files
 from .store import cache_folder
+from .unlisted import (
+    Unrepeatable,
+    has_opaque_option,
+    parts_of,
+    refuse_pasted_reads,
+    variables,
+    words_of,
+)
 from .wire import Message
 
 _DIGEST_BYTES = 32
@@ -51,11 +58,13 @@ class BuildCache:
         self._inputs = Inputs(run_folder)
         # Files outside the project are the same for most steps, so they are checked once.
         self._shared: dict[tuple[object, ...], str] = {}
-        self._holds: dict[str, bool] = {}
+        self._holds: dict[tuple[str, str], bool] = {}
         self._size: int | None = None
 
     def ticket(self, request: Message) -> Ticket | None:
         spec, inputs = request["cache"], self._inputs
+        if has_opaque_option(request):
+            return None
         started_ns, named = time.time_ns(), _named(request)
         with contextlib.suppress(OSError):
             facts = [
@@ -64,7 +73,7 @@ class BuildCache:
                 request["env"],
                 request["collect"],
                 [inputs.tool(name) for name in spec["tools"]],
-                _variables(spec["env"]),
+                variables(spec["env"]),
                 [inputs.digest(os.path.join(request["cwd"], path)) for path in named],
             ]
             text = inputs.portable(json.dumps(facts, ensure_ascii=False), spec["folder"])
@@ -95,8 +104,10 @@ class BuildCache:
                 path for path in files if path[0] != os.sep or path.startswith(spec["folder"])
             ]
             fixed = sorted({*files} - {*others})
-            own = self._inputs.describe(others, request, ticket.started_ns, unseen)
-            shared = self._describe_shared(fixed, request, ticket.started_ns)
+            refuse_pasted_reads(files, request)
+            search = self._inputs.search_path(files, request)
+            own = self._inputs.describe(others, search, request, ticket.started_ns, unseen)
+            shared = self._describe_shared(fixed, search, request, ticket.started_ns)
             body, outputs = b"", []
             for output in map(Path, spec["outputs"]):
                 start, body = len(body), body + output.read_bytes()
@@ -133,30 +144,33 @@ class BuildCache:
             raise Unrepeatable
         return sorted(files), unknown
 
-    def _describe_shared(self, files: list[str], request: Message, started_ns: int) -> str:
+    def _describe_shared(
+        self, files: list[str], search: list[str], request: Message, started_ns: int
+    ) -> str:
         spec = request["cache"]
         same = (
-            *spec["search"],
+            request["cwd"],
+            *search,
             *files,
             *(os.stat(path).st_ctime_ns for path in files),
         )
         if same not in self._shared or not (self._folder / "shared" / self._shared[same]).exists():
-            description = self._inputs.describe(files, request, started_ns)
+            description = self._inputs.describe(files, search, request, started_ns)
             content = json.dumps(description).encode()
             name = hashlib.sha256(content).hexdigest()
             self._save(self._folder / "shared" / name, content, spec["limit"])
             self._shared[same] = name
-            self._holds.pop(name, None)
+            self._holds.pop((name, request["cwd"]), None)
         return self._shared[same]
 
     def _is_current(self, entry: Message, request: Message) -> bool:
         cwd, folder, shared = request["cwd"], request["cache"]["folder"], entry["shared"]
         if not self._inputs.holds(entry["own"], cwd, folder):
             return False
-        if shared not in self._holds:
+        if (shared, cwd) not in self._holds:
             description = json.loads(_load(self._folder / "shared" / shared))
-            self._holds[shared] = self._inputs.holds(description, cwd, folder)
-        return self._holds[shared]
+            self._holds[shared, cwd] = self._inputs.holds(description, cwd, folder)
+        return self._holds[shared, cwd]
 
     def _save(self, path: Path, content: bytes, limit: int) -> None:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -201,16 +215,11 @@ def _identity(ticket: Ticket, entry: Message) -> str:
     return hashlib.sha256(json.dumps([ticket.key, digests], sort_keys=True).encode()).hexdigest()
 
 
-@functools.lru_cache(maxsize=None)
-def _variables(pattern: str) -> list[tuple[str, str]]:
-    return sorted(each for each in os.environ.items() if re.match(pattern, each[0]))
-
-
 def _named(request: Message) -> list[str]:
+    words = words_of(request)
     paths = {
         part
-        for command in request["commands"]
-        for before, word in zip(command, command[1:])
+        for before, word in zip(["", *words], words)
         # A macro may name a file for the program to open.
         if before != "-D" and not word.startswith("-D")
         for part in _possible_paths(word)
@@ -220,7 +229,9 @@ def _named(request: Message) -> list[str]:
 
 @functools.lru_cache(maxsize=1024)
 def _possible_paths(word: str) -> set[str]:
-    return {part for part in (word, *re.split("[=,@]", word)) if part[:1] not in ("", "-")}
+    parts = [word, *parts_of(word)]
+    parts += [part[2:] for part in parts if part.startswith("-")]  # as in -Rsymbols
+    return {part for part in parts if part[:1] not in ("", "-")}
 
 
 def _newest_first(folder: Path) -> list[Path]:

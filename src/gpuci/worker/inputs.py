@@ -11,35 +11,14 @@ import hashlib
 import os
 import re
 import shutil
-from typing import Iterable, NamedTuple, Sequence
+from typing import Iterable, Sequence
 
+from .scanning import Scan, scan
+from .unlisted import Unrepeatable, macros_of, system_folders, text_of
 from .wire import Message
 
-_NAMED = re.compile(rb'(include|line)(?:_next)?[ \t]*\(?[ \t\d]*("[^"\n]+"|<[^>\n]+>)')
-# A macro supplies the name, from a string that may be anywhere.
-_COMPUTED = re.compile(rb"(?:#[ \t]*include[ \t]+|__has_include[ \t]*\([ \t]*)[A-Za-z_]")
-_HEADER_NAME = re.compile(rb'["<]([\w./+-]+\.(?:h|hh|hpp|hxx|cuh|inc|inl|def))[">]')
-_COMMENT = re.compile(rb'("(?:[^"\\\n]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
-# The output then depends on the clock, or on a file that compilers do not list.
-_UNREPEATABLE = (b"__TIME__", b"__DATE__", b"__TIMESTAMP__", b".incbin", b"#embed", b"!<thin>")
-_BINARY = (b"\x7fELF", b"!<arch>")
-_SCANNED_BYTES = 32 << 20
 _TOOL_SAMPLE_BYTES = 1 << 18
 _RUN = "<run>"
-
-
-class Unrepeatable(Exception):
-    """There is no telling whether running the command again would give the same result."""
-
-
-class _Contents(NamedTuple):
-    digest: str
-    includes: frozenset[str]
-    computes_includes: bool
-    header_names: frozenset[str]
-    # Names given by #line, which nvcc lists as if they were files.
-    aliases: frozenset[str]
-    repeatable: bool
 
 
 def listed_files(listing: str, cwd: str) -> tuple[set[str], set[str]]:
@@ -77,7 +56,7 @@ class Inputs:
 
     def __init__(self, run_folder: str) -> None:
         self._run_folder = run_folder
-        self._contents: dict[tuple[int, ...], _Contents] = {}
+        self._scans: dict[tuple[int, ...], Scan] = {}
         self._digests: dict[tuple[int, ...], str] = {}
         self._tools: dict[str, str] = {}
 
@@ -85,16 +64,17 @@ class Inputs:
         return text.replace(step_folder, "<step>").replace(self._run_folder, _RUN)
 
     def tool(self, name: str) -> str:
-        """A program's size and both its ends, which hold its build id. Compilers are large."""
+        """A binary may be huge, so it goes by its size and its ends, which hold its build id."""
         if name not in self._tools:
             digest = hashlib.sha256()
             if path := name if os.sep in name and os.path.isfile(name) else shutil.which(name):
                 size = os.path.getsize(path)
                 digest.update(str(size).encode())
                 with open(path, "rb") as file:
-                    for start in (0, max(size - _TOOL_SAMPLE_BYTES, 0)):
-                        file.seek(start)
-                        digest.update(file.read(_TOOL_SAMPLE_BYTES))
+                    digest.update(start := file.read(_TOOL_SAMPLE_BYTES))
+                    if start.startswith(b"\x7fELF"):
+                        file.seek(max(size - _TOOL_SAMPLE_BYTES, 0))
+                    digest.update(file.read())
             self._tools[name] = digest.hexdigest()
         return self._tools[name]
 
@@ -111,40 +91,56 @@ class Inputs:
     def aliases(self, files: Iterable[str], cwd: str) -> set[str]:
         return {name for path in files for name in self._read(os.path.join(cwd, path)).aliases}
 
+    def search_path(self, files: Iterable[str], request: Message) -> list[str]:
+        """With the folders of the files in which a macro names a header."""
+        cwd = request["cwd"]
+        computing = (
+            path for path in files if self._read(os.path.join(cwd, path)).computes_includes
+        )
+        return list(dict.fromkeys([*request["cache"]["search"], *map(os.path.dirname, computing)]))
+
     def describe(
-        self, files: Sequence[str], request: Message, started_ns: int, unseen: Iterable[str] = ()
+        self,
+        files: Sequence[str],
+        search: Sequence[str],
+        request: Message,
+        started_ns: int,
+        unseen: Iterable[str] = (),
     ) -> Message:
         """Raises Unrepeatable if anything has changed since the step started.
 
         `unseen` files cannot be read from here, but a new file of their name can shadow them.
         """
-        spec, cwd, folder = request["cache"], request["cwd"], request["cache"]["folder"]
-        search = list(spec["search"])
-        commands = os.fsencode(" ".join(map(" ".join, request["commands"])))
-        if not _is_repeatable(commands):
+        cwd, folder, macros = request["cwd"], request["cache"]["folder"], scan(macros_of(request))
+        if not macros.repeatable:
             raise Unrepeatable
         described, by_signature = {}, {}
-        names = set(map(os.fsdecode, _HEADER_NAME.findall(commands)))
+        given = macros.header_names | macros.includes
+        names = set(given)
         names = names.union(*(_names_of(path, search) for path in unseen))
         places: set[str] = set()
+        system = system_folders(*request["cache"]["system"])
         for path in files:
             real = os.path.join(cwd, path)
             status, contents = os.stat(real), self._read(real)
             if status.st_ctime_ns > started_ns or not contents.repeatable:
                 raise Unrepeatable
-            if contents.computes_includes and os.path.dirname(path) not in search:
-                search.append(os.path.dirname(path))
             # A file written twice within one tick of the clock would keep its signature.
             settled = status.st_ctime_ns < started_ns - 2_000_000_000
             settled &= not real.startswith(self._run_folder)
-            described[path] = [contents.digest, settled and _signature(status)]
+            described[path] = [self.digest(real), settled and _signature(status)]
             by_signature[tuple(_signature(status))] = described[path]
-            names |= contents.includes | contents.header_names | _names_of(path, spec["search"])
-            places |= {os.path.join(os.path.dirname(path), name) for name in contents.includes}
+            wanted = contents.includes
+            if not path.startswith(system):
+                # A probe that is inside a macro looks here too. g++ prefers a precompiled header.
+                wanted |= contents.header_names | given
+                wanted |= {f"{name}.gch" for name in wanted}
+            names |= wanted | contents.header_names | _names_of(path, search)
+            places |= {os.path.join(os.path.dirname(path), name) for name in wanted}
         present = _present(search, sorted(names), sorted(places), cwd)
         for path in present:
             status = os.stat(os.path.join(cwd, path))
-            if status.st_ctime_ns > started_ns:
+            if status.st_ctime_ns > started_ns or path.endswith(".gch"):
                 raise Unrepeatable
             # g++ lists a system header by its real path, and a link on the way there may move.
             if same := by_signature.get(tuple(_signature(status))):
@@ -175,28 +171,11 @@ class Inputs:
         search, places = real(description["search"]), real(description["places"])
         return _present(search, description["names"], places, cwd) == real(description["present"])
 
-    def _read(self, path: str) -> _Contents:
+    def _read(self, path: str) -> Scan:
         signature = tuple(_signature(os.stat(path)))
-        if signature not in self._contents:
-            with open(path, "rb") as file:
-                text = b"" if file.peek(8).startswith(_BINARY) else file.read(_SCANNED_BYTES)
-            named = [(kind, os.fsdecode(name[1:-1])) for kind, name in _NAMED.findall(text)]
-            self._contents[signature] = _Contents(
-                self.digest(path),
-                frozenset(name for kind, name in named if kind == b"include"),
-                b"include" in text and bool(_COMPUTED.search(text)),
-                frozenset(map(os.fsdecode, _HEADER_NAME.findall(text))),
-                frozenset(name for kind, name in named if kind == b"line"),
-                len(text) < _SCANNED_BYTES and _is_repeatable(text),
-            )
-        return self._contents[signature]
-
-
-def _is_repeatable(text: bytes) -> bool:
-    if not any(word in text for word in _UNREPEATABLE):
-        return True
-    code = _COMMENT.sub(rb"\1", text)
-    return not any(word in code for word in _UNREPEATABLE)
+        if signature not in self._scans:
+            self._scans[signature] = scan(text_of(path))
+        return self._scans[signature]
 
 
 def _names_of(path: str, search: Sequence[str]) -> set[str]:

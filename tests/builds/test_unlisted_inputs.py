@@ -1,0 +1,163 @@
+"""Inputs that no compiler lists. The cache must see them change, or keep nothing."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from gpuci.worker.scanning import assembly_may_read_files, may_paste_a_probe, scan
+from gpuci.worker.unlisted import has_opaque_option
+
+PASTING = "#define S(x) #x\n#define CAT(a, b) a##b\n#define XS(x) S(x)\n"
+PROBE = PASTING + "%s\nint main() { return 1; }\n#else\nint main() { return 0; }\n#endif\n"
+ASSEMBLED = (
+    PASTING
+    + r"""asm(".data\n.globl v\nv:\n" %s " \"v.s\"\n.text");
+extern "C" int v;
+int main() { return v; }
+"""
+)
+# Each returns 0, until opt.h and src/opt appear and v.s changes.
+STALE = {
+    "computed": PROBE % "#define HAS(x) __has_include(S(x.h))\n#if HAS(opt)",
+    "pasted_probe": PROBE % "#if CAT(__has_, include)(S(opt.h))",
+    "wrapped_probe": PROBE
+    % '#define MY_HAS_INCLUDE(x) __has_include(x)\n#if MY_HAS_INCLUDE("opt")',
+    "include": ASSEMBLED % '".include"',
+    "split": ASSEMBLED % '".inc" "lude"',
+    "pasted": ASSEMBLED % '"." XS(CAT(inc, lude))',
+}
+
+
+def test_what_macros_and_the_assembler_read_is_never_stale(project):
+    project.write({f"src/{name}.cu": text for name, text in STALE.items()} | {"v.s": ".long 0\n"})
+    assert set(project.test("-t", "cpu").statuses.values()) == {"pass"}
+    project.write({"src/opt.h": "", "src/opt": "", "v.s": ".long 1\n"})
+    assert set(project.test("-t", "cpu").statuses.values()) == {"fail"}
+
+
+def test_nor_is_it_with_a_gpus_compiler(project, compilers):
+    names = ("pasted.cu", "pasted.hip")
+    host_only = f"#ifndef __HIP_DEVICE_COMPILE__\n{STALE['pasted']}\n#endif"
+    project.write(dict.fromkeys(names, host_only) | {"v.s": ".long 0\n"})
+    assert project.build("-a", "90,gfx942").statuses == dict.fromkeys(names, "pass")
+    project.write({"v.s": '.error "changed"\n'})
+    assert project.build("-a", "90,gfx942").statuses == dict.fromkeys(names, "build_error")
+
+
+def test_libraries_headers_and_inline_ptx_are_still_cached(project, compilers):
+    host = "".join(f"#include <{name}>\n" for name in ("vector", "thread", "sys/stat.h", "random"))
+    device = """
+        #include <cuda/atomic>
+        #include <cuda_fp16.h>
+        #define LOAD(type, p) asm volatile("ld.global." #type " %0, [%1];" : "=r"(*p) : "l"(p))
+        __global__ void k(int* p) { LOAD(u32, p); }
+    """
+    project.write(
+        {"a.cu": host + device, "a.hip": host + '__global__ void k() { asm("s_nop 0"); }'}
+    )
+    project.build("-a", "90,gfx942")
+    assert [job["cached"] for job in project.build("-a", "90,gfx942").jobs.values()] == [True] * 2
+
+
+def test_a_linker_script_that_includes_another(project):
+    source = 'extern "C" char v[];\nint main() { return v[0] != 1; }\nchar a = 1, b = 2;'
+    project.write({"a.cu": source, "outer.ld": "INCLUDE inner.ld", "inner.ld": "v = a;"})
+    project.write({"gpuci.yml": {"nvcc_flags": "-Xlinker outer.ld", "checks": "off"}})
+    assert project.test("-t", "cpu").job["status"] == "pass"
+    project.write({"inner.ld": "v = b;"})
+    assert project.test("-t", "cpu").job["status"] == "fail"
+
+
+def test_a_precompiled_header_that_appears(project):
+    files = {"a.cu": "int v();\nint main() { return v(); }", "v.h": "#define V 0"}
+    project.write(files | {"v.cpp": '#include "v.h"\nint v() { return V; }'})
+    project.write({"gpuci.yml": {"kernels": {"files": "a.cu", "sources": "v.cpp"}}})
+    assert [project.test("-t", "cpu").job["cached"] for _ in "12"][1]
+    subprocess.run([shutil.which("g++"), "v.h"], cwd=project.path, check=True)
+    assert [project.test("-t", "cpu").job["cached"] for _ in "12"] == [False, False]
+
+
+def test_a_file_of_options_that_names_another(project, compilers):
+    source = "__global__ void k() { static_assert(V == 1); }"
+    project.write({"a.cu": source, "outer": "-optf inner", "inner": "-DV=1"})
+    project.write({"gpuci.yml": {"nvcc_flags": "-optf outer"}})
+    assert project.build("-a", "90").job["status"] == "pass"
+    project.write({"inner": "-DV=2"})
+    assert project.build("-a", "90").job["status"] == "build_error"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "#if __has_include(NAME)",
+        "#if __has_include_next /* */ (NAME)",
+        "#if __has_inc\\\nlude(NAME)",
+        "#define HAS __has_include",
+        "#define HAS(x) __has_include(x)",
+        "#define HAS(x) __has_include(<x.h>)",
+        "#if _CCCL_HAS_INCLUDE(S(opt.h))",
+        "#if CAT(__has_inc, lude)(S(x))",
+        "#if __has_embed(NAME)",
+        '# /* */ embed "data"',
+        'char q = \'"\'; char* s = "//"; asm(".INCBIN \\"x\\"");',
+        'asm(".inc" /* */ "bin \\"x\\"");',
+        '__asm__ __volatile__(".\\151ncbin \\"x\\"");',
+        '__asm(R"(.inc)" R"(bin "x")");',
+        'asm(".irp d,bin\\n.inc\\\\d \\"x\\"\\n.endr");',
+        "asm(DIRECTIVE);",
+        "#define ASM asm\nASM(DIRECTIVE);",
+    ],
+)
+def test_each_spelling_is_seen(source):
+    text = source.encode()
+    assert (
+        not scan(text).repeatable or may_paste_a_probe(text) or assembly_may_read_files(text, False)
+    )
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "#if defined(__has_include) && __has_include(<a>) // not __has_include(B)",
+        "#ifndef __has_include\n#define __has_include(x) 0\n#endif",
+        "#define _CCCL_HAS_INCLUDE(_X) __has_include(_X)\n#if _CCCL_HAS_INCLUDE(<a>)",
+        "#include <asm/types.h>\nint chasm, my_asm, asm_size; // asm(X)\nset.include(a);",
+        'asm volatile("mov.u32 %0, 1;\\n\\t" "exit;" : "=r"(a));',
+        'int f() __asm__("" "g");',
+    ],
+)
+def test_ordinary_code_is_let_through(source):
+    text = source.encode()
+    assert scan(text).repeatable
+    assert not may_paste_a_probe(text)
+    assert not assembly_may_read_files(text, False)
+
+
+@pytest.mark.parametrize("line", ['%:include "a"', '#import "a"', '# include /* */ "a"'])
+def test_other_ways_to_include(line):
+    assert scan(line.encode()).includes == {"a"}
+
+
+@pytest.mark.parametrize(
+    ("words", "is_opaque"),
+    [
+        *(
+            (words, True)
+            for words in (
+                *("@options", "-Wl,@options", "-Xcompiler=-O2,@options", "--options-file=a"),
+                *("-fplugin=a.so", "-fpass-plugin=a.so", "-Xclang -load", "-Wl,-plugin,a.so"),
+                *("-fprofile-use", "-fprofile-instr-use=dir", "-fauto-profile", "-specs=a"),
+                *("-Wl,-Tlayout.ld", "-Xlinker --script=a", "-Btools", "-fuse-ld=gold"),
+                *("-fmodules", "-include-pch a", "-flto=auto -Xlinker --dependency-file=a"),
+            )
+        ),
+        *(
+            (words, False)
+            for words in ("@/step/flags", "-O3 -flto -lineinfo -ldl", "-Wl,-Bstatic", "icon@2x.cu")
+        ),
+    ],
+)
+def test_options_that_read_what_nothing_lists(words, is_opaque):
+    request = {"commands": [["cc", *words.split()]], "cache": {"folder": "/step", "env": "$^"}}
+    assert has_opaque_option(request) is is_opaque
