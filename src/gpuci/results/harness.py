@@ -33,6 +33,14 @@ class Unsupported(BaseModel):
     line: int
 
 
+class Refused(BaseModel):
+    """A mistake that nvcc finds as it compiles, and the cpu target only as the program runs."""
+
+    mistake: str
+    file: str
+    line: int
+
+
 class BufferProblem(BaseModel):
     problem: Literal["outside", "nan", "unwritten", "changed"]
     position: int
@@ -74,6 +82,7 @@ class Report:
     gpu_error: GpuError | None = None
     fault: Fault | None = None
     unsupported: Unsupported | None = None
+    refused: Refused | None = None
     buffer_problems: list[BufferProblem] = field(default_factory=list)
     findings: list[RawFinding] = field(default_factory=list)
     counted: dict[int, CountedKernel] = field(default_factory=dict)
@@ -92,6 +101,8 @@ class Report:
                 self.fault = self.fault or Fault(**record)
             case "unsupported":
                 self.unsupported = Unsupported(**record)
+            case "refused":
+                self.refused = Refused(**record)
             case "finding":
                 other = {key[6:]: each for key, each in record.items() if key.startswith("other_")}
                 self.findings.append(RawFinding.model_validate(record | {"other": other or None}))
