@@ -102,28 +102,26 @@ def test_items_take_their_gpu_in_turn_and_the_base_runs_its_own_script(project):
     assert "a.t" * 2 * 12 in "".join(item for item, _ in trace(project))
 
 
-def test_a_base_that_cannot_be_timed_fairly_never_fails_the_head(project):
-    project.script("pip", 'echo "$GPUCI_SIDE" >> "$TRACE"')
+def test_a_base_that_its_own_code_breaks_lets_the_head_pass(project):
     suites = {
         "fails": timed("T=$(cat new)"),
         "no-setup": timed(setup="cat new"),
         "needs": timed(needs="made"),
-        "shares": timed(setup="pip install -e ."),
     }
     project.suites(
         *({"name": name, **each} for name, each in suites.items()),
         {"name": "made", "run": "cat new"},
     )
-    project.write({"time": "1", ".gitignore": "m.json"})
+    project.write({"time": "1", ".gitignore": "m.json\n*.log"})
     project.commit()
-    project.write({"new": "1"})
+    project.write({"new": "1", "m.json": "an earlier run's", "unread.log": ""})
     outcome = project.run_suites("--base=main")
-    assert (outcome.code, list(outcome.jobs), trace(project)) == (0, [*suites, "made"], [["head"]])
+    assert (outcome.code, list(outcome.jobs)) == (0, [*suites, "made"])
+    assert "3 benchmarks inconclusive (nothing was compared)\n" in outcome.stdout
     assert [outcome.jobs[name]["base"]["message"] for name in suites] == [
         "the command exited with 1; no results: m.json was not written",
         "`setup` exited with 1",
         "it needs made (base) on cpu, which did not pass (fail)",
-        "`shares` would install both sides to one place. Use $GPUCI_PREFIX",
     ]
 
 
@@ -157,7 +155,7 @@ def test_the_base_gets_its_own_files_and_none_that_the_head_built(project):
     assert borrowed == "the base has the head's made/data, which git ignores"
 
 
-def test_a_base_that_hangs_until_the_deadline_does_not_fail_the_head(project):
+def test_a_comparison_that_the_deadline_keeps_from_starting_is_cancelled(project):
     hang = "[ $GPUCI_SIDE = head ] || sleep 600"
     suites = [{"setup": hang, **timed()}, timed(f"{hang}; T=1")]
     project.suites(
@@ -166,10 +164,57 @@ def test_a_base_that_hangs_until_the_deadline_does_not_fail_the_head(project):
     project.write({"a/time": "1", "b/time": "1"})
     project.commit()
     outcome = project.run_suites("--base=main", "--force-compare", "--deadline=5")
-    assert (outcome.code, {job["base"]["state"] for job in outcome.jobs.values()}) == (
-        0,
-        {"broken"},
-    )
+    assert (outcome.code, set(outcome.statuses.values())) == (1, {"cancelled"})
+
+
+def test_a_slowdown_outlasts_max_time(project):
+    project.suites(timed(), regression={"max_time": 0.001})
+    project.write({"time": "1", ".gitignore": "m.json"})
+    project.commit()
+    project.write({"time": "10"})
+    assert verdicts(project.run_suites("--base=main").job) == {"t": "slower"}
+    project.write({"time": "0.1"})
+    outcome = project.run_suites("--base=main")
+    assert (outcome.code, verdicts(outcome.job)) == (0, {"t": "inconclusive"})
+
+
+@pytest.mark.parametrize(
+    ("trouble", "status", "flags"),
+    [("sleep 600", "cancelled", ["--deadline=15"]), ("exit 1", "error", [])],
+)
+def test_rounds_that_are_cut_short_do_not_pass_what_looks_slower(project, trouble, status, flags):
+    once = '[ $GPUCI_SIDE = head ] || mkdir "$TMPDIR/ran" || ' + trouble
+    project.suites(timed(f"{once}; T=$(cat time)"))
+    project.write({"time": "1", ".gitignore": "m.json"})
+    project.commit()
+    project.write({"time": "10"})
+    job = project.run_suites("--base=main", *flags).job
+    assert (job["status"], job["message"][:15]) == (status, "t looks slower,")
+
+
+def test_what_was_not_compared_is_counted_and_can_be_forbidden(project):
+    def results(**units):
+        metrics = [{"name": k, "value": 1, "unit": v, "better": "lower"} for k, v in units.items()]
+        return {"a.json": {"metrics": metrics}}
+
+    suite = {"items": "*.json", "run": "cp $GPUCI_ITEM $GPUCI_OUTPUT", "metrics": "$GPUCI_OUTPUT"}
+    project.suites(suite)
+    project.write({**results(kept="s", gone="s", odd="s"), "b.json": "{}"})
+    project.commit()
+    (project.path / "b.json").unlink()
+    project.write(results(kept="s", odd="MB"))
+    assert (
+        "PASSED: 1 passed, 0 skipped, 1 benchmark inconclusive, 1 benchmark removed, "
+        "1 suite removed\n"
+    ) in project.run_suites("--base=main").stdout
+    for rule, name, errors in (
+        ("inconclusive", "odd", None),
+        ("removed", "gone", ["s0:b.json is removed, which `fail_on` forbids"]),
+    ):
+        project.suites(suite, regression={"fail_on": rule})
+        outcome = project.run_suites("--base=main")
+        assert outcome.job["message"] == f"{name} is {rule}, which `fail_on` forbids"
+        assert (outcome.code, outcome.result.get("errors")) == (1, errors)
 
 
 def test_a_project_in_a_folder_with_a_link_and_a_change_that_git_overlooks(project):

@@ -86,13 +86,52 @@ def test_every_way_to_fail_is_seen(project):
         {"name": "secret", "secrets": "UNSET", "run": "true"},
         {"name": "fine", "run": "true"},
     )
-    outcome = project.run_suites()
+    outcome = project.run_suites("--target=cpu")
     others = {"slow": "timeout", "after": "cancelled", "secret": "error", "fine": "pass"}
     others |= dict.fromkeys(("gpu", "after gpu"), "skipped")
     assert outcome.statuses == dict.fromkeys(outcome.jobs, "fail") | others
     assert "SIGSEGV" in outcome.jobs["crash"]["message"]
     assert outcome.jobs["setup and"]["message"] == "`setup` exited with 1"
     assert outcome.code == 1
+
+
+def test_a_suite_that_needs_a_gpu_is_skipped_only_if_the_cpu_was_asked_for(project):
+    project.suites(
+        {"name": "any", "run": "true"},
+        {"name": "gpu", "gpus": "all", "run": "true"},
+        {"name": "hopper", "archs": "sm_90", "run": "true"},
+        {"name": "after", "level": 2, "needs": "gpu", "run": "true"},
+    )
+    outcome = project.run_suites()
+    assert outcome.statuses == {"any": "pass", "gpu": "error", "hopper": "error"}
+    assert "no GPU driver" in outcome.jobs["gpu"]["message"]
+    assert project.run_suites("any", "after").statuses["after"] == "cancelled"
+    for flag in ("--target=cpu", "--untrusted"):
+        outcome = project.run_suites(flag)
+        assert (outcome.code, outcome.statuses["gpu"]) == (0, "skipped")
+
+
+def test_a_background_process_that_is_killed_gets_a_note(project):
+    project.suites({"run": "sleep 600 & until grep -qx sleep /proc/$!/comm; do :; done"})
+    outcome = project.run_suites()
+    assert outcome.job["notes"] == ["what it left running was killed, and does not count: sleep"]
+    assert "what it left running was killed" in outcome.stdout
+
+
+def test_a_listing_is_held_to_the_limits(project):
+    listings = {"endless": "cat /dev/zero", "long": "seq 20000", "large": "seq 3000000"}
+    project.suites(
+        *({"name": k, "items_from": v, "run": ": $GPUCI_ITEM"} for k, v in listings.items())
+    )
+    endless, long, large = (job["message"] for job in project.run_suites().jobs.values())
+    assert endless == "`items_from` printed more than 256 MiB, the limit, and was killed"
+    assert long.startswith("with its 20,000 items, the run has more than 10,000 jobs")
+    assert large == "`items_from` printed more than 16 MiB, the limit"
+
+
+def test_more_items_than_wait_on_the_target_all_run(project):
+    project.suites({"items_from": "seq 200", "run": "test $GPUCI_ITEM != 200"})
+    assert "199 passed, 1 failed" in project.run_suites().stdout
 
 
 def test_a_pass_on_a_retry_is_flaky(project):

@@ -10,9 +10,7 @@ from gpuci.compare.contest import Contest
 from gpuci.compare.shift import Shift
 from gpuci.config.load import load_project, parse_project
 from gpuci.config.regression import Regression
-from gpuci.config.suites import SuiteEntry
 from gpuci.errors import GpuciError
-from gpuci.plan.installs import may_share_an_install
 from gpuci.project.base import base_tree
 from gpuci.results.metrics import Unreadable, read_metrics
 from gpuci.results.model import Benchmark
@@ -20,7 +18,7 @@ from gpuci.results.model import Benchmark
 TRITONBENCH = """\
 (M, N);hw_roofline;aten-latency;aten-tflops;fused-v2-latency;fused-v2-speedup;fused-v2-tflops
 (64, 64);989;0.5;12.5;0.25;2.0;25
-(64, 9999);989;4e-2;1;CUDA OOM;;
+(64, 9999);989;4e-2;1;not supported;;
 average;989;0.27;6.75;0.125;1.0;12.5
 """
 
@@ -85,25 +83,37 @@ def test_the_threshold_is_on_the_figure_that_is_shown_and_what_is_unconfirmed_sa
     assert contest(lambda: 1, lambda: 2, short).reason.startswith("it looks slower, and to confirm")
 
 
-@pytest.mark.parametrize(
-    ("head", "base", "is_shared"),
-    [
-        ("pip install .", None, True),
-        ('cd "$GPUCI_PROJECT" && make -j install', None, True),
-        ("pip install -r changed.txt", None, True),
-        ("pip install triton==3.5", "pip install triton==3.4", True),
-        ('pip install --prefix "$GPUCI_PREFIX" .', "pip install -e .", True),
-        ("source .venv/bin/activate; pip install dist/*.whl", None, True),
-        ("pip install --no-build-isolation python/ 2> $TMPDIR/log", None, True),
-        ('pip install "$PWD"', None, True),
-        ("pip install -r ci/same.txt pytest", None, False),
-        ('python -m venv "$TMPDIR/e"; . "$TMPDIR/e/bin/activate"; pip install .', None, False),
-        ("./configure --prefix=$PWD/out; make install", None, False),
-    ],
-)
-def test_installs_that_both_sides_would_share(head, base, is_shared):
-    suites = (SuiteEntry(name="s", run="true", setup=each) for each in (head, base or head))
-    assert may_share_an_install(*suites, has_changed="changed.txt".__eq__) is is_shared
+def test_a_rate_that_falls_to_zero_in_any_run_is_slower():
+    rate = {"unit": "tok/s", "better": "higher"}
+    for values in ([0], [5, 5, 5, 0]):
+        result = contest(lambda: 5, iter(values).__next__, **rate)
+        assert (result.verdict, result.reason) == ("slower", "it fell to 0 tok/s")
+    assert contest(lambda: 1, lambda: -1).verdict == "slower"
+    assert contest(lambda: 0, lambda: 5, **rate).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("rounds", [0, 1, 5, 6])
+def test_a_slowdown_is_suspected_before_the_rounds_can_show_it(rounds):
+    def side(**times):
+        return [Benchmark(name=k, method="reported", median_ms=v) for k, v in times.items()]
+
+    base, head = side(slow=1, same=1, fast=1, soft=1), side(slow=10, same=1, fast=0.1, soft=10)
+    running = Contest("job", base, head, Regression(benchmarks={"soft": "warn"}))
+    for _ in range(rounds):
+        running.add(base, head)
+    assert running.suspects == ["slow"]
+
+
+def test_too_few_rounds_to_confirm_many_slowdowns_do_not_excuse_them():
+    base, head = (
+        [Benchmark(name=str(n), method="reported", median_ms=ms) for n in range(50)]
+        for ms in (1, 10)
+    )
+    running = Contest("job", base, head, Regression(max_rounds=12))
+    for _ in running.schedule():
+        running.add(base, head)
+    running.conclude("max_rounds")
+    assert {each.verdict for each in head} == {"slower"}
 
 
 def test_paths_into_the_checkout_are_turned_to_the_base(project):
@@ -112,7 +122,7 @@ def test_paths_into_the_checkout_are_turned_to_the_base(project):
     top = project.path
     with base_tree(load_project(top / "sub/gpuci.yml"), "HEAD", True) as base:
         flags = [base.relocate(f"-I{top}{end}", ".") for end in ("", "/sub", "/lib/x", "2")]
-        path = base.relocate(f"{top}/.venv/bin:{top}/sub:/bin", "/b", only_tracked=True)
+        path = base.relocate(f"{top}/.venv/bin:{top}/sub:/bin", "/b", only_present=True)
     assert flags == ["-I..", "-I.", "-I../lib/x", f"-I{top}2"]
     assert path == f"{top}/.venv/bin:/b:/bin"
 
@@ -178,6 +188,13 @@ def test_our_own_format_and_googles_aggregates():
         ("[1]", "is not the JSON of"),
         ("name,real_time\nf,1", "is not the JSON of"),
         ("x;a-latency\n1;0,5", "has `0,5` for a number"),
+        ("x;a-latency;b-latency\n1;2;CUDA OOM", "says that out 1 b failed: CUDA OOM"),
+        ("x;a-speedup;a-latency\n1;illegal address;", "says that out 1 a failed: illegal"),
+        (
+            '{"devices": [], "benchmarks": [{"name": "k", "states": [{"name": "N=2", '
+            '"is_skipped": true, "skip_reason": "Unexpected error: cudaErrorIllegalAddress"}]}]}',
+            "says that k N=2 failed: Unexpected error",
+        ),
         ("x;a-latency;b-latency\n1;2", "in the row for 1"),
         ('{"metrics": [{"name": "a", "value": NaN, "unit": "s"}]}', "metrics.0.value"),
         ('{"metrics": [{"name": "a", "value": 1, "unit": "GB/s"}]}', 'must give a a "better"'),

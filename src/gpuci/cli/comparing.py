@@ -66,7 +66,7 @@ def with_twins(
                 )
             if not any(job.suite.metrics for job in suites):
                 base.warnings.append("no suite has `metrics`, so there is nothing to compare")
-            removed = twins.removed_suites(base)
+            removed = [*twins.removed_suites(base), *base.removed_items()]
         else:
             kernels = base.kernels()
             paired = twins.pair_files(jobs, base, kernels)

@@ -97,10 +97,11 @@ def known_targets(project: "Project") -> "list[Target]":
 def choose_targets(
     project: "Project", filters: list[str] | None, untrusted: bool = False
 ) -> "list[Target]":
-    from gpuci.plan.targets import CPU, select_targets, with_one_like
+    from gpuci.plan.targets import CPU, FALLBACK, select_targets, with_one_like
 
     targets = select_targets(known_targets(project), filters or [])
-    if not project.config.targets and not filters:
+    if not project.config.targets and not any(filters or ()):
+        targets = [FALLBACK] if targets == [CPU] and not untrusted else targets
         using = (
             "there is no GPU driver here, so using cpu"
             if targets[0].device == "cpu"

@@ -21,6 +21,7 @@ class Contest:
         """`base` and `head` are from a first run of each, which is no round: it warms caches."""
         self._rules, self.rounds = rules, 0
         self._trials: dict[str, tuple[Benchmark, Trial]] = {}
+        self._first: dict[str, tuple[float, float]] = {}
         old = {each.name: each for each in base}
         for benchmark in head:
             if not (before := old.pop(benchmark.name, None)):
@@ -28,6 +29,10 @@ class Contest:
             elif before.measured_by != benchmark.measured_by:
                 benchmark.verdict = Change.INCONCLUSIVE
                 benchmark.reason = f"the base's is {_how(before)}, and this is {_how(benchmark)}"
+            elif _has_collapsed(before, benchmark):
+                benchmark.verdict, benchmark.reason = Change.SLOWER, _collapse(benchmark)
+                benchmark.base_value = before.figure
+                benchmark.warn_only = rules.gate_for(job, benchmark.name).warn_only or None
             elif not _have_a_ratio(before, benchmark):
                 is_same = before.figure == benchmark.figure
                 benchmark.verdict = Change.SAME if is_same else Change.INCONCLUSIVE
@@ -42,9 +47,13 @@ class Contest:
         return bool(self._trials)
 
     @property
-    def looks_slower(self) -> bool:
-        trials = (trial for _, trial in self._trials.values())
-        return any(trial.is_open and trial.seems == Change.SLOWER for trial in trials)
+    def suspects(self) -> list[str]:
+        """The benchmarks that could yet fail the job."""
+        return [
+            name
+            for name, (benchmark, trial) in self._trials.items()
+            if trial.is_open and not benchmark.warn_only and trial.may_be_slower(self._first[name])
+        ]
 
     def schedule(self) -> Iterator[list[Side]]:
         trials = [trial for _, trial in self._trials.values()]
@@ -60,7 +69,11 @@ class Contest:
                 for side in sides
                 if name in side and side[name].measured_by == benchmark.measured_by
             ]
-            if trial.is_open and len(pair) == 2 and _have_a_ratio(*pair):
+            if not trial.is_open or len(pair) < 2:
+                continue
+            if _has_collapsed(*pair):
+                trial.verdict, benchmark.reason = Change.SLOWER, _collapse(pair[1])
+            elif _have_a_ratio(*pair):
                 trial.add(*(each.figure or 0 for each in pair))
 
     def conclude(self, limit: str | None) -> None:
@@ -80,6 +93,7 @@ class Contest:
         if benchmark.method in ("gated", "ungated") and before.median_ms:
             threshold = max(threshold, 100 * _FINEST_MS / before.median_ms)
         benchmark.threshold_percent, benchmark.warn_only = threshold, gate.warn_only or None
+        self._first[benchmark.name] = before.figure or 0, benchmark.figure or 0
         self._trials[benchmark.name] = benchmark, Trial(threshold, benchmark.better == "higher")
 
     def _what_would_settle(self, trial: Trial, limit: str) -> str:
@@ -99,6 +113,16 @@ class Contest:
 
 def _have_a_ratio(*benchmarks: Benchmark) -> bool:
     return all((each.figure or 0) > 0 for each in benchmarks)
+
+
+def _has_collapsed(base: Benchmark, head: Benchmark) -> bool:
+    """No noise takes a rate to 0, or a time below it."""
+    is_rate, figure = head.better == "higher", head.figure or 0
+    return _have_a_ratio(base) and (figure <= 0 if is_rate else figure < 0 and not head.unit)
+
+
+def _collapse(head: Benchmark) -> str:
+    return f"it fell to {head.figure:g} {head.unit or 'ms'}"
 
 
 def _how(benchmark: Benchmark) -> str:

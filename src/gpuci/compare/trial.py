@@ -17,6 +17,7 @@ Side = Literal["base", "head"]
 # Each is for one side of an interval.
 _INTERVAL_ALPHA = 0.025
 _CONFIRM_ALPHA = 0.002
+_BEYOND_DOUBT_ALPHA = 0.00001
 
 
 class Trial:
@@ -62,6 +63,18 @@ class Trial:
             self.suspicion, self._suspected_after = seems, self.rounds
         elif self.seems == seems and self._is_confirmed(suspects):
             self.verdict = seems
+
+    def last_look(self) -> None:
+        """No rounds are left to confirm a change, so all of them together must leave no doubt."""
+        if self.rounds:
+            bounds = self._shift().bounds(_BEYOND_DOUBT_ALPHA)
+            self.verdict = self._past_threshold(*bounds) or self.verdict
+
+    def may_be_slower(self, first: tuple[float, float]) -> bool:
+        """Until the rounds can show anything, their estimate must do, or each side's first run."""
+        estimate = self._shift().estimate if self.rounds else math.log(first[1] / first[0])
+        is_heeded = self.rounds < FEWEST_ROUNDS or Change.SLOWER in (self.suspicion, self.seems)
+        return is_heeded and self._past_threshold(estimate, estimate) == Change.SLOWER
 
     @property
     def seems(self) -> Change | None:
@@ -117,3 +130,5 @@ def schedule(
             suspects = sum(bool(trial.suspicion) for trial in trials)
             for trial in (trial for trial in trials if trial.is_open):
                 trial.look(suspects)
+    for trial in (trial for trial in trials if trial.is_open):
+        trial.last_look()

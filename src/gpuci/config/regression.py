@@ -21,7 +21,9 @@ def _parse_threshold(value: object) -> float:
 Threshold = Annotated[
     float, BeforeValidator(_parse_threshold), WithJsonSchema({"type": ["number", "string"]})
 ]
-ResourceRule = Annotated[Literal["new_spill", "lost_occupancy"], BeforeValidator(lower)]
+Rule = Annotated[
+    Literal["new_spill", "lost_occupancy", "removed", "inconclusive"], BeforeValidator(lower)
+]
 
 
 class Gate(Section):
@@ -47,12 +49,12 @@ class Regression(Gate):
         default_factory=dict
     )
     """A threshold, or `warn`, by a benchmark's name or FILE:NAME. * stands for any text."""
-    fail_on: OneOrMore[ResourceRule] = Field(default_factory=list)
-    """The changes in a kernel's resources that fail."""
+    fail_on: OneOrMore[Rule] = Field(default_factory=list)
+    """What fails as a slowdown does: changes in a kernel's resources, and benchmarks' verdicts."""
     max_rounds: Annotated[Count, Field(ge=2 * limits.FEWEST_ROUNDS, le=limits.ROUNDS)] = 60
     """The most rounds for one program. A round runs each side once."""
     max_time: Seconds = 900
-    """No round of a program starts after this long."""
+    """No round of a program starts after this long, unless something looks slower."""
 
     def gate_for(self, job: str, benchmark: str) -> Gate:
         """The last pattern that sets a key wins."""

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from gpuci import limits
+from gpuci.compare.footprints import Evidence
 from gpuci.engine.logs import JobLog
 from gpuci.engine.tasks import Changes
 from gpuci.errors import TargetError
@@ -30,6 +31,8 @@ class Board:
         # For a line that is about no job's progress.
         self.tell: Callable[[str], None] = lambda line: None
         self.changes = Changes()
+        # With --base, by group.
+        self.evidence = defaultdict[str, Evidence](Evidence)
         # By target.
         self.unsettled_count = Counter[str]()
         self._folder: str | None = None

@@ -4,12 +4,15 @@ import filecmp
 from dataclasses import replace
 from functools import partial
 
+from gpuci.compare.footprints import Evidence
 from gpuci.engine.build_job import build_file
 from gpuci.engine.logs import JobLog
+from gpuci.engine.manifest import files_read
 from gpuci.engine.rounds import BaseFailed, of_base, record_base, run_rounds
 from gpuci.engine.run_job import run_file
 from gpuci.engine.running import Identical, measure
 from gpuci.engine.verdict import JobEnded, Verdict, verdict_of
+from gpuci.engine.witness import refuse_heads_code, refuse_to_blame_base
 from gpuci.engine.workspace import Workspace
 from gpuci.plan.bare import launches_of
 from gpuci.plan.jobs import FileJob, RunJob
@@ -23,13 +26,14 @@ async def compare_file(head: Workspace, job: FileJob, log: JobLog, is_forced: bo
     machine, twin, result = head.machine.base, job.twin, head.result
     assert isinstance(twin, FileJob)
     side = BaseSide(state="compared", name=twin.name if twin.name != job.name else None)
+    if isinstance(machine, str):
+        raise JobEnded(Status.ERROR, f"the base could not be copied: {machine}")
+    assert machine
+    assert machine.witness
+    scratch = JobResult(id=result.id, name=twin.name, target=result.target)
+    base = Workspace(machine, scratch, log, lambda doing: head.announce(f"{doing} (base)"))
+    base.evidence, side.log = Evidence(), str(log.path)
     try:
-        if isinstance(machine, str):
-            raise BaseFailed(machine)
-        assert machine
-        scratch = JobResult(id=result.id, name=twin.name, target=result.target)
-        base = Workspace(machine, scratch, log, lambda doing: head.announce(f"{doing} (base)"))
-        side.log = str(log.path)
         try:
             await _compare(head, base, job, replace(twin, arch=job.arch), is_forced)
         finally:
@@ -41,6 +45,10 @@ async def compare_file(head: Workspace, job: FileJob, log: JobLog, is_forced: bo
         side.state = "identical"
         record_base(result, side)
     except BaseFailed as failure:
+        refuse_heads_code(base.evidence)
+        read, output = files_read(head.machine.project, [job]), log.last_output().text()
+        left_out = machine.witness.withheld_from_build(read, output)
+        refuse_to_blame_base(failure, [*left_out, *base.evidence.withheld])
         side.state, side.message = "broken", str(failure)
         record_base(result, side)
 
@@ -56,6 +64,7 @@ async def _compare(
     base.timed.stem = head.timed.stem
     base.timed.unless_built_from = None if differences or is_forced else head.timed.built_from
     await _must_pass(base, twin, runs=True)
+    refuse_heads_code(base.evidence or Evidence())
     if _is_guessed(head.result) != _is_guessed(base.result):
         raise BaseFailed("only one side's `launches` are given, so their sizes would differ")
     for each in differences:

@@ -137,7 +137,7 @@ class Fleet:
 
     async def _work(self, connection: Connection, share: Share, manifest: Manifest) -> None:
         # These take about as long to import as the target takes to answer.
-        from gpuci.engine.machine import add_base, prepare_machine
+        from gpuci.engine.machine import prepare_machine
 
         if self._suites:
             from gpuci.engine.suites import run_suites
@@ -154,6 +154,8 @@ class Fleet:
                 machine.pool.check()
 
             if comparing := self._options.comparing:
+                from gpuci.engine.base_copy import add_base
+
                 await add_base(machine, comparing.base, self._jobs)
             share.vouch = vouch if self._leased else None
             if self._stop_at:

@@ -6,7 +6,7 @@ import itertools
 import os
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,7 +19,7 @@ from gpuci.engine.compilers import Compilers
 from gpuci.engine.connection import Connection
 from gpuci.engine.containers import Containers, Folders
 from gpuci.engine.gpus import asker, find_gpus
-from gpuci.engine.manifest import Manifest, make_manifest
+from gpuci.engine.manifest import Manifest
 from gpuci.engine.pool import GpuPool
 from gpuci.engine.remote import Ending, Remote, Reply, Transcript
 from gpuci.engine.tasks import Shared, task_group
@@ -37,7 +37,7 @@ from gpuci.toolchains.flags import values
 from gpuci.worker.wire import Message
 
 if TYPE_CHECKING:
-    from gpuci.project.base import BaseTree
+    from gpuci.engine.witness import Witness
 
 
 @dataclass
@@ -67,6 +67,10 @@ class Machine:
     # With --base: the same machine with the base's files, or why those could not be sent.
     base: "Machine | str | None" = None
     side: str = "head"
+    # The base's alone: variables and mounts that lead to its files, and what watches its commands.
+    env: Mapping[str, str] = field(default_factory=dict)
+    mounts: Sequence[str] = ()
+    witness: "Witness | None" = None
     _numbers: "itertools.count[int]" = field(default_factory=itertools.count)
 
     @property
@@ -122,10 +126,10 @@ async def prepare_machine(
         support = Support(f"{known.folder}/gpuci", known.python)
         root = str(project.folder)
         if not transport.shares_files:
-            root = f"{known.folder}/tree/{_project_in_copy(project, manifest, jobs)}"
+            root = f"{known.folder}/tree/{project_in_copy(project, manifest, jobs)}"
             root = os.path.normpath(root)
         entries = [{"path": support.path(name), **sent[path]} for name, path in ours.items()]
-        entries += _entries(
+        entries += entries_of(
             project, manifest, root, sent, has_suites and not transport.shares_files
         )
         digests = "".join(sent[path]["digest"] for path in ours.values())
@@ -145,7 +149,7 @@ async def prepare_machine(
             root=root,
             support=support,
             support_digest=hashlib.sha256(digests.encode()).hexdigest(),
-            files_placed=remote.place([root, *_folders(known.folder, "head")], entries),
+            files_placed=remote.place([root, *side_folders(known.folder, "head")], entries),
         )
         if any(job.container for job in jobs):
             checkout = [git.top_level(project.folder) or root] if transport.shares_files else []
@@ -159,33 +163,11 @@ async def prepare_machine(
         await shared.close()
 
 
-async def add_base(machine: Machine, base: "BaseTree", jobs: Sequence[Job]) -> None:
-    """Its files go into the run's folder even on this machine, where containers can see them."""
-    twins = [job.twin or job for job in jobs if job.twin or job.is_base]
-    if not twins:
-        return
-    project = base.project
-    # Here, the head's suites can reach all of the repository.
-    seen = base.own_top if machine.transport.shares_files else project.folder
-    try:
-        manifest = await asyncio.to_thread(make_manifest, project, twins, False, seen)
-    except (TargetError, OSError) as error:
-        machine.base = str(error)
-        return
-    sent = await upload(machine.remote, (project.folder / name for name in manifest.to_send))
-    root = os.path.normpath(f"{machine.folder}/base/{_project_in_copy(project, manifest, twins)}")
-    entries = _entries(project, manifest, root, sent, isinstance(twins[0], SuiteJob))
-    placed = machine.remote.place([root, *_folders(machine.folder, "base")], entries)
-    machine.base = replace(
-        machine, project=project, manifest=manifest, root=root, files_placed=placed, side="base"
-    )
-
-
-def _folders(folder: str, side: str) -> list[str]:
+def side_folders(folder: str, side: str) -> list[str]:
     return [f"{folder}/{side}-{name}" for name in ("tmp", "prefix")]
 
 
-def _entries(
+def entries_of(
     project: Project, manifest: Manifest, root: str, sent: Mapping[Path, Message], has_links: bool
 ) -> list[Message]:
     files = [{"path": f"{root}/{name}", **sent[project.folder / name]} for name in manifest.to_send]
@@ -209,7 +191,7 @@ async def _look_after_gpus(
     machine.shared.start("watch", pool.watch)
 
 
-def _project_in_copy(project: Project, manifest: Manifest, jobs: Sequence[Job]) -> str:
+def project_in_copy(project: Project, manifest: Manifest, jobs: Sequence[Job]) -> str:
     flags = (job.flags for job in jobs if isinstance(job, CompiledJob))
     searched = {path for each in flags for path in values(each, "-I", "-isystem", "-L")}
     return working_folder(project.folder, [*manifest.to_send, *searched])

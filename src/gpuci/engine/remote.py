@@ -27,6 +27,7 @@ T = TypeVar("T")
 TOOL_SECONDS = 30
 _TOOL_OUTPUT_BYTES = 1 << 20
 _TOOLS_AT_ONCE = 8
+_FOOTPRINT_BYTES = 256 << 20
 # Tools' messages are read by gpuci, so they must be in English and ASCII.
 TOOL_ENV = {"LC_ALL": "C"}
 
@@ -84,7 +85,7 @@ class Listener:
     """Hears what a step does. This one keeps only the collected file."""
 
     def __init__(self) -> None:
-        self.collected = bytearray()
+        self.collected, self.footprint = bytearray(), bytearray()
         # When it started, and on which GPUs.
         self.began: tuple[float, list[str]] | None = None
 
@@ -173,6 +174,8 @@ class Remote:
                     chunk = unpack(message["data"])
                     file_bytes += len(chunk)
                     listener.received(chunk)
+                case "footprint" if step.watch and len(listener.footprint) < _FOOTPRINT_BYTES:
+                    listener.footprint += unpack(message["data"])
                 case "waiting":
                     listener.waiting(one_line(str(message["reason"])))
                 case _:

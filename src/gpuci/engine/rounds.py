@@ -21,10 +21,14 @@ _LONGEST_RESERVATION_SECONDS = 30 * 86400
 
 
 class BaseFailed(Exception):
-    """It never fails the head."""
+    """It does not fail the head, if the base's own code is to blame."""
 
 
-def of_base(verdict: Verdict) -> BaseFailed:
+def of_base(verdict: Verdict) -> Exception:
+    if verdict.status == Status.CANCELLED:
+        return JobEnded(verdict.status, verdict.message)
+    if verdict.status == Status.ERROR:
+        return JobEnded(verdict.status, f"the base could not run: {verdict.message}")
     return BaseFailed(verdict.message or verdict.status)
 
 
@@ -60,29 +64,41 @@ async def run_rounds(
                 announce("comparing with the base")
                 ends = time.monotonic() + rules.max_time
                 for order in contest.schedule():
-                    if time.monotonic() > ends and not contest.looks_slower:
+                    if time.monotonic() > ends and not contest.suspects:
                         limit = "regression.max_time"
                         break
                     announce(f"round {contest.rounds + 1} against the base")
                     contest.add(**{side: await measures[side](reservation) for side in order})
     except (BaseFailed, JobEnded) as error:
-        if PAST_DEADLINE not in str(error):
-            limit = None
+        limit = "the deadline" if PAST_DEADLINE in str(error) else None
+        if (limit or isinstance(error, BaseFailed)) and (suspects := contest.suspects):
+            cause = "the run's deadline came" if limit else f"the base failed ({error})"
+            message = f"{suspects[0]} looks slower, and {cause} before that was confirmed"
+            raise JobEnded(Status.CANCELLED if limit else Status.ERROR, message) from None
+        if not limit:
             raise
-        limit = "the deadline"
     finally:
         contest.conclude(limit)
         result.benchmarks = [*result.benchmarks, *contest.removed]
 
 
 def judge_changes(machine: Machine, result: JobResult) -> Verdict | None:
+    rules = machine.project.config.regression
     problems = [
-        f"{each.name} is slower than in the base: {each.change_percent:+.1f}%"
+        _problem(each)
         for each in result.benchmarks
-        if each.verdict == Change.SLOWER and not each.warn_only
+        if each.verdict in (Change.SLOWER, *rules.fail_on)
+        and not rules.gate_for(result.name, each.name).warn_only
     ]
-    problems += broken_rules(result, machine.project.config.regression.fail_on)
+    problems += broken_rules(result, rules.fail_on)
     return Verdict(Status.FAIL, "; ".join(problems)) if problems else None
+
+
+def _problem(benchmark: Benchmark) -> str:
+    if benchmark.verdict != Change.SLOWER:
+        return f"{benchmark.name} is {benchmark.verdict}, which `fail_on` forbids"
+    how = benchmark.reason or f"{benchmark.change_percent:+.1f}%"
+    return f"{benchmark.name} is slower than in the base: {how}"
 
 
 class _Reservation(Listener):

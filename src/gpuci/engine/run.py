@@ -11,7 +11,8 @@ from gpuci.engine.board import Board
 from gpuci.engine.fleet import Fleet
 from gpuci.engine.options import RunOptions
 from gpuci.engine.tasks import gather
-from gpuci.plan.jobs import Job
+from gpuci.plan.jobs import Job, RunJob
+from gpuci.plan.suites import SuiteJob
 from gpuci.project import git
 from gpuci.results.model import PAST_DEADLINE, Base, RunResult, Status, TargetResult
 
@@ -34,6 +35,11 @@ class Run:
             base, removed = comparing.base, list(comparing.removed)
             self.result.base = Base(ref=base.ref, commit=base.commit, removed=removed)
             self.result.base.warnings = base.warnings or None
+            is_timed = any(isinstance(job, RunJob | SuiteJob) for job in jobs)
+            if removed and is_timed and "removed" in project.config.regression.fail_on:
+                self.result.errors = [
+                    f"{name} is removed, which `fail_on` forbids" for name in removed
+                ]
         self.board = Board(self.result, jobs, log_folder)
         self._stop_at: float | None = None
 

@@ -93,6 +93,16 @@ class SuiteSpec:
 
 
 @dataclass(frozen=True)
+class WatchSpec:
+    """How to sort the files that a step uses: by its own side's folders, and the other's."""
+
+    own: Sequence[str]
+    others: Sequence[str]
+    # It hashes what it reads that has one of these names.
+    names: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class Step:
     """Commands that run in turn until one fails."""
 
@@ -124,12 +134,14 @@ class Step:
     collect_limit: int = limits.REPORT_BYTES
     output_limit: int = limits.OUTPUT_BYTES
     cache: CacheSpec | None = None
+    watch: WatchSpec | None = None
     # Names and globs. The first program found runs each command whose first word is empty.
     tool: Sequence[str] = ()
     # A program that its commands must find first on the PATH.
     on_path: str | None = None
 
     def fields(self) -> Message:
-        parts = {name: getattr(self, name) for name in ("gpus", "container", "suite", "cache")}
+        names = ("gpus", "container", "suite", "cache", "watch")
+        parts = {name: getattr(self, name) for name in names}
         nested = {name: part and vars(part) for name, part in parts.items()}
         return vars(self) | nested

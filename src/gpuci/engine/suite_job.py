@@ -6,13 +6,13 @@ from dataclasses import replace
 from gpuci.engine.logs import JobLog
 from gpuci.engine.pool import MOST_LOSSES
 from gpuci.engine.remote import Ending
-from gpuci.engine.steps import GpuNeed, Step
+from gpuci.engine.steps import GpuNeed, Step, WatchSpec
 from gpuci.engine.suite_steps import Leg, Script, Stage, places_of, suite_step, working_folder
 from gpuci.engine.suite_verdict import count, errors_in, failed_tests, judge_suite
 from gpuci.engine.verdict import Verdict
 from gpuci.plan import scripts
 from gpuci.plan.suites import SuiteJob
-from gpuci.results.model import AFTER_FAILURE, Benchmark, Status
+from gpuci.results.model import AFTER_FAILURE, Status
 
 _RETRIED = (Status.FAIL, Status.TIMEOUT)
 _MOST_NAMES = 3
@@ -45,15 +45,17 @@ class JobRunner:
             else:
                 return verdict
 
-    async def run_for_metrics(self, reservation: int | None) -> tuple[Verdict, list[Benchmark]]:
-        """Once more, for a comparison. Nothing else of it enters the result."""
+    async def run_again(
+        self, watch: WatchSpec | None, reservation: int | None = None
+    ) -> tuple[Verdict, Script]:
+        """For a comparison. Nothing of it enters the result."""
         stage, job, step = self._stage, self._job, self._step(1, is_first=False)
         assert step.suite
         need = step.gpus and replace(step.gpus, examine=False) if reservation is None else None
         spec = replace(step.suite, artifacts=(), hold=None)
         script = Script(stage, job, self._log, "", f"# {job.name}\n{job.script}")
         with stage.machine.pool.in_use() if need else nullcontext():
-            step = replace(step, gpus=need, within=reservation, suite=spec)
+            step = replace(step, gpus=need, within=reservation, suite=spec, watch=watch)
             ending = await script.run(step, lambda _: False)
         stage.machine.remote.remove(spec.folder)
         verdict = judge_suite(ending, script.returns, job.timeout)
@@ -61,7 +63,7 @@ class JobRunner:
             self._result.output = self._log.last_output().tail()
             if ending.gpus and (lost := await stage.machine.pool.examine(-1, ending, False)):
                 verdict = Verdict(Status.ERROR, lost)
-        return verdict, script.returns.metrics
+        return verdict, script
 
     async def _attempt(self, number: int, is_first: bool) -> tuple[Verdict, str | None]:
         """With its verdict, why its GPU is gone, if it is."""

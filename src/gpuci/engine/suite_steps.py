@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from gpuci import credentials, limits, shipped
 from gpuci.devices.gpu import NO_GPU
@@ -26,6 +27,9 @@ from gpuci.text import one_line
 from gpuci.worker.placement import mask_of
 from gpuci.worker.wire import Message, unpack
 
+if TYPE_CHECKING:
+    from gpuci.engine.witness import Witness
+
 _LONGEST_STREAMED_LINE = 10_000
 
 
@@ -43,8 +47,13 @@ class Stage:
     def of_base(self) -> "Stage":
         base = self.machine.base
         if not isinstance(base, Machine):
-            raise JobEnded(Status.ERROR, base or "it is not on this machine")
+            raise JobEnded(Status.ERROR, f"the base could not be copied: {base}")
         return replace(self, machine=base)
+
+    @property
+    def witness(self) -> "Witness":
+        assert self.machine.witness
+        return self.machine.witness
 
 
 @dataclass(frozen=True)
@@ -87,10 +96,18 @@ def suite_step(stage: Stage, job: SuiteJob, leg: Leg, command: list[str], timeou
         timeout,
         {**leg.env, **({} if leg.gpus else NO_GPU)},
         secrets={name: stage.secrets.values[name] for name in suite.secrets},
-        container=leg.container and replace(leg.container, root=machine.root),
+        container=leg.container and _as_seen_from(machine, leg.container),
         core_dumps=suite.core_dumps,
         suite=spec,
+        watch=stage.witness.on_base if job.is_base else None,
     )
+
+
+def _as_seen_from(machine: Machine, container: ContainerSpec) -> ContainerSpec:
+    if not machine.mounts:
+        return replace(container, root=machine.root)
+    mounts = [*machine.mounts, *container.mounts]
+    return replace(container, root=machine.root, shared=[machine.folder], mounts=mounts)
 
 
 def with_gpus_in_sight(step: Step, machine: Machine) -> Step:
@@ -129,6 +146,10 @@ class Script(Listener):
             self.returns.finish()
         if ending.outcome == "skipped":
             await self._stage.machine.files_placed
+        # A container is not watched, since it can see nothing of the head's.
+        if self._job.is_base and step.watch and not step.container:
+            evidence = self._stage.witness.examine(self, is_preparing=bool(self._doing))
+            self._stage.board.evidence[self._job.group].add(evidence)
         return ending.model_copy(update={"reason": self._stage.secrets.mask(ending.reason)})
 
     def started(self) -> None:

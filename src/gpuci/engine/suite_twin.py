@@ -1,83 +1,138 @@
 """Compares a suite's metrics with those of its twin in the base."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gpuci import credentials
+from gpuci.compare.footprints import Evidence, Footprint, bases_code
 from gpuci.engine.logs import JobLog
 from gpuci.engine.rounds import BaseFailed, of_base, record_base, run_rounds
+from gpuci.engine.steps import WatchSpec
 from gpuci.engine.suite_job import JobRunner
 from gpuci.engine.suite_steps import Leg, Stage
 from gpuci.engine.verdict import JobEnded, Verdict
+from gpuci.engine.witness import OWN_PLACE, footprint_of, refuse_heads_code, refuse_to_blame_base
 from gpuci.plan.suites import SuiteJob
-from gpuci.results.model import BaseSide, Benchmark, Status
+from gpuci.results.model import BaseSide, Benchmark, Change, Status
 
 # A base that takes this long, and ten times the head's time, is taken to hang.
 _LEAST_PATIENCE_SECONDS = 300
+_UNWATCHED = (
+    "gpuci could not watch whether the base ran its own code. That takes Linux 5.5, and a base "
+    "that passes at its first try, with no sudo"
+)
+
+
+class SharedInstall(JobEnded):
+    """The base has written over something that the head runs."""
 
 
 def env_of_base(stage: Stage, job: SuiteJob) -> dict[str, str]:
-    """Such variables as PYTHONPATH and GITHUB_WORKSPACE would lead it to the head's files."""
     assert stage.options.comparing
     base, machine = stage.options.comparing.base, stage.machine
-    inherits = machine.transport.shares_files and not job.container
-    hidden = credentials.KEPT_FROM_SUITES | stage.secrets.names | {"TMPDIR"}
-    env = {name: os.environ[name] for name in os.environ.keys() - hidden if inherits} | {**job.env}
-    moved = {name: base.relocate(env[name], machine.root, only_tracked=True) for name in env}
-    return {name: value for name, value in moved.items() if name in job.env or value != env[name]}
+    own = {name: base.relocate(job.env[name], machine.root, only_present=True) for name in job.env}
+    return own if job.container else {**machine.env, **own}
 
 
-async def compare_suite(
-    stage: Stage,
-    job: SuiteJob,
-    leg: Leg,
-    base_leg: Leg | Verdict,
-    setup_log: JobLog | None,
-    notes: Sequence[str],
-) -> None:
-    """`base_leg` is a verdict if the base could not be made ready."""
-    result, twin = stage.board[job], job.twin
-    assert twin
-    side = BaseSide(state="compared", log=setup_log and str(setup_log.path))
-    try:
-        if isinstance(base_leg, Verdict):
-            raise of_base(base_leg)
-        log = stage.board.other_log(f"{job.name}@{job.target.name}-rounds")
-        side.log = str(log.path)
+class Comparison:
+    def __init__(self, stage: Stage, job: SuiteJob, leg: Leg) -> None:
+        assert job.twin
+        self._stage, self._job, self._twin, self._result = stage, job, job.twin, stage.board[job]
+        self._log = stage.board.other_log(f"{job.name}@{job.target.name}-rounds")
+        self._head = _Side(JobRunner(stage, job, leg, self._log), job)
+        self._witness = stage.of_base().witness
+        self._head_footprint: Footprint | None = None
+
+    async def run(self, leg: Leg | Verdict, setup_log: JobLog | None, notes: Sequence[str]) -> None:
+        """Of the base: its `leg` is a verdict if it could not be made ready."""
+        log = setup_log if isinstance(leg, Verdict) else self._log
+        side = BaseSide(state="compared", log=log and str(log.path))
+        try:
+            if isinstance(leg, Verdict):
+                raise await self._why_unready(leg)
+            await self._compare(leg)
+            self._result.base = side
+        except BaseFailed as failure:
+            evidence = await self._require_own_code()
+            refuse_to_blame_base(failure, evidence.withheld)
+            if self._witness.all_withheld():
+                head = await self._watch_head()
+                refuse_to_blame_base(failure, self._witness.withheld_and_read(head))
+            if notes:  # on what its needs could not bring
+                message = "; ".join([f"the base could not run: {failure}", *notes])
+                raise JobEnded(Status.ERROR, message) from None
+            side.state, side.message = "broken", str(failure)
+            record_base(self._result, side)
+
+    async def _compare(self, leg: Leg) -> None:
+        stage, result = self._stage, self._result
         patience = max(_LEAST_PATIENCE_SECONDS, 10 * (result.run_seconds or 0))
-        twin = replace(twin, timeout=min(twin.timeout, patience))
-        base = _Side(JobRunner(stage.of_base(), twin, base_leg, log), twin)
-        head = _Side(JobRunner(stage, job, leg, log), job)
+        twin = replace(self._twin, timeout=min(self._twin.timeout, patience))
+        base = _Side(JobRunner(stage.of_base(), twin, leg, self._log), twin)
+        first = await base.measure(None, self._witness.on_base)
+        evidence = await self._require_own_code()
         await run_rounds(
             stage.machine,
-            job,
+            self._job,
             result,
             lambda doing: stage.board.observe(result, doing),
             gpus=leg.gpus,
-            first_of_base=await base.measure(None),
+            first_of_base=first,
             base=base.measure,
-            head=head.measure,
+            head=self._head.measure,
         )
-        result.base = side
-    except BaseFailed as failure:
-        side.state, side.message = "broken", "; ".join([str(failure), *notes])
-        record_base(result, side)
+        for benchmark in () if evidence.is_whole else result.benchmarks:
+            if benchmark.verdict == Change.SAME:
+                benchmark.verdict, benchmark.reason = Change.INCONCLUSIVE, _UNWATCHED
+
+    async def _require_own_code(self) -> Evidence:
+        known, evidence = self._stage.board.evidence, Evidence()
+        for group in {self._twin.group, *(each.group for each in await self._all_needed())}:
+            evidence.add(known[group])
+        if by_base := set[str]().union(*(each.installed for each in known.values())):
+            for path in bases_code(await self._watch_head(), by_base):
+                message = f"both sides install to one place: the head read the base's {path}"
+                raise SharedInstall(Status.ERROR, f"{message}. {OWN_PLACE}")
+        refuse_heads_code(evidence)
+        return evidence
+
+    async def _watch_head(self) -> Footprint:
+        """In a run of its own, since watching could upset one that counts."""
+        if not self._head_footprint and not self._job.container:
+            _, script = await self._head.runner.run_again(self._witness.on_head)
+            self._head_footprint = footprint_of(script)
+        return self._head_footprint or Footprint()
+
+    async def _why_unready(self, verdict: Verdict) -> Exception:
+        needed = [self._stage.board[each] for each in await self._all_needed()]
+        # What is cancelled says only that something else went wrong.
+        causes = {each.status for each in needed if each.status.is_failure} | {verdict.status}
+        if causes & {Status.ERROR, Status.TIMEOUT}:
+            return JobEnded(Status.ERROR, f"the base could not be made ready: {verdict.message}")
+        return BaseFailed(verdict.message) if Status.FAIL in causes else of_base(verdict)
+
+    async def _all_needed(self) -> list[SuiteJob]:
+        needs, jobs = list(self._twin.needs), list[SuiteJob]()
+        for need in needs:
+            jobs += (found := await self._stage.board.wait_for(*need))
+            needs += {other for job in found for other in job.needs}.difference(needs)
+        return jobs
 
 
 class _Side:
     def __init__(self, runner: JobRunner, job: SuiteJob) -> None:
-        self._runner, self._job, self._retries = runner, job, job.suite.retries
+        self.runner, self._job, self._retries = runner, job, job.suite.retries
 
-    async def measure(self, reservation: int | None) -> list[Benchmark]:
+    async def measure(
+        self, reservation: int | None, watch: WatchSpec | None = None
+    ) -> list[Benchmark]:
         while True:
-            verdict, metrics = await self._runner.run_for_metrics(reservation)
+            verdict, script = await self.runner.run_again(watch, reservation)
             if verdict.status == Status.PASS:
-                return metrics
+                return script.returns.metrics
             if verdict.status not in (Status.FAIL, Status.TIMEOUT) or not self._retries:
                 break
             self._retries -= 1
-            self._runner.note(f"a round was run again, since {verdict.message}")
+            self.runner.note(f"a round was run again, since {verdict.message}")
         if self._job.is_base:
             raise of_base(verdict)
         status = verdict.status if verdict.status.is_failure else Status.FAIL

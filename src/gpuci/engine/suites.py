@@ -29,12 +29,12 @@ from gpuci.engine.suite_steps import (
     with_gpus_in_sight,
     working_folder,
 )
-from gpuci.engine.suite_twin import compare_suite, env_of_base
+from gpuci.engine.suite_twin import Comparison, SharedInstall, env_of_base
 from gpuci.engine.suite_verdict import errors_in, judge_command
 from gpuci.engine.tasks import gather
 from gpuci.engine.verdict import JobEnded, Verdict, verdict_of
 from gpuci.plan import scripts
-from gpuci.plan.suites import SuiteJob, listed_jobs
+from gpuci.plan.suites import SuiteJob, lacks_driver, listed_jobs
 from gpuci.results.model import BaseSide, Diagnostic, Status
 from gpuci.text import from_bytes, one_line
 from gpuci.worker.gpu_queue import Ask, rank
@@ -150,9 +150,16 @@ class _Preparation:
         result = self._stage.board[job]
         if twin := job.twin:
             base = await self._machine.shared.result(twin.leg, partial(self._prepared_base, twin))
-            await compare_suite(self._stage, job, leg, base.outcome, base._log, base._notes)
+            try:
+                await Comparison(self._stage, job, leg).run(base.outcome, base._log, base._notes)
+            except SharedInstall:
+                # Or the base's version would stay installed, perhaps from a folder that is gone.
+                if setup := job.suite.setup:
+                    again = partial(self._set_up, leg, setup)
+                    await self._machine.shared.result(("setup again", job.leg), again)
+                raise
         elif job.unfair:
-            record_base(result, BaseSide(state="broken", message=job.unfair))
+            raise JobEnded(Status.ERROR, f"the base cannot run: {job.unfair}")
         elif job.is_new or job.is_identical:
             record_base(result, BaseSide(state="new" if job.is_new else "identical"))
         return judge_changes(self._machine, result)
@@ -186,6 +193,12 @@ class _Preparation:
         return leg
 
     def _gpus(self) -> int:
+        if lacks_driver(self._job.suite, self._job.target):
+            raise JobEnded(
+                Status.ERROR,
+                "it needs a GPU, and this machine has no GPU driver. Repair the driver, or skip "
+                "such suites with `-t cpu`",
+            )
         wanted, present = self._job.suite.gpus, len(self._machine.pool.gpus)
         if wanted is None or wanted == "all":
             return present if wanted else min(present, 1)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
+from gpuci.compare.footprints import Evidence
 from gpuci.engine.logs import JobLog, Output
 from gpuci.engine.machine import Machine
 from gpuci.engine.remote import Ending, Listener, Reply
@@ -61,6 +62,9 @@ class Queued(Listener):
         if ending.outcome == "skipped":
             for placing in self._space.placings:
                 await placing
+        evidence, witness = self._space.evidence, self._space.machine.witness
+        if evidence and witness and self._step.watch:
+            evidence.add(witness.examine(self, is_preparing=False))
         return Done(ending, self._output, bytes(self.collected))
 
 
@@ -73,6 +77,8 @@ class Workspace:
         self.placings = [machine.files_placed]
         self._ahead = [machine.files_placed.id]
         self._last: Queued | None = None
+        # Set for the base, whose programs are then watched.
+        self.evidence: Evidence | None = None
         self.timed = Timed(PurePath(result.file).stem)
 
     def place(self, folders: Sequence[str] = (), files: Sequence[Message] = ()) -> None:
@@ -80,6 +86,9 @@ class Workspace:
         self._ahead = [*self._ahead, self.placings[-1].id]
 
     def queue(self, step: Step, doing: str) -> Queued:
+        if (witness := self.machine.witness) and not step.container:
+            watch = witness.on_base if self.evidence and not step.cache else None
+            step = replace(step, env={**self.machine.env, **step.env}, watch=watch)
         queued = Queued(self, step, doing)
         in_turn = replace(step, after=[*self._ahead, *step.after])
         queued.reply = self.machine.remote.run(in_turn, queued)

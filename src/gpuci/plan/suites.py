@@ -13,7 +13,7 @@ from gpuci.config.targets import Target
 from gpuci.errors import GpuciError, did_you_mean
 from gpuci.plan.containers import ImageChoice
 from gpuci.plan.jobs import Job, bounded, skip_for_arch
-from gpuci.plan.targets import select_targets
+from gpuci.plan.targets import ForWantOfAGpu, select_targets
 
 
 @dataclass(frozen=True)
@@ -186,7 +186,7 @@ class _Planner:
     def needed_by(self, asked: Sequence[SuiteJob]) -> Iterator[SuiteJob]:
         """All of a needed suite runs, whatever the selection says."""
         targets = {each.name: each for each in select_targets(self._known, ["cpu"])}
-        targets |= {each.name: each for each in self._known}
+        targets |= {each.name: each for each in (*self._known, *self._chosen)}
         wanted = list(dict.fromkeys(need for job in asked for need in job.needs))
         for name, target in wanted:
             suite = self._suites[name]
@@ -244,8 +244,15 @@ class _Planner:
         return [(name, each) for each in ([beside.name] if beside.name in own else own)]
 
 
+def lacks_driver(suite: SuiteEntry, target: Target) -> bool:
+    needs_gpus = bool(suite.archs) if suite.gpus is None else suite.gpus != 0
+    return needs_gpus and isinstance(target, ForWantOfAGpu)
+
+
 def _why_unfit(suite: SuiteEntry, target: Target) -> str | None:
     """What the config already shows costs no machine."""
+    if lacks_driver(suite, target):
+        return None  # which is an error, and no reason to skip
     if suite.gpus and target.device == "cpu":
         return "it needs a GPU"
     if isinstance(suite.gpus, int) and suite.gpus > (target.gpus_to_come or suite.gpus):

@@ -10,6 +10,13 @@ CPU = LocalTarget(name="cpu", provider="local", device="cpu")
 LOCAL_GPU = LocalTarget(name="local", provider="local")
 
 
+class ForWantOfAGpu(LocalTarget):
+    """The CPU, when nobody asked for it. The machine may have lost its driver."""
+
+
+FALLBACK = ForWantOfAGpu(**CPU.model_dump(exclude_unset=True))
+
+
 def default_targets(configured: Sequence[Target], has_gpu_driver: bool) -> list[Target]:
     return list(configured) or [LOCAL_GPU if has_gpu_driver else CPU]
 

@@ -11,7 +11,6 @@ from gpuci.config.load import Project
 from gpuci.config.models import KernelSettings
 from gpuci.config.suites import SuiteEntry
 from gpuci.errors import GpuciError
-from gpuci.plan.installs import may_share_an_install
 from gpuci.plan.jobs import FileJob, Job, RunJob, flags_for
 from gpuci.plan.suites import SuiteJob, as_base_group, with_arguments
 from gpuci.toolchains.flags import for_one_leg
@@ -30,8 +29,6 @@ class BaseTree(Protocol):
     def project(self) -> Project: ...
 
     def name_of(self, file: str) -> str | None: ...
-
-    def has_changed(self, file: str) -> bool: ...
 
     def relocate(self, text: str, root: str) -> str: ...
 
@@ -171,13 +168,10 @@ def _old_self(suite: SuiteEntry, base: BaseTree) -> SuiteEntry | None:
 
 def _why_unfair(jobs: Sequence[SuiteJob], base: BaseTree) -> str | None:
     for job in {job.suite.name: job for job in jobs}.values():
-        suite, old = job.suite, _as_in_base(job.suite, base)
-        if not job.container and may_share_an_install(suite, old, base.has_changed):
-            return f"`{suite.name}` would install both sides to one place. Use $GPUCI_PREFIX"
         try:
-            _script(job, old)
+            _script(job, _as_in_base(job.suite, base))
         except GpuciError:
-            return f"its `{suite.name}` has no place for the arguments after --"
+            return f"its `{job.suite.name}` has no place for the arguments after --"
     return None
 
 

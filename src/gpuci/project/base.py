@@ -6,18 +6,21 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gpuci.config.load import FILE_NAMES, Project, load_project
 from gpuci.config.models import KernelSettings
 from gpuci.errors import GpuciError
 from gpuci.project import commits, git
+from gpuci.project.difference import Difference
 from gpuci.project.kernels import select_kernels
+from gpuci.project.suites import find_items
 from gpuci.worker import leftovers, scratch
+from gpuci.worker.footprint import is_built
 
-# How programs, libraries and objects start.
-_BUILT = (b"\x7fELF", b"!<arch>")
+# What ends a path within a flag, a variable or a script.
+_ENDS = r":,\s'\""
 _UNSHALLOW = "This clone is shallow: run `git fetch --unshallow`."
 
 
@@ -31,8 +34,14 @@ class BaseTree:
     # With the base's own config, or with the head's if it has none that can be read.
     project: Project
     changes: commits.Changes
+    difference: Difference
+    # A repository of its own, which borrows the head's objects.
+    git_folder: Path
+    git_objects: Path
     # Where the base is not wholly its own.
-    warnings: list[str]
+    warnings: list[str] = field(default_factory=list)
+    # What was not borrowed, since the head may have built it.
+    left_out: list[str] = field(default_factory=list)
 
     def name_of(self, file: str) -> str | None:
         """What the base calls this file of the head's, if it has it."""
@@ -41,24 +50,28 @@ class BaseTree:
 
     @property
     def own_top(self) -> Path:
-        return (self.project.folder / os.path.relpath(self.top, self.head.folder)).resolve()
+        return Path(self.top_from(str(self.project.folder)))
+
+    def top_from(self, root: str) -> str:
+        """Of a copy of the repository that has the project's folder at `root`."""
+        return os.path.normpath(os.path.join(root, os.path.relpath(self.top, self.head.folder)))
 
     @property
     def has_own_config(self) -> bool:
         return self.project.document is not self.head.document
 
-    def has_changed(self, file: str) -> bool:
-        return os.path.normpath(file) in self.changes.touched
-
-    def relocate(self, text: str, root: str, only_tracked: bool = False) -> str:
+    def relocate(self, text: str, root: str, only_present: bool = False) -> str:
         """Turns paths into the checkout towards a copy of the base's project at `root`."""
+
+        environments = [self.top / name for name in self.difference.environments]
 
         def moved(match: re.Match[str]) -> str:
             name = os.path.relpath(match[0], self.head.folder)
-            stays = only_tracked and not (self.project.folder / name).exists()
+            is_layered = any(Path(match[0]).is_relative_to(each) for each in environments)
+            stays = only_present and not (is_layered or (self.project.folder / name).exists())
             return match[0] if stays else os.path.normpath(os.path.join(root, name))
 
-        return re.sub(rf"{re.escape(str(self.top))}(/[^:,\s]*|(?![^:,\s]))", moved, text)
+        return re.sub(rf"{re.escape(str(self.top))}(/[^{_ENDS}]*|(?![^{_ENDS}]))", moved, text)
 
     def kernels(self) -> dict[str, KernelSettings]:
         """Those that its config names, if it names any."""
@@ -71,20 +84,34 @@ class BaseTree:
                 self.warnings.append(_instead(self, "`kernels`", error))
             return {}
 
+    def removed_items(self) -> list[str]:
+        """Of the timed suites that both sides have, as their jobs were called."""
+        kept, deleted = {suite.name for suite in self.head.config.suites}, set(self.changes.deleted)
+        removed = []
+        for suite in self.project.config.suites:
+            if suite.metrics and suite.items and suite.name in kept:
+                with contextlib.suppress(GpuciError):  # it had none
+                    removed += [
+                        f"{suite.name}:{item}"
+                        for item in find_items(self.project, suite)
+                        if os.path.normpath(f"{suite.working_directory}/{item}") in deleted
+                    ]
+        return removed
+
     def borrow(self, files: Iterable[str]) -> None:
         """Copies what is outside git, and what git ignores unless the head may have built it."""
         folder = self.head.folder
         lacking = {name for name in files if not os.path.lexists(self.project.folder / name)}
         inside = {name for name in lacking if (folder / name).resolve().is_relative_to(self.top)}
-        ignored = [
-            name for name in inside & git.ignored(folder, inside) if not _is_built(folder / name)
-        ]
+        ignored = inside & git.ignored(folder, inside)
+        self.left_out.extend(sorted(name for name in ignored if is_built(folder / name)))
+        ignored.difference_update(self.left_out)
         for name in (*(lacking - inside), *ignored):
             copy = Path(os.path.normpath(self.project.folder / name))
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy2(folder / name, copy)
         if ignored:
-            more = f" and {len(ignored) - 1:,} more" if ignored[1:] else ""
+            more = f" and {len(ignored) - 1:,} more" if len(ignored) > 1 else ""
             self.warnings.append(f"the base has the head's {min(ignored)}{more}, which git ignores")
 
 
@@ -96,11 +123,16 @@ def base_tree(head: Project, ref: str, has_own_config: bool) -> Iterator[BaseTre
     with _temporary_folder() as temporary:
         # At its whole path, so that no ../ leads out of the temporary folder.
         root = temporary / "tree"
-        _check_out(Path(top), commit, root / top.lstrip(os.sep), temporary / "index")
+        own_top, git_folder = root / top.lstrip(os.sep), temporary / "git"
+        objects = commits.borrow_repository(Path(top), commit, git_folder)
+        _check_out(Path(top), commit, own_top, git_folder / "index", temporary / "index")
         _keep_links_inside(root, top)
         (folder := root / head.folder.relative_to(os.sep)).mkdir(parents=True, exist_ok=True)
         changes = commits.changes(head.folder, commit, temporary / "index")
-        base = BaseTree(ref, commit, head, Path(top), replace(head, folder=folder), changes, [])
+        changed = (head.folder / name for name in (*changes.touched, *changes.renamed))
+        difference = Difference(Path(top), own_top, (os.path.relpath(p, top) for p in changed))
+        own = replace(head, folder=folder)
+        base = BaseTree(ref, commit, head, Path(top), own, changes, difference, git_folder, objects)
         yield _with_own_config(base) if has_own_config else base
 
 
@@ -128,11 +160,6 @@ def _keep_links_inside(root: Path, top: str) -> None:
         if (target := link.readlink()).is_relative_to(top):
             link.unlink()
             link.symlink_to(root / target.relative_to(os.sep))
-
-
-def _is_built(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(8).startswith(_BUILT)
 
 
 def _resolve(folder: Path, ref: str) -> str:
@@ -163,7 +190,7 @@ def _how_to_get(folder: Path, name: str) -> str:
     return f"{clone}: run `git fetch origin {wanted}`."
 
 
-def _check_out(repository: Path, commit: str, into: Path, index: Path) -> None:
+def _check_out(repository: Path, commit: str, into: Path, index: Path, spare: Path) -> None:
     """With the submodules that the head has, each at the base's own commit."""
     if cause := commits.check_out(repository, commit, into, index):
         raise GpuciError(f"--base: git could not read {commit[:12]}: {cause}")
@@ -176,7 +203,7 @@ def _check_out(repository: Path, commit: str, into: Path, index: Path) -> None:
                 f"--base: the submodule {place} lacks the base's commit. "
                 f"Run `git -C {place} fetch origin {pinned}`."
             )
-        _check_out(repository / path, pinned, into / path, index)
+        _check_out(repository / path, pinned, into / path, spare, spare)
 
 
 @contextlib.contextmanager

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -52,6 +53,39 @@ def check_out(top: Path, commit: str, into: Path, index: Path) -> str | None:
         if done.returncode:
             return failure_of(done)
     return None
+
+
+def borrow_repository(top: Path, commit: str, folder: Path) -> Path:
+    """Makes one that is at this commit, and has the tags. Returns the objects that it borrows."""
+    objects, shallow = (
+        (top / ask(top, "rev-parse", "--git-path", name)).resolve()
+        for name in ("objects", "shallow")
+    )
+    tags = ask(top, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+    for name in ("objects/info", "refs"):
+        (folder / name).mkdir(parents=True)
+    for name, text in {
+        "HEAD": commit,
+        "objects/info/alternates": objects,
+        "packed-refs": tags,
+    }.items():
+        (folder / name).write_bytes(os.fsencode(f"{text}\n" if text else ""))
+    if shallow.exists():
+        shutil.copy(shallow, folder)
+    return objects
+
+
+def outermost_ignored(top: Path) -> list[str]:
+    return [name.rstrip("/") for name in _ignored(top, "--directory")]
+
+
+def ignored_like(top: Path, patterns: Sequence[str]) -> list[str]:
+    return _ignored(top, "--", *patterns)
+
+
+def _ignored(top: Path, *more: str) -> list[str]:
+    listing = ask(top, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", *more)
+    return listing.split("\0")[:-1]
 
 
 def changes(folder: Path, commit: str, index: Path) -> Changes:

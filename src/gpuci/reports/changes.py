@@ -44,7 +44,7 @@ class Compared:
     @property
     def remark(self) -> str:
         """For a change, its likely cause. For the rest, why there is no more to say."""
-        if self.has_changed:
+        if self.has_changed and not self.benchmark.reason:
             return _likely_cause(self.job, self.benchmark.name)
         state = self.job.base and self.job.base.state
         not_run = {"identical": "not timed: nothing that it is made from has changed"}

@@ -1,13 +1,14 @@
 """How every report says the same things: the verdict, figures, and lists of names."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from gpuci.reports import findings
 from gpuci.results.model import (
     PAST_DEADLINE,
     UNTRUSTED,
     Benchmark,
+    Change,
     JobResult,
     Kind,
     Resources,
@@ -46,10 +47,30 @@ def verdict_line(result: RunResult) -> str:
         parts.append(f"{unchecked} unchecked")
     if warnings := sum(each.warns for each in findings.distinct(result)):
         parts.append(plural(warnings, "warning"))
+    parts += _not_compared(result)
     word = "INTERRUPTED" if result.interrupted else "PASSED" if result.passed else "FAILED"
     if not result.jobs:
         return f"{word}: nothing ran"
     return f"{word}: {', '.join(parts)}" + "".join(f" ({each})" for each in _caveats(result))
+
+
+def _not_compared(result: RunResult) -> Iterator[str]:
+    verdicts = Counter(each.verdict for job in result.jobs for each in job.benchmarks)
+    for verdict in (Change.INCONCLUSIVE, Change.REMOVED):
+        if verdicts[verdict]:
+            yield f"{plural(verdicts[verdict], 'benchmark')} {verdict}"
+    if result.base and result.base.removed:
+        noun = "suite" if any(job.kind == "run" for job in result.jobs) else "file"
+        yield f"{plural(len(result.base.removed), noun)} removed"
+
+
+def _was_compared(job: JobResult) -> bool:
+    measured = (Change.SLOWER, Change.FASTER, Change.SAME)
+    return (
+        any(each.verdict in measured or each.head_values for each in job.benchmarks)
+        or bool(job.base and (job.base.resources or job.base.counts))
+        or any(each.reference == "base" for each in job.launches or ())
+    )
 
 
 def _caveats(result: RunResult) -> Iterable[str]:
@@ -58,6 +79,11 @@ def _caveats(result: RunResult) -> Iterable[str]:
         yield "the deadline came first"
     if UNTRUSTED in messages:
         yield "GPU targets were skipped: a fork's or other untrusted change"
+    broken = sum(bool(job.base and job.base.state == "broken") for job in result.jobs)
+    if result.base and not any(map(_was_compared, result.jobs)):
+        yield "nothing was compared"
+    elif broken:
+        yield f"the base did not run for {plural(broken, 'job')}"
     if result.errors:
         yield "the run is incomplete"
     elif not (result.passed or result.interrupted or any(s.is_failure for s in statuses)):

@@ -106,7 +106,7 @@ def _google_benchmark(document: Any) -> Iterator[_Metric]:
     runs = defaultdict[str, defaultdict[str | None, list[_GoogleRun]]](lambda: defaultdict(list))
     for run in _Google.model_validate(document).benchmarks:
         if run.error_occurred:
-            raise Unreadable(f"says that {run.name} failed: {run.error_message}")
+            raise _failed(run.name, run.error_message)
         if not run.skipped:
             runs[run.run_name or run.name][run.aggregate_name].append(run)
     for name, kinds in runs.items():
@@ -151,6 +151,7 @@ class _NvbenchState(BaseModel):
     name: str
     summaries: list[_NvbenchSummary] | None = None
     is_skipped: bool = False
+    skip_reason: str = ""
 
 
 class _NvbenchBenchmark(BaseModel):
@@ -164,7 +165,12 @@ class _Nvbench(BaseModel):
 
 def _nvbench(document: Any) -> Iterator[_Metric]:
     for benchmark in _Nvbench.model_validate(document).benchmarks or ():
-        for state in (each for each in benchmark.states or () if not each.is_skipped):
+        for state in benchmark.states or ():
+            # It catches an exception, skips the state, and exits with 0.
+            if state.skip_reason.startswith("Unexpected e"):
+                raise _failed(f"{benchmark.name} {state.name}", state.skip_reason)
+            if state.is_skipped:
+                continue
             values = {
                 summary.tag: _number(str(each.value))
                 for summary in state.summaries or ()
@@ -215,13 +221,30 @@ def _tritonbench(text: str, file: str) -> Iterator[_Metric]:
     ):
         if len(cells) != len(kinds):
             raise Unreadable(f"is cut off or damaged, in the row for {size}")
+        _refuse_errors(f"{operator} {size.strip()}", header[1:], cells)
         for column, kind, cell in zip(header[1:], kinds, cells, strict=True):
-            # A backend that could not run has words there.
             if kind and (value := _number(cell)) is not None:
                 name = f"{operator} {size.strip()} {column.strip()}"
                 yield _Metric(name, "tritonbench", [value], *kind)
             elif kind and re.fullmatch(r"[\d,. ]+", cell.strip()):
                 raise Unreadable(f"has `{cell}` for a number. Write it with a point alone")
+
+
+def _refuse_errors(name: str, columns: Sequence[str], cells: Sequence[str]) -> None:
+    """A backend that raised has the error in its first column, and nothing in the rest."""
+    backends = defaultdict[str, list[tuple[str, str]]](list)
+    for column, cell in zip(columns, cells, strict=True):
+        backend, _, metric = column.strip().rpartition("-")
+        backends[backend].append((metric, cell.strip()))
+    for backend, own in backends.items():
+        timed = [cell for metric, cell in own if metric in _TRITONBENCH]
+        for cell in filter(None, timed if any(timed) else (cell for _, cell in own if timed)):
+            if cell != "not supported" and not re.fullmatch(r"[-+\d,. eE]+", cell):
+                raise _failed(f"{name} {backend}", cell)
+
+
+def _failed(name: str, why: str) -> Unreadable:
+    return Unreadable(f"says that {name} failed: {why}")
 
 
 def _number(text: str) -> float | None:

@@ -114,6 +114,8 @@ class Server:
                 path.unlink(missing_ok=True)
             if "text" in entry:
                 path.write_text(entry["text"], "utf-8", "surrogateescape")
+                if entry.get("executable"):
+                    path.chmod(0o700)
             elif "link" in entry:
                 path.symlink_to(entry["link"])
             elif "digest" in entry:

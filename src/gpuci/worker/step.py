@@ -10,12 +10,16 @@ import signal
 import subprocess
 import sys
 import time
+from typing import TYPE_CHECKING
 
 from .hosts import Host, Place, Stop
 from .locks import release_all
 from .placement import Grant, mask_of
 from .processes import adopt_orphans, descendants_names, end_descendants, kill_on_close
 from .wire import CHUNK_BYTES, Message, encode, pack, write_all
+
+if TYPE_CHECKING:
+    from .watch import Watch
 
 _POLL_SECONDS = 0.05
 _PREPARE_SECONDS = 300
@@ -33,6 +37,7 @@ class Step:
         self._result["gpus"] = [gpu["id"] for gpu in grant.gpus]
         self._env: dict[str, str] = {**request["env"], **mask_of(grant.gpus)}
         self._place: Place = Host(request)
+        self._watch: Watch | None = None
         self._interrupted = self._overrun = ""
         self._output_bytes = 0
         self._last_output = time.monotonic()
@@ -117,11 +122,32 @@ class Step:
                 # gpuci's own helpers stay on the host, so that an image needs no Python.
                 place = Host(request) if program == sys.executable else self._place
                 command, env = place.enter([program or result["tool"], *arguments], self._env)
-                result["code"] = self._run_command(command, env)
+                run = self._run_watched if request["watch"] else self._run_command
+                result["code"] = run(command, env)
                 if result["code"]:
                     break
         finally:
             result["seconds"] = time.monotonic() - started
+
+    def _run_watched(self, command: list[str], env: dict[str, str]) -> int:
+        """A failure counts only if it happens unwatched too, and so is the command's own."""
+        from .footprint import footprint
+        from .watch import Watch
+
+        watch = Watch()
+        self._watch = None if self._request["container"] else watch
+        try:
+            code = self._run_command(command, env)
+            if code and self._request["suite"]:
+                self._watch = None
+                code = self._run_command(command, env)
+                watch.saw_all &= bool(code)
+            return code
+        finally:
+            seen = footprint(watch.paths(), self._request["watch"])
+            data = encode({**seen, "is_whole": watch.saw_all})
+            for start in range(0, len(data), CHUNK_BYTES):
+                self._send(event="footprint", data=pack(data[start : start + CHUNK_BYTES]))
 
     def _run_command(self, command: list[str], env: dict[str, str]) -> int:
         self._check_interrupted()
@@ -153,6 +179,7 @@ class Step:
             command,
             cwd=self._request["cwd"],
             env=env,
+            preexec_fn=self._watch.attach if self._watch else None,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -1,0 +1,99 @@
+"""Watches what each side opens, to tell whether it ran its own code, and why the base failed."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from gpuci.compare import footprints
+from gpuci.compare.footprints import Evidence, Footprint, Head
+from gpuci.engine.machine import Machine, side_folders
+from gpuci.engine.remote import Listener
+from gpuci.engine.steps import WatchSpec
+from gpuci.engine.verdict import JobEnded
+from gpuci.project import commits
+from gpuci.project.base import BaseTree
+from gpuci.results.model import Status
+
+OWN_PLACE = (
+    "Have `setup` install the project into $GPUCI_PREFIX, or into a virtual environment in the "
+    "checkout, and name the project's files by relative paths"
+)
+_NO_HEADER = re.compile(r"fatal error: '?(?:\.\./)*([^\s':]+)(?:: No such file|' file not found)")
+_NO_LIBRARY = re.compile(r"(?:cannot find|unable to find library) -l([\w.+-]+)")
+
+
+class Witness:
+    def __init__(self, base: BaseTree, head: Machine, root: str) -> None:
+        """`root` is the base's folder on the head's machine."""
+        self._base, self._root, self._is_here = base, root, head.transport.shares_files
+        self._folder = os.path.relpath(base.head.folder, base.top)
+        self._head = Head({head.root: self._folder, str(base.top): "."}, base.difference)
+        heads = [*self._head.folders, *side_folders(head.folder, "head")]
+        bases = [f"{head.folder}/base", *side_folders(head.folder, "base")]
+        names = sorted({os.path.basename(name) for name in base.difference.edited})
+        self.on_base = WatchSpec(own=[head.folder, str(base.own_top)], others=heads, names=names)
+        self.on_head = WatchSpec(own=[head.folder], others=bases)
+
+    def examine(self, base: Listener, is_preparing: bool) -> Evidence:
+        seen = footprint_of(base)
+        sought = (os.path.join(self._folder, os.path.relpath(p, self._root)) for p in seen.missing)
+        return Evidence(
+            heads_code=list(footprints.heads_code(seen, self._head)),
+            installed=footprints.installed(seen, is_preparing),
+            withheld=self._withheld(map(os.path.normpath, sought)),
+            is_whole=seen.is_whole,
+        )
+
+    def all_withheld(self) -> list[str]:
+        """What the head has on this machine, and the base's copy lacks."""
+        return (
+            self._withheld(self._base.difference.ignored) if self._is_here else self._base.left_out
+        )
+
+    def withheld_and_read(self, head: Footprint) -> list[str]:
+        """If what the head read is not known, it may have been any of that."""
+        if not (head.is_whole and self._is_here):
+            return self.all_withheld()
+        return self._withheld(filter(None, map(self._head.name_of, head.read)))
+
+    def withheld_from_build(self, files: Iterable[str], output: str) -> list[str]:
+        """Of the files that it is known to read, and those that its compiler did not find."""
+        patterns = [f"*{name}" for name in _NO_HEADER.findall(output)]
+        patterns += [f"*lib{name}.*" for name in _NO_LIBRARY.findall(output)]
+        unfound = commits.ignored_like(self._base.top, patterns) if patterns else []
+        return [*sorted(set(files).intersection(self._base.left_out)), *self._withheld(unfound)]
+
+    def _withheld(self, names: Iterable[str]) -> list[str]:
+        copy = Path(self._base.top_from(self._root))
+        return self._base.difference.withheld(names, copy) if self._is_here else []
+
+
+def footprint_of(listener: Listener) -> Footprint:
+    """One that is absent or cut off is not whole."""
+    try:
+        return Footprint.model_validate(json.loads(listener.footprint))
+    except ValueError:
+        return Footprint()
+
+
+def refuse_heads_code(evidence: Evidence) -> None:
+    if read := evidence.heads_code:
+        message = f"the base read {_first_of(read)}, so both sides may run the same code"
+        raise JobEnded(Status.ERROR, f"{message}. {OWN_PLACE}")
+
+
+def refuse_to_blame_base(failure: Exception, withheld: Sequence[str]) -> None:
+    if withheld:
+        raise JobEnded(
+            Status.ERROR,
+            f"the base could not run ({failure}), and its copy lacks {_first_of(withheld)}, which "
+            "git ignores. Have the base build that itself, as in `setup`. If it is data, list it "
+            "in `include`, or give its absolute path in `env`",
+        )
+
+
+def _first_of(names: Sequence[str]) -> str:
+    first, *more = dict.fromkeys(names)
+    return f"{first} (and {len(more):,} more)" if more else first

@@ -1,0 +1,65 @@
+"""How the checkout differs from the base's copy. Names are from the top of the repository."""
+
+import filecmp
+import hashlib
+import os
+import time
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path, PurePath
+
+from gpuci.project import commits
+
+# Tools make these again when they are not there.
+_CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"}
+_SIGNS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "bin/activate", "conda-meta")
+
+
+class Difference:
+    def __init__(self, head: Path, base: Path, changed: Iterable[str]) -> None:
+        self._head, self._base, self._changed = head, base, set(changed)
+        self._began = time.time()
+        # The outermost files and folders that git ignores.
+        self.ignored = commits.outermost_ignored(head)
+        self.environments = [name for name in self.ignored if _is_environment(head / name)]
+
+    @cached_property
+    def edited(self) -> dict[str, str]:
+        paths = {name: self._head / name for name in self._changed if (self._base / name).is_file()}
+        # An empty file is a copy of every other.
+        return {
+            name: hashlib.sha256(path.read_bytes()).hexdigest()
+            for name, path in paths.items()
+            if path.is_file() and path.stat().st_size and self.differs(name)
+        }
+
+    def differs(self, name: str) -> bool:
+        ours, theirs = self._head / name, self._base / name
+        if ours.is_file() and theirs.is_file():  # git may have been told to overlook it
+            return not filecmp.cmp(ours, theirs, shallow=False)
+        return any(PurePath(each).is_relative_to(name) for each in self._changed)
+
+    def is_ignored(self, name: str) -> bool:
+        """Or made since the run began: anything that is in neither commit."""
+        return not os.path.lexists(self._base / name) and PurePath(name).parts[:1] != (".git",)
+
+    def is_in_environment(self, name: str) -> bool:
+        return any(_is_environment(self._head / each) for each in PurePath(name).parents[:-1])
+
+    def withheld(self, names: Iterable[str], copy: Path) -> list[str]:
+        """Those that the checkout had before the run, and that this copy neither got nor made."""
+        lacking = {each for each in self.ignored if not os.path.lexists(copy / each)}
+        return sorted(
+            name
+            for name in set(names)
+            if lacking.intersection(map(str, (PurePath(name), *PurePath(name).parents)))
+            and not _CACHES.intersection(PurePath(name).parts)
+            and self._is_old(self._head / name)
+        )
+
+    def _is_old(self, path: Path) -> bool:
+        return path.is_dir() or (path.exists() and path.stat().st_ctime < self._began)
+
+
+def _is_environment(folder: Path) -> bool:
+    return any(os.path.exists(folder / sign) for sign in _SIGNS_OF_AN_ENVIRONMENT)
