@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from gpuci import credentials
 from gpuci.engine.machine import Machine, entries_of, project_in_copy, side_folders
@@ -44,8 +45,7 @@ async def add_base(machine: Machine, base: BaseTree, jobs: Sequence[Job]) -> Non
         entries += _beside_git(base, root)
         # Whatever leads to the checkout in a container then leads to the base.
         kept = [base.top / name for name in base.difference.environments]
-        kept += [base.git_folder, base.git_objects]
-        mounts = [f"{base.top_from(root)}:{base.top}", *map(str, kept)]
+        mounts = [f"{base.top_from(root)}:{base.top}", *map(str, [*kept, base.git_objects])]
     placed = machine.remote.place([root, *side_folders(machine.folder, "base")], entries)
     machine.base = replace(
         machine,
@@ -63,7 +63,8 @@ async def add_base(machine: Machine, base: BaseTree, jobs: Sequence[Job]) -> Non
 def _beside_git(base: BaseTree, root: str) -> Iterator[Message]:
     top = base.top_from(root)
     # Builds ask git for their version.
-    yield {"path": f"{top}/.git", "text": f"gitdir: {base.git_folder}\n"}
+    for path in filter(Path.is_file, base.git_folder.rglob("*")):
+        yield {"path": f"{top}/.git/{path.relative_to(base.git_folder)}", "copy": str(path)}
     for name in base.difference.environments:
         if not os.path.lexists(base.own_top / name):
             yield from layered(base.top / name, f"{top}/{name}", partial(base.relocate, root=root))

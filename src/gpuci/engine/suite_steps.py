@@ -146,7 +146,7 @@ class Script(Listener):
             self.returns.finish()
         if ending.outcome == "skipped":
             await self._stage.machine.files_placed
-        # A container is not watched, since it can see nothing of the head's.
+        # A container cannot be watched. It starts afresh, and has the base in the head's place.
         if self._job.is_base and step.watch and not step.container:
             evidence = self._stage.witness.examine(self, is_preparing=bool(self._doing))
             self._stage.board.evidence[self._job.group].add(evidence)

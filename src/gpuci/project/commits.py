@@ -62,13 +62,10 @@ def borrow_repository(top: Path, commit: str, folder: Path) -> Path:
         for name in ("objects", "shallow")
     )
     tags = ask(top, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
-    for name in ("objects/info", "refs"):
-        (folder / name).mkdir(parents=True)
-    for name, text in {
-        "HEAD": commit,
-        "objects/info/alternates": objects,
-        "packed-refs": tags,
-    }.items():
+    lines = {"HEAD": commit, "objects/info/alternates": objects, "packed-refs": tags}
+    # git wants a folder of refs, and overlooks a dotted name in it.
+    for name, text in {**lines, "refs/.empty": ""}.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(os.fsencode(f"{text}\n" if text else ""))
     if shallow.exists():
         shutil.copy(shallow, folder)

@@ -26,7 +26,7 @@ def layered(original: Path, copy: str, relocate: Callable[[str], str]) -> Iterat
         return {"path": f"{copy}/{path.relative_to(original)}", "replaces": True}
 
     if (original / "conda-meta").exists():  # its programs have its path built in
-        yield {"path": copy, "link": str(original)}
+        yield from ({**at(path), "link": str(path)} for path in original.iterdir())
         return
     for path in [*original.iterdir(), *original.glob("bin/*")]:
         if path.is_symlink():
