@@ -51,6 +51,7 @@ def with_twins(
     from gpuci.engine.manifest import files_read
     from gpuci.engine.options import Comparing
     from gpuci.plan import twins
+    from gpuci.plan.runs import by_file, removed_runs
     from gpuci.plan.suites import SuiteJob
     from gpuci.project.base import base_tree
 
@@ -71,4 +72,5 @@ def with_twins(
             kernels = base.kernels()
             paired = twins.pair_files(jobs, base, kernels)
             removed = twins.removed_files(base.changes.deleted, kernels)
+            removed += removed_runs(paired, by_file(kernels))
         yield paired, Comparing(base, asked.is_forced, removed if asked.is_whole else [])

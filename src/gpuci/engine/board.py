@@ -118,8 +118,9 @@ class Board:
 
     def _blank_result(self, job: Job) -> JobResult:
         result = JobResult(
-            id=job.id, name=job.name, target=job.target.name, arch=job.arch, folder=self._folder
+            id=job.id, name=job.label, target=job.target.name, arch=job.arch, folder=self._folder
         )
+        result.run = job.run
         if job.container:
             result.image = job.container.image
         if isinstance(job, SuiteJob):

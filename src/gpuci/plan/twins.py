@@ -12,6 +12,7 @@ from gpuci.config.models import KernelSettings
 from gpuci.config.suites import SuiteEntry
 from gpuci.errors import GpuciError
 from gpuci.plan.jobs import FileJob, Job, RunJob, flags_for
+from gpuci.plan.runs import Runs, by_file, same_run
 from gpuci.plan.suites import SuiteJob, as_base_group, with_arguments
 from gpuci.toolchains.flags import for_one_leg
 
@@ -37,12 +38,13 @@ def pair_files(
     jobs: Sequence[Job], base: BaseTree, kernels: Mapping[str, KernelSettings]
 ) -> list[Job]:
     """`kernels` are those that the base's config names."""
+    runs = by_file(kernels)
 
     def paired(job: Job) -> Job:
         if not isinstance(job, FileJob) or not has_use_for_base(job):
             return job
         name = base.name_of(job.name)
-        twin = _file_twin(job, name, base, kernels) if name else None
+        twin = _file_twin(job, name, base, runs) if name else None
         return replace(job, twin=twin, is_new=not twin)
 
     return list(map(paired, jobs))
@@ -56,8 +58,10 @@ def has_use_for_base(job: FileJob) -> bool:
 
 
 def removed_files(deleted: Sequence[str], kernels: Mapping[str, KernelSettings]) -> list[str]:
+    files = by_file(kernels)
+
     def was_tested(name: str) -> bool:
-        return name in kernels if kernels else re.match(r"(?!\.\./).*\.(cu|hip)$", name) is not None
+        return name in files if files else re.match(r"(?!\.\./).*\.(cu|hip)$", name) is not None
 
     return list(filter(was_tested, deleted))
 
@@ -77,7 +81,7 @@ def suites_as_the_head_has_them(jobs: Sequence[SuiteJob], base: BaseTree) -> lis
     return [each.name for each in suites if not _old_self(each, base)]
 
 
-def _file_twin(job: F, name: str, base: BaseTree, kernels: Mapping[str, KernelSettings]) -> F:
+def _file_twin(job: F, name: str, base: BaseTree, runs: Runs) -> F:
     def present(paths: Sequence[str]) -> list[str]:
         return list(filter(None, map(base.name_of, paths)))
 
@@ -85,7 +89,7 @@ def _file_twin(job: F, name: str, base: BaseTree, kernels: Mapping[str, KernelSe
     borrowed = ours.model_copy(
         update={key: present(getattr(ours, key)) for key in ("sources", "data")}
     )
-    settings = kernels.get(name, borrowed).model_copy(update={"budget": None})
+    settings = (same_run(job, runs.get(name, {})) or borrowed).model_copy(update={"budget": None})
     # A path into the checkout would give the base the head's headers.
     flags = [base.relocate(flag, ".") for flag in flags_for(base.project.config, settings)]
     twin = replace(job, name=name, settings=settings, flags=flags, is_base=True)
