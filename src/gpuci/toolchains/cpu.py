@@ -104,7 +104,8 @@ class Cpu:
             ),
             [self.program, *_CODE_FLAGS, *finish, "-c", translated, "-o", output],
         ]
-        return Action(commands, output, [f"{host}.d", f"{translated}.d"], cpu_hooks.ENV)
+        listings = [f"{host}.d", f"{translated}.d"]
+        return Action(commands, output, listings, cpu_hooks.ENV, preprocessed=translated)
 
     def preprocess(self, source: str, flags: Sequence[str], output: str) -> Action:
         command = [*self._preprocess(source, flags, output), *self._device_macros()]
@@ -133,9 +134,6 @@ class Cpu:
     def obstacle(self, output: str) -> Obstacle | None:
         gap = cpu_gaps.explain(output, self.support.folder)
         return Obstacle(Status.SKIPPED, gap) if gap else None
-
-    def resources(self, output: str, flags: Sequence[str]) -> None:
-        return None
 
     @property
     def _is_hip(self) -> bool:
