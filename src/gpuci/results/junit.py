@@ -125,8 +125,9 @@ class JunitReader:
 
     def _characters(self, text: str) -> None:
         if self._into:
-            text = self._mask(self._texts.get(self._into, "") + text)
-            self._texts[self._into] = text[-_KEPT_CHARACTERS:]
+            # Masked only once it is whole, and with room for a secret that the cut would split.
+            text = self._texts.get(self._into, "") + text
+            self._texts[self._into] = text[-4 * _KEPT_CHARACTERS :]
 
     def _end(self, tag: str) -> None:
         self._into = ""
@@ -166,7 +167,7 @@ class JunitReader:
             outcome=self._outcome,
             seconds=number(attributes, "time"),
             message=self._mask(self._message)[:_KEPT_CHARACTERS],
-            text=text,
+            text=self._mask(text)[-_KEPT_CHARACTERS:],
             file=self._mask(attributes.get("file", "")),
             line=int(min(number(attributes, "line"), 1e9)),
         )
