@@ -12,6 +12,7 @@ import typer
 from gpuci.cli import comparing
 from gpuci.cli.early_stop import record_stop, signals_heard
 from gpuci.cli.options import INTERRUPTED, parse
+from gpuci.cli.untrusted import clear_environment
 from gpuci.config.load import Project
 from gpuci.config.values import parse_seconds
 from gpuci.engine.checkpoints import Checkpoints
@@ -50,7 +51,9 @@ def execute(
     """
     if no_cache:
         project = replace(project, config=project.config.model_copy(update={"cache_size": 0}))
-    jobs = skip_forbidden(jobs) if untrusted else jobs
+    if untrusted:
+        jobs = skip_forbidden(jobs)
+        clear_environment(project)
     limit = parse("--deadline", parse_seconds, deadline) or project.config.deadline
     logs = new_log_folder(log_dir)
     files = {logs / FILE_NAME: RunResult.to_json, **files, **cached}

@@ -42,7 +42,7 @@ Html = Annotated[
 ]
 Untrusted = Annotated[
     bool,
-    typer.Option("--untrusted", help="For a fork's change: use no GPU, and no other machine."),
+    typer.Option("--untrusted", help="For a fork's change: no GPU, other machine or secret."),
 ]
 Deadline = Annotated[
     str | None,

@@ -69,6 +69,7 @@ def run(
 
     from gpuci import reports
     from gpuci.cli.execute import execute
+    from gpuci.cli.untrusted import allowed_variables
     from gpuci.config.values import parse_seconds
     from gpuci.engine.options import RunOptions
     from gpuci.plan.shards import describe_shards
@@ -86,7 +87,7 @@ def run(
         skipped_tags=skip_tag,
         shard=shard,
         failed=selecting.failed_levels(history_path if failed else None, failed_in),
-        env=env,
+        env=allowed_variables(project, env) if untrusted else env,
         image=image,
     )
     selection = replace(
