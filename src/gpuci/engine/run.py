@@ -65,6 +65,9 @@ class Run:
         result.commit, result.ref = git.commit(folder), git.ref(folder)
         result.repository, result.committed = git.repository(folder), git.commit_time(folder)
         self.board.set_folder(git.path_in_repository(folder))
+        if not result.commit and (refusal := git.refusal(folder)):
+            for target in result.targets[:1]:  # once is enough
+                target.warn(f"the result has no commit: {refusal}")
 
     async def _run_target(self, info: TargetResult, revision: asyncio.Task[None]) -> None:
         board = self.board

@@ -118,7 +118,8 @@ class BaseTree:
 @contextlib.contextmanager
 def base_tree(head: Project, ref: str, has_own_config: bool) -> Iterator[BaseTree]:
     if not (top := git.top_level(head.folder)):
-        raise GpuciError(f"--base: {head.folder} is not in a git repository.")
+        why = git.refusal(head.folder) or f"{head.folder} is not in a git repository."
+        raise GpuciError(f"--base: {why}")
     commit = _resolve(head.folder, ref)
     with _temporary_folder() as temporary:
         # At its whole path, so that no ../ leads out of the temporary folder.
