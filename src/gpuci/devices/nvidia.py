@@ -45,6 +45,8 @@ def parse_listing(identity: str, health: str, is_whole: bool = True) -> Listing:
         gap = next((place for place, index in enumerate(indices) if index > place), None)
         lost = {} if gap is None else {str(gap): "nvidia-smi leaves it out"}
     by_index = is_whole and not lost and _cuda_counts_alike(readings)
+    divided = {each["index"] for each in readings if each.get("mig.mode.current") == "Enabled"}
+    gpus = [replace(g, name=f"{g.name} MIG") if str(g.index) in divided else g for g in gpus]
     return Listing(
         [replace(gpu, by_index=by_index) for gpu in gpus if str(gpu.index) not in lost],
         [LostCard(label, why.partition(". ")[0].strip()) for label, why in lost.items()],
@@ -104,9 +106,12 @@ def parse_mig_instances(listing: str, gpus: Sequence[Gpu]) -> list[Gpu]:
     """`nvidia-smi -L` prints each instance below its GPU."""
     by_uuid = {gpu.uuid: gpu for gpu in gpus}
     instances, parent = [], None
-    for uuid in re.findall(r"\(UUID: ([\w/-]+)\)", listing):
+    for profile, uuid in re.findall(r"(?:MIG (\S+) +Device.*)?\(UUID: ([\w/-]+)\)", listing):
         if not uuid.startswith("MIG-"):
             parent = by_uuid.get(uuid)
         elif parent:
-            instances.append(replace(parent, uuid=uuid, parent=parent.uuid, by_index=False))
+            name = f"{parent.name.removesuffix(' MIG')} MIG {profile}".rstrip()
+            instances.append(
+                replace(parent, uuid=uuid, name=name, parent=parent.uuid, by_index=False)
+            )
     return instances
