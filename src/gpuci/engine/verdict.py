@@ -116,6 +116,9 @@ def judge_run(
         return unusable_gpu(report.gpu_error, target)
     if verdict := judge_step(ending, "the program", job.timeout):
         return verdict
+    if refused := report.refused:
+        place = f"{refused.file.removeprefix('./')}:{refused.line}"
+        return Verdict(Status.BUILD_ERROR, f"{place}: error: {refused.mistake}")
     if (report.gpu_error or report.fault) and not allow_gpu_errors:
         message = _explain_gpu_error(report)
         if ending.code == 0:
