@@ -16,6 +16,8 @@ COMPARED_BYTES = 1 << 30
 RETURNED_BYTES = 4 << 30
 RETURNED_FILES = 100_000
 TESTS = 2_000_000
+# By the `setup` of a suite with secrets. Linux takes 128 KiB in one variable.
+EXPORTED_BYTES = 120 << 10
 ITEM_CHARACTERS = 1_000
 RESULT_BYTES = 256 << 20
 MATRIX_LEGS = 256

@@ -65,6 +65,8 @@ class Leg:
     container: ContainerSpec | None
     # The file that holds what its set-up exported.
     saved: str | None = None
+    # With secrets, what native/restore.sh takes in place of that file.
+    exports: Mapping[str, str] = field(default_factory=dict, repr=False)
 
 
 def working_folder(machine: Machine, job: SuiteJob) -> str:
@@ -95,8 +97,8 @@ def suite_step(stage: Stage, job: SuiteJob, leg: Leg, command: list[str], timeou
         machine.root,
         timeout,
         {**leg.env, **({} if leg.gpus else NO_GPU)},
-        secrets={name: stage.secrets.values[name] for name in suite.secrets},
         container=leg.container and _as_seen_from(machine, leg.container),
+        secrets={name: stage.secrets.values[name] for name in suite.secrets} | {**leg.exports},
         core_dumps=suite.core_dumps,
         suite=spec,
         watch=stage.witness.on_base if job.is_base else None,

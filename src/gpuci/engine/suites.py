@@ -249,7 +249,18 @@ class _Preparation:
         container = leg.container
         if container and container.kind != "apptainer":
             container = replace(container, keep_as=f"gpuci-setup-{os.urandom(8).hex()}")
-        await self._run(self._step(replace(leg, container=container), command), "`setup`", text)
+        step = self._step(replace(leg, container=container), command)
+        # What it derives from a secret must not stay where other suites can read it.
+        is_secret = bool(self._job.suite.secrets)
+        exports = await self._run(
+            replace(step, collect=saved if is_secret else None), "`setup`", text
+        )
+        if len(exports) > limits.EXPORTED_BYTES:
+            most = limits.describe_bytes(limits.EXPORTED_BYTES)
+            raise JobEnded(Status.ERROR, f"`setup` exported over {most}, the limit with `secrets`")
+        if is_secret:
+            saved = self._machine.support.path(shipped.RESTORE_SCRIPT)
+            leg = replace(leg, exports={"gpuci_exports": from_bytes(exports)})
         if container and container.keep_as:
             container = replace(container, image=container.keep_as, keep_as=None)
         return replace(leg, container=container, saved=saved)
