@@ -6,6 +6,7 @@ import io
 import json
 import lzma
 import random
+import sys
 import tarfile
 import zipfile
 import zlib
@@ -139,6 +140,13 @@ def test_an_archive_that_cannot_be_opened_is_held_back(tmp_path, content):
     assert (saved, "cannot look for secrets" in returns.notes[0]) == (None, True)
 
 
+def test_an_archive_that_this_python_cannot_open_is_held_back(tmp_path, monkeypatch):
+    content = lzma.compress(b"nothing")
+    monkeypatch.setitem(sys.modules, "lzma", None)
+    saved, returns = receive(tmp_path, content)
+    assert (saved, "lacks lzma" in returns.notes[0]) == (None, True)
+
+
 def test_a_bomb_is_held_back(tmp_path, monkeypatch):
     monkeypatch.setattr("gpuci.engine.masking.archives._UNPACKED_BYTES", 1 << 20)
     assert receive(tmp_path, gzip.compress(gzip.compress(bytes(2 << 20))))[0] is None
@@ -152,6 +160,11 @@ def test_a_masked_junit_file_is_still_junit(tmp_path, secret):
     failure = ElementTree.fromstring(saved).find("testcase[@name='n']/failure")
     assert (failure.get("message"), failure.text) == ("***", "(***)")
     assert [(each.message, each.text) for each in returns.cases] == [("***", "(***)")]
+
+
+def test_a_secret_in_a_failure_is_masked_whole_however_the_report_arrives(tmp_path):
+    content = f"<testsuite><testcase name='n'><failure>{TOKEN}</failure></testcase></testsuite>"
+    assert receive(tmp_path, content.encode(), "junit", size=5)[1].cases[0].text == "***"
 
 
 @pytest.mark.parametrize("secret", ['a"b\\', "12345", "é\n€ made up"])

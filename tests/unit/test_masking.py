@@ -148,6 +148,12 @@ def test_a_key_of_many_lines():
     assert streamed(secrets, KEY.encode(), range(0, len(KEY), 61)) == b"***\n"
 
 
+def test_a_certificate_is_not_taken_for_part_of_a_key():
+    secrets = secrets_of(f"MIIEvQIBADANBgkqhkiG9w0BAQEFAAS{BODY[0]}")
+    public = "MIIBIjANBgkqhkiG9w0BAQEFAAOCAQ8A"
+    assert secrets.mask(f"{public} {secrets.values['S0']}") == f"{public} ***"
+
+
 def test_of_an_address_the_login_is_masked_and_the_host_is_not():
     secrets = secrets_of(f"https://me:{TOKEN}@pkgs.example.invalid/simple")
     assert masked(secrets, secrets.values["S0"]) == "***"

@@ -4,13 +4,11 @@ It goes by their signatures, wherever those are. That covers a wheel, a .gz in a
 like, with no need to seek, and so no need for the unchecked file to be on disk.
 """
 
-import bz2
-import contextlib
-import lzma
 import re
 import struct
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from importlib import import_module
 from typing import Protocol
 
 from gpuci.engine.masking.binary import BinaryCheck
@@ -28,6 +26,8 @@ _SIGNATURE = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _LONGEST_SIGNATURE = 30
+# Python is often built without these.
+_OPTIONAL = {b"B": ("bz2", "BZ2Decompressor"), b"\xfd": ("lzma", "LZMADecompressor")}
 _ZLIB = (b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")
 _CLOSED = {
     b"7z\xbc\xaf\x27\x1c": "7z",
@@ -51,11 +51,15 @@ class _Decompressor(Protocol):
     def decompress(self, data: bytes, max_length: int, /) -> bytes: ...
 
 
-_BY_FIRST_BYTE: dict[bytes, Callable[[], _Decompressor]] = {
-    b"\x1f": lambda: zlib.decompressobj(16 + zlib.MAX_WBITS),
-    b"B": bz2.BZ2Decompressor,
-    b"\xfd": lzma.LZMADecompressor,
-}
+def _decompressor_for(signature: bytes) -> _Decompressor:
+    if signature.startswith(b"\x1f"):
+        return zlib.decompressobj(16 + zlib.MAX_WBITS)
+    module, name = _OPTIONAL[signature[:1]]
+    try:
+        made: _Decompressor = getattr(import_module(module), name)()
+    except ImportError:
+        raise _closed(f"such data, since this Python lacks {module}") from None
+    return made
 
 
 class ArchiveCheck:
@@ -83,8 +87,8 @@ class ArchiveCheck:
             if seen < 2 and data.startswith(_ZLIB):
                 yield self._member(zlib.decompressobj()), memoryview(data)
         for match in (each for each in _SIGNATURE.finditer(data) if each.end() > seen):
-            if make := _BY_FIRST_BYTE.get(match[0][:1]):
-                yield self._member(make()), memoryview(data)[match.start() :]
+            if not match[0].startswith(b"PK"):
+                yield self._member(_decompressor_for(match[0])), memoryview(data)[match.start() :]
                 continue
             flags, method, name, extra = struct.unpack("<6xHH16xHH", match[0])
             if flags & 1 or method not in (_DEFLATE, *_PLAIN_ZIP_METHODS):
@@ -120,14 +124,18 @@ class _Member:
         return unpacked
 
     def _unpack(self, data: bytes) -> Iterator[bytes]:
-        with contextlib.suppress(zlib.error, lzma.LZMAError, OSError):
-            while not self._decompressor.eof:
+        while not self._decompressor.eof:
+            try:
                 piece = self._decompressor.decompress(data, _PIECE_BYTES)
-                if not (piece or self._decompressor.eof):
-                    return
-                yield piece
-                # zlib hands back what it has not read, where the others keep it.
-                data = getattr(self._decompressor, "unconsumed_tail", b"")
+            except MemoryError:
+                raise _closed("data that takes so much memory to unpack") from None
+            except Exception:  # each module has its own for what is not its format after all
+                break
+            if not (piece or self._decompressor.eof):
+                return
+            yield piece
+            # zlib hands back what it has not read, where the others keep it.
+            data = getattr(self._decompressor, "unconsumed_tail", b"")
         self.is_over = True
 
 

@@ -18,6 +18,7 @@ _BASE64 = 5
 _COMMON = re.compile(
     rb"""
       -----[A-Z0-9 ]+-----
+    | MII[\w+/]{3}IBADANBgkqhkiG9w0BAQEFAAS     # most certificates have part of an RSA key's start
     | [a-z][a-z0-9+]{1,20}://(?: ([^/\s]*)@[\w.:-]*[^?\s]* | [\w.:-]+(?![^/\s]*@) )
     """,
     re.VERBOSE,
