@@ -22,6 +22,7 @@ from gpuci.config.load import Project
 from gpuci.config.suites import SuiteEntry
 from gpuci.engine.board import Board
 from gpuci.engine.logs import cache_folder
+from gpuci.engine.returns import altered_artifacts
 from gpuci.errors import GpuciError
 from gpuci.plan.suites import SuiteJob
 from gpuci.project import git
@@ -46,10 +47,13 @@ class Artifacts:
                 }
 
     def to_pass_on(self) -> dict[str, Path]:
-        """Of the untouched files, any that a remote job had was sent to every other tree too."""
-        is_local = self._job.target.provider == "local"
-        held = self._untouched - self._written_earlier if is_local else self._untouched
-        return {name: _copy(self._result, name) for name in self._named() if name not in held}
+        folder = _copy(self._result, "")
+        saved = [str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()]
+        return {name: folder / name for name in self._wanted(saved)}
+
+    def altered(self) -> list[str]:
+        """Those to pass on that were masked or held back for a secret."""
+        return self._wanted(altered_artifacts(_copy(self._result, "").parent))
 
     @cached_property
     def stale(self) -> set[str]:
@@ -71,11 +75,9 @@ class Artifacts:
         known = self._untouched & record.keys()
         return {name for name in known if _digest(_copy(self._result, name)) == record[name]}
 
-    def _named(self) -> list[str]:
+    def _wanted(self, names: list[str]) -> list[str]:
         """Only what the config names, since a target chose the names and this may be a checkout."""
-        if not self._result.files:
-            return []
-        suite, folder = self._job.suite, _copy(self._result, "")
+        suite = self._job.suite
         patterns = [
             os.path.normpath(
                 os.path.join(suite.working_directory, re.sub(r"\$\{?\w+\}?", "*", each))
@@ -83,9 +85,11 @@ class Artifacts:
             for each in suite.artifacts
         ]
         patterns += [os.path.normpath(f"{each}/**") for each in patterns]
-        names = [str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()]
         wanted = glob.globfilter(names, patterns, flags=glob.GLOBSTAR | glob.DOTGLOB)
-        return [name for name in wanted if ".git" not in name.split("/")]
+        # Of the untouched files, any that a remote job had was sent to every other tree too.
+        is_local = self._job.target.provider == "local"
+        held = self._untouched - self._written_earlier if is_local else self._untouched
+        return [name for name in wanted if name not in held and ".git" not in name.split("/")]
 
 
 def is_edited(checkout: Path, name: str, since_ns: int, results: Sequence[JobResult]) -> bool:

@@ -97,7 +97,14 @@ async def _refuse_stale(stage: Stage, jobs: list[SuiteJob]) -> None:
 async def _place(stage: Stage, jobs: list[SuiteJob], in_checkout: bool) -> None:
     machine, files = stage.machine, dict[str, Path]()
     for job in jobs:
-        files |= Artifacts(machine.project.folder, job, stage.board).to_pass_on()
+        artifacts = Artifacts(machine.project.folder, job, stage.board)
+        if altered := artifacts.altered():
+            raise JobEnded(
+                Status.ERROR,
+                f"it needs {_some(altered)} from {job.name} on {job.target.name}, which was masked "
+                "or held back for a secret. Keep the secret out of it, or it out of `artifacts`",
+            )
+        files |= artifacts.to_pass_on()
     sent = await upload(machine.remote, files.values())
     if in_checkout:
         since, results = stage.options.started_ns, stage.board.result.jobs
