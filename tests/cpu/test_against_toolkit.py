@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 from gpuci.shipped import PACKAGE
-from gpuci.toolchains.cpu_gaps import feature_of
+from gpuci.toolchains.cpu_gaps import explain, feature_of, typos_of
 
 INCLUDE = PACKAGE / "native/cpu/include"
 VECTORS = "char uchar short ushort int uint long ulong longlong ulonglong float double"
@@ -102,3 +102,18 @@ def test_every_function_of_the_toolkit_is_there_or_known_to_be_missing(nvcc):
         names = set(re.findall(pattern, (real / header).read_text(), re.MULTILINE))
         assert len(names) > 5, header
         assert [name for name in sorted(names - ours) if not feature_of(name)] == [], header
+
+
+def test_nothing_that_the_toolkit_has_is_taken_for_a_typo(nvcc):
+    headers = ("cuda_runtime_api.h", "cuda_runtime.h", "driver_types.h")
+    real = "".join((nvcc.parent.parent / "include" / name).read_text() for name in headers)
+    real = re.sub(r"(?s)/\*.*?\*/", "", real)
+    ours = "".join(path.read_text() for path in INCLUDE.glob("gpuci_cpu/*.h"))
+    known = set(re.findall(r"\bcuda[A-Z]\w+", ours))
+    missing = set(re.findall(r"\bcuda[A-Z]\w+", real)) - known
+    assert "cudaGraphLanuch" in typos_of("cudaGraphLaunch")
+    assert [name for name in known if typos_of(name) & missing] == []
+    properties = re.search(r"(?s)struct \w+ cudaDeviceProp\s*\{(.*?)\}", real)[1]
+    for field in set(re.findall(r"(\w+)(?:\[\d+\])?;", properties)) - {"reserved"}:
+        error = f"k.cu:1:1: error: 'struct cudaDeviceProp' has no member named '{field}'"
+        assert re.search(rf"\b{field}\b", ours) or explain(error, "/gpuci"), field

@@ -43,11 +43,6 @@ CASES = {
         "skipped",
         ":3: the cpu target does not support cuda::atomic_flag",
     ),
-    "maskless": (
-        program("*p = __shfl(1, 0);"),
-        "skipped",
-        ":3: the cpu target does not support a shuffle or vote with no mask",
-    ),
     "spaced_brackets": (program("", "<< <1, 32>> >"), "pass", ""),
     "column": ("__global__ void k() { oops; }", "build_error", "column.cu:1:2"),
     "device_only_by_arch": (
@@ -77,11 +72,6 @@ CASES = {
         program("cooperative_groups::this_grid().sync();", top=GROUPS),
         "fail",
         "grid_sync.cu:3 needs a cooperative launch",
-    ),
-    "nested_launch": (
-        program("if (p) k<<<1, 1>>>(nullptr), cudaDeviceSynchronize();"),
-        "skipped",
-        ":3: the cpu target does not support waiting for a launch in device code",
     ),
     "constant_by_arch": (
         "#ifdef __CUDA_ARCH__\nconst int n = 1;\n#else\nconst int n = 2;\n#endif\nint main() {}",

@@ -12,9 +12,11 @@ import sys
 from pathlib import Path
 from typing import Sequence
 
+from .dialect import dialect_of
 from .merge import merge
 from .outline import kernels
-from .tokens import Source, Unsupported
+from .refusals import check
+from .tokens import Refused, Source, Unsupported
 from .translate import translate, uses_volatile
 
 _DEVICE_MACRO = re.compile(rb"__(?:CUDA_ARCH__|HIP_DEVICE_COMPILE__|AMDGCN__|gfx[0-9]|GFX[0-9])")
@@ -56,15 +58,19 @@ def translate_command(
 
     `device_pass` is the command that preprocesses the file as device code into OUTPUT.
     """
-    source = Source(read(host_pass))
+    source = device = Source(read(host_pass))
     for include in reversed(source.includes):
         if foreign := re.search(foreign_headers, include.header):
             raise Unsupported(f"<{foreign['header']}>", include.file, include.line)
     if _depends_on_arch(source, device_pass):
         if code := subprocess.call(device_pass):
             sys.exit(code)
-        source = Source(merge(source, Source(read(output))))
-    Path(output).write_text(translate(source, mode), "utf-8", "surrogateescape")
+        device = Source(read(output))
+    dialect = dialect_of(device_pass)
+    to_guard = check(source, device, dialect)
+    if device is not source:
+        source = Source(merge(source, device))
+    Path(output).write_text(translate(source, mode, dialect, to_guard), "utf-8", "surrogateescape")
     Path(output + ".flags").write_text(volatile_flags if uses_volatile(source) else "")
 
 
@@ -86,5 +92,5 @@ def main() -> None:
             device_code_command(*sys.argv[2:])
         else:
             translate_command(*sys.argv[2:])
-    except Unsupported as error:
+    except (Refused, Unsupported) as error:
         sys.exit(str(error))

@@ -1,6 +1,6 @@
 """Divides tokens into declarations: just enough C++ to find functions and their bodies.
 
-Code that does not parse yields something harmless, and the compiler then explains what is wrong.
+It never fails. Whoever relies on its kernels must ask misread.py whether it missed one.
 """
 
 from __future__ import annotations
@@ -13,7 +13,12 @@ from .tokens import Source
 SPACES = frozenset({"__global__", "__device__", "__host__"})
 # Words whose parentheses are not a parameter list.
 ANNOTATIONS = frozenset(
-    {"__attribute__", "__launch_bounds__", "__cluster_dims__", "alignas", "decltype", "noexcept"}
+    {"__attribute__", "__declspec", "__launch_bounds__", "__cluster_dims__", "__block_size__"}
+    | {"alignas", "decltype", "typeof", "__typeof__", "noexcept", "explicit", "static_assert"}
+)
+TYPE_WORDS = frozenset(
+    {"void", "bool", "char", "short", "int", "long", "signed", "unsigned", "float", "double"}
+    | {"auto", "const", "volatile", "__restrict__", "__restrict"}
 )
 
 
@@ -27,6 +32,8 @@ class Declaration:
     children: list[Declaration] = field(default_factory=list)
     # How a namespace was opened, such as `namespace a::b` or `extern "C"`.
     opening: str = ""
+    # A function's name as written, with any qualifier and template arguments.
+    name: range = range(0)
 
     @property
     def head(self) -> range:
@@ -59,7 +66,8 @@ def walk(
 
 def spaces(source: Source, declaration: Declaration) -> frozenset[str]:
     """Where a function runs, as its head says."""
-    return SPACES.intersection(source.texts(declaration.head))
+    parameters = declaration.parameters or ()
+    return SPACES.intersection(source.at(at) for at in declaration.head if at not in parameters)
 
 
 def declared_name(source: Source, span: range) -> int | None:
@@ -83,48 +91,116 @@ def without_default(source: Source, parameter: range) -> range:
     return range(parameter.start, next(equals, parameter.stop))
 
 
-def function_name(source: Source, function: Declaration) -> range:
-    """A kernel's name as written, with any qualifier and template arguments."""
-    assert function.parameters is not None
-    stop = function.parameters.start - 1
-    start = function.span.start
-    for index in source.outside_angles(range(start, stop)):
-        if source.tokens[index].is_name and source.at(index - 1) != "::":
-            start = index
-    return range(start, stop)
+def parameters_of(source: Source, function: Declaration) -> list[range]:
+    span = function.parameters or range(0)
+    return [] if source.texts(span) in ([], ["void"]) else source.split_commas(span)
+
+
+def parameter_name(source: Source, parameter: range) -> int | None:
+    """None if the parameter is only a type."""
+    name = declared_name(source, parameter)
+    if name is None or source.at(name) in TYPE_WORDS or source.at(name - 1) == "::":
+        return None
+    is_the_type = set(source.texts(range(parameter.start, name))) <= {"const", "volatile"}
+    return None if is_the_type else name
+
+
+def after_template_heads(source: Source, span: range) -> int:
+    """The first token that is no part of a `template <...>`."""
+    start = span.start
+    while source.texts(range(start, start + 2)) == ["template", "<"]:
+        start = source.closing_angle(start + 1, span.stop) + 1
+    return start
 
 
 def _parse_one(source: Source, start: int, stop: int) -> Declaration:
-    parameters = None
-    is_class = has_initializer = in_member_initializers = False
+    name, parameters = range(0), None
+    is_class = is_variable = in_member_initializers = False
     class_body: range | None = None
+    skip_to = start
     for index in source.outside_angles(range(start, stop)):
         text, before = source.at(index), source.at(index - 1)
         if text == ";":
             children = parse(source, class_body) if class_body else []
-            return Declaration(range(start, index + 1), class_body, parameters, children)
+            return Declaration(range(start, index + 1), class_body, parameters, children, name=name)
         if text == ":" and before in ("public", "protected", "private") and index == start + 1:
             return Declaration(range(start, index + 1))
-        if has_initializer or class_body is not None:
+        if is_variable or class_body is not None or index < skip_to:
             continue
-        inside = range(index + 1, source.partner(index))
+        inside = source.inside(index)
         if text in ("struct", "class", "union"):
-            is_class = source.at(start) != "enum"
+            is_class = before != "enum"
+        elif text == "requires":
+            skip_to = _constraint_end(source, index + 1, stop)
+        elif text == "operator" and parameters is None:
+            ends = (at for at in range(index + 2, stop) if source.at(at) in ("(", ";"))
+            skip_to = next(ends, stop)
+            name = range(_name_start(source, start, index + 1), skip_to)
         elif text == "=":
-            has_initializer = before != "operator"
+            is_variable = True
         elif text == "(" and before not in ANNOTATIONS and parameters is None:
-            parameters = inside
+            name, parameters = (name, inside) if name else _declarator(source, start, index)
+            is_variable = parameters is None
         elif text == ":" and parameters is not None:
             in_member_initializers = True
         elif text == "{":
-            whole = range(start, max(index, inside.stop) + 1)
+            end = max(index, inside.stop) + 1
             head = source.texts(range(start, index))
-            if "namespace" in head[:2] or (len(head) == 2 and head[0] == "extern"):
-                opening = source.spell(range(start, index))
-                return Declaration(whole, inside, None, parse(source, inside), opening)
+            if "namespace" in head[:2] or (head[:1] == ["extern"] and head[-1].startswith('"')):
+                opening_text = source.spell(range(start, index))
+                return Declaration(
+                    range(start, end), inside, None, parse(source, inside), opening_text
+                )
             if parameters is not None:
                 if not in_member_initializers or before in (")", "}", "..."):
-                    return Declaration(whole, inside, parameters)
+                    whole = range(start, min(_handlers_end(source, end), stop))
+                    return Declaration(whole, inside, parameters, name=name)
             elif is_class:
                 class_body = inside
     return Declaration(range(start, stop))
+
+
+def _declarator(source: Source, start: int, opening: int) -> tuple[range, range | None]:
+    """A function's name and parameters, from its first parenthesis. A pointer has neither."""
+    inside = source.inside(opening)
+    if source.at(inside.start) in ("*", "&"):  # such as `int (*f(int))(int)`
+        nested = next((at for at in inside if source.at(at) == "("), None)
+        return (range(0), None) if nested is None else _declarator(source, inside.start, nested)
+    if source.at(inside.stop + 1) == "(":  # such as `void (f)(int)`
+        return inside, source.inside(inside.stop + 1)
+    end = opening
+    while source.texts(range(end - 2, end)) == ["]", "]"] and source.partner(end - 1) < end - 1:
+        end = source.partner(end - 1)
+    return range(_name_start(source, start, end), end), inside
+
+
+def _name_start(source: Source, start: int, end: int) -> int:
+    for index in source.outside_angles(range(start, end)):
+        is_qualified = source.at(index - 1) == "::" and source.at(index - 2) not in TYPE_WORDS
+        if source.is_name(index) and not is_qualified:
+            start = index
+    return start
+
+
+def _constraint_end(source: Source, index: int, stop: int) -> int:
+    """The token after what follows `requires`: terms, with && or || between them."""
+    while index < stop:
+        if source.at(index) == "requires":
+            index += 1
+            if source.at(index) == "(":
+                index = max(index, source.partner(index)) + 1
+        index += source.at(index) == "::"
+        index = max(index, source.partner(index)) + 1
+        if source.at(index) == "<":
+            index = source.closing_angle(index, stop) + 1
+        if source.at(index) not in ("::", "&", "|", "and", "or"):
+            break
+        index += 2 if source.at(index) in ("&", "|") else 1
+    return index
+
+
+def _handlers_end(source: Source, index: int) -> int:
+    """Passes the `catch` blocks of a function whose body is a `try` block."""
+    while source.at(index) == "catch":
+        index = max(index, source.partner(source.partner(index + 1) + 1)) + 1
+    return index

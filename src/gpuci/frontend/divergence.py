@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Sequence
 
-from .declarations import Declaration, function_name
+from .declarations import Declaration
 from .edits import Edits
 from .statements import branches, statement_end
 from .tokens import Source, Unsupported
@@ -42,7 +42,7 @@ def _leading_to_maskless(source: Source, functions: Sequence[Declaration]) -> se
     bodies = [
         (word, set(source.texts(each.body or range(0))))
         for each in functions
-        for word in source.texts(function_name(source, each))
+        for word in source.texts(each.name)
         if word.isidentifier()
     ]
     bodies += [

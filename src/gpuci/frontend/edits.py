@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 
 from .tokens import Source, Token
 
@@ -38,7 +39,7 @@ class Edits:
         """Blanks tokens out, so that the columns in diagnostics stay true."""
         for index in span:
             token = self._source.tokens[index]
-            self.replace(index, " " * (token.end - token.start) + "\n" * token.text.count("\n"))
+            self.replace(index, re.sub(".", " ", self._source.text[token.start : token.end]))
 
     def resume_after(self, index: int) -> str:
         """Ends inserted text so that what follows the token keeps its line and column."""

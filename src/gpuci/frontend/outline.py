@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Iterator
@@ -11,18 +10,17 @@ from typing import Iterator
 from .declarations import (
     Declaration,
     declared_name,
-    function_name,
+    parameter_name,
+    parameters_of,
     parse,
-    spaces,
     walk,
     without_default,
 )
-from .tokens import Source
+from .functions import find_functions, is_instantiation
+from .misread import MISREAD, misread
+from .tokens import Refused, Source
 
 _INDEX_VARIABLES = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim"})
-_TYPE_WORD = re.compile(
-    "void|bool|char|short|int|long|signed|unsigned|float|double|const|volatile|__restrict__"
-)
 
 
 @dataclass
@@ -50,15 +48,22 @@ class Kernel:
 
 def kernels(source: Source) -> list[Kernel]:
     """The kernels of the file and its headers, less those of libraries."""
+    parsed = parse(source)
+    # Most of the text is the toolkit's, and has no kernel in it.
+    functions = find_functions(source, [each for each in parsed if _may_hold_kernel(source, each)])
+    for token in misread(source, functions):
+        if not source.is_library(token.file):
+            raise Refused(token, MISREAD)
     declarations = [
         (declaration, scopes)
-        for declaration, scopes in walk(parse(source))
+        for declaration, scopes in walk(parsed)
         if not _is_library(source, declaration)
     ]
+    starts = {each.declaration.span.start for each in functions if each.is_kernel}
     by_name: dict[str, list[range]] = defaultdict(list)
     for declaration, _ in declarations:
         if declaration.is_function:
-            by_name[source.at(function_name(source, declaration).start)].append(declaration.span)
+            by_name[source.at(declaration.name.start)].append(declaration.span)
         elif "__shared__" in source.texts(declaration.span) and declaration.body is None:
             by_name[source.at(declared_name(source, declaration.span) or -1)].append(
                 declaration.span
@@ -66,9 +71,15 @@ def kernels(source: Source) -> list[Kernel]:
     return [
         _describe(source, declaration, list(scopes), by_name)
         for declaration, scopes in declarations
-        if "__global__" in spaces(source, declaration)
-        and (declaration.is_function or _is_instantiation(source, declaration))
+        if declaration.span.start in starts
+        and (declaration.is_function or is_instantiation(source, declaration))
     ]
+
+
+def _may_hold_kernel(source: Source, declaration: Declaration) -> bool:
+    """A specialisation need not repeat the keyword."""
+    words = source.texts(declaration.span)
+    return "__global__" in words or "template" in words
 
 
 def _is_library(source: Source, declaration: Declaration) -> bool:
@@ -77,17 +88,7 @@ def _is_library(source: Source, declaration: Declaration) -> bool:
     if first.file in source.own_names:
         return False
     is_template = source.texts(declaration.span[:2]) == ["template", "<"]
-    is_gpucis = "/native/cpu/include/" in first.file
-    return (
-        is_gpucis
-        or first.file in source.system_headers
-        or (os.path.isabs(first.file) and is_template)
-    )
-
-
-def _is_instantiation(source: Source, declaration: Declaration) -> bool:
-    first, second = source.at(declaration.span.start), source.at(declaration.span.start + 1)
-    return first == "template" and second != "<" and declaration.parameters is not None
+    return source.is_library(first.file) or (os.path.isabs(first.file) and is_template)
 
 
 def _reachable(source: Source, span: range, by_name: dict[str, list[range]]) -> Iterator[int]:
@@ -104,15 +105,16 @@ def _reachable(source: Source, span: range, by_name: dict[str, list[range]]) -> 
 def _describe(
     source: Source, kernel: Declaration, scopes: list[str], by_name: dict[str, list[range]]
 ) -> Kernel:
-    assert kernel.parameters is not None
-    name = function_name(source, kernel)
-    parameters = _items(source, kernel.parameters)
+    name, parameters = kernel.name, parameters_of(source, kernel)
     reached = list(_reachable(source, kernel.span, by_name))
     start = kernel.span.start
     template = []
     if source.texts(range(start, start + 2)) == ["template", "<"]:
-        template = _items(source, range(start + 2, source.closing_angle(start + 1, name.start)))
-    all_defaulted = template and all("=" in source.texts(item) for item in template)
+        head = range(start + 2, source.closing_angle(start + 1, name.start))
+        template = source.split_commas(head) if head else []
+    # An `auto` parameter makes a template too.
+    template += [each for each in parameters if "auto" in source.texts(each)]
+    all_defaulted = template and all(without_default(source, each) != each for each in template)
     return Kernel(
         name=source.spell(name) + ("<>" if all_defaulted else ""),
         scopes=scopes,
@@ -120,7 +122,7 @@ def _describe(
         line=source.tokens[name.start].line,
         in_header=source.tokens[name.start].file not in source.own_names,
         parameter_names=[
-            _parameter_name(source, item) or f"arg{position}"
+            source.at(parameter_name(source, item) or -1) or f"arg{position}"
             for position, item in enumerate(parameters)
         ],
         parameter_types=[source.spell(without_default(source, item)) for item in parameters],
@@ -137,15 +139,3 @@ def _describe(
         ),
         asserts=any(source.at(index) == "__assert_fail" for index in reached),
     )
-
-
-def _items(source: Source, span: range) -> list[range]:
-    return [] if source.texts(span) in ([], ["void"]) else source.split_commas(span)
-
-
-def _parameter_name(source: Source, parameter: range) -> str | None:
-    name = declared_name(source, parameter)
-    if name is None or _TYPE_WORD.fullmatch(source.at(name)) or source.at(name - 1) == "::":
-        return None
-    is_the_type = set(source.texts(range(parameter.start, name))) <= {"const", "volatile"}
-    return None if is_the_type else source.at(name)

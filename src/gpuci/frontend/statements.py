@@ -26,6 +26,15 @@ def statement_end(source: Source, start: int) -> int:
     return next((index for index in rest if source.at(index) in (";", "}")), start) + 1
 
 
+def statement_around(source: Source, index: int) -> range:
+    """The declaration that has this specifier, less its `;`."""
+    start = index
+    while start > 0 and source.at(start - 1) not in (";", "{", "}", ":"):
+        start -= 1
+    rest = source.top_level(range(index, len(source.tokens)))
+    return range(start, next((at for at in rest if source.at(at) == ";"), index))
+
+
 def branches(source: Source, body: range) -> Iterator[tuple[int, int]]:
     """The first token of each `if` and loop, and the keyword that its condition follows."""
     ends_of_do = set()

@@ -3,25 +3,34 @@
 from __future__ import annotations
 
 import re
-from typing import Iterator, NamedTuple
+from typing import Callable, Iterable, Iterator, NamedTuple
 
 _LINE_MARKER = re.compile(r'^# (\d+) "((?:[^"\\\n]|\\.)*)"([ \d]*)\n', re.MULTILINE)
 _CUDA_KEYWORD = re.compile(r"__(?:global|device|host|shared|constant|managed)__")
+_GLOBAL_ATTRIBUTE = re.compile(r"global\s*(?:\)\s*\)|\]\]|,)")
 _TOKEN = re.compile(
     r"""
       ^[ \t]*\#.*                                                        # a pragma
-    | __attribute__\(\((?P<keyword>global|device|host|shared)\)\)        # after preprocessing
     | (?:u8|[uUL])?R"(?P<fence>[^(\s]*)\((?s:.*?)\)(?P=fence)"
     | "(?:[^"\\\n]|\\.)*" | '(?:[^'\\\n]|\\.)*'
     | \.?\d(?:[eEpP][-+]|'\w|[\w.])*
     | [\w$]+
     | (?P<launch> <[ \t]*<[ \t]*< )                                      # formatters add spaces
+    | <% | %> | :> | <:(?!:[^:>])                                        # digraphs
     | << | :: | -> | \.\.\. | [-+*/%&|^<>=!]= | \S
     """,
     re.VERBOSE | re.MULTILINE,
 )
+# The declaration of a class, alias, concept or variable that is a template.
+_TEMPLATE_NAME = (
+    r">\s*(?:(?:class|struct|union|using|concept)\s+{0}\b"
+    r"|(?:static|inline|const)[\w\s:]*\s{0}\s*=)"
+)
 OPENERS = frozenset("([{")
 CLOSERS = frozenset(")]}")
+_DIGRAPHS = {"<%": "{", "%>": "}", "<:": "[", ":>": "]"}
+# nvcc's preprocessor turns each keyword into the attribute of this name.
+_ATTRIBUTES = frozenset({"global", "device", "host", "shared"})
 
 
 class Token(NamedTuple):
@@ -49,6 +58,13 @@ class Unsupported(Exception):
         super().__init__(f"{file}:{line}: the cpu target does not support {feature}")
 
 
+class Refused(Exception):
+    """The source is wrong, and fails the build."""
+
+    def __init__(self, token: Token, message: str) -> None:
+        super().__init__(f"{token.file}:{token.line}: error: {message}")
+
+
 class Source:
     """Preprocessed text, with the tokens of every file but the plain C++ system headers."""
 
@@ -58,14 +74,35 @@ class Source:
         self.system_headers: set[str] = set()
         # The file itself, and any names that it takes on by #line.
         self.own_names: set[str] = set()
-        regions = list(self._regions())
+        self._regions = list(self._find_regions())
         skipped = self.system_headers - {
-            file for file, _, start, end in regions if _CUDA_KEYWORD.search(text, start, end)
+            file
+            for file, _, start, end in self._regions
+            if _CUDA_KEYWORD.search(text, start, end) or _GLOBAL_ATTRIBUTE.search(text, start, end)
         }
-        self.tokens = [
-            token for region in regions if region[0] not in skipped for token in self._lex(*region)
-        ]
+        regions = (region for region in self._regions if region[0] not in skipped)
+        self.tokens = _with_keywords(token for region in regions for token in self._lex(*region))
         self._partners = self._pair_brackets()
+
+    def is_library(self, file: str) -> bool:
+        """Whether it is a system header, or one of the cpu target's own."""
+        return file in self.system_headers or "/native/cpu/include/" in file
+
+    def library_text(self) -> str:
+        regions = self._regions
+        return "".join(self.text[a:b] for file, _, a, b in regions if self.is_library(file))
+
+    @property
+    def is_balanced(self) -> bool:
+        brackets = sum(token.text in OPENERS or token.text in CLOSERS for token in self.tokens)
+        return brackets == len(self._partners)
+
+    def is_name(self, index: int) -> bool:
+        return 0 <= index < len(self.tokens) and self.tokens[index].is_name
+
+    def inside(self, opening: int) -> range:
+        """The tokens between a bracket and its partner."""
+        return range(opening + 1, self.partner(opening))
 
     def at(self, index: int) -> str:
         """The text of a token, or nothing past either end."""
@@ -86,15 +123,17 @@ class Source:
             index = max(index, self.partner(index)) + 1
 
     def closing_angle(self, index: int, stop: int) -> int:
-        """The `>` that closes a `<`, or the `<` itself if it is only a comparison."""
-        depth = 0
-        for at in self.top_level(range(index, stop)):
-            depth += {"<": 1, ">": -1}.get(self.at(at), 0)
-            if depth == 0:
-                return at
-            if self.at(at) == ";":
-                break
-        return index
+        """The `>` that closes a `<`, or the `<` itself if it is only a comparison.
+
+        A `>` in template arguments needs parentheses, and a `<` does not. So if the angles do
+        not pair up, as in `<int N, bool Small = N < 64>`, some `<` must be a comparison.
+        """
+        if not self._follows_name(index):
+            return index
+        closing = self._pair_angle(index, stop, self._follows_name)
+        if closing != index:
+            return closing
+        return self._pair_angle(index, stop, lambda at: self._follows_template(at, index, stop))
 
     def outside_angles(self, span: range) -> Iterator[int]:
         """Like top_level, and template arguments stand as their `<` too."""
@@ -102,7 +141,7 @@ class Source:
         for index in self.top_level(span):
             if index > skip_to:
                 yield index
-                if self.at(index) == "<" and self.at(index - 1) != "operator":
+                if self.at(index) == "<":
                     skip_to = self.closing_angle(index, span.stop)
 
     def split_commas(self, span: range) -> list[range]:
@@ -118,7 +157,34 @@ class Source:
             for index, token in enumerate(tokens)
         )
 
-    def _regions(self) -> Iterator[tuple[str, int, int, int]]:
+    def _pair_angle(self, index: int, stop: int, opens: Callable[[int], bool]) -> int:
+        depth = 1
+        for at in self.top_level(range(index + 1, stop)):
+            text = self.at(at)
+            if text == ";" or _CUDA_KEYWORD.match(text):
+                break
+            depth += text == "<" and opens(at)
+            depth -= text == ">" and self.at(at - 1) != "operator"
+            if depth == 0:
+                return at
+        return index
+
+    def _follows_name(self, angle: int) -> bool:
+        return self.is_name(angle - 1) and self.at(angle - 1) != "operator"
+
+    def _follows_template(self, angle: int, outer: int, stop: int) -> bool:
+        """Judges a `<` that lies inside the one at `outer`, by how its name was declared."""
+        name = self.at(angle - 1)
+        if not self._follows_name(angle) or "template" in (name, self.at(angle - 2)):
+            return self._follows_name(angle)
+        for at in range(outer + 1, angle - 1):
+            if self.at(at) == name and self.is_name(at - 1):  # a parameter of this template
+                return self.at(at - 1) in ("class", "typename")
+        after = self.at(self._pair_angle(angle, stop, self._follows_name) + 1)
+        declared = _TEMPLATE_NAME.format(re.escape(name))
+        return after == "(" or bool(re.search(declared, self.text))
+
+    def _find_regions(self) -> Iterator[tuple[str, int, int, int]]:
         """Each run of text between line markers: its file, first line, start and end."""
         file, line, start = "", 1, 0
         entered: list[str] = []
@@ -140,7 +206,7 @@ class Source:
         for match in _TOKEN.finditer(self.text, start, end):
             line += self.text.count("\n", start, match.start())
             start = match.start()
-            text = f"__{match['keyword']}__" if match["keyword"] else match[0]
+            text = _DIGRAPHS.get(match[0], match[0])
             if not text.lstrip().startswith("#"):
                 yield Token("<<<" if match["launch"] else text, start, match.end(), file, line)
 
@@ -154,3 +220,36 @@ class Source:
                 partners[index] = opened.pop()
                 partners[partners[index]] = index
         return partners
+
+
+def _with_keywords(lexed: Iterable[Token]) -> list[Token]:
+    """Makes `__global__` of `__attribute__((global))` and `[[gnu::global]]`, and so on."""
+    tokens: list[Token] = []
+
+    def ends_with(*texts: str) -> bool:
+        return tuple(token.text for token in tokens[-len(texts) :]) == texts
+
+    def join(count: int, keyword: str) -> None:
+        tokens[-count:] = [tokens[-count]._replace(text=keyword, end=tokens[-1].end)]
+
+    # 1 after `__attribute__`, and more for each of its parentheses that is open.
+    depth = 0
+    for token in lexed:
+        tokens.append(token)
+        text = token.text
+        if not depth and text != "__attribute__" and text not in _ATTRIBUTES:
+            continue
+        if text == "__attribute__":
+            depth = 1
+        elif text in _ATTRIBUTES and ends_with("gnu", "::", text):
+            join(3, f"__{text}__")
+        elif text in _ATTRIBUTES and depth == 3:
+            join(1, f"__{text}__")
+        elif text == "(":
+            depth += 1
+        elif text == ")":
+            depth = depth - 1 if depth > 2 else 0
+            word = tokens[-3].text
+            if _CUDA_KEYWORD.match(word) and ends_with("__attribute__", "(", "(", word, ")", ")"):
+                join(6, word)
+    return tokens

@@ -6,16 +6,19 @@ from .declarations import (
     SPACES,
     Declaration,
     declared_name,
-    function_name,
     parse,
-    spaces,
-    walk,
     without_default,
 )
+from .dialect import Dialect
 from .divergence import track_divergence
-from .edits import RUNTIME, Edits, quote
+from .edits import RUNTIME, Edits, line_marker, quote
+from .functions import HOST, Function, find_functions
+from .guards import OneSided, guard
+from .launches import rewrite_launch
+from .limits import limit_memory, parameters_fit
 from .lockstep import rejoin_after_branches
 from .loops import mark_loops
+from .misread import MISREAD, misread
 from .statements import without_unrolling
 from .tokens import Source, Unsupported
 from .variables import register_variables, rewrite_shared
@@ -30,7 +33,6 @@ _UNTYPED_LAUNCHES = frozenset(
         "cudaGraphNodeParams",
     }
 )
-_NOT_CALLABLE = frozenset({"return", "else", "do", "if", "for", "while", "switch", "constexpr"})
 
 
 def uses_volatile(source: Source) -> bool:
@@ -40,26 +42,30 @@ def uses_volatile(source: Source) -> bool:
     )
 
 
-def translate(source: Source, mode: str) -> str:
+def translate(source: Source, mode: str, dialect: Dialect, to_guard: set[OneSided]) -> str:
     """`mode` is plain, checks or counts."""
-    return without_unrolling(_Translator(source).run(mode))
+    return without_unrolling(_Translator(source, dialect).run(mode, to_guard))
 
 
 class _Translator:
-    def __init__(self, source: Source) -> None:
-        self.source = source
+    def __init__(self, source: Source, dialect: Dialect) -> None:
+        self.source, self.dialect = source, dialect
         self.edits = Edits(source)
         self.in_function: set[int] = set()
         self.in_device_code: set[int] = set()
         self.may_launch_untyped = any(each.text in _UNTYPED_LAUNCHES for each in source.tokens)
 
-    def run(self, mode: str) -> str:
+    def run(self, mode: str, to_guard: set[OneSided]) -> str:
         source = self.source
         declarations = parse(source)
         self._refuse_overloads_by_space(declarations)
-        functions = [each for each, _ in walk(declarations) if each.is_function]
-        for function in functions:
+        defined = [
+            each for each in find_functions(source, declarations) if each.declaration.is_function
+        ]
+        guard(source, self.edits, defined, to_guard)
+        for function in defined:
             self._function(function)
+        functions = [each.declaration for each in defined]
         on_device = [each for each in functions if each.span.stop - 2 in self.in_device_code]
         if any(each.header.endswith("gpuci_cpu/wavefront.h") for each in source.includes):
             track_divergence(source, self.edits, on_device)
@@ -80,12 +86,27 @@ class _Translator:
             elif token.text == "__noinline__" and source.at(index - 1) not in ("(", ","):
                 self.edits.erase(range(index, index + 1))
             elif token.text == "<<<" and source.at(index - 1) != "operator":
-                self._launch(index)
+                rewrite_launch(source, self.edits, index)
             elif token.text == "__shared__":
                 rewrite_shared(source, self.edits, index, index in self.in_function)
             elif token.text in _ASM and index in self.in_device_code:
                 self._assembly(index)
-        return self.edits.apply()
+        if self.dialect.is_cuda:
+            kernels = [each.declaration for each in defined if each.is_kernel]
+            limit_memory(source, self.edits, declarations, kernels)
+        return self.edits.apply() + self._failures(defined)
+
+    def _failures(self, defined: list[Function]) -> str:
+        """Keeps a kernel that was not translated from being run as host code.
+
+        This comes last, since the cause may be a syntax error that the compiler can name.
+        """
+        source = self.source
+        places = list(misread(source, defined))
+        places += [] if source.is_balanced else source.tokens[-1:]
+        return "".join(
+            f"{line_marker(at)}static_assert(false, {quote(MISREAD)});\n" for at in places
+        )
 
     def _refuse_overloads_by_space(self, declarations: list[Declaration]) -> None:
         """clang lets a host function and a device function share a signature, and C++ does not."""
@@ -99,17 +120,17 @@ class _Translator:
                     token = self.source.tokens[each.span.start]
                     raise Unsupported("a host and a device overload", token.file, token.line)
 
-    def _function(self, function: Declaration) -> None:
-        source, body = self.source, function.body
+    def _function(self, defined: Function) -> None:
+        source, function = self.source, defined.declaration
+        body = function.body
         assert body is not None
         self.in_function.update(body)
-        where = spaces(source, function)
-        if where - {"__host__"} or "__device__" in source.texts(body):
+        if defined.spaces - HOST or "__device__" in source.texts(function.span):
             self.in_device_code.update(body)
         # An unclosed body is left for the compiler to explain.
-        if "__global__" not in where or source.at(body.stop) != "}":
+        if not defined.is_kernel or source.at(body.stop) != "}":
             return
-        name = quote(source.spell(function_name(source, function)))
+        name = quote(source.spell(function.name))
         bounds = "".join(
             ", " + source.spell(range(index + 2, source.partner(index + 1)))
             for index in function.head
@@ -117,7 +138,7 @@ class _Translator:
         )
         self.edits.after(
             body.start - 1,
-            f"static {RUNTIME}Kernel gpuci_kernel("
+            parameters_fit(source, function, self.dialect) + f"static {RUNTIME}Kernel gpuci_kernel("
             f"{name}, __PRETTY_FUNCTION__, {self._caller(function)}{bounds});"
             f"if ({RUNTIME}is_query(gpuci_kernel)) return;"
             f"{RUNTIME}launch(gpuci_kernel,"
@@ -151,64 +172,6 @@ class _Translator:
             return "nullptr"
         types = (source.spell(without_default(source, parameter)) for parameter in parameters)
         return f"{RUNTIME}CallerOf<void({', '.join(types)})>::call"
-
-    def _launch(self, chevrons: int) -> None:
-        """`k<<<c>>>(a)` becomes `(configure(c), k(a))`."""
-        source = self.source
-        for close in source.top_level(range(chevrons, len(source.tokens))):
-            if source.at(close) == ";":
-                return
-            if source.texts(range(close, close + 4)) == [">", ">", ">", "("]:
-                break
-        else:
-            return
-        # The callee moves, and not the configuration, which may hold lambdas and other launches.
-        callee = range(self._callee_start(chevrons), chevrons)
-        self.edits.erase(callee)
-        self.edits.replace(chevrons, f"({RUNTIME}configure(")
-        self.edits.erase(range(close, close + 2))
-        self.edits.replace(close + 2, f"), {source.spell(callee)}")
-        self.edits.after(source.partner(close + 3), ")")
-
-    def _callee_start(self, index: int) -> int:
-        """Walks back over an expression such as `ns::table<T>[i]` or `(*pointer)`."""
-        source = self.source
-
-        def is_name(at: int) -> bool:
-            return at >= 0 and source.tokens[at].is_name and source.at(at) not in _NOT_CALLABLE
-
-        while index > 0:
-            index -= 1
-            text = source.at(index)
-            if text == ">":
-                index = self._opening_angle(index)
-            elif text in (")", "]"):
-                index = source.partner(index)
-                if (
-                    text == ")"
-                    and not is_name(index - 1)
-                    and source.at(index - 1) not in (">", "]")
-                ):
-                    break
-            else:
-                index -= source.at(index - 1) == "template"
-                if source.at(index - 1) not in ("::", ".", "->"):
-                    break
-                index -= 1
-                if (
-                    source.at(index) == "::"
-                    and not is_name(index - 1)
-                    and source.at(index - 1) != ">"
-                ):
-                    break
-        return index
-
-    def _opening_angle(self, index: int) -> int:
-        depth = 1
-        while depth and index > 0:
-            index = min(index - 1, self.source.partner(index - 1))
-            depth += {">": 1, "<": -1}.get(self.source.at(index), 0)
-        return index
 
     def _assembly(self, keyword: int) -> None:
         """PTX skips the job only if it runs, since headers are full of wrappers that go unused."""

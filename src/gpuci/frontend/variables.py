@@ -3,24 +3,64 @@
 from __future__ import annotations
 
 from itertools import takewhile
-from typing import Sequence
+from typing import Iterator, NamedTuple, Sequence
 
 from .declarations import Declaration, declared_name
 from .edits import RUNTIME, Edits, quote
+from .statements import statement_around
 from .tokens import Source
 
-_ON_DEVICE = frozenset({"__device__", "__constant__", "__managed__"})
-_NO_DEFINITION = frozenset({"extern", "typedef", "using", "__shared__", "friend"})
+ON_DEVICE = frozenset({"__device__", "__constant__", "__managed__"})
+_NO_DEFINITION = frozenset({"extern", "__shared__"})
+_NO_VARIABLE = frozenset({"typedef", "using", "friend", "namespace", "concept", "static_assert"})
 _BEFORE_A_LAMBDA = frozenset({"=", "(", ",", "{", "}", ";", "return", "?", ":", "+", "*"})
+
+
+class Variable(NamedTuple):
+    name: int
+    # The declarator, with any initial value. The first of several has the type too.
+    span: range
+    scopes: tuple[str, ...]
+    # The words of its whole declaration, up to the first initial value. Names are left out.
+    specifiers: frozenset[str]
+
+
+def variables_in(
+    source: Source, declaration: Declaration, scopes: tuple[str, ...] = ()
+) -> list[Variable]:
+    if declaration.parameters is not None or source.at(declaration.span.stop - 1) != ";":
+        return []
+    span = declaration.span[:-1]
+    parts = source.split_commas(span)
+    names = [declared_name(source, part) for part in parts]
+    # What follows a = may be a lambda, which can have __device__ too.
+    lead = takewhile(lambda at: source.at(at) != "=", source.outside_angles(span))
+    words = frozenset(source.at(at) for at in lead if at not in names)
+    if words & _NO_VARIABLE:
+        return []
+    return [
+        Variable(name, part, (*scopes, *_qualifier(source, name)), words)
+        for name, part in zip(names, parts)
+        if name is not None and not _names_a_type(source, name, declaration)
+    ]
+
+
+def _qualifier(source: Source, name: int) -> list[str]:
+    return [source.at(name - 2)] if source.at(name - 1) == "::" else []
+
+
+def _names_a_type(source: Source, name: int, declaration: Declaration) -> bool:
+    """As in `struct A;`, `struct A : B { ... };` and `enum E { ... };`."""
+    if declaration.body is not None:
+        return name < declaration.body.start
+    has_enumerators = {"enum", "{"}.issubset(source.texts(declaration.span))
+    return has_enumerators or source.at(name - 1) in ("struct", "class", "union", "enum")
 
 
 def rewrite_shared(source: Source, edits: Edits, keyword: int, local: bool) -> None:
     """`__shared__ T x[N];` becomes a typedef, and a reference to memory of that type."""
-    start = keyword
-    while start > 0 and source.at(start - 1) not in (";", "{", "}", ":"):
-        start -= 1
-    rest = source.top_level(range(keyword, len(source.tokens)))
-    end = next((index for index in rest if source.at(index) == ";"), keyword)
+    statement = statement_around(source, keyword)
+    start, end = statement.start, statement.stop
     dynamic = "extern" in source.texts(range(start, end))
     for index in source.top_level(range(start, end)):
         if source.at(index) in ("extern", "static"):
@@ -59,22 +99,24 @@ def _can_be_automatic(source: Source, end: int) -> bool:
 
 
 def register_variables(source: Source, edits: Edits, scope: Sequence[Declaration]) -> None:
+    for each, variable in device_variables(source, scope):
+        text, words = source.at(variable.name), variable.specifiers
+        is_plain = "template" not in words and source.at(variable.name - 1) != "::"
+        place = f"(__builtin_addressof({text}), sizeof {text})" if is_plain else ""
+        # It must follow the variable, and the assembler puts static ones after the others.
+        lead = "static" if "static" in words else 'static __attribute__((section(".bss")))'
+        marker = f"{lead} {RUNTIME}DeviceVariable gpuci_variable_{variable.name}{place};"
+        edits.after(each.span.stop - 1, marker)
+
+
+def device_variables(
+    source: Source, scope: Sequence[Declaration]
+) -> Iterator[tuple[Declaration, Variable]]:
+    """The definitions of those in global and constant memory."""
     for each in scope:
         if each.opening:
-            register_variables(source, edits, each.children)
-        if each.opening or each.parameters is not None or source.at(each.span.stop - 1) != ";":
+            yield from device_variables(source, each.children)
             continue
-        span = range(each.span.start, each.span.stop - 1)
-        # What follows a = may be a lambda, which can have __device__ too.
-        words = set(takewhile("=".__ne__, map(source.at, source.outside_angles(span))))
-        if not words & _ON_DEVICE or words & _NO_DEFINITION:
-            continue
-        for name in filter(
-            None, (declared_name(source, part) for part in source.split_commas(span))
-        ):
-            text = source.at(name)
-            is_plain = "template" not in words and source.at(name - 1) != "::"
-            place = f"(__builtin_addressof({text}), sizeof {text})" if is_plain else ""
-            # It must follow the variable, and the assembler puts static ones after the others.
-            lead = "static" if "static" in words else 'static __attribute__((section(".bss")))'
-            edits.after(span.stop, f"{lead} {RUNTIME}DeviceVariable gpuci_variable_{name}{place};")
+        for variable in variables_in(source, each):
+            if variable.specifiers & ON_DEVICE and not variable.specifiers & _NO_DEFINITION:
+                yield each, variable

@@ -44,6 +44,12 @@ _AS_NVCC = (
     "-D__CUDACC_VER_MINOR__=8",
     "-D__CUDACC_VER_BUILD__=0",
 )
+# The macro that nvcc defines for each of these flags. The front end reads them too.
+_FLAG_MACROS = {
+    "-D__CUDACC_EXTENDED_LAMBDA__": r"--?(expt-)?extended-lambda",
+    "-D__CUDACC_RELAXED_CONSTEXPR__": r"--?expt-relaxed-constexpr",
+    "-D__CUDACC_RDC__": r"-+(rdc|relocatable-device-code)[= ]true|-+(dc|device-c|dlto|dlink-t\S+)",
+}
 _AS_HIPCC = ("-D__HIPCC__", "-D__HIP__", "-D__HIP_PLATFORM_AMD__", "-D__HIP_PLATFORM_HCC__")
 _GPU_LIBRARY = re.compile(
     r"cu(da|blas|fft|rand|sparse|solver|dnn|pti|tensor|file|libos)|nv|npp|nccl|amdhip|hip|roc|rccl"
@@ -168,11 +174,17 @@ class Cpu:
     def _preprocess(self, source: str, flags: Sequence[str], output: str) -> Command:
         return [
             *self._start(),
-            *(_AS_HIPCC if self._is_hip else _AS_NVCC),
+            *(_AS_HIPCC if self._is_hip else _as_nvcc(flags)),
             *("-include", self.support.path("native/cpu/include/gpuci_cpu/prelude.h")),
             *(_standard(flags), *_preprocessor_flags(flags), *_host_flags(flags)),
             *("-MD", "-MF", f"{output}.d", "-x", "c++", "-E", as_argument(source), "-o", output),
         ]
+
+
+def _as_nvcc(flags: Sequence[str]) -> list[str]:
+    line = f" {' '.join(flags)} "
+    chosen = (macro for macro, flag in _FLAG_MACROS.items() if re.search(f" ({flag}) ", line))
+    return [*_AS_NVCC, *chosen]
 
 
 def _standard(flags: Sequence[str]) -> str:

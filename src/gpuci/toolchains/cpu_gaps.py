@@ -5,6 +5,7 @@ these patterns against the names in a real toolkit's headers.
 """
 
 import re
+import string
 
 from gpuci.toolchains.base import ERROR_LINE
 
@@ -85,6 +86,16 @@ _LEAD_IN = re.compile(r"declared void|redeclared as different kind")
 _MISSING_FIELD = re.compile(
     r"(?=.*'(?:const )?(?:struct )?(?P<owner>cuda[A-Z]\w+)').* no member named '(?P<name>\w+)'"
 )
+# The fields of a real device's properties that the cpu target's lack.
+_PROPERTIES = re.compile(
+    r"""[lu]uid\w* | max(Texture|Surface)\w+ | (texturePitch|surface)Alignment | \w+Supported
+    | (gpuDirect|gpuPci|deviceNuma|hostNuma|cooperativeMultiDevice|hdp)\w+ | multiGpuBoardGroupID
+    | canUseHostPointerForRegisteredMem | pageableMemoryAccessUsesHostPageTables | clusterLaunch
+    | directManagedMemAccessFromHost | memoryPoolSupportedHandleTypes | unifiedFunctionPointers
+    | mpsEnabled | clockInstructionRate | arch | gcnArch | isLargeBar | asicRevision""",
+    re.VERBOSE,
+)
+_SUGGESTION = re.compile(r"did you mean '(\w+)'")
 # Too many names to list lie in the parts of these namespaces that are missing.
 _PARTIAL_NAMESPACE = re.compile(r"'(?:nvcuda::)?(cuda(?:::std)?|wmma)(?:::\w+)*'")
 _REFUSED = re.compile(r"^.+:\d+: the cpu target does not support .+", re.MULTILINE)
@@ -97,6 +108,16 @@ def feature_of(name: str) -> str | None:
         if any(re.fullmatch("|".join(patterns.split()), each) for each in spellings):
             return feature
     return None
+
+
+def typos_of(name: str) -> set[str]:
+    """A name of the runtime's, with one small letter added, dropped, changed or swapped."""
+    splits = [(name[:at], name[at:]) for at in range(len(name) + 1) if re.match("cuda|hip", name)]
+    letters = ["", *string.ascii_lowercase]
+    added = {start + letter + end for start, end in splits for letter in letters}
+    splits = [(start, end) for start, end in splits if end[:1].islower()]
+    changed = {start + letter + end[1:] for start, end in splits for letter in letters}
+    return added | changed | {start + end[1::-1] + end[2:] for start, end in splits}
 
 
 def explain(output: str, support_folder: str) -> str | None:
@@ -120,15 +141,28 @@ def _missing_feature(error: str) -> str | None:
         return f"<{header[1]}>"
     if field := _MISSING_FIELD.search(error):
         if field["owner"] == "cudaDeviceProp":
-            return f"the device property {field['name']}"
+            is_real = _PROPERTIES.fullmatch(field["name"])
+            return f"the device property {field['name']}" if is_real else None
         return f"{field['owner']}::{field['name']}"
     undeclared = _UNDECLARED.search(error)
     if not undeclared:
         return None
     name = undeclared[undeclared.lastindex or 0]
+    if _is_mistake(name, error):
+        return None
     if partial := _PARTIAL_NAMESPACE.search(error):
         return f"{partial[1]}::{name}"
     feature = feature_of(name)
     if not feature:
         return None
     return name if feature.startswith("this ") else f"{feature} ({name})"
+
+
+def _is_mistake(name: str, error: str) -> bool:
+    """For an undeclared name that only resembles a missing feature."""
+    if name in ("cuda", "wmma"):  # no header has opened this namespace
+        return True
+    if name in ("texture", "surface"):  # CUDA's are types
+        return bool(re.search("was not declared|undeclared identifier", error))
+    suggestion = _SUGGESTION.search(error)
+    return bool(suggestion and name in typos_of(suggestion[1]))

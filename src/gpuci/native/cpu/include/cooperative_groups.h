@@ -4,6 +4,9 @@
 #include "gpuci_cpu/exchange.h"
 #include "gpuci_cpu/phase_barrier.h"
 
+// A toolkit's header brings in some of libcu++, so a use of that is no mistake of the program's.
+namespace cuda {}
+
 namespace gpuci::cpu {
 
 // Waits for the `size` threads of this one's tile, which spans several warps.

@@ -247,7 +247,7 @@ Thread& park() {
 }
 
 Thread& park_at(Site site) {
-  if (!on_device()) unsupported("a device function called from host code", site);
+  if (!on_device()) refuse("host code calls a __device__ function", site);
   Thread& thread = park();
   thread.file = site.file;
   thread.line = site.line;

@@ -111,7 +111,7 @@ bool has_fault() { return fault != cudaSuccess; }
 
 Lanes lanes_in_lockstep(Site site) {
   if (GPUCI_ARCH >= 70)
-    unsupported("a shuffle or vote with no mask, unless `archs` is below sm_70", site);
+    refuse("a shuffle or vote needs a mask, unless `archs` is below sm_70", site);
   return converged_lanes(site);
 }
 
@@ -178,7 +178,7 @@ cudaError_t cudaDeviceGetAttribute(int* out, cudaDeviceAttr attribute, int devic
 }
 
 cudaError_t cudaDeviceSynchronize() {
-  if (on_device()) unsupported("waiting for a launch in device code", last_launch_site());
+  if (on_device()) refuse("device code cannot wait for a launch", last_launch_site());
   return finish_work();
 }
 

@@ -64,6 +64,16 @@ void unsupported(const char* feature, Site site) {
   _exit(1);
 }
 
+void refuse(const char* mistake, Site site) {
+  fprintf(stderr, "%s:%d: error: %s\n", site.file, site.line, mistake);
+  detail::Record("refused")
+      .text("mistake", mistake)
+      .text("file", site.file)
+      .number("line", site.line);
+  fflush(nullptr);
+  _exit(1);
+}
+
 }  // namespace gpuci::cpu
 
 using namespace gpuci::cpu;

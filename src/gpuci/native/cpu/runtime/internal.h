@@ -64,8 +64,6 @@ cudaError_t check_stream(cudaStream_t stream);
 // since a static object's destructor may launch a kernel.
 void at_thread_exit(void (*release)(void*), void* owned);
 
-// Null on the host.
-extern __thread const Kernel* running_kernel;
 void catch_faults();
 // Readies this thread of the host's for the blocks of the launch.
 void prepare_shared_memory();

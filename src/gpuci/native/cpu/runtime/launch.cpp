@@ -24,6 +24,7 @@ thread_local Configuration configurations[kMaxNestedLaunches];
 thread_local int configured;
 thread_local cudaError_t launch_error;
 thread_local Site launch_site;
+thread_local bool reached_kernel;
 thread_local Kernel** query_answer;
 
 unsigned long launch_number;
@@ -120,6 +121,11 @@ void configure(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream, 
   configurations[configured++] = {grid, block, shared_bytes, stream, false, thread_rank};
 }
 
+void expect_kernel(Site site) {
+  if (!std::exchange(reached_kernel, false))
+    refuse("what is launched here is not a __global__ function", site);
+}
+
 cudaError_t launch_function(const void* function, Kernel::Caller call, dim3 grid, dim3 block,
                             void** arguments, size_t shared_bytes, cudaStream_t stream,
                             bool is_cooperative, Site site) {
@@ -128,6 +134,7 @@ cudaError_t launch_function(const void* function, Kernel::Caller call, dim3 grid
   configure(grid, block, shared_bytes, stream, site);
   configurations[configured - 1].is_cooperative = is_cooperative;
   call(function, arguments);
+  expect_kernel(site);
   return launch_error;
 }
 
@@ -139,12 +146,13 @@ void run_grid(const Kernel& kernel, void (*run_threads)(), const void* body, siz
                                      : cudaErrorMissingConfiguration);
   if (launch_error) {
     detail::Record("fault").text("kernel", kernel.name).text("text", "the launch was refused");
-    return;
+  } else {
+    const Launch launch = {kernel, configurations[configured], run_threads, bytes};
+    Work work = work_of(cudaGraphNodeTypeKernel, launch);
+    work.state.insert(work.state.end(), (const char*)body, (const char*)body + bytes);
+    launch_error = submit(launch.configuration.stream, work);
   }
-  const Launch launch = {kernel, configurations[configured], run_threads, bytes};
-  Work work = work_of(cudaGraphNodeTypeKernel, launch);
-  work.state.insert(work.state.end(), (const char*)body, (const char*)body + bytes);
-  launch_error = submit(launch.configuration.stream, work);
+  reached_kernel = true;
 }
 
 // The size is a multiple of the type's alignment, and so is the address of its end.
@@ -173,12 +181,14 @@ void prepare_shared_memory() {
 }
 
 // Static shared memory is known only as threads reach it, so a refusal comes late.
-void SharedUse::count(size_t bytes) {
+void SharedUse::count(size_t bytes, const char* file, int line) {
   if (__atomic_load_n(&counted_in_, __ATOMIC_RELAXED) == launch_number ||
       __atomic_exchange_n(&counted_in_, launch_number, __ATOMIC_RELAXED) == launch_number)
     return;
-  if (__atomic_add_fetch(&shared_bytes_in_use, bytes, __ATOMIC_RELAXED) > shared_bytes_allowed)
-    abandon_block();
+  const size_t in_use = __atomic_add_fetch(&shared_bytes_in_use, bytes, __ATOMIC_RELAXED);
+  if (in_use - dynamic_shared_bytes > kDefaultSharedBytes)
+    refuse("the kernel has too much static shared memory", {file, line});
+  if (in_use > shared_bytes_allowed) abandon_block();
 }
 
 }  // namespace gpuci::cpu

@@ -59,6 +59,8 @@ struct Site {
 
 // Ends the program so that its job is skipped.
 [[noreturn]] void unsupported(const char* feature, Site site = {});
+// Ends the program with a build error, for a mistake that nvcc finds as it compiles.
+[[noreturn]] void refuse(const char* mistake, Site site = {});
 [[noreturn]] void trap();
 bool on_device();
 // Lets the block's other threads run, so that one waiting on them in a loop can finish.
@@ -75,8 +77,13 @@ struct Kernel {
   size_t dynamic_shared_limit = 0;  // 0 until the program opts in to more than the default
 };
 
+// Null on the host.
+extern __thread const Kernel* GPUCI_FIXED running_kernel;
+
 void configure(dim3 grid, dim3 block, size_t shared_bytes = 0, cudaStream_t stream = 0,
                Site site = {});
+// Follows each launch, and refuses it if what it called was no kernel.
+void expect_kernel(Site site = {});
 // True if the kernel was called only to learn which Kernel lies behind a function pointer.
 bool is_query(Kernel& kernel);
 void run_grid(const Kernel& kernel, void (*run_threads)(), const void* body, size_t bytes);
@@ -132,7 +139,7 @@ void* dynamic_shared();
 // Counts a __shared__ variable towards the limit of each launch that reaches it.
 class SharedUse {
  public:
-  void count(size_t bytes);
+  void count(size_t bytes, const char* file = __builtin_FILE(), int line = __builtin_LINE());
 
  private:
   unsigned long counted_in_ = 0;

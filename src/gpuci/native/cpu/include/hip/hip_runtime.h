@@ -33,7 +33,7 @@ inline hipError_t hipInit(unsigned) { return hipSuccess; }
 #define HIP_KERNEL_NAME(...) __VA_ARGS__
 #define HIP_DYNAMIC_SHARED(T, name) extern __shared__ T name[];
 #define hipLaunchKernelGGL(kernel, grid, block, shared_bytes, stream, ...) \
-  (gpuci::cpu::configure(grid, block, shared_bytes, stream), (kernel)(__VA_ARGS__))
+  ((kernel) < < < grid, block, shared_bytes, stream >>> (__VA_ARGS__))
 
 inline uint64_t __bitextract_u64(uint64_t bits, unsigned offset, unsigned width) {
   return bits >> offset % 64 & ((uint64_t{1} << width % 64) - 1);

@@ -1,0 +1,26 @@
+"""What the real compiler would allow, for the flags that it was given."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, Sequence
+
+
+class Dialect(NamedTuple):
+    # As in `__CUDA_ARCH__`, and 0 for HIP.
+    arch: int
+    device_lambdas: bool
+    relaxed_constexpr: bool
+    relocatable: bool
+
+    @property
+    def is_cuda(self) -> bool:
+        return self.arch > 0
+
+
+def dialect_of(device_pass: Sequence[str]) -> Dialect:
+    """From the macros on the preprocessor's command line, which are those that nvcc defines."""
+    macros = dict(word[2:].partition("=")[::2] for word in device_pass if word.startswith("-D__"))
+    if "__CUDA_ARCH__" not in macros:
+        return Dialect(0, True, True, True)
+    flags = ("__CUDACC_EXTENDED_LAMBDA__", "__CUDACC_RELAXED_CONSTEXPR__", "__CUDACC_RDC__")
+    return Dialect(int(macros["__CUDA_ARCH__"]), *(flag in macros for flag in flags))
