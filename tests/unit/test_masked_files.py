@@ -10,12 +10,15 @@ import sys
 import tarfile
 import zipfile
 import zlib
+from importlib import import_module
 from xml.etree import ElementTree
 
 import pytest
 
 from gpuci.engine.returns import FileNews, Returns, altered_artifacts
 from gpuci.engine.secrets import Secrets
+
+zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 
 TOKEN = "made_up_value_0123456789abcdefghijklm"
 NOISE = random.Random(1).randbytes(20_000)
@@ -48,6 +51,7 @@ PACKINGS = {
     "long gz": lambda content: gzip.compress(bytes(600_000) + content),
     "bz2": bz2.compress,
     "xz": lzma.compress,
+    "zstd in a tar": lambda content: tarred(zstd.compress(content * 9)),
     "zlib": zlib.compress,
     "wheel": zipped,
     "stored zip": lambda content: zipped(content, zipfile.ZIP_STORED),

@@ -6,6 +6,7 @@ like, with no need to seek, and so no need for the unchecked file to be on disk.
 
 import re
 import struct
+import sys
 import zlib
 from collections.abc import Iterator
 from importlib import import_module
@@ -20,23 +21,27 @@ _DEPTH = 8
 _UNPACKED_BYTES = 512 << 20
 _SIGNATURE = re.compile(
     rb"""
-      \x1f\x8b\x08 | BZh[1-9]1AY&SY | \xfd7zXZ\x00
+      \x1f\x8b\x08 | BZh[1-9]1AY&SY | \xfd7zXZ\x00 | \x28\xb5\x2f\xfd
     | PK\x03\x04 [\x0a-\x3f][\x00\x03] .. [\x00\x08\x09\x0c\x0e\x5d\x5f\x62\x63]\x00 .{20}
     """,
     re.VERBOSE | re.DOTALL,
 )
 _LONGEST_SIGNATURE = 30
+_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 # Python is often built without these.
-_OPTIONAL = {b"B": ("bz2", "BZ2Decompressor"), b"\xfd": ("lzma", "LZMADecompressor")}
+_OPTIONAL = {
+    b"B": ("bz2", "BZ2Decompressor"),
+    b"\xfd": ("lzma", "LZMADecompressor"),
+    b"\x28": (_ZSTD, "ZstdDecompressor"),
+}
 _ZLIB = (b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")
 _CLOSED = {
     b"7z\xbc\xaf\x27\x1c": "7z",
     b"Rar!\x1a\x07": "RAR",
     b"\x04\x22\x4d\x18": "LZ4",
-    b"\x28\xb5\x2f\xfd": "Zstandard",
 }
 # Stored, and those whose data has a signature of its own.
-_PLAIN_ZIP_METHODS = (0, 12, 95)
+_PLAIN_ZIP_METHODS = (0, 12, 93, 95)
 _DEFLATE = 8
 
 
