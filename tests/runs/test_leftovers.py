@@ -137,3 +137,11 @@ def test_seeded_signals_leave_nothing():
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "0 of 16 signals" in done.stdout
+
+
+def test_a_git_that_is_killed_is_not_taken_to_ignore_nothing(project, sshd):
+    project.script("git", f'[ "$1" != ls-files ] || kill -9 $$; exec {require("git")} "$@"')
+    project.suites({"run": "true"}, targets=[sshd.target()])
+    outcome = project.run_suites()
+    assert (outcome.code, sshd.logins()) == (1, 0)
+    assert "git was killed by signal 9" in outcome.stderr

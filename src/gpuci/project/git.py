@@ -9,6 +9,8 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
+from gpuci.errors import GpuciError
+
 SLOW_SECONDS = 1800
 # Where GitHub and GitLab put the job's checkout.
 _WORKSPACES = ("GITHUB_WORKSPACE", "CI_PROJECT_DIR")
@@ -65,7 +67,7 @@ def _run(
 ) -> subprocess.CompletedProcess[bytes]:
     command = ["git", *arguments]
     try:
-        return subprocess.run(
+        done = subprocess.run(
             command,
             cwd=folder,
             input=given,
@@ -73,8 +75,14 @@ def _run(
             timeout=timeout,
             env={**os.environ, **env},
         )
-    except (OSError, subprocess.TimeoutExpired) as error:
+    except OSError as error:
         return subprocess.CompletedProcess(command, 1, b"", str(error).encode())
+    except subprocess.TimeoutExpired:
+        raise GpuciError(f"git did not answer in {timeout:g} s, in {folder}. Try again.") from None
+    # Its silence must not be taken for an answer, such as that nothing is ignored.
+    if done.returncode < 0:
+        raise GpuciError(f"git was killed by signal {-done.returncode}, in {folder}. Try again.")
+    return done
 
 
 def ask(folder: Path, *arguments: str, given: bytes = b"") -> str:
