@@ -118,7 +118,9 @@ class Builder:
             *action.commands,
             self._machine.support.frontend("outline", action.output, listing),
         ]
-        action = replace(action, commands=commands, output="", collect=listing)
+        action = replace(
+            action, commands=commands, output="", preprocessed=action.output, collect=listing
+        )
         outlining = self._queue(self._step(action, self._space.folder))
         await self.finish()
         try:

@@ -18,7 +18,15 @@ _STRING = (
 _COMMENT = re.compile(rb"(" + _STRING + rb"|'(?:\\.|[^'\\])')|//[^\n]*|/\*.*?\*/", re.DOTALL)
 
 # The output then depends on the clock, or on a file that compilers do not list.
-_HINTS = (b"__time", b"__date__", b"embed", b".incbin", b".include", b"has_include")
+_HINTS = (
+    b"__time__",
+    b"__timestamp__",
+    b"__date__",
+    b"embed",
+    b".incbin",
+    b".include",
+    b"has_include",
+)
 _UNREPEATABLE = re.compile(
     rb"__(?:TIME|DATE|TIMESTAMP)__|(?:#|%:)[ \t]*embed\b|__has_embed[ \t]*\("
     rb'|(?i:\.incbin|\.include[\s\\]+")'
