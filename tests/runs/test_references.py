@@ -1,10 +1,17 @@
 """`reference:`, through the real command."""
 
+import asyncio
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from gpuci.config.load import load_project
+from gpuci.engine.options import RunOptions
+from gpuci.engine.run import Run
+from gpuci.plan.jobs import Overrides, plan_tests
+from gpuci.plan.targets import CPU
+from gpuci.project.kernels import select_kernels
 from support.project import ProjectFolder, is_alive, wait_until
 
 KERNELS = """\
@@ -267,6 +274,14 @@ def test_on_a_gpu_only_right_launches_are_timed_and_rounds_do_not_dump(
     assert [each["name"] for each in job["benchmarks"]] == ["add by=0"], job
     assert "add by=1: 64 of 64 values of `y` differ from cpu" in job["message"]
 
+    for body, status in (("__trap();", "error"), ('asm("exit;");', "skipped")):
+        project.write({"k.cu": source.replace("y[threadIdx.x] += by;", body)})
+        write(0, reference="cpu")
+        job = project.test().job
+        assert (job["status"], job["benchmarks"]) == (status, []), job
+        assert "could not be compared with cpu" in job["message"]
+
+    project.write({"k.cu": source})
     write(0)
     project.commit()
     write(0, reference="cpu")
@@ -275,3 +290,18 @@ def test_on_a_gpu_only_right_launches_are_timed_and_rounds_do_not_dump(
     assert job["benchmarks"][0]["head_values"]
     dumps = [Path(log).read_text().count("--dump") for log in (job["log"], job["base"]["log"])]
     assert dumps == [1, 0]
+
+
+def test_a_launch_whose_function_may_not_run_is_skipped(project, monkeypatch):
+    """A job has no folder for references under --untrusted, in a container."""
+    configure(project, {"k.cu": launch("copy", "copy")})
+    project.write({"k.cu": COPY, **REFERENCES})
+    for name, value in project.env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(project.path)
+    loaded = load_project(None)
+    jobs = plan_tests(loaded.config, select_kernels(loaded, []), [CPU], Overrides())
+    run = Run(loaded, jobs, project.base, RunOptions())
+    asyncio.run(run.execute())
+    (job,) = run.result.jobs
+    assert (job.status, job.message.endswith("Add --config-ref")) == ("skipped", True)

@@ -37,19 +37,22 @@ class Counterpart:
         self._launches = [
             each for each in launches_of(job) if each.reference and each.reference.source == source
         ]
-        self._failure: str | None = None
+        self._failure: Exception | None = None
 
     async def dump(self, launch: Launch, ours: BuiltKernel, path: str) -> None:
-        """Writes that launch's outputs to a file on the target, or raises Unavailable."""
+        """Writes that launch's outputs to a file on the target.
+
+        Raises Unavailable if there is nothing to compare with, and JobEnded if there should be.
+        """
         if not self._runner and not self._failure:
             try:
                 await self._build()
             except (Unavailable, TargetError) as error:
-                self._failure = str(error)
+                self._failure = error
             except JobEnded as ended:
                 self._failure = self._explain("its build", ended.verdict)
         if self._failure:
-            raise Unavailable(self._failure)
+            raise self._failure
         assert self._runner
         candidate = self._candidates[self._launches.index(launch)]
         if isinstance(candidate, LaunchMismatch):
@@ -64,7 +67,7 @@ class Counterpart:
         except LaunchMismatch as error:
             raise Unavailable(str(error)) from None
         if (verdict := judge_launch(run, theirs.kernel)).status != Status.PASS:
-            raise Unavailable(self._explain("its launch", verdict))
+            raise self._explain("its launch", verdict)
 
     def close(self) -> None:
         if self._space:
@@ -72,11 +75,16 @@ class Counterpart:
             result.spans = [*(result.spans or ()), *(self._space.result.spans or ())] or None
             self._space.machine.remote.remove(self._space.folder)
 
-    def _explain(self, what: str, verdict: Verdict) -> str:
+    def _explain(self, what: str, verdict: Verdict) -> Exception:
+        """Only a base that is broken by its own code lets the launch pass."""
         if verdict.status == Status.CANCELLED:
-            raise JobEnded(verdict.status, verdict.message)
+            return JobEnded(verdict.status, verdict.message)
         assert self._space
-        return f"{what} there did not pass: {verdict.message}. See {self._space.log.path}"
+        why = f"{what} there did not pass: {verdict.message}. See {self._space.log.path}"
+        if self._source == "base" and verdict.status != Status.ERROR:
+            return Unavailable(why)
+        status = Status.SKIPPED if verdict.status == Status.SKIPPED else Status.ERROR
+        return JobEnded(status, f"it could not be compared with {self._source}: {why}")
 
     async def _build(self) -> None:
         head, source = self._head, self._source
@@ -118,7 +126,7 @@ class Counterpart:
         if not twin:
             raise Unavailable("the file is new" if self._job.is_new else "this needs --base")
         if not isinstance(machine, Machine):
-            raise Unavailable(machine or "the base's files were not sent")
+            raise TargetError(machine or "the base's files were not sent")
         return machine, twin
 
 

@@ -88,8 +88,10 @@ class References:
         if not reference.is_function:
             await self._counterparts[reference.source].dump(launch, built, f"{folder}/expected")
         elif not job.reference_folder:
-            raise Unavailable(
-                "it would run code that is not trusted outside its container. Add --config-ref"
+            raise JobEnded(
+                Status.SKIPPED,
+                f"{reference.source} is not trusted, and would run outside the container. "
+                "Add --config-ref",
             )
         space.announce("checking the outputs")
         arguments = describe_arguments(launch, built.kernel.parameter_names, built.signature)
