@@ -46,6 +46,10 @@ HOST_OPTIONS = ("-ccbin", "-allow-unsupported-compiler", "--allow-unsupported-co
 _WATCHED = wrapped(
     *("cudaGetLastError", "cudaDeviceReset", "cudaLaunchKernel", "cudaLaunchKernel_ptsz"),
     *("__cudaLaunchKernel", "__cudaLaunchKernel_ptsz"),
+    *("cudaMalloc", "cudaMallocManaged", "cudaFree", "cudaSetDevice", "cudaDeviceSynchronize"),
+    *("cudaMemcpy", "cudaMemcpy_ptds", "cudaMemcpyAsync", "cudaMemcpyAsync_ptsz"),
+    *("cudaMemset", "cudaMemset_ptds", "cudaMemsetAsync", "cudaMemsetAsync_ptsz"),
+    *("cudaStreamSynchronize", "cudaStreamSynchronize_ptsz"),
 )
 # nvcc passes names to a shell, in double quotes, and splits its options' values at commas.
 _UNSAFE_IN_NAMES = re.compile(r'[$`"\\,\n]')

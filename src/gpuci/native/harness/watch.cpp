@@ -1,7 +1,7 @@
 // Linked into every program, to report the GPU errors that the program itself does not.
 //
-// The linker sends through here (--wrap) the two calls that can erase an error, and the launches,
-// whose errors only the thread that made them would see.
+// The linker sends through here (--wrap) the two calls that can erase an error, and the common
+// calls, whose errors only the thread that made them would see.
 #include <unistd.h>
 
 #include "gpuci.h"
@@ -61,6 +61,19 @@ struct ExitCheck {
   const pid_t process = getpid();
 };
 
+// The last error of a thread goes with it.
+struct ThreadCheck {
+  ~ThreadCheck() {
+    if (getpid() == process) note(cudaPeekAtLastError());
+  }
+  const pid_t process = getpid();
+};
+
+__attribute__((unused)) cudaError_t watch(cudaError_t error) {
+  static thread_local ThreadCheck check;
+  return note(error);
+}
+
 __attribute__((constructor(101))) void start() {
   // A crash or a timeout must not lose what was printed before it.
   setvbuf(stdout, nullptr, _IOLBF, 0);
@@ -97,7 +110,7 @@ extern "C" cudaError_t GPUCI_NAME(__wrap_, DeviceReset)() {
 // Weak, since each version of the runtime has only some of them.
 #define GPUCI_WATCH(name, parameters, arguments)                         \
   extern "C" __attribute__((weak)) cudaError_t __real_##name parameters; \
-  extern "C" cudaError_t __wrap_##name parameters { return note(__real_##name arguments); }
+  extern "C" cudaError_t __wrap_##name parameters { return watch(__real_##name arguments); }
 #define GPUCI_WATCH_LAUNCH(name)                                                         \
   GPUCI_WATCH(name, (const void* a, dim3 b, dim3 c, void** d, size_t e, cudaStream_t f), \
               (a, b, c, d, e, f))
@@ -137,4 +150,22 @@ GPUCI_WATCH_LAUNCH(cudaLaunchKernel)
 GPUCI_WATCH_LAUNCH(cudaLaunchKernel_ptsz)
 GPUCI_WATCH_LAUNCH(__cudaLaunchKernel)
 GPUCI_WATCH_LAUNCH(__cudaLaunchKernel_ptsz)
+#ifndef GPUCI_CPU
+// With --default-stream per-thread, the headers call the one with the suffix.
+#define GPUCI_WATCH_BOTH(name, suffix, parameters, arguments) \
+  GPUCI_WATCH(name, parameters, arguments) GPUCI_WATCH(name##suffix, parameters, arguments)
+GPUCI_WATCH(cudaMalloc, (void** a, size_t b), (a, b))
+GPUCI_WATCH(cudaMallocManaged, (void** a, size_t b, unsigned c), (a, b, c))
+GPUCI_WATCH(cudaFree, (void* a), (a))
+GPUCI_WATCH(cudaSetDevice, (int a), (a))
+GPUCI_WATCH(cudaDeviceSynchronize, (), ())
+GPUCI_WATCH_BOTH(cudaMemcpy, _ptds, (void* a, const void* b, size_t c, cudaMemcpyKind d),
+                 (a, b, c, d))
+GPUCI_WATCH_BOTH(cudaMemcpyAsync, _ptsz,
+                 (void* a, const void* b, size_t c, cudaMemcpyKind d, cudaStream_t e),
+                 (a, b, c, d, e))
+GPUCI_WATCH_BOTH(cudaMemset, _ptds, (void* a, int b, size_t c), (a, b, c))
+GPUCI_WATCH_BOTH(cudaMemsetAsync, _ptsz, (void* a, int b, size_t c, cudaStream_t d), (a, b, c, d))
+GPUCI_WATCH_BOTH(cudaStreamSynchronize, _ptsz, (cudaStream_t a), (a))
+#endif
 #endif
