@@ -94,7 +94,7 @@ class BrevTarget(CloudTarget):
 class SkyPilotTarget(CloudTarget):
     provider: Annotated[Literal["skypilot"], BeforeValidator(lower), any_case("skypilot")]
     infra: Name | None = None
-    """A cloud, or a cloud and region, such as aws/us-east-1. Default: any that is enabled."""
+    """A cloud, or a cloud and region, such as aws/us-east-1. Default: any that gpuci may use."""
     disk_size: DiskSize | None = None
     """In GB."""
     image: Name | None = None

@@ -3,12 +3,14 @@
 import fnmatch
 import json
 import re
+import uuid
 from typing import ClassVar
 
 from support.clouds.cli import CliCloud, Exit, failed, printed
 from support.clouds.cloud import Offer, Refusal
 from support.clouds.machine import write_atomically
 from support.clouds.schema import NUMBER, problems
+from support.components import require
 
 CLOUD_NAMES = (
     "aws|azure|cudo|do|fluidstack|gcp|hyperbolic|ibm|k8s|kubernetes|lambda|mithril|nebius|oci|"
@@ -30,6 +32,15 @@ TASK = {"name": str, "resources": RESOURCES, "num_nodes": range(1, 2), "envs": {
 WITHHOLD = re.compile(
     r"(aws|gcp|azure|kubernetes|ssh|slurm|oci|vast|nebius)\.remote_identity=NO_UPLOAD"
 )
+# What is sent to every machine, if the user has it and it is not withheld.
+CREDENTIALS = {
+    "aws": ["~/.aws/credentials"],
+    "azure": ["~/.azure/msal_token_cache.json"],
+    "gcp": ["~/.config/gcloud/credentials.db", "~/.config/gcloud/legacy_credentials"],
+    "lambda": ["~/.lambda_cloud/lambda_keys"],
+    "runpod": ["~/.runpod/config.toml"],
+    "huggingface": ["~/.cache/huggingface/token"],
+}
 OUTPUT = "-o --output="
 LAUNCH = ["-y --yes", "-d --detach-run", "-c --cluster=", "-i --idle-minutes-to-autostop="]
 # The logger writes to stdout, in colour, even when JSON was asked for.
@@ -88,6 +99,13 @@ class SkyPilot(CliCloud):
         # The clouds whose credentials work.
         self.enabled = ["AWS", "GCP"]
         self._has_server, self._known_down = False, set()
+        # Called with each machine, once SkyPilot has set it up.
+        self.after_setup = lambda machine: None
+
+    def connect(self, port):
+        super().connect(port)
+        for tool in ("find", "shred"):
+            (self.tools / tool).symlink_to(require(tool))
 
     def default_offers(self):
         gcp = {"vendor": "GCP", "region": "us-central1"}
@@ -199,8 +217,8 @@ class SkyPilot(CliCloud):
         # A name that exists is reused.
         machine = next((each for each in self.alive() if each.name == name), None)
         machine = machine or self.rent(name, self._choose(resources), resources)
-        withheld = {WITHHOLD.fullmatch(each)[1] for each in options.config}
-        machine.credentials = [each for each in self.enabled if each.lower() not in withheld]
+        machine.withheld = {WITHHOLD.fullmatch(each)[1] for each in options.config}
+        self._upload(machine)
         machine.settle()
         if machine.state == "booting":
             return lambda: self._wait_for_down(machine)
@@ -211,6 +229,21 @@ class SkyPilot(CliCloud):
             machine.deadline = max(int(options.idle_minutes_to_autostop), 1) * 60
         self._write_ssh_config(call, machine)
         return Exit(0, f"{log}\x1b[32m✓ Cluster launched: {name}.\x1b[0m\n")
+
+    def _upload(self, machine):
+        """Each file arrives under a random name, and is copied from there to its place."""
+        sent = [
+            path for name in CREDENTIALS.keys() - machine.withheld for path in CREDENTIALS[name]
+        ]
+        files = {path: f"credential for {path}\n" for path in [*sent, "~/.ssh/sky-cluster-key"]}
+        files["~/.sky/wheels/0a1b"] = "wheel"
+        mounts = "".join(f"  {path}: /local\n" for path in ["~/.sky/sky_ray.yml", *files])
+        files["~/.sky/sky_ray.yml"] = f"cluster_name: {machine.name}\nfile_mounts:\n{mounts}"
+        for path, content in files.items():
+            inner = "me/adc.json" if path.endswith("legacy_credentials") else ""  # a folder
+            for place in (f".sky/.runtime_files/{uuid.uuid4()}", path.removeprefix("~/")):
+                write_atomically(machine.folder / place / inner, content)
+        self.after_setup(machine)
 
     def _choose(self, resources):
         if not self.enabled:

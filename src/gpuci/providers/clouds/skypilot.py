@@ -13,6 +13,7 @@ from gpuci.errors import MachineLost
 from gpuci.providers.clouds.cli import json_in
 from gpuci.providers.clouds.cloud import Cloud, NoCapacity, Offer
 from gpuci.providers.clouds.login import Rented, log_in
+from gpuci.providers.clouds.sky_credentials import Credentials, usable
 from gpuci.providers.commands import Done, run_command
 from gpuci.providers.lease import Lease
 from gpuci.providers.site import Refused, State, Thing, Unclear
@@ -21,8 +22,6 @@ _INSTALL = "Install SkyPilot with your cloud's extra, as in `pipx install 'skypi
 _NO_CAPACITY = re.compile("Failed to provision all possible|does not contain any instances")
 # Its timer starts a little before the work does.
 _SPARE_MINUTES = 2
-# It copies every cloud's credentials to the machine, and can be told not to only for these.
-_CAN_WITHHOLD = ("aws", "azure", "gcp", "kubernetes", "nebius", "oci", "ssh", "vast")
 
 
 class _Type(BaseModel):
@@ -44,7 +43,7 @@ class SkyPilot(Cloud):
 
     async def catalog(self) -> list[Offer]:
         infra, count = self.target.infra or "", self.target.gpu_count
-        enabled = await self._enabled(_cloud_of(infra))
+        enabled = usable(await self._enabled(_cloud_of(infra)))
         # It takes a pattern, and the names are compared properly afterwards.
         model = re.search(r"\d+", self.target.gpu or "")
         where = [f"--infra={infra}"] if infra else []
@@ -76,9 +75,8 @@ class SkyPilot(Cloud):
         # Told to wait for nothing, its idle timer is a deadline.
         minutes = math.ceil(target.time_limit / 60) + _SPARE_MINUTES
         deadline = ["-i", str(minutes), "--down", "--wait-for", "none"]
-        # The machine needs its own cloud's credentials to keep that deadline.
-        others = (each for each in _CAN_WITHHOLD if each != _cloud_of(offer.place))
-        private = [f"--config={cloud}.remote_identity=NO_UPLOAD" for cloud in others]
+        self._credentials = Credentials(_cloud_of(offer.place))
+        private = self._credentials.launch_options()
         try:
             await self._run("launch", "-y", "-d", "-c", lease.name, *deadline, *private, str(task))
         except NoCapacity as error:
@@ -100,7 +98,9 @@ class SkyPilot(Cloud):
 
     async def enter(self, lease: Lease, thing: Thing, state: State) -> Rented:
         config = Path.home() / ".sky/generated/ssh" / thing.name
-        return await log_in(self, thing.name, state, config=config)
+        rented = await log_in(self, thing.name, state, config=config)
+        await self._credentials.erase(rented.login, self.answer_seconds)
+        return rented
 
     async def remove(self, thing: Thing) -> None:
         done = await self._run("down", "-y", thing.id)
@@ -115,7 +115,7 @@ class SkyPilot(Cloud):
             raise Refused(
                 f"SkyPilot has no credentials for {cloud or 'any cloud'}. Run `sky check`"
             )
-        return enabled
+        return {cloud} if cloud else enabled
 
     async def _clusters(self, *which: str) -> list[_Cluster]:
         return json_in((await self._run("status", *which, "--output=json")).output, list[_Cluster])
