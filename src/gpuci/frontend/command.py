@@ -67,10 +67,10 @@ def translate_command(
             sys.exit(code)
         device = Source(read(output))
     dialect = dialect_of(device_pass)
-    to_guard = check(source, device, dialect)
+    guards = check(source, device, dialect)
     if device is not source:
         source = Source(merge(source, device))
-    Path(output).write_text(translate(source, mode, dialect, to_guard), "utf-8", "surrogateescape")
+    Path(output).write_text(translate(source, mode, dialect, guards), "utf-8", "surrogateescape")
     Path(output + ".flags").write_text(volatile_flags if uses_volatile(source) else "")
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from .declarations import TYPE_WORDS, declared_name, spaces
+from .declarations import ANNOTATIONS, TYPE_WORDS, declared_name, holds_value, spaces
 from .dialect import Dialect
 from .functions import DEVICE, HOST, KERNEL, Function, is_specialisation
 from .names import Names
 from .statements import statement_around
 from .tokens import Refused, Source
-from .variables import ON_DEVICE
+from .variables import ON_DEVICE, Variable
 
 _SIZES = frozenset({"char", "short", "long", "float", "double"})
 
@@ -101,7 +101,11 @@ def _shared_variables(names: Names) -> Iterator[Refused]:
             continue
         statement = statement_around(source, keyword)
         words = [source.at(at) for at in source.outside_angles(statement)]
-        if "=" in words or words[-1:] == ["{"]:
+        last = source.partner(statement.stop - 1)
+        is_called = (
+            source.at(last) == "(" and holds_value(source, last) and words[-2] not in ANNOTATIONS
+        )
+        if "=" in words or source.at(last) == "{" or is_called:
             yield Refused(token, "a __shared__ variable cannot have an initial value")
         name = source.at(declared_name(source, statement) or -1)
         is_plain = (TYPE_WORDS | {"extern", "__shared__", "[", name}).issuperset(words)
@@ -115,16 +119,25 @@ def _shared_variables(names: Names) -> Iterator[Refused]:
 
 
 def _initial_values(names: Names) -> Iterator[Refused]:
-    source = names.source
     for variable in (each for namesakes in names.variables.values() for each in namesakes):
-        called = variable.name + 2
-        if not variable.specifiers & ON_DEVICE or source.texts(range(called - 1, called + 2))[
-            ::2
-        ] != ["=", "("]:
-            continue
-        callees = names.functions.get(source.at(called), [])
-        if callees and not any(
-            each.is_member or "constexpr" in each.specifiers for each in callees
-        ):
+        if variable.specifiers & ON_DEVICE and _runs_code(names, variable):
             message = "the initial value of a variable on the device must be a constant"
-            yield Refused(source.tokens[variable.name], message)
+            yield Refused(names.source.tokens[variable.name], message)
+
+
+def _runs_code(names: Names, variable: Variable) -> bool:
+    """Whether making it calls a function, or a constructor that does something."""
+    source, words = names.source, variable.specifiers
+    if source.at(variable.name + 1) == "=" and source.at(variable.name + 3) == "(":
+        callees = names.functions.get(source.at(variable.name + 2), [])
+        is_free = bool(callees) and not any(each.is_member for each in callees)
+        return is_free and not any("constexpr" in each.specifiers for each in callees)
+    if words & {"*", "&", "extern", "template", "__shared__"}:
+        return False
+    kind = source.at(variable.name - 1)
+    constructors = names.functions.get(kind, []) if names.classes[kind] == 1 else []
+    is_busy = [
+        bool(each.declaration.body) and "constexpr" not in each.specifiers for each in constructors
+    ]
+    is_default_made = source.at(variable.name + 1) in (";", "[")
+    return {"std", "vector"} <= words or (is_default_made and bool(is_busy) and all(is_busy))

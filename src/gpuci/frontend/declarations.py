@@ -78,12 +78,19 @@ def declared_name(source: Source, span: range) -> int | None:
         if text in ("=", "[") and source.at(index + 1) != "[":
             break
         if text == "(" and source.at(index - 1) not in ANNOTATIONS:
+            if holds_value(source, index):
+                break
             return declared_name(source, range(index + 1, source.partner(index)))
         if source.tokens[index].is_name and text not in ANNOTATIONS:
             name = index
         elif text in ("*", "&", "<"):
             name = None
     return name
+
+
+def holds_value(source: Source, opening: int) -> bool:
+    """Whether a parenthesis is surely a variable's, as in `dim3 block(32)`."""
+    return source.at(opening + 1)[:1].isdigit()
 
 
 def without_default(source: Source, parameter: range) -> range:
@@ -161,8 +168,10 @@ def _parse_one(source: Source, start: int, stop: int) -> Declaration:
 
 
 def _declarator(source: Source, start: int, opening: int) -> tuple[range, range | None]:
-    """A function's name and parameters, from its first parenthesis. A pointer has neither."""
+    """A function's name and parameters, from its first parenthesis. A variable has neither."""
     inside = source.inside(opening)
+    if holds_value(source, opening):
+        return range(0), None
     if source.at(inside.start) in ("*", "&"):  # such as `int (*f(int))(int)`
         nested = next((at for at in inside if source.at(at) == "("), None)
         return (range(0), None) if nested is None else _declarator(source, inside.start, nested)

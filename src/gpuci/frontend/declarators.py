@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .declarations import TYPE_WORDS
+from .declarations import ANNOTATIONS, TYPE_WORDS
 from .tokens import Source
 
 _BEFORE_AN_EXPRESSION = frozenset(
@@ -24,7 +24,7 @@ def may_declare(source: Source, index: int) -> bool:
     if any(word.isidentifier() for word in lead):
         return before in _BEFORE_A_DECLARATION or source.at(start) in TYPE_WORDS
     if before == ")":
-        return source.at(source.partner(start - 1) - 1) not in ("if", "for", "while")
+        return source.at(source.partner(start - 1) - 1) in ANNOTATIONS
     if before == "(":
         return bool(lead) and source.texts(range(index + 1, index + 3)) in ([")", "("], [")", "["])
     if before in (",", "{", "["):
@@ -32,7 +32,15 @@ def may_declare(source: Source, index: int) -> bool:
     if before == "}":
         opening = source.partner(start - 1)
         return bool(_TAGS.intersection(source.texts(range(max(opening - 6, 0), opening))))
-    return before in (">", "]")
+    if before == "]":
+        return source.at(start - 2) == "]" and source.at(source.partner(start - 1) + 1) == "["
+    return before == ">" and _may_close_angle(source, start - 1)
+
+
+def _may_close_angle(source: Source, index: int) -> bool:
+    while index > 0 and source.at(index) not in ("<", "(", "[", "{", ";"):
+        index = min(index, source.partner(index)) - 1
+    return source.at(index) == "<"
 
 
 def is_type_word(source: Source, index: int) -> bool:

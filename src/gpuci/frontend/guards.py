@@ -1,61 +1,68 @@
-"""Makes a function stop the program if it runs on the side that it is not for.
+"""Makes a function stop the program if it runs on a side where it cannot.
 
-The rules in space_rules.py go by names. These guards catch the calls that only types can tell:
-overloads, operators, constructors and function objects.
+The rules in space_rules.py go by names. These guards catch what only types can tell: the calls of
+overloads, operators, constructors and function objects, and which templates are used.
 """
 
 from __future__ import annotations
 
-from typing import Iterable, NamedTuple, Sequence
+from typing import Iterable, Iterator, NamedTuple, Sequence
 
 from .edits import RUNTIME, Edits, quote
 from .functions import DEVICE, HOST, Function
-from .tokens import Source
+from .tokens import Source, Token
 
 
-class OneSided(NamedTuple):
-    """A function, in terms that hold for every pass over its file."""
-
+class Guard(NamedTuple):
+    # The function, in terms that hold for every pass over its file.
+    function: tuple[object, ...]
+    wrong_side: frozenset[str]
+    mistake: str
     file: str
     line: int
-    name: str
-    side: frozenset[str]
 
 
-def one_sided(source: Source, functions: Sequence[Function]) -> set[OneSided]:
-    """Those that the other side may call. The rest need no guard, and so lose no time."""
+def guard_for(
+    source: Source, function: Function, wrong_side: frozenset[str], mistake: str, place: Token
+) -> Iterator[Guard]:
+    """Nothing, if the function cannot take one."""
+    if _can_be_guarded(source, function, wrong_side):
+        yield Guard(_identity(source, function), wrong_side, mistake, place.file, place.line)
+
+
+def one_sided(source: Source, functions: Sequence[Function]) -> Iterator[Guard]:
+    """For the functions that the other side may call. The rest lose no time to a guard."""
     defined = [each for each in functions if each.declaration.is_function]
     mentioned: dict[frozenset[str], set[str]] = {HOST: set(), DEVICE: set()}
     for each in defined:
-        words = source.texts(each.declaration.body or range(0))
+        words = source.texts(range(each.declaration.name.stop, each.declaration.span.stop))
         mentioned[HOST].update(words if each.spaces >= HOST else ())
         mentioned[DEVICE].update(words if each.spaces != HOST or "__device__" in words else ())
-    return {
-        _identity(source, each)
-        for each in defined
-        if each.spaces in mentioned
-        and _can_be_guarded(source, each)
-        and (_is_called_unnamed(each) or each.name in mentioned[(HOST | DEVICE) - each.spaces])
-    }
+    for each in defined:
+        other, name = (HOST | DEVICE) - each.spaces, each.declaration.name
+        if other in mentioned and (_is_called_unnamed(each) or each.name in mentioned[other]):
+            caller, kind = ("host", "__device__") if other == HOST else ("device", "host")
+            mistake = f"{caller} code calls `{source.spell(name)}`, which is a {kind} function"
+            yield from guard_for(source, each, other, mistake, source.tokens[name.start])
 
 
-def guard(
-    source: Source, edits: Edits, functions: Iterable[Function], wanted: set[OneSided]
+def insert_guards(
+    source: Source, edits: Edits, functions: Iterable[Function], guards: Iterable[Guard]
 ) -> None:
-    for each in functions:
-        if each.declaration.body is not None and _identity(source, each) in wanted:
-            name = source.spell(each.declaration.name)
-            wrong, what = ("", f"device code calls `{name}`, which is a host function")
-            if each.spaces == DEVICE:
-                wrong, what = ("!", f"host code calls `{name}`, which is a __device__ function")
-            check = f"if ({wrong}{RUNTIME}running_kernel) {RUNTIME}refuse({quote(what)});"
-            brace = each.declaration.body.start - 1
+    bodies = {_identity(source, each): each for each in functions}
+    for guard in sorted(guards, key=lambda each: (each.line, each.mistake)):
+        function = bodies.get(guard.function)
+        if function and function.declaration.body is not None:
+            is_wrong = f"{'!' if guard.wrong_side == HOST else ''}{RUNTIME}running_kernel"
+            refusal = f"refuse({quote(guard.mistake)}, {{{quote(guard.file)}, {guard.line}}})"
+            check = f"if ({'true' if function.is_kernel else is_wrong}) {RUNTIME}{refusal};"
+            brace = function.declaration.body.start - 1
             edits.after(brace, check + edits.resume_after(brace))
 
 
-def _identity(source: Source, function: Function) -> OneSided:
+def _identity(source: Source, function: Function) -> tuple[object, ...]:
     token = source.tokens[function.declaration.name.start]
-    return OneSided(token.file, token.line, function.name, function.spaces)
+    return token.file, token.line, function.scopes, source.spell(function.declaration.head)
 
 
 def _is_structor(function: Function) -> bool:
@@ -66,9 +73,9 @@ def _is_called_unnamed(function: Function) -> bool:
     return _is_structor(function) or function.name in ("operator", "operator()")
 
 
-def _can_be_guarded(source: Source, function: Function) -> bool:
+def _can_be_guarded(source: Source, function: Function, wrong_side: frozenset[str]) -> bool:
     declaration = function.declaration
-    if _is_structor(function) and (function.spaces == DEVICE or not declaration.body):
+    if _is_structor(function) and (wrong_side == HOST or not declaration.body):
         return False  # here the host makes the device's variables, and an empty one does no harm
     return not (
         source.is_library(source.tokens[declaration.name.start].file)

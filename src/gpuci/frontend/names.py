@@ -6,17 +6,18 @@ fail a valid program.
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Sequence
 
 from .declarations import TYPE_WORDS, Declaration, after_template_heads
 from .declarators import is_type_word, may_declare
-from .functions import DEVICE, Function, scope_names
+from .functions import HOST, Function, scope_names
+from .library import Library
 from .tokens import Source
 from .variables import Variable, variables_in
+
+_PLAIN_TYPE = TYPE_WORDS - {"auto"} | {"size_t", "*"}
 
 
 @dataclass
@@ -37,7 +38,7 @@ class Names:
     def __init__(
         self, source: Source, declarations: Sequence[Declaration], functions: Sequence[Function]
     ) -> None:
-        self.source = source
+        self.source, self.library = source, Library(source)
         self.functions: dict[str, list[Function]] = defaultdict(list)
         for function in functions:
             if self.is_own(function.declaration.span.start):
@@ -49,7 +50,7 @@ class Names:
         self.others = {
             each.name
             for each in functions
-            if each.spaces >= DEVICE and not self.is_own(each.declaration.span.start)
+            if each.spaces - HOST and not self.is_own(each.declaration.span.start)
         }
         self.members: set[str] = set()
         self.anonymous_namespaces: list[range] = []
@@ -67,12 +68,17 @@ class Names:
         return next((each for each in functions if index in each.declaration.span), None)
 
     def body(self, function: Function) -> Body:
-        declared = defaultdict(list)
+        source, body = self.source, Body(function, {})
         for index in function.declaration.span:
-            is_other = self.source.is_name(index) and index not in function.declaration.name
-            if is_other and may_declare(self.source, index):
-                declared[self.source.at(index)].append(index)
-        return Body(function, dict(declared))
+            is_other = source.is_name(index) and index not in function.declaration.name
+            if is_other and may_declare(source, index) and not self._is_operand(body, index):
+                body.declared.setdefault(source.at(index), []).append(index)
+        return body
+
+    def has_plain_arguments(self, body: Body, opening: int) -> bool:
+        """Whether they are all of built-in types, and so bring no namespace's functions in."""
+        names = filter(self.source.is_name, self.source.inside(opening))
+        return all(self._is_plain(body, at) or self.source.at(at) == "nullptr" for at in names)
 
     def is_undeclared(self, body: Body, index: int) -> bool:
         """Whether the program has nothing of this name, which must then be a library's."""
@@ -98,9 +104,11 @@ class Names:
             return found[0] if scopes[-1:] == (source.at(index - 2),) else None
         is_visible = found[0].name < index and body.function.scopes[: len(scopes)] == scopes
         is_only_one = not self._is_hidden(body, index) and name not in self.functions
-        return found[0] if is_visible and is_only_one and source.at(index - 2) != ">" else None
+        return (
+            found[0] if is_visible and is_only_one and not _is_in_template(source, index) else None
+        )
 
-    def callees(self, body: Body, index: int) -> list[Function]:
+    def callees(self, body: Body, index: int, may_be_std: bool) -> list[Function]:
         """The declarations among which a call's name must choose, or none if there may be more."""
         source, name = self.source, self.source.at(index)
         found = self.functions.get(name, [])
@@ -110,7 +118,7 @@ class Names:
             return self._members_of(self._class_of(body, index), "operator()")
         if not found or name in self.classes or name in self.variables or name in self.others:
             return []
-        if source.at(index - 1) == "::" and source.at(index - 2) == ">":
+        if _is_in_template(source, index):
             return []
         if source.at(index - 1) == "::" and is_type_word(source, index - 2):
             scope = source.at(index - 2)
@@ -121,7 +129,7 @@ class Names:
             return (
                 self._members_of(body.function.scopes[-1], name) if body.function.is_member else []
             )
-        if self._is_hidden(body, index) or self.is_in_library(name):
+        if self._is_hidden(body, index) or self.library.has_function(name, may_be_std):
             return []
         return [each for each in found if not each.is_member]
 
@@ -129,22 +137,30 @@ class Names:
         name = self.source.at(index)
         return [] if name in body.declared else self._members_of(name, name)
 
-    def is_in_library(self, name: str, then: str = r"\s*\(") -> bool:
-        word = re.escape(name)
-        return bool(re.search(rf"{word}(?<!\w{word}){then}", self._library))
-
-    @cached_property
-    def _library(self) -> str:
-        """Less the cpu target's own namespace, which no program sees into."""
-        return re.sub(r"(?ms)^namespace gpuci\b.*?^} *$", "", self.source.library_text())
-
     def _is_hidden(self, body: Body, index: int) -> bool:
         name = self.source.at(index)
         if name in body.declared or name in self.others:
             return True
         if self.derived.intersection(body.function.scopes) and name in self.variables:
-            return name in self.members or self.is_in_library(name, then=r"\s*[,;]")
+            return name in self.members or self.library.has_field(name)
         return body.sees_members and name in self.members
+
+    def _is_operand(self, body: Body, index: int) -> bool:
+        """As b is in `a * b` and `a && b`, where a is a variable."""
+        left = index - 1
+        while self.source.at(left) in ("*", "&"):
+            left -= 1
+        return left < index - 1 and self._is_plain(body, left)
+
+    def _is_plain(self, body: Body, index: int) -> bool:
+        """Whether it names a local variable of a built-in type, or a pointer to one."""
+        places = body.declared.get(self.source.at(index), [])
+        for start in places:
+            while self.source.at(start - 1) in _PLAIN_TYPE:
+                start -= 1
+            if start in places or self.source.at(start - 1) not in ("(", ",", ";", "{", "}"):
+                return False
+        return bool(places) and self.source.at(index - 1) not in (".", "->", "::")
 
     def _members_of(self, owner: str, name: str) -> list[Function]:
         if self.classes[owner] != 1 or name in self.members:
@@ -198,3 +214,8 @@ class Names:
                 and source.at(at - 1) not in ("struct", "class", "union")
                 and may_declare(source, at)
             )
+
+
+def _is_in_template(source: Source, index: int) -> bool:
+    """As in `A<T>::name`."""
+    return source.at(index - 2) == ">" and source.at(index - 1) == "::"

@@ -47,15 +47,15 @@ class Reach:
             if each.declaration.is_function and each.spaces
         ]
         self.uses = {each: list(self._uses(names.body(each))) for each in defined}
-        self._compiled: set[tuple[Function, frozenset[str]]] = set()
-        self._spread([each for each in defined if self._is_root(each)])
+        self._compiled = self._spread([each for each in defined if self._is_root(each)])
+        self._in_kernels = self._spread([each for each, _ in self._compiled if each.is_kernel])
 
     def is_compiled(self, use: Use, side: frozenset[str]) -> bool:
         """Whether machine code is sure to be made of it, for HOST or DEVICE."""
-        function = use.body.function
-        # A host function's device lambda is compiled if the function is.
-        outer = HOST if function.spaces == HOST else side
-        return side <= use.spaces and (function, outer) in self._compiled
+        return (use.body.function, _outer_side(use, side)) in self._compiled
+
+    def is_reached_from_kernel(self, function: Function) -> bool:
+        return (function, DEVICE) in self._in_kernels
 
     def _is_root(self, function: Function) -> bool:
         if function.is_template:
@@ -75,23 +75,26 @@ class Reach:
             or kernel.name in self._names.initial_values
         )
 
-    def _spread(self, roots: list[Function]) -> None:
+    def _spread(self, roots: list[Function]) -> set[tuple[Function, frozenset[str]]]:
+        """The roots and all that they call, with each side on which it is called."""
         pending = [
             (each, side)
             for each in roots
             for side in (HOST, DEVICE)
             if side <= each.spaces or (side, each.spaces) == (DEVICE, KERNEL)
         ]
+        reached = set()
         while pending:
-            function, _ = reached = pending.pop()
-            if reached in self._compiled:
+            function, outer = next_one = pending.pop()
+            if next_one in reached:
                 continue
-            self._compiled.add(reached)
+            reached.add(next_one)
             for use in self.uses.get(function, ()):
                 callee = _only_definition(use.callees)
                 for side in (HOST, DEVICE):
-                    if callee and self.is_compiled(use, side):
+                    if callee and side <= use.spaces and _outer_side(use, side) == outer:
                         pending.append((callee, DEVICE if callee.is_kernel else side))
+        return reached
 
     def _uses(self, body: Body) -> Iterator[Use]:
         function = body.function
@@ -139,7 +142,9 @@ class Reach:
         if call not in ("(", "<<<") or index in body.declared.get(source.at(index), ()):
             return Use(body, index, spaces, [], "")
         opening = after if call == "(" else launch_arguments(source, after)
-        return Use(body, index, spaces, self._fitting(names.callees(body, index), opening), call)
+        is_plain = call == "<<<" or names.has_plain_arguments(body, after)
+        callees = names.callees(body, index, may_be_std=not is_plain)
+        return Use(body, index, spaces, self._fitting(callees, opening), call)
 
     def _makes_object(self, index: int) -> bool:
         """As in `A a;` or `A a(1, 2);`. One argument may be for the implicit copy constructor."""
@@ -176,6 +181,11 @@ class Reach:
         inside = self._source.inside(opening) if self._source.at(opening) == "(" else range(0)
         words = [self._source.at(at) for at in self._source.top_level(inside)]
         return None if {"<", "..."}.intersection(words) else words.count(",") + bool(words)
+
+
+def _outer_side(use: Use, side: frozenset[str]) -> frozenset[str]:
+    """A host function's device lambda is compiled if the function is."""
+    return HOST if use.body.function.spaces == HOST else side
 
 
 def _only_definition(declarations: list[Function]) -> Function | None:

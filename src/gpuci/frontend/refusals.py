@@ -11,7 +11,7 @@ from .declarations import parse
 from .declarators import may_declare
 from .dialect import Dialect
 from .functions import DEVICE, HOST, find_functions
-from .guards import OneSided, one_sided
+from .guards import Guard, guard_for, one_sided
 from .names import Names
 from .space_rules import SpaceRules
 from .tokens import Refused, Source
@@ -40,28 +40,32 @@ _ALSO_IN = {
 }
 
 
-def check(host: Source, device: Source, dialect: Dialect) -> set[OneSided]:
-    """Raises Refused, or returns the functions that only running the program can check.
+def check(host: Source, device: Source, dialect: Dialect) -> set[Guard]:
+    """Raises Refused, or returns what only running the program can check.
 
     The two passes are one object if the file does not ask which side it is compiled for.
     """
     passes = {HOST: host, DEVICE: device}
-    to_guard = []
+    guards: set[Guard] = set()
+    one_sided_in_each = []
     for source in dict.fromkeys(passes.values()):
         if not source.is_balanced:
             return set()  # the compiler will explain
         declarations = parse(source)
         functions = find_functions(source, declarations)
         names = Names(source, declarations, functions)
-        rules = SpaceRules(names, dialect)
-        for refused in chain(
-            _missing_includes(names) if dialect.is_cuda else (),
-            broken_declarations(names, dialect),
-            *(rules.broken(side) for side in passes if passes[side] is source),
-        ):
+        includes = _missing_includes(names) if dialect.is_cuda else ()
+        for refused in chain(includes, broken_declarations(names, dialect)):
             raise refused
-        to_guard.append(one_sided(source, functions))
-    return set.intersection(*to_guard)
+        rules = SpaceRules(names, dialect)
+        for side in (each for each in passes if passes[each] is source):
+            for use, mistake, is_certain in rules.broken(side):
+                token = source.tokens[use.at]
+                if is_certain:
+                    raise Refused(token, mistake)
+                guards.update(guard_for(source, use.body.function, side, mistake, token))
+        one_sided_in_each.append(set(one_sided(source, functions)))
+    return guards | set.intersection(*one_sided_in_each)
 
 
 def _missing_includes(names: Names) -> Iterator[Refused]:
@@ -75,5 +79,5 @@ def _missing_includes(names: Names) -> Iterator[Refused]:
             continue
         for name in filter(re.compile(pattern).fullmatch, places):
             is_declared = any(may_declare(source, at) for at in places[name])
-            if not is_declared and not names.is_in_library(name, then=r"\b"):
+            if not is_declared and not names.library.has(name):
                 yield Refused(source.tokens[places[name][0]], f"`{name}` needs #include <{header}>")

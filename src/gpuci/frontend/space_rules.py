@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import re
 from typing import Iterator
 
-from .declarations import TYPE_WORDS
 from .declarators import opens_lambda
 from .dialect import Dialect
 from .functions import DEVICE, HOST, KERNEL
@@ -13,33 +11,42 @@ from .launches import launch_arguments
 from .library_rules import DEVICE_ONLY, library_fault
 from .names import Names
 from .reach import Reach, Use
-from .tokens import Refused
-from .variables import ON_DEVICE
+from .variable_rules import INDICES, VariableRules
 
-_INDICES = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim"})
 _NOT_ON_DEVICE = frozenset({"throw", "try", "typeid", "dynamic_cast", "thread_local"})
-_ASSIGNMENT = re.compile(r"[-+*/%&|^]?=")
 _RELAXED = ". Add --expt-relaxed-constexpr to `nvcc_flags` to allow it"
 
 
 class SpaceRules:
     def __init__(self, names: Names, dialect: Dialect) -> None:
         self._names, self._source, self._dialect = names, names.source, dialect
-        self._reach = Reach(names, dialect)
+        self._reach, self._variables = Reach(names, dialect), VariableRules(names, dialect)
 
-    def broken(self, side: frozenset[str]) -> Iterator[Refused]:
-        """`side` is HOST or DEVICE: the one that the source was preprocessed for."""
+    def broken(self, side: frozenset[str]) -> Iterator[tuple[Use, str, bool]]:
+        """Each mistake, and whether it is certain. If not, it is one once its function runs.
+
+        `side` is HOST or DEVICE: the one that the source was preprocessed for.
+        """
+        rule = self._on_device if side == DEVICE else self._on_host
         for function, uses in self._reach.uses.items():
             for use in uses:
-                is_compiled = self._reach.is_compiled(use, side)
-                if side == DEVICE:
-                    fault = is_compiled and (self._launch(use) or self._on_device(use))
-                elif use.spaces >= HOST and (is_compiled or not function.is_template):
-                    fault = self._launch(use) or self._on_host(use, is_compiled)
-                else:
-                    continue
-                if fault:
-                    yield Refused(self._source.tokens[use.at], fault)
+                if use.spaces >= side and (mistake := self._launch(use) or rule(use)):
+                    is_certain = self._is_certain(use, side)
+                    is_in_lambda = side == DEVICE and function.spaces == HOST
+                    if is_certain or not is_in_lambda:
+                        yield use, mistake, is_certain
+
+    def _is_certain(self, use: Use, side: frozenset[str]) -> bool:
+        """nvcc finds some mistakes as it parses, and others only in the code that it emits."""
+        name, function = self._source.at(use.at), use.body.function
+        if side == HOST and self._calls_only(use, DEVICE) and use.call == "(":
+            return not function.is_template  # there, nvcc puts in a call of exit()
+        if side == DEVICE and self._is_undefined(use):
+            return self._reach.is_reached_from_kernel(function)
+        is_parsed = bool(use.call) if side == HOST else name in ("throw", "try")
+        if is_parsed and not function.is_template and (side == HOST or self._dialect.is_cuda):
+            return True
+        return self._reach.is_compiled(use, side)
 
     def _launch(self, use: Use) -> str | None:
         name, kinds = self._source.at(use.at), {each.spaces for each in use.callees}
@@ -61,10 +68,7 @@ class SpaceRules:
         for argument in source.split_commas(source.inside(opening)) if opening else ():
             start = argument.start
             places = launch.body.declared.get(source.at(start), []) if len(argument) == 1 else []
-            if len(places) == 1 and source.texts(range(places[0] - 1, places[0] + 2))[::2] == [
-                "auto",
-                "=",
-            ]:
+            if len(places) == 1 and source.at(places[0] - 1) == "auto":
                 start = places[0] + 2
             if opens_lambda(source, start):
                 rest = source.top_level(range(start, len(source.tokens)))
@@ -73,10 +77,10 @@ class SpaceRules:
                     return True
         return False
 
-    def _on_host(self, use: Use, is_compiled: bool) -> str | None:
+    def _on_host(self, use: Use) -> str | None:
         name, function = self._source.at(use.at), use.body.function
-        is_builtin = name in _INDICES or (name == "warpSize" and self._dialect.is_cuda)
-        if is_builtin and is_compiled and self._names.is_undeclared(use.body, use.at):
+        is_builtin = name in INDICES or (name == "warpSize" and self._dialect.is_cuda)
+        if is_builtin and self._names.is_undeclared(use.body, use.at):
             return f"`{name}` exists only in device code"
         if name == "__shared__" and use.spaces == HOST:
             return "a host function cannot have a __shared__ variable"
@@ -93,16 +97,10 @@ class SpaceRules:
         if name in _NOT_ON_DEVICE and source.texts(range(use.at + 1, use.at + 3)) != ["(", ")"]:
             is_sure = self._dialect.is_cuda or name in ("throw", "try")
             return f"device code cannot use `{name}`" if is_sure else None
-        if self._is_host_variable(use):
-            return f"device code uses `{name}`, a host variable. Pass it, or make it __device__"
-        if self._writes_constant(use):
-            return f"device code cannot write to `{name}`"
-        if self._dialect.is_cuda and (bound := self._variable_bound(use)):
-            return f"in device code an array's size must be a constant, and `{bound}` is not"
-        if self._calls_only(use, DEVICE) and self._is_undefined(name):
-            return (
-                f"`{name}` is not defined in this file, so device code needs -rdc=true to call it"
-            )
+        if mistake := self._variables.broken(use):
+            return mistake
+        if self._is_undefined(use):
+            return f"`{name}` is not defined in this file, so a call on the device needs -rdc=true"
         if use.spaces != DEVICE:  # nvcc only warns of what such a function calls
             return None
         if use.call == "(" and self._calls_only(use, HOST):
@@ -121,70 +119,8 @@ class SpaceRules:
             "constexpr" in each.specifiers and each.declaration.is_function for each in use.callees
         )
 
-    def _is_undefined(self, name: str) -> bool:
-        namesakes = self._names.functions.get(name, [])
-        is_declared_only = namesakes and not any(each.declaration.is_function for each in namesakes)
-        return bool(is_declared_only) and not self._dialect.relocatable
-
-    def _is_host_variable(self, use: Use) -> bool:
-        variable = self._names.variable(use.body, use.at)
-        if not variable or variable.specifiers & (ON_DEVICE | {"__shared__", "template", "&"}):
+    def _is_undefined(self, use: Use) -> bool:
+        if self._dialect.relocatable or not self._calls_only(use, DEVICE):
             return False
-        if variable.specifiers & {"const", "constexpr"}:
-            # nvcc folds a constant number, but not an element of a constant array.
-            is_indexed = self._source.at(variable.name + 1) == self._source.at(use.at + 1) == "["
-            subscript = self._source.inside(use.at + 1)
-            is_variable = any(self._is_variable(use, at) for at in subscript)
-            return self._dialect.is_cuda and is_indexed and is_variable
-        return not variable.specifiers & (self._names.constant_types | {"texture", "surface"})
-
-    def _writes_constant(self, use: Use) -> bool:
-        source, is_index = self._source, self._source.at(use.at) in _INDICES
-        operator = use.at + (3 if is_index else 1)
-        is_statement = source.at(use.at - 1) in (";", "{", "}") and self._dialect.is_cuda
-        if not is_statement or not _ASSIGNMENT.fullmatch(source.at(operator)):
-            return False
-        if is_index:
-            return self._names.is_undeclared(use.body, use.at)
-        variable = self._names.variable(use.body, use.at)
-        words = variable.specifiers if variable else frozenset()
-        return "__constant__" in words and bool(words & TYPE_WORDS)
-
-    def _variable_bound(self, use: Use) -> str | None:
-        """What makes the size of an array that is declared here vary."""
-        source, start = self._source, use.at
-        if source.at(start + 1) != "[" or start not in use.body.declared.get(source.at(start), ()):
-            return None
-        while source.is_name(start - 1):
-            start -= 1
-        if (
-            start == use.at
-            or source.at(start - 1) not in (";", "{", "}")
-            or source.at(start) in ("else", "do", "return", "delete")
-        ):
-            return None
-        bound = source.inside(use.at + 1)
-        if {"sizeof", "decltype"}.intersection(source.texts(bound)):
-            return None
-        return next((source.at(at) for at in bound if self._is_variable(use, at)), None)
-
-    def _is_variable(self, use: Use, index: int) -> bool:
-        """Whether a name is surely no constant: a built-in index, or a plain local integer."""
-        source, name = self._source, self._source.at(index)
-        if name in _INDICES or (name == "warpSize" and self._dialect.is_cuda):
-            return self._names.is_undeclared(use.body, index)
-        places = use.body.declared.get(name, [])
-        if not places or source.at(index - 1) in (".", "->", "::") or places[0] > index:
-            return False
-        return all(self._declares_plain_integer(use, at) for at in places)
-
-    def _declares_plain_integer(self, use: Use, index: int) -> bool:
-        source, start = self._source, index
-        while source.at(start - 1) in ("int", "unsigned", "long", "size_t"):
-            start -= 1
-        is_template_parameter = index < use.body.function.declaration.name.start
-        return (
-            start < index
-            and not is_template_parameter
-            and source.at(start - 1) in ("(", ",", ";", "{", "}")
-        )
+        namesakes = self._names.functions[use.callees[0].name]
+        return not any(each.declaration.is_function for each in namesakes)

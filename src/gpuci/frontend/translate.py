@@ -13,7 +13,7 @@ from .dialect import Dialect
 from .divergence import track_divergence
 from .edits import RUNTIME, Edits, line_marker, quote
 from .functions import HOST, Function, find_functions
-from .guards import OneSided, guard
+from .guards import Guard, insert_guards
 from .launches import rewrite_launch
 from .limits import limit_memory, parameters_fit
 from .lockstep import rejoin_after_branches
@@ -42,9 +42,9 @@ def uses_volatile(source: Source) -> bool:
     )
 
 
-def translate(source: Source, mode: str, dialect: Dialect, to_guard: set[OneSided]) -> str:
+def translate(source: Source, mode: str, dialect: Dialect, guards: set[Guard]) -> str:
     """`mode` is plain, checks or counts."""
-    return without_unrolling(_Translator(source, dialect).run(mode, to_guard))
+    return without_unrolling(_Translator(source, dialect).run(mode, guards))
 
 
 class _Translator:
@@ -55,14 +55,14 @@ class _Translator:
         self.in_device_code: set[int] = set()
         self.may_launch_untyped = any(each.text in _UNTYPED_LAUNCHES for each in source.tokens)
 
-    def run(self, mode: str, to_guard: set[OneSided]) -> str:
+    def run(self, mode: str, guards: set[Guard]) -> str:
         source = self.source
         declarations = parse(source)
         self._refuse_overloads_by_space(declarations)
         defined = [
             each for each in find_functions(source, declarations) if each.declaration.is_function
         ]
-        guard(source, self.edits, defined, to_guard)
+        insert_guards(source, self.edits, defined, guards)
         for function in defined:
             self._function(function)
         functions = [each.declaration for each in defined]
