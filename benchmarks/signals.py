@@ -108,7 +108,8 @@ class Trials:
 
     def _faults(self, client: subprocess.Popen[str], suite: str) -> Iterator[str]:
         gives_up = time.monotonic() + PATIENCE_SECONDS
-        while (left := self._processes()) and time.monotonic() < gives_up:
+        # One look can miss a process that passes to a new parent just then.
+        while (left := self._processes() or self._processes()) and time.monotonic() < gives_up:
             time.sleep(0.02)
         for pid in left:
             yield f"a process is left: {_role(pid)}"
@@ -116,6 +117,8 @@ class Trials:
         is_green = client.wait() == 0 or (self._project.saved_result() or {}).get("passed")
         if is_green and not (suite == "passes" and self._ended.exists()):
             yield "a false pass"
+        for pid in set(children_of(os.getpid())) - {self._sshd.process.pid}:
+            os.waitpid(pid, 0)
         for name in self._project.leftovers():
             yield f"{name} is left"
             subprocess.run(["rm", "-rf", self._project.scratch / name], check=True)
