@@ -50,6 +50,7 @@ def test_verdicts(batch):
         ),
         "blas.hip": ("#include <rocblas/rocblas.h>", "skipped", "<rocblas/rocblas.h>"),
         "array.hip": ("hipArray_t array;", "skipped", "textures and surfaces (hipArray_t)"),
+        "no_include.hip": ("__hip_bfloat16 x;", "build_error", "#include <hip/hip_bf16.h>"),
         "typo.hip": ("int main() { hipMaloc(0); }", "build_error", "hipMaloc"),
         "breaks.hip": (
             "__global__ void k(float* d, int) {\n"

@@ -87,6 +87,7 @@ def outcome(batch):
         "macro_by_arch.cu": "#ifdef __CUDA_ARCH__\n#define BOTH __host__ __device__\n#else\n"
         "#define BOTH\n#endif\nBOTH int f() { return 1; }\n__global__ void k() { f(); }\n"
         "int main() { k<<<f(), 1>>>(); }",
+        "constant.cu": "__constant__ int c[20000];\nint main() {}",
         "macro.hip": "void f() {}\nint main() { hipLaunchKernelGGL(f, 1, 1, 0, 0); }",
     }
     launch = {"kernel": "k<1>", "grid": 1, "block": 1, "args": {"p": {"size": 1}}}
@@ -109,6 +110,19 @@ def test_the_compiler_or_the_runtime_names_the_mistake(outcome, name):
 def test_a_refusal_is_a_build_error(outcome, place):
     job = outcome.jobs[place.partition(":")[0]]
     assert (job["status"], job["message"].partition(": error: ")[0]) == ("build_error", place)
+
+
+def test_too_much_constant_memory(outcome):
+    """ptxas names no line or symbol for this, so it cannot join the programs that nvcc is given."""
+    job = outcome.jobs["constant.cu"]
+    assert job["status"] == "build_error"
+    assert re.match(r"constant\.cu:1:.*must fit in 65,536 bytes", job["message"])
+
+
+def test_an_intrinsic_needs_its_architecture(complaint):
+    program = "__global__ void k(int* p) { *p = __reduce_add_sync(~0u, *p); }"
+    assert complaint(program) is None
+    assert "needs sm_80" in complaint(program, CUDA._replace(arch=750))
 
 
 @pytest.mark.parametrize("name", ["valid.cu", "flags.cu", "macro_by_arch.cu"])

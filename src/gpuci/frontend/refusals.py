@@ -32,6 +32,7 @@ _HEADERS = {
     "cooperative_groups.h": r"this_cluster|cluster_group",
     "cuda_gl_interop.h": r"cudaGraphicsGL\w+",
 }
+_HIP_HEADERS = {"hip/hip_bf16.h": r"__hip_bfloat16\w*", "hip/hip_fp8.h": r"__hip_fp8\w*"}
 # What else brings those names in, in a real toolkit.
 _ALSO_IN = {
     "cuda.h": ("cuda/barrier",),
@@ -54,7 +55,7 @@ def check(host: Source, device: Source, dialect: Dialect) -> set[Guard]:
         declarations = parse(source)
         functions = find_functions(source, declarations)
         names = Names(source, declarations, functions)
-        includes = _missing_includes(names) if dialect.is_cuda else ()
+        includes = _missing_includes(names, _HEADERS if dialect.is_cuda else _HIP_HEADERS)
         for refused in chain(includes, broken_declarations(names, dialect)):
             raise refused
         rules = SpaceRules(names, dialect)
@@ -68,13 +69,13 @@ def check(host: Source, device: Source, dialect: Dialect) -> set[Guard]:
     return guards | set.intersection(*one_sided_in_each)
 
 
-def _missing_includes(names: Names) -> Iterator[Refused]:
+def _missing_includes(names: Names, headers: dict[str, str]) -> Iterator[Refused]:
     source = names.source
     included = [each.header for each in source.includes]
     places: dict[str, list[int]] = {}
     for index, token in enumerate(source.tokens):
         places.setdefault(token.text, []).append(index)
-    for header, pattern in _HEADERS.items():
+    for header, pattern in headers.items():
         if any(each.endswith((f"/{header}", *_ALSO_IN.get(header, ()))) for each in included):
             continue
         for name in filter(re.compile(pattern).fullmatch, places):

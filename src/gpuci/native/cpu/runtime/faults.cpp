@@ -22,6 +22,12 @@ void on_signal(int number, siginfo_t* info, void*) {
   }
 }
 
+[[noreturn]] void end_with(const char* event, const char* key, const char* why, Site site) {
+  detail::Record(event).text(key, why).text("file", site.file).number("line", site.line);
+  fflush(nullptr);
+  _exit(1);
+}
+
 }  // namespace
 
 void catch_faults() {
@@ -56,22 +62,12 @@ void trap() { fail_kernel(cudaErrorLaunchFailure, "__trap() was called"); }
 
 void unsupported(const char* feature, Site site) {
   fprintf(stderr, "%s:%d: the cpu target does not support %s\n", site.file, site.line, feature);
-  detail::Record("unsupported")
-      .text("feature", feature)
-      .text("file", site.file)
-      .number("line", site.line);
-  fflush(nullptr);
-  _exit(1);
+  end_with("unsupported", "feature", feature, site);
 }
 
 void refuse(const char* mistake, Site site) {
   fprintf(stderr, "%s:%d: error: %s\n", site.file, site.line, mistake);
-  detail::Record("refused")
-      .text("mistake", mistake)
-      .text("file", site.file)
-      .number("line", site.line);
-  fflush(nullptr);
-  _exit(1);
+  end_with("refused", "mistake", mistake, site);
 }
 
 }  // namespace gpuci::cpu
