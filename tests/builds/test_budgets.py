@@ -62,6 +62,7 @@ POINTER = """
     __global__ void points(float* x, int n) { *x = table[n](x, n); }
     __global__ void prints(int n) { printf("%d", n); }
 """
+MAIN = "int main() {}"
 TEMPLATE = "template <int N> __global__ void k(float* x) { *x = N; }"
 STATIC = "static __global__ void k(float* x) { FRAME(%d); *x = a[(int)*x]; } void* p%d = (void*)k;"
 WAYS = {
@@ -104,7 +105,7 @@ def outcome(tmp_path_factory, toolkit, hipcc):
     ]
     for name, flags in WAYS.items():
         entry = {"files": name, "flags": flags, "budget": BUDGET}
-        files[name] = START + CALLERS + UNBOUNDED
+        files[name] = START + CALLERS + UNBOUNDED + MAIN
         if name in RELOCATABLE:
             files[f"callees/{name}"] = START + CALLEES
             entry["sources"] = f"callees/{name}"
@@ -192,17 +193,58 @@ def test_a_test_on_a_gpu_holds_the_same_figures(project, gpu):
 
 
 def test_a_test_links_the_device_code_for_its_own_gpu(project, gpu):
-    project.write({"a.cu": f"{START}{CALLERS}{CALLEES}int main() {{}}"})
+    project.write({"a.cu": START + CALLERS + CALLEES + POINTER + MAIN})
     gpu.configure(nvcc_flags="-rdc=true -gencode arch=compute_80,code=sm_80")
     kernels = kernels_of(project.test().job)
     assert kernels["stacks"]["stack_bytes"] >= 512
+    assert kernels["points"]["stack_bytes"] >= 512
     assert kernels["shares"]["shared_bytes"] == 4000
 
 
 def test_relocatable_code_is_told_by_what_was_built(project, compilers):
     project.env["NVCC_APPEND_FLAGS"] = "-rdc=true"
-    project.write({"a.cu": START + POINTER})
+    project.write({"a.cu": START + POINTER + MAIN})
     assert kernels_of(project.build("-a", "90").job)["points"]["stack_bytes"] >= 512
+
+
+def test_a_call_through_a_pointer_has_figures_only_in_a_whole_program(project, compilers):
+    caller = """
+        struct Op { __device__ virtual float f(float* x, int n) { return 0; } };
+        __global__ void makes(Op** op) { *op = new Op; }
+        __global__ void calls(Op* op, float* x, int n) { *x = op->f(x, n); }
+    """
+    rest = """
+        struct Op { __device__ virtual float f(float* x, int n) { return 0; } };
+        struct Big : Op { __device__ float f(float* x, int n) { FRAME(128); return a[n]; } };
+        __global__ void makes_big(Op** op) { *op = new Big; }
+        void set_up() {}
+    """
+    program = caller + "void set_up(); int main() { set_up(); }"
+    pointer = "__global__ void calls(void (*f)()) { f(); }"
+    entries = [
+        {"files": ["library.cu", "pointer.cu", "part.cu", "whole.cu"], "budget": BUDGET},
+        {"files": "whole.cu", "sources": "rest.cu"},
+    ]
+    project.write({"library.cu": caller, "pointer.cu": pointer, "rest.cu": START + rest})
+    project.write({"part.cu": program, "whole.cu": program})
+    project.write({"gpuci.yml": {"nvcc_flags": "-rdc=true", "kernels": entries}})
+    jobs = project.build("-a", "90").jobs
+    whole = jobs.pop("whole.cu")
+    assert whole["status"] == "pass"
+    assert kernels_of(whole)["calls"]["stack_bytes"] >= 512
+    assert [job["status"] for job in jobs.values()] == ["fail"] * 3
+    for job in jobs.values():
+        assert set(kernels_of(job)["calls"]) == {"kernel", "why_unknown"}
+        assert "calls through a pointer" in job["message"]
+    assert "stack_bytes" in kernels_of(jobs["library.cu"])["makes"]
+
+
+def test_a_launch_from_device_code_has_figures(project, compilers):
+    source = "__global__ void child() {}\n__global__ void parent() { child<<<1, 1>>>(); }"
+    entry = {"files": "a.cu", "flags": "-rdc=true", "budget": BUDGET | {"spill_bytes": 0}}
+    project.write({"a.cu": source, "gpuci.yml": {"kernels": [entry]}})
+    job = project.build("-a", "90").job
+    assert (job["status"], list(kernels_of(job))) == ("pass", ["child", "parent"])
 
 
 KNOWN = {"registers": 32, "spill_bytes": 0, "shared_bytes": 0}

@@ -29,7 +29,7 @@ from gpuci.toolchains.flags import (
     values,
     without,
 )
-from gpuci.toolchains.resources import LINKED, Printed, Unit, named
+from gpuci.toolchains.resources import LINKED, PROGRAM, Printed, Unit, named
 
 KEY = "nvcc"
 PLACES: Sequence[str] = ("$CUDA_HOME/bin/nvcc", "$CUDA_PATH/bin/nvcc", "nvcc")
@@ -137,16 +137,24 @@ class Nvcc:
         if not any(unit.printed.listing.is_relocatable for unit in units):
             return {}
         arch = ptxas.built_for("\n".join(unit.printed.text for unit in units), self.arch)
-        command = [self.program, *(unit.output for unit in units), *linker_inputs(flags)]
-        command += [*without(flags, *ARCH_OPTIONS, "-x", "-dc", "--device-c"), f"-arch={arch}"]
+        start = [self.program, *(unit.output for unit in units), f"-arch={arch}"]
+        options = without(flags, *ARCH_OPTIONS, "-x", "-dc", "--device-c")
+        command = [*start, *linker_inputs(flags), *options]
         # nvlink would drop the kernels that no host code launches.
         command += ["-dlink", "-Xnvlink", "-v,-ignore-host-info", "-Xptxas", "-v"]
-        return {LINKED: Action([[*command, "-o", f"{stem}.o"]], f"{stem}.o")}
+        looks = {LINKED: Action([[*command, "-o", f"{stem}.o"]], f"{stem}.o")}
+        functions = (each for unit in units for each in unit.printed.listing.functions.values())
+        if any(function.calls_pointer for function in functions):
+            # With nothing prebuilt, since gpuci cannot list the functions in that.
+            command = [*start, *without(options, "-L", "-shared", "--shared")]
+            looks[PROGRAM] = Action([[*command, "-o", f"{stem}.out"]], f"{stem}.out")
+        return looks
 
     def resources(self, units: Sequence[Unit], looks: Mapping[str, Printed]) -> list[Resources]:
         compiled = [unit.printed for unit in units]
         if LINKED in looks:
-            return named(ptxas.linked_program(compiled, looks[LINKED], self.arch))
+            is_whole = PROGRAM in looks and looks[PROGRAM].succeeded
+            return named(ptxas.linked_program(compiled, looks[LINKED], self.arch, is_whole))
         return named(kernel for each in compiled for kernel in ptxas.whole_program(each, self.arch))
 
     def _action(self, options: Sequence[str], source: str, output: str, *then: Command) -> Action:

@@ -21,7 +21,15 @@ _LINKED = re.compile(
     r"Function properties for '(\S+)':.*\n.*used (\d+) registers,.* (\d+) stack, (\d+) bytes smem"
 )
 _UNBOUNDED = re.compile(r"function '(\S+)' cannot be statically determined")
-_THE_DRIVERS = re.compile(r"(vprintf|malloc|free|__assertfail|__cuda_syscall\w*)$")
+# The driver's functions, and the device runtime's, which nvcc links by itself.
+_CUDAS_OWN = re.compile(
+    r"vprintf|malloc|free|__assertfail|__cuda_syscall\w*"
+    r"|(__cudaCDP|cuda(CG|Graph|GetCurrentGraph|GetParameterBuffer|LaunchDevice))\w*"
+)
+_UNSEEN_TARGETS = (
+    "it calls through a pointer or a virtual function, which any file of its program may define. "
+    "List them all in `sources`, with the one that has main()"
+)
 # On this architecture alone, nvlink's figure takes in what the system reserves.
 _RESERVED_SHARED_BYTES = {90: 1024}
 
@@ -51,7 +59,9 @@ def whole_program(compiled: Printed, arch: str) -> Iterator[Resources]:
             yield Resources(kernel=symbol, why_unknown=f"nvcc made no machine code for {arch}")
 
 
-def linked_program(units: Sequence[Printed], link: Printed, arch: str) -> Iterator[Resources]:
+def linked_program(
+    units: Sequence[Printed], link: Printed, arch: str, is_whole: bool
+) -> Iterator[Resources]:
     """Until the link, a kernel's figures leave out its callees, and shared memory in templates."""
     listing = _merged([unit.listing for unit in units])
     unbounded = _UNBOUNDED.findall(link.text)
@@ -65,6 +75,8 @@ def linked_program(units: Sequence[Printed], link: Printed, arch: str) -> Iterat
         # nvlink goes on after an undefined reference, which spoils only the kernels that reach it.
         if not link.succeeded and (why := _why_unseen(symbol, listing)):
             yield Resources(kernel=symbol, why_unknown=why)
+        elif symbol in linked and not is_whole and listing.calls_pointer(symbol):
+            yield Resources(kernel=symbol, why_unknown=_UNSEEN_TARGETS)
         elif symbol in linked:
             yield _with_callees(linked[symbol], figures, listing, symbol in unbounded)
         else:
@@ -146,7 +158,7 @@ def _why_unseen(kernel: str, listing: Listing) -> str | None:
         return "gpuci could not read the kernel's PTX"
     # In a whole program, ptxas accepts no undefined function but the driver's.
     undefined = listing.reach(kernel) - listing.functions.keys() if listing.is_relocatable else ()
-    foreign = sorted(name for name in undefined if not _THE_DRIVERS.match(name))
+    foreign = sorted(name for name in undefined if not _CUDAS_OWN.fullmatch(name))
     return f"it calls {name_of(foreign[0])}, which is in none of its `sources`" if foreign else None
 
 

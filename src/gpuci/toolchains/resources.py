@@ -12,8 +12,9 @@ from gpuci.results.model import Resources
 from gpuci.text import one_line
 from gpuci.toolchains.base import Action, first_error
 
-# Among the second looks, which otherwise go by source: the link of all the device code.
-LINKED = ""
+# Among the second looks, which otherwise go by source: the link of all the device code, and the
+# link of a program, which tells whether the sources are all that there is.
+LINKED, PROGRAM = "", "/"
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,11 @@ class Listing:
             reached |= new
             pending += new
         return reached
+
+    def calls_pointer(self, kernel: str) -> bool:
+        """Whether it does, or a function that it may come to call."""
+        reached = self.reach(kernel) & self.functions.keys()
+        return any(self.functions[name].calls_pointer for name in reached)
 
 
 @dataclass(frozen=True)
