@@ -109,6 +109,17 @@ def test_a_failure_inside_a_pipe_fails_the_build(project, compilers):
     assert project.build("-a", "90").statuses == {"piped": "build_error", "bash": "pass"}
 
 
+def test_a_process_that_the_build_leaves_gets_a_note(project, compilers):
+    compile_it = "nvcc -cubin -arch=$GPUCI_ARCH k.cu"
+    runs = {"leaves": f"sleep 600 & {compile_it}", "tidy": compile_it}
+    builds = [{"name": name, "run": run, "device_code": "k.cubin"} for name, run in runs.items()]
+    project.write({"gpuci.yml": {"builds": builds}, "k.cu": KERNEL})
+    outcome = project.build("-a", "90")
+    assert outcome.statuses == {"leaves": "pass", "tidy": "pass"}
+    assert "what it left running was killed, and does not count: sleep" in outcome.stdout
+    assert not outcome.jobs["tidy"].get("notes")
+
+
 def test_other_ways_to_fail(project, compilers):
     runs = {
         "nothing": "true",

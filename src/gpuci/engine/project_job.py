@@ -45,6 +45,8 @@ async def build_project(space: Workspace, job: ProjectJob, compiler: Compiler) -
 
     built = await building.done()
     space.result.compile_seconds = built.ending.seconds
+    if built.ending.left_running:
+        space.note(built.ending.left_running_note)
     output = built.output.text().replace(f"{os.path.normpath(cwd)}/", "")
     places = Places(space.machine.project.folder, os.path.normpath(cwd), cwd)
     space.result.diagnostics = places.of_compilers(parse_diagnostics(output)) or None

@@ -27,6 +27,7 @@ T = TypeVar("T")
 TOOL_SECONDS = 30
 _TOOL_OUTPUT_BYTES = 1 << 20
 _TOOLS_AT_ONCE = 8
+_MOST_NAMES = 3
 _FOOTPRINT_BYTES = 256 << 20
 # Tools' messages are read by gpuci, so they must be in English and ASCII.
 TOOL_ENV = {"LC_ALL": "C"}
@@ -68,6 +69,11 @@ class Ending(BaseModel):
     @property
     def succeeded(self) -> bool:
         return self.outcome == "exited" and self.code == 0
+
+    @property
+    def left_running_note(self) -> str:
+        names = ", ".join(self.left_running[:_MOST_NAMES])
+        return f"what it left running was killed, and does not count: {names}"
 
 
 class CacheSizes(BaseModel):

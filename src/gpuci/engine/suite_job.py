@@ -143,8 +143,8 @@ class JobRunner:
         output = self._log.last_output().text() if is_unexplained else ""
         result.diagnostics = errors_in(output, places)
         result.files = str(returns.folder) if returns.folder.exists() else None
-        if names := self._stage.secrets.mask(", ".join(ending.left_running[:_MOST_NAMES])):
-            self.note(f"what it left running was killed, and does not count: {names}")
+        if ending.left_running:
+            self.note(self._stage.secrets.mask(ending.left_running_note))
         for note in returns.notes[:10]:
             self.note(note)
 
