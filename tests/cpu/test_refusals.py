@@ -15,7 +15,16 @@ from support.nvcc_oracle import joined, refusals
 CUDA = Dialect(800, device_lambdas=False, relaxed_constexpr=False, relocatable=False)
 HIP = Dialect(0, device_lambdas=True, relaxed_constexpr=True, relocatable=True)
 FLAGS = ["--extended-lambda", "--expt-relaxed-constexpr", "-rdc=true"]
+CXX20 = ["-std=c++20", "--expt-relaxed-constexpr"]
 MESSAGES = {}
+REVERSE = "#include <algorithm>\n__global__ void k(int* p) { std::reverse(p, p + 4); }\n"
+# The device runs none of these constructors and destructors.
+HOST_STRUCTORS = """
+    struct A { int a; A(int b) : a(b) {} A(const A& b) : a(b.a) {} ~A() {} };
+    struct B { int b; B() {} };
+    __global__ void k(A a) { static B b; __shared__ B c; b.b = c.b = a.a; }
+    int main() { k<<<1, 1>>>(A(1)); return cudaDeviceSynchronize(); }
+"""
 
 
 def read_programs(name):
@@ -52,7 +61,9 @@ def complaint():
 
 def test_nvcc_refuses_every_mistake_and_nothing_else(nvcc, tmp_path):
     wrong = FOUND_BY_NAME | FOUND_LATER
-    assert set(refusals(nvcc, tmp_path, wrong | VALID)) == set(wrong)
+    assert set(refusals(nvcc, tmp_path, wrong | VALID | {"structors": HOST_STRUCTORS})) == set(
+        wrong
+    )
     assert refusals(nvcc, tmp_path, VALID_WITH_FLAGS, FLAGS) == {}
 
 
@@ -87,11 +98,14 @@ def outcome(batch):
         "macro_by_arch.cu": "#ifdef __CUDA_ARCH__\n#define BOTH __host__ __device__\n#else\n"
         "#define BOTH\n#endif\nBOTH int f() { return 1; }\n__global__ void k() { f(); }\n"
         "int main() { k<<<f(), 1>>>(); }",
+        "structors.cu": HOST_STRUCTORS,
+        "reverse.cu": REVERSE + "int main() {}",
         "constant.cu": "__constant__ int c[20000];\nint main() {}",
         "macro.hip": "void f() {}\nint main() { hipLaunchKernelGGL(f, 1, 1, 0, 0); }",
     }
     launch = {"kernel": "k<1>", "grid": 1, "block": 1, "args": {"p": {"size": 1}}}
     entries = [{"files": "flags.cu", "flags": FLAGS}, {"files": "bare.cu", "launches": [launch]}]
+    entries.append({"files": "reverse.cu", "flags": CXX20})
     return batch({**files, "gpuci.yml": {"kernels": [".", *entries]}})
 
 
@@ -119,13 +133,24 @@ def test_too_much_constant_memory(outcome):
     assert re.match(r"constant\.cu:1:.*must fit in 65,536 bytes", job["message"])
 
 
+def test_the_flags_that_are_advised_for_an_algorithm_are_those_that_help(complaint, nvcc, tmp_path):
+    relaxed, cxx20 = CUDA._replace(relaxed_constexpr=True), CUDA._replace(since_cxx20=True)
+    assert complaint(REVERSE).endswith("It needs -std=c++20 and --expt-relaxed-constexpr")
+    assert complaint(REVERSE, relaxed).endswith("It needs -std=c++20")
+    assert complaint(REVERSE, cxx20).endswith("It needs --expt-relaxed-constexpr")
+    assert refusals(nvcc, tmp_path, {"reverse": REVERSE}, FLAGS)
+    assert not refusals(nvcc, tmp_path, {"reverse": REVERSE}, CXX20)
+
+
 def test_an_intrinsic_needs_its_architecture(complaint):
     program = "__global__ void k(int* p) { *p = __reduce_add_sync(~0u, *p); }"
     assert complaint(program) is None
     assert "needs sm_80" in complaint(program, CUDA._replace(arch=750))
 
 
-@pytest.mark.parametrize("name", ["valid.cu", "flags.cu", "macro_by_arch.cu"])
+@pytest.mark.parametrize(
+    "name", ["valid.cu", "flags.cu", "macro_by_arch.cu", "structors.cu", "reverse.cu"]
+)
 def test_valid_programs_pass(outcome, name):
     assert outcome.jobs[name]["status"] == "pass", outcome.jobs[name]
 

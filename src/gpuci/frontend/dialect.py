@@ -11,6 +11,7 @@ class Dialect(NamedTuple):
     device_lambdas: bool
     relaxed_constexpr: bool
     relocatable: bool
+    since_cxx20: bool = False
 
     @property
     def is_cuda(self) -> bool:
@@ -18,9 +19,11 @@ class Dialect(NamedTuple):
 
 
 def dialect_of(device_pass: Sequence[str]) -> Dialect:
-    """From the macros on the preprocessor's command line, which are those that nvcc defines."""
+    """From the preprocessor's command line, whose macros are those that nvcc defines."""
     macros = dict(word[2:].partition("=")[::2] for word in device_pass if word.startswith("-D__"))
     if "__CUDA_ARCH__" not in macros:
         return Dialect(0, True, True, True)
     flags = ("__CUDACC_EXTENDED_LAMBDA__", "__CUDACC_RELAXED_CONSTEXPR__", "__CUDACC_RDC__")
-    return Dialect(int(macros["__CUDA_ARCH__"]), *(flag in macros for flag in flags))
+    allowed = [flag in macros for flag in flags]
+    allowed.append(any(word.startswith("-std=gnu++2") for word in device_pass))
+    return Dialect(int(macros["__CUDA_ARCH__"]), *allowed)

@@ -69,14 +69,22 @@ def _is_structor(function: Function) -> bool:
     return function.scopes[-1:] == (function.name.lstrip("~"),)
 
 
+def _constructs_nothing(source: Source, function: Function) -> bool:
+    """As `A() {}`, which nvcc does not call for a static variable."""
+    declaration = function.declaration
+    has_initializers = ":" in source.texts(declaration.head)
+    is_default = not function.parameter_types and source.at(declaration.name.start - 1) != "~"
+    return is_default and not has_initializers and not declaration.body
+
+
 def _is_called_unnamed(function: Function) -> bool:
     return _is_structor(function) or function.name in ("operator", "operator()")
 
 
 def _can_be_guarded(source: Source, function: Function, wrong_side: frozenset[str]) -> bool:
     declaration = function.declaration
-    if _is_structor(function) and (wrong_side == HOST or not declaration.body):
-        return False  # here the host makes the device's variables, and an empty one does no harm
+    if _is_structor(function) and (wrong_side == HOST or _constructs_nothing(source, function)):
+        return False  # here the host makes the device's variables, and a kernel its static ones
     return not (
         source.is_library(source.tokens[declaration.name.start].file)
         or function.specifiers & {"constexpr", "consteval"}

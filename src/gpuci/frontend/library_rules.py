@@ -33,8 +33,9 @@ _STREAMS = frozenset({"cout", "cerr", "clog", "cin"})
 _CLASSES = re.compile(
     r"vector|string|(unordered_)?(map|set)|list|deque|queue|stack|mt19937|function|shared_ptr"
 )
-# These are constexpr, at least in C++20, and so --expt-relaxed-constexpr may allow them.
-_ALGORITHMS = re.compile(r"min|max|clamp|swap|sort|fill|copy|reverse|accumulate|find")
+# --expt-relaxed-constexpr allows a host function only if it is constexpr.
+_CONSTEXPR = re.compile(r"min|max|clamp")
+_CONSTEXPR_IN_CXX20 = re.compile(r"swap|sort|fill|copy|reverse|accumulate|find")
 
 
 def library_fault(names: Names, use: Use, dialect: Dialect) -> str | None:
@@ -50,14 +51,20 @@ def library_fault(names: Names, use: Use, dialect: Dialect) -> str | None:
         kind != "array" or not dialect.relaxed_constexpr
     ):
         return f"device code uses `std::{kind}`, whose members are host functions"
-    after = _after_arguments(source, use.at)
-    is_limit = name == "numeric_limits" and source.at(after + 2) == "("
-    is_call = is_limit or (source.at(after) == "(" and _ALGORITHMS.fullmatch(name))
-    if in_std and is_call and not dialect.relaxed_constexpr:
-        return (
-            f"device code calls `std::{name}`, a host function. It needs --expt-relaxed-constexpr"
-        )
+    if in_std and (flags := _missing_flags(source, use.at, dialect)):
+        return f"device code calls `std::{name}`, a host function. It needs {' and '.join(flags)}"
     return None
+
+
+def _missing_flags(source: Source, index: int, dialect: Dialect) -> list[str]:
+    """Those that a call of this function of `std` needs in device code."""
+    name, after = source.at(index), _after_arguments(source, index)
+    relaxed = [] if dialect.relaxed_constexpr else ["--expt-relaxed-constexpr"]
+    if source.at(after) != "(":
+        return relaxed if name == "numeric_limits" and source.at(after + 2) == "(" else []
+    if _CONSTEXPR_IN_CXX20.fullmatch(name):
+        return relaxed if dialect.since_cxx20 else ["-std=c++20", *relaxed]
+    return relaxed if _CONSTEXPR.fullmatch(name) else []
 
 
 def _arch_fault(name: str, arch: int) -> str | None:
