@@ -13,7 +13,7 @@ from gpuci.config.models import KernelEntry, KernelSettings, NamedRun
 from gpuci.config.values import Section
 from gpuci.errors import GpuciError
 from gpuci.project.files import expand, match
-from gpuci.project.runs import Naming, runs_of
+from gpuci.project.runs import MatchedEntry, runs_of
 
 S = TypeVar("S", bound=Section)
 
@@ -45,14 +45,14 @@ def select_kernels(project: Project, arguments: Sequence[str]) -> dict[str, Kern
         files = _without_exclusions(project, files)
 
     wanted = set(files)
-    namings: dict[str, list[Naming]] = {file: [] for file in files}
+    matches: dict[str, list[MatchedEntry]] = {file: [] for file in files}
     for index, (entry, matched) in enumerate(named):
         if selected := wanted.intersection(matched):
             resolved, every = _with_paths(project, index), frozenset(matched)
             own_paths = set(map(os.path.normpath, entry.files))
             for file in selected:
-                namings[file].append(Naming(resolved, index, every, file in own_paths))
-    runs = {file: _settings(project, file, found) for file, found in namings.items()}
+                matches[file].append(MatchedEntry(resolved, index, every, file in own_paths))
+    runs = {file: _settings(project, file, found) for file, found in matches.items()}
 
     # A file that is part of another's program is not a program of its own.
     every_run = [settings for each in runs.values() for settings in each.values()]
@@ -105,8 +105,10 @@ def _without_exclusions(project: Project, files: list[str]) -> list[str]:
     return [file for file in files if file not in left_out]
 
 
-def _settings(project: Project, file: str, namings: list[Naming]) -> dict[str, KernelSettings]:
-    runs = runs_of(namings)
+def _settings(
+    project: Project, file: str, matches: list[MatchedEntry]
+) -> dict[str, KernelSettings]:
+    runs = runs_of(matches)
     for values in runs.values():
         values["language"] = values.get("language") or _language_of(project.folder / file)
         sources = dict.fromkeys(values.get("sources", []))

@@ -27,8 +27,8 @@ Layer = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
-class Naming:
-    """An entry, as it names one file."""
+class MatchedEntry:
+    """An entry of `kernels:`, and how it matched one file."""
 
     entry: KernelEntry
     place: int
@@ -55,13 +55,13 @@ class Naming:
         values |= entry.budget.model_dump(exclude_none=True) if entry.budget else {}
         return choices | {key: f"{key}={str(value).lower()}" for key, value in values.items()}
 
-    def refines(self, other: "Naming") -> bool:
+    def refines(self, other: "MatchedEntry") -> bool:
         """A file's own settings replace the defaults that an earlier, wider entry gave."""
         is_narrower = len(self.files) < len(other.files) or self.is_exact > other.is_exact
         is_within = self.is_exact > other.is_exact or all(f in other.files for f in self.files)
         return self.place > other.place and is_narrower and is_within
 
-    def contradicts(self, other: "Naming") -> set[str]:
+    def contradicts(self, other: "MatchedEntry") -> set[str]:
         shared = self.choices.keys() & other.choices.keys()
         keys = {key for key in shared if self.choices[key] != other.choices[key]}
         if "args" in shared and self.entry.runs != other.entry.runs:
@@ -70,14 +70,14 @@ class Naming:
         return keys & {"args"} if is_layered else keys
 
 
-def runs_of(namings: Sequence[Naming]) -> dict[str, Layer]:
+def runs_of(matches: Sequence[MatchedEntry]) -> dict[str, Layer]:
     """Each run's settings, by its name."""
     runs: dict[str, Layer] = {}
     seen = Counter[str]()
-    for group in _groups(namings):
-        settings = combine(_layers(group, namings))
+    for group in _groups(matches):
+        settings = combine(_layers(group, matches))
         listed: list[RunEntry] = settings.pop("runs", [])
-        stem = _name_of(group, namings)
+        stem = _name_of(group, matches)
         own = [(run.name, combine([settings, _layer_of(run)])) for run in listed]
         for name, layer in own or [(stem, settings)]:
             seen[name] += 1
@@ -99,28 +99,28 @@ def combine(layers: Iterable[Layer]) -> Layer:
     return values
 
 
-def _groups(namings: Sequence[Naming]) -> Iterator[list[Naming]]:
+def _groups(matches: Sequence[MatchedEntry]) -> Iterator[list[MatchedEntry]]:
     """Each entry is in at least one group, with as many others as agree."""
-    placed: set[Naming] = set()
-    for first in namings:
+    placed: set[MatchedEntry] = set()
+    for first in matches:
         if first not in placed:
             group = [first]
-            for other in namings:
+            for other in matches:
                 if other is not first and not any(map(other.contradicts, group)):
                     group.append(other)
             placed.update(group)
             yield group
-    if not namings:
+    if not matches:
         yield []
 
 
-def _layers(group: list[Naming], namings: Sequence[Naming]) -> Iterator[Layer]:
+def _layers(group: list[MatchedEntry], matches: Sequence[MatchedEntry]) -> Iterator[Layer]:
     """A glob and a file's own entry differ only in `args`, so each run still takes from both."""
-    outside = [each for each in namings if each not in group]
+    outside = [each for each in matches if each not in group]
     wider = [each for each in outside if any(_only_args(own, each) for own in group)]
     narrower = [each for each in outside if any(_only_args(each, own) for own in group)]
     has_arguments = False
-    for each in namings:
+    for each in matches:
         if each in group:
             # Those of one group are the same, and are given once.
             yield each.layer(_ARGUMENTS if has_arguments else ())
@@ -131,16 +131,16 @@ def _layers(group: list[Naming], namings: Sequence[Naming]) -> Iterator[Layer]:
             yield each.layer(_OF_ONE_RUN)
 
 
-def _only_args(narrow: Naming, wide: Naming) -> bool:
+def _only_args(narrow: MatchedEntry, wide: MatchedEntry) -> bool:
     return bool(narrow.contradicts(wide)) and narrow.refines(wide)
 
 
-def _name_of(group: list[Naming], namings: Sequence[Naming]) -> str:
+def _name_of(group: list[MatchedEntry], matches: Sequence[MatchedEntry]) -> str:
     """What sets it apart from the other runs."""
     apart = {
         key: value
         for own in group
-        for contested in [set[str]().union(*map(own.contradicts, namings))]
+        for contested in [set[str]().union(*map(own.contradicts, matches))]
         for key, value in own.choices.items()
         if key in contested
     }
