@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 HERE = {"name": "here", "provider": "local", "device": "cpu"}
+NOTE = "it did not write {}, which `needs` copies to no other tree"
 
 
 @pytest.fixture
@@ -39,16 +40,13 @@ def test_a_file_that_both_changed_is_kept_twice(project, pipeline):
 
 
 @pytest.mark.parametrize("made_on", ["here", "remote"])
-def test_an_untouched_file_counts_only_if_the_suite_once_wrote_it(project, pipeline, made_on):
+def test_another_tree_gets_only_what_this_run_wrote(project, pipeline, made_on):
     make = {"run": "test -e out || echo built > out", "artifacts": "out"}
-    for _ in range(2):
-        assert pipeline(made_on, make, "grep built out").code == 0
-    project.write({"out": "built by someone else"})
+    assert pipeline(made_on, make, "grep built out").code == 0
     use = pipeline(made_on, make, "true").jobs["use"]
-    assert (use["status"], "artifact out is older than the run" in use["message"]) == (
-        "error",
-        True,
-    )
+    assert use["status"] == "error"
+    assert "out is older than the run. If it is up to date, `touch` it" in use["message"]
+    assert pipeline(made_on, {**make, "run": "touch out"}, "grep built out").code == 0
 
 
 def test_a_stale_file_is_not_sent_along_with_new_ones(project, pipeline):
@@ -56,13 +54,16 @@ def test_a_stale_file_is_not_sent_along_with_new_ones(project, pipeline):
     make = {"setup": "echo set-up > dist/a", "run": "cp -p source dist/b", "artifacts": "dist"}
     jobs = pipeline("here", make, "cat dist/*").jobs
     assert jobs["use"]["output"].split() == ["set-up", "copied"]
-    assert jobs["make"]["notes"] == ["it did not write dist/old, which `needs` does not pass on"]
+    assert jobs["make"]["notes"] == [NOTE.format("dist/old")]
 
 
-def test_in_one_tree_too_a_suite_whose_commands_changed_must_write_again(project):
-    for run, status in (("echo built > out", "pass"), ("echo built > elsewhere", "error")):
-        project.suites({"run": run, "artifacts": "out"}, {"needs": "s0", "run": "cat out"})
-        assert project.run_suites().statuses == {"s0": "pass", "s1": status}
+@pytest.mark.parametrize("target", ["here", "remote"])
+def test_in_one_tree_a_build_with_nothing_to_do_passes(project, sshd, target):
+    project.write({"out": "built by hand"})
+    suites = {"run": "true", "artifacts": "out"}, {"needs": "s0", "run": "grep built out"}
+    project.suites(*suites, targets=[HERE, sshd.target()])
+    outcome = project.run_suites("-t", target)
+    assert (outcome.code, outcome.jobs["s0"]["notes"]) == (0, [NOTE.format("out")])
 
 
 def test_a_suite_can_hand_on_what_it_was_given(project, sshd):

@@ -47,7 +47,7 @@ async def meet_needs(stage: Stage, job: SuiteJob) -> list[str]:
     notes, shared = [], stage.machine.shared
     in_checkout = job.target.provider == "local" and not job.is_base
     for (suite, target), needed in (await _wait_for_needs(stage.board, job)).items():
-        await shared.result(("stale", suite, target), partial(_refuse_stale, stage, needed))
+        await shared.result(("stale", suite, target), partial(_note_stale, stage, needed))
         in_one_tree = in_checkout and needed[0].target.provider == "local"
         elsewhere = [each for each in needed if each not in stage.share.finished]
         if elsewhere and not in_one_tree:
@@ -77,27 +77,25 @@ async def _wait_for_needs(board: Board, job: SuiteJob) -> dict[tuple[str, str], 
     return met
 
 
-async def _refuse_stale(stage: Stage, jobs: list[SuiteJob]) -> None:
+async def _note_stale(stage: Stage, jobs: list[SuiteJob]) -> None:
     for job in jobs:
         result = stage.board[job]
-        artifacts = Artifacts(stage.machine.project.folder, job, stage.board)
-        if not (result.status.is_pass and artifacts.stale):
-            continue
-        for pattern in artifacts.stale_patterns():
-            raise JobEnded(
-                Status.ERROR,
-                f"it needs {job.name} on {job.target.name}, whose artifact {pattern} is older "
-                "than the run, and was not written by that suite. Delete it so that it is built "
-                "again, or `touch` it in that suite's `run`",
-            )
-        note = f"it did not write {_some(sorted(artifacts.stale))}, which `needs` does not pass on"
-        result.notes = list(dict.fromkeys([*result.notes, note]))
+        stale = Artifacts(stage.machine.project.folder, job, stage.board).stale
+        if result.status.is_pass and stale:
+            note = f"it did not write {_some(sorted(stale))}, which `needs` copies to no other tree"
+            result.notes = list(dict.fromkeys([*result.notes, note]))
 
 
 async def _place(stage: Stage, jobs: list[SuiteJob], in_checkout: bool) -> None:
     machine, files = stage.machine, dict[str, Path]()
     for job in jobs:
         artifacts = Artifacts(machine.project.folder, job, stage.board)
+        if stage.board[job].status.is_pass and (patterns := artifacts.stale_patterns()):
+            raise JobEnded(
+                Status.ERROR,
+                f"it needs {job.name} on {job.target.name}, whose artifact {patterns[0]} is older "
+                "than the run. If it is up to date, `touch` it in that suite's `run`",
+            )
         if altered := artifacts.altered():
             raise JobEnded(
                 Status.ERROR,

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gpuci.config.load import Project
-from gpuci.engine.artifacts import remember_artifacts
 from gpuci.engine.board import Board
 from gpuci.engine.fleet import Fleet
 from gpuci.engine.options import RunOptions
@@ -57,8 +56,6 @@ class Run:
         except TimeoutError:
             for job in self.board.unsettled():
                 self.board.settle(job, Status.CANCELLED, PAST_DEADLINE)
-        finally:
-            remember_artifacts(self._project, self.result.jobs)
 
     def _record_revision(self) -> None:
         result, folder = self.result, self._project.folder
