@@ -12,9 +12,10 @@ from support.results import job, result
 _SECONDS = itertools.count()
 
 
-def leg(shard, target="h100", needed=None, work="w", variant="v", **fields):
+def leg(shard, target="h100", needed=None, work="w", variant="v", listed=None, **fields):
     number, of = map(int, shard.split("/"))
     record = {"target": target, "number": number, "of": of, "needed": needed}
+    record["listings"] = {"s": listed} if listed else {}
     own = job(f"s{number}", target=target, kind="run", run_seconds=next(_SECONDS))
     return result(own, shards=[{**record, "work": work, "variant": variant}], **fields)
 
@@ -34,6 +35,8 @@ def saved(merged):
         [leg("1/3", needed=[1, 3]), leg("3/3", needed=[1, 3])],
         [*both(), *both(work="other suites")],
         [*both(), *both(variant="another --env")],
+        [*both(listed="a"), *both(listed="b", gpu="NVIDIA B200")],
+        [leg("1/2", listed="a"), leg("2/2")],
         [*both(title="py3.11"), *both(title="py3.12")],
         [*both(), *both(gpu="NVIDIA B200")],
         [leg("1/2", variant="SEED=1"), leg("2/2", variant="SEED=2", gpu="NVIDIA B200")],
@@ -55,6 +58,15 @@ def test_what_adds_up(legs):
         ([leg("1/2"), leg("2/2", "b200")], "missing for shard 2/2 on h100"),
         ([leg("1/2"), leg("2/3"), leg("3/3")], "missing for shard 1/3"),
         ([leg("1/2"), leg("2/2", work="other suites")], "only if they divide the same jobs"),
+        ([leg("1/2", listed="a"), leg("2/2", listed="b")], "s listed other items in shard 2/2"),
+        (
+            [
+                *both(listed="a"),
+                leg("1/2", listed="a", title="t"),
+                leg("2/2", listed="b", title="t"),
+            ],
+            "s listed other items in shard 1/2",
+        ),
         ([*both(), leg("1/2", title="py3.12")], "shard 2/2 on h100 fewer"),
         ([leg("1/3", needed=[1, 3]), leg("2/3", needed=[1, 3])], "missing for shard 3/3"),
     ],
@@ -99,6 +111,24 @@ def test_real_shards(project):
     }.items():
         code, text = report(*folders)
         assert (code, said in text) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("option", "first", "second", "said"),
+    [
+        ("V", "a b c", "c b a", "PASSED"),
+        ("V", "a b c", "a b bb c", "listed other items"),
+        ("V", "a", "b", "listed other items"),  # though one shard has none to run
+        ("V={}", "a b c", "c b a", "--env among them"),
+    ],
+)
+def test_shards_must_agree_on_items_and_typed_values(project, option, first, second, said):
+    project.suites({"items_from": "printf '%s\\n' $V", "run": "true $GPUCI_ITEM"})
+    for number, project.env["V"] in enumerate((first, second), 1):
+        env = option.format(project.env["V"])
+        project.run("run", f"--shard={number}/2", f"--log-dir=legs/{number}", "--env", env)
+    outcome = project.run("report", "legs")
+    assert (outcome.code, said in " ".join(outcome.stdout.split())) == (said != "PASSED", True)
 
 
 def test_a_shard_with_nothing_to_run_may_come_or_not(project):

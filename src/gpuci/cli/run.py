@@ -96,7 +96,7 @@ def run(
         timeout=options.parse("--timeout", parse_seconds, timeout),
     )
     plan = selecting.plan(project, options.choose_targets(project, target, untrusted), selection)
-    shards = describe_shards(plan, selection, untrusted) if shard else []
+    shards = describe_shards(plan, selection, env or (), untrusted) if shard else []
     if not plan.jobs and not shard:
         raise GpuciError(_why_nothing(plan, selection))
     if not plan.jobs:  # its result must not fail the whole, in which other shards have the jobs

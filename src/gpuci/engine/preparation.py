@@ -27,6 +27,7 @@ from gpuci.engine.verdict import JobEnded, Verdict, verdict_of
 from gpuci.plan import scripts
 from gpuci.plan.suites import SuiteJob, lacks_driver, listed_jobs
 from gpuci.results.model import BaseSide, Diagnostic, Status
+from gpuci.results.shards import digest
 from gpuci.text import from_bytes, one_line
 
 
@@ -216,10 +217,14 @@ class Preparation:
             if len(item) > limits.ITEM_CHARACTERS or one_line(item, len(item)) != item:
                 message = f"`items_from` printed what cannot name a job: {one_line(item, 100)}"
                 raise JobEnded(Status.FAIL, message)
+        if not self._stage.share.is_free(job):  # another machine has listed them first
+            return
+        for shard in self._stage.board.result.shards or ():
+            if shard.target == job.target.name and job.selection and not job.is_base:
+                shard.listings |= {job.leg: digest(sorted(items))}
         if not (jobs := listed_jobs(job, items)):
             raise JobEnded(Status.SKIPPED, "--shard or --failed leaves none of its items")
-        if self._stage.share.is_free(job):  # or another machine has listed them first
-            self._stage.board.replace(job, jobs)
+        self._stage.board.replace(job, jobs)
 
     def _step(self, leg: Leg, command: list[str]) -> Step:
         step = suite_step(self._stage, self._job, leg, command, self._job.suite.setup_timeout)

@@ -1,13 +1,19 @@
 """What a shard records of the whole, so that `gpuci report` can tell when another is missing."""
 
+from collections.abc import Sequence
+
 from gpuci.plan.suites import Selection, SuitePlan, is_due
 from gpuci.plan.trust import skip_forbidden
 from gpuci.results.model import Shard
 from gpuci.results.shards import digest
 
 
-def describe_shards(plan: SuitePlan, selection: Selection, untrusted: bool) -> list[Shard]:
+def describe_shards(
+    plan: SuitePlan, selection: Selection, env_options: Sequence[str], untrusted: bool
+) -> list[Shard]:
     """One for each target. As in `plan --matrix`, a shard that would only skip is not needed."""
+    # --env counts as it was typed, so a bare NAME may bring each shard its own value, like a seed.
+    options = selection.level, selection.arguments, selection.images.override, sorted(env_options)
     number, of = selection.shard
     allowed = skip_forbidden(list(plan.undivided)) if untrusted else plan.undivided
     runnable = {job.id for job in allowed if not job.skip}
@@ -25,8 +31,7 @@ def describe_shards(plan: SuitePlan, selection: Selection, untrusted: bool) -> l
             number=number,
             of=of,
             needed=None if None in busy or len(busy) == of else sorted(filter(None, busy)),
-            work=digest(jobs, selection.level, selection.arguments, selection.images.override),
-            # Not part of the work, since a value such as a seed may differ from shard to shard.
+            work=digest(jobs, *options),
             variant=digest(sorted(selection.env.items())),
         )
         shards.append(shard)

@@ -425,6 +425,8 @@ class Shard(Record):
     # Digests: of the jobs that were divided, and of what else sets two runs of those jobs apart.
     work: Line
     variant: Line
+    # For each leg with `items_from`, a digest of all that it listed.
+    listings: dict[Line, Line] = Field(default_factory=dict)
 
 
 class RunResult(Record):

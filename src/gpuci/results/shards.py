@@ -54,7 +54,10 @@ def _errors_of(split: Sequence[Shard], has_rivals: bool) -> Iterator[str]:
 
     absent = (number for number in needed if number not in counts)
     if missing := list(islice(absent, _NAMED_SHARDS + 1)):
-        advice = ". Shards add up only if they divide the same jobs, with the same options and N"
+        advice = (
+            ". Shards add up only if they divide the same jobs, with the same N and options, "
+            "--env among them"
+        )
         yield f"the result is missing for {named(missing)}{advice if has_rivals else ''}"
     if repeated := sorted({number for (number, _), count in runs.items() if count > 1}):
         yield (
@@ -68,3 +71,19 @@ def _errors_of(split: Sequence[Shard], has_rivals: bool) -> Iterator[str]:
                 f"another shard has {most} results, and {named(short)} fewer: "
                 "one is missing, or repeated"
             )
+    for leg, numbers in _unmatched_listings(split):
+        yield (
+            f"`items_from` of {leg} listed other items in {named(numbers)} than in another shard, "
+            "so some may not have run. Have it print the same items on every machine"
+        )
+
+
+def _unmatched_listings(split: Sequence[Shard]) -> Iterator[tuple[str, list[int]]]:
+    """Legs with a listing that some shards lack. A matrix may have several, each in every shard."""
+    listers = defaultdict[str, dict[str, set[int]]](dict)
+    for shard in split:
+        for leg, listing in shard.listings.items():
+            listers[leg].setdefault(listing, set()).add(shard.number)
+    for leg, by_listing in listers.items():
+        if lacking := set().union(*by_listing.values()) - min(by_listing.values(), key=len):
+            yield leg, sorted(lacking)
