@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from gpuci import reports
+from gpuci.results.saving import is_report, save
 from support.results import job, result
 
 GREEN = result(job("earlier.cu")).to_json()
@@ -100,10 +102,6 @@ def test_a_link_stays_and_one_bad_path_does_not_spare_the_rest(stale):
 @pytest.mark.parametrize(
     "command",
     [
-        "run --failed-in ./r.json --json r.json --no-such-option",
-        "run --failed-in=out/result.json --log-dir out",
-        "report r.json missing.json --json r.json",
-        "report . missing.json --log-dir out",
         "run --json r.json --help",
         "run no-such-suite -- --json r.json",
         "exec true --json r.json",
@@ -112,6 +110,82 @@ def test_a_link_stays_and_one_bad_path_does_not_spare_the_rest(stale):
 def test_what_is_not_only_a_report_is_left_alone(stale, command):
     stale.run(*command.split())
     assert {(stale.path / name).read_text() for name in FILES} == {GREEN}
+
+
+@pytest.mark.parametrize(
+    ("command", "path", "why"),
+    [
+        ("run --failed-in ./r.json --json r.json --no-such-option", "r.json", "--no-such-option"),
+        ("run --failed-in=out/result.json --log-dir out", "out/result.json", "nothing is left"),
+        ("report r.json missing.json --json r.json", "r.json", "missing.json"),
+        ("report . --log-dir out", "out/result.json", "is a leg's result"),
+    ],
+)
+def test_a_report_that_is_also_an_input_fails_and_keeps_its_jobs(stale, command, path, why):
+    stale.run(*command.split())
+    saved = json.loads((stale.path / path).read_text())
+    assert (saved["passed"], why in saved["errors"][0]) == (False, True)
+    assert saved["jobs"] == json.loads(GREEN)["jobs"]
+
+
+@pytest.mark.parametrize("stop", ["--no-such-option", "missing.cu"])
+def test_only_gpucis_own_files_are_removed_or_replaced(stale, stop):
+    theirs = {
+        "r.json": "int main() {}",
+        "r.xml": '<?xml version="1.0"?><testsuites name="pytest"/>',
+        "r.md": "### Notes",
+        "r.html": "<!doctype html><title>Passed: exams</title>",
+        "out/result.json": '{"format": 1}',
+        "out/2026-notes.log": "",
+        "out/2026-notes/junit/r.xml": "",
+        "out/1-s@cpu.log": "",
+        "out/1-s@cpu/notes": "",
+    }
+    stale.write(theirs)
+    assert stale.run("test", stop, *REPORTS).code != 0
+    assert {name: (stale.path / name).read_text() for name in theirs} == theirs
+
+
+@pytest.mark.parametrize("status", ["pass", "fail", "interrupted"])
+@pytest.mark.parametrize("name", PATHS)
+def test_each_format_is_known_for_gpucis_own(tmp_path, name, status):
+    made = result(interrupted=True) if status == "interrupted" else result(job("a.cu", status))
+    path = tmp_path / "report"
+    save(reports.files(**{name: path})[path](made), path)
+    assert is_report(path)
+
+
+def test_junit_copies_go_with_the_result_that_they_belong_to(project):
+    write = """echo '<testcase name="a"/>' > r.xml"""
+    project.suites({"run": write, "junit": "r.xml"}, {"run": write, "junit": "r.xml"})
+
+    def copies_after(command):
+        project.run(*command.split())
+        return len(list((project.path / command.split()[-1]).rglob("r.xml")))
+
+    assert copies_after("run --log-dir legs/1") == 2
+    assert copies_after("report legs/1 --log-dir legs/1") == 2
+    assert copies_after("report legs --log-dir all") == 2
+    assert copies_after("run s1 --log-dir legs/1") == 1
+    assert copies_after("report legs --log-dir all") == 1
+    assert copies_after("report missing.json --log-dir all") == 0
+    assert copies_after("run -c missing.yml --log-dir legs/1") == 0
+
+
+@pytest.mark.parametrize("output", ["--log-dir=legs/all", "--json=legs/all/result.json"])
+def test_a_merge_does_not_read_its_own_earlier_output(project, output):
+    leg, merged = project.path / "legs/1/result.json", project.path / "legs/all/result.json"
+    project.write({"legs/1/result.json": GREEN})
+    assert project.run("report", "legs", output).code == 0
+    leg.unlink()
+    assert project.run("report", "legs", output).code == 1
+    assert not json.loads(merged.read_text())["passed"]
+    leg.write_text(result(job("later.cu")).to_json())
+    assert project.run("report", "legs", output).code == 0
+    project.write({"more.json": result(job("more.cu")).to_json()})
+    assert project.run("report", "legs/all", "more.json", output).code == 0
+    names = [each["name"] for each in json.loads(merged.read_text())["jobs"]]
+    assert names == ["later.cu", "more.cu"]
 
 
 def test_an_input_is_replaced_once_it_has_been_read(stale):

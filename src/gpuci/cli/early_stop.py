@@ -8,12 +8,13 @@ import os
 import signal
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gpuci.errors import GpuciError
-from gpuci.results.saving import FILE_NAME, discard, save
+from gpuci.results.saving import FILE_NAME, discard, discard_junit_copies, is_report, save
 
 if TYPE_CHECKING:
     from gpuci.results.model import RunResult
@@ -27,24 +28,57 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 signals_heard: list[int] = []
 
 
+@dataclass
+class _Files:
+    """Those that a command line names."""
+
+    # Each one's format.
+    reports: dict[Path, str] = field(default_factory=dict)
+    log_folder: Path | None = None
+    results: list[Path] = field(default_factory=list)
+    is_merge: bool = False
+
+    def is_input(self, path: Path) -> bool:
+        folder = _real(path.parent)
+        is_searched_for = path.name == FILE_NAME and any(map(folder.is_relative_to, self.results))
+        return is_searched_for or _real(path) in self.results
+
+
 @contextmanager
 def no_stale_reports(arguments: Sequence[str]) -> Iterator[None]:
-    """The old ones go at once, so that not even SIGKILL leaves them."""
-    reports = _reports_in(arguments)
-    earlier = {path: name for path, name in reports.items() if os.path.exists(path)}
+    """The old ones go at once, so that not even SIGKILL leaves them, unless they are to be read."""
+    files = _files_in(arguments)
+    earlier = {path: _version(path) for path in files.reports if is_report(path)}
     try:
-        for number in _SIGNALS if reports else ():
+        for number in _SIGNALS if files.reports else ():
             if signal.getsignal(number) != signal.SIG_IGN:  # nohup
                 signal.signal(number, _interrupt)
         for path in earlier:
-            discard(path)
+            if not files.is_input(path):
+                discard(path)
+        if files.log_folder and not files.is_merge:
+            discard_junit_copies(files.log_folder)
         yield
     except BaseException as stop:
         # A mistyped command line makes no new file.
-        wanted = earlier if getattr(stop, "code", None) == _USAGE_ERROR else reports
-        if unwritten := {path: name for path, name in wanted.items() if not os.path.exists(path)}:
-            _save_failure(unwritten, stop)
+        wanted = earlier if getattr(stop, "code", None) == _USAGE_ERROR else files.reports
+        unwritten = [path for path in wanted if _version(path) in (None, earlier.get(path))]
+        if unwritten:
+            _save_failure({path: files.reports[path] for path in unwritten}, stop)
+        if files.log_folder and files.log_folder / FILE_NAME in unwritten:
+            discard_junit_copies(files.log_folder)
         raise
+
+
+def _real(path: str | Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def _version(path: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_ino, status.st_mtime_ns
+    return None
 
 
 def _interrupt(number: int, _: object) -> None:
@@ -52,30 +86,22 @@ def _interrupt(number: int, _: object) -> None:
     raise KeyboardInterrupt
 
 
-def _reports_in(arguments: Sequence[str]) -> dict[Path, str]:
-    """Each one's path and format, less any that the command may have to read first."""
+def _files_in(arguments: Sequence[str]) -> _Files:
     command = next((word for word in arguments if not word.startswith("-")), None)
     own = list(takewhile(lambda word: word != "--", arguments))
     if command not in _COMMANDS or {"-h", "--help", "--version"}.intersection(own):
-        return {}
+        return _Files()
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    for name in (*_FORMATS, "log-dir", "failed-in", "durations", "config"):
+    for name in (*_FORMATS, "log-dir", "failed-in"):
         parser.add_argument(f"--{name}", nargs="?")
     given, others = parser.parse_known_args(own if command == "run" else arguments)
     reports = {Path(path): name for name in _FORMATS if (path := getattr(given, name))}
-    if given.log_dir:
-        reports[Path(given.log_dir, FILE_NAME)] = "json"
-    named = [given.failed_in, given.durations, given.config, *others[1:]]
-    inputs = {Path(os.path.realpath(word)) for word in named if word}
-
-    def is_input(path: Path) -> bool:
-        is_searched_for = command == "report" and path.name == FILE_NAME
-        folder = Path(os.path.realpath(path.parent))
-        return Path(os.path.realpath(path)) in inputs or (
-            is_searched_for and any(map(folder.is_relative_to, inputs))
-        )
-
-    return {path: name for path, name in reports.items() if not is_input(path)}
+    log_folder = Path(given.log_dir) if given.log_dir else None
+    if log_folder:
+        reports[log_folder / FILE_NAME] = "json"
+    is_merge = command == "report"
+    results = filter(None, others[1:] if is_merge else [given.failed_in])
+    return _Files(reports, log_folder, list(map(_real, results)), is_merge)
 
 
 def _save_failure(paths: dict[Path, str], stop: BaseException) -> None:
@@ -84,9 +110,12 @@ def _save_failure(paths: dict[Path, str], stop: BaseException) -> None:
     from gpuci import reports
     from gpuci.results.model import RunResult
 
-    result = RunResult.starting_now()
-    record_stop(result, stop)
     for path, name in paths.items():
+        try:  # one that was an input keeps its jobs
+            result, name = RunResult.model_validate_json(path.read_text("utf-8-sig")), "json"
+        except (OSError, ValueError):
+            result = RunResult.starting_now()
+        record_stop(result, stop)
         with suppress(GpuciError):  # the first error is the one to tell of
             save(reports.files(**{name: path})[path](result), path)
 
@@ -102,4 +131,4 @@ def record_stop(result: "RunResult", stop: BaseException) -> None:
         why = stop.format_message()
     else:
         why = f"gpuci stopped on {type(stop).__name__}. Its standard error says more."
-    result.errors = [why]
+    result.errors = list(dict.fromkeys([*(result.errors or ()), why]))

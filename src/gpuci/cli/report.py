@@ -37,9 +37,10 @@ def report(
     from gpuci.reports.merged import print_report
     from gpuci.results.loading import find_results, gather, load_result, recover_cases
     from gpuci.results.merging import merge
-    from gpuci.results.saving import save
+    from gpuci.results.saving import FILE_NAME, save
 
-    result = merge([load_result(path) for path in find_results(paths)], expect)
+    outputs = filter(None, (json, log_dir and log_dir / FILE_NAME))
+    result = merge([load_result(path) for path in find_results(paths, outputs)], expect)
     if result.trends:
         newest = str(result.commit)[:7]
         typer.echo(

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -12,19 +12,27 @@ from gpuci.errors import GpuciError
 from gpuci.results.junit import JunitReader
 from gpuci.results.model import Case, JobResult, RunResult
 from gpuci.results.saving import FILE_NAME as FILE_NAME
-from gpuci.results.saving import save
+from gpuci.results.saving import discard_junit_copies, save
 
 
-def find_results(paths: Sequence[Path]) -> list[Path]:
-    """A folder stands for each result.json in it, less any that a job left among its files."""
-    found = []
+def find_results(paths: Sequence[Path], outputs: Iterable[Path] = ()) -> list[Path]:
+    """A folder stands for each result.json in it, less any that a job left among its files.
+
+    What an earlier merge left at one of `outputs` is no leg, unless it is all that a path names.
+    """
+    found, own = [], set(map(os.path.realpath, outputs))
     for path in paths:
         if not path.is_dir():
             found.append(path)
             continue
         inside = sorted(_results_in(path))
+        earlier = [each for each in inside if os.path.realpath(each) in own]
+        for each in earlier if inside != [path / FILE_NAME] else ():
+            _refuse_to_replace_a_leg(each)
+            inside.remove(each)
         if not inside:
-            raise GpuciError(f"there is no {FILE_NAME} in {path}. Name the files themselves.")
+            but = ", but for this command's own" if earlier else ""
+            raise GpuciError(f"there is no {FILE_NAME} in {path}{but}. Name the files themselves.")
         found += inside
     return list({os.path.realpath(path): path for path in found}.values())
 
@@ -74,6 +82,7 @@ def recover_cases(job: JobResult) -> list[Case]:
 def gather(result: RunResult, folder: Path) -> None:
     """Saves it with copies of its jobs' logs and JUnit files, numbered anew."""
     folder.mkdir(parents=True, exist_ok=True)
+    discard_junit_copies(folder, kept={job.files for job in result.jobs})
     for number, job in enumerate(result.jobs, 1):
         if job.log and not Path(job.log).is_relative_to(folder.resolve()):
             log = folder.resolve() / f"{number}-{Path(job.log).name.partition('-')[2]}"
@@ -82,6 +91,13 @@ def gather(result: RunResult, folder: Path) -> None:
                 job.files = str(log.with_suffix(""))
                 shutil.copytree(reports, Path(job.files, "junit"), True, dirs_exist_ok=True)
     save(result.to_json(), folder / FILE_NAME)
+
+
+def _refuse_to_replace_a_leg(path: Path) -> None:
+    """The next merge would take it for its own output, and leave the leg out."""
+    result = load_result(path)
+    if result.jobs and not result.merged_from:
+        raise GpuciError(f"{path} is a leg's result. Give the merged result another path.")
 
 
 def _results_in(folder: Path) -> Iterator[Path]:

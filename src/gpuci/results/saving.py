@@ -1,12 +1,25 @@
 """Writes the result and the reports."""
 
 import os
+import re
+import shutil
+from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 
 from gpuci.errors import GpuciError
 
 FILE_NAME = "result.json"
+# How the JSON, JUnit, Markdown and HTML reports begin.
+_REPORT_START = re.compile(
+    r'\ufeff?\{\s*"format":\s*\d+,\s*"gpuci":'
+    r'|<\?xml[^>]*>\s*<testsuites name="gpuci"'
+    r"|### \S+ (PASSED|FAILED|INTERRUPTED): "
+    r'|\s*<!doctype html>.*href="data:,">\s*<title>(Passed|Failed|Interrupted): ',
+    re.DOTALL,
+)
+# A number, then a job's name and target, which are cut at 100 characters.
+_JOB_FOLDER = re.compile(r"\d+-([\w.-]*@[\w.@-]*|[\w.-]{100})")
 
 
 def is_stream(path: Path) -> bool:
@@ -14,14 +27,31 @@ def is_stream(path: Path) -> bool:
     return str(path) in ("/dev/stdout", "/dev/stderr") or path.is_char_device() or path.is_fifo()
 
 
+def is_report(path: Path) -> bool:
+    """Whether gpuci wrote it. A slip such as `--json kernel.cu` names a file of the user's."""
+    with suppress(OSError):
+        if path.is_file() and not is_stream(path):
+            with path.open(encoding="utf-8", errors="replace") as file:
+                return bool(_REPORT_START.match(file.read(2000)))
+    return False
+
+
 def discard(path: Path) -> None:
     """A link stays, as it does for `save`. A file that cannot be removed is emptied."""
     with suppress(OSError):
-        if path.is_file() and not is_stream(path):
-            try:
-                path.resolve().unlink()
-            except OSError:
-                path.write_bytes(b"")
+        try:
+            path.resolve().unlink()
+        except OSError:
+            path.write_bytes(b"")
+
+
+def discard_junit_copies(log_folder: Path, kept: Container[str | None] = ()) -> None:
+    """Those that earlier jobs left, which a CI service may collect by a glob."""
+    with suppress(OSError):
+        for log in Path(os.path.realpath(log_folder)).glob("*.log"):
+            files = log.with_suffix("")
+            if _JOB_FOLDER.fullmatch(files.name) and not (files.is_symlink() or str(files) in kept):
+                shutil.rmtree(files / "junit", ignore_errors=True)
 
 
 def save(text: str, path: Path) -> None:
