@@ -5,12 +5,20 @@ from collections.abc import Callable
 from xml.parsers import expat
 
 from gpuci import limits
-from gpuci.results.junit_dialects import Suite, could_not_start, number, stated_outcome
+from gpuci.results.junit_dialects import (
+    Suite,
+    could_not_start,
+    counted_failures,
+    number,
+    stated_outcome,
+)
 from gpuci.results.model import Case, Outcome
 
 _KEPT_CHARACTERS = 4000
 _SUITES = ("testsuite", "testsuites")
 _FAILURES = ("failure", "failed", "error", "internalerror", "rerunfailure", "rerunerror")
+# Only directly inside a test. Deeper, as among its properties, they may be settings.
+_SYNONYMS = {"timeout": "failure", "skip": "skipped"}
 _CATCH2_MAY_FAIL = "TEST_CASE tagged with !mayfail"
 _RANKS: dict[Outcome, int] = {"passed": 0, "skipped": 1, "failed": 2}
 # XML forbids control characters, but tools copy them from tests' output all the same.
@@ -50,6 +58,7 @@ class JunitReader:
         self._parser.EntityDeclHandler = self._refuse_entity
         self._held, self._is_empty = b"", True
         self._suites: list[Suite] = []
+        self._open_tags: list[str] = []
         # What speaks against the file even if each of its tests passed.
         self._claims_failure = False
         self._oddity: str | None = None
@@ -92,6 +101,10 @@ class JunitReader:
         raise ValueError("it declares entities")
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        tag = tag.rpartition(":")[2]
+        if self._open_tags[-1:] == ["testcase"]:
+            tag = _SYNONYMS.get(tag.lower(), tag)
+        self._open_tags.append(tag)
         if tag == "testcase" and not self._suites:  # a file of one test
             self._suites.append(Suite({}))
         if tag in _SUITES:
@@ -102,7 +115,7 @@ class JunitReader:
             self._end_case()  # if this one is inside it
             self._case, self._texts = attributes, {}
             self._outcome, self._message = stated_outcome(attributes)
-            self._claims_failure |= any(number(attributes, key) for key in ("failures", "errors"))
+            self._claims_failure |= counted_failures(attributes) > 0
         elif self._case is None:
             self._claims_failure |= tag.lower() in _FAILURES
             self._claims_failure |= stated_outcome(attributes)[0] == "failed"
@@ -129,8 +142,8 @@ class JunitReader:
             text = self._texts.get(self._into, "") + text
             self._texts[self._into] = text[-4 * _KEPT_CHARACTERS :]
 
-    def _end(self, tag: str) -> None:
-        self._into = ""
+    def _end(self, _: str) -> None:
+        tag, self._into = self._open_tags.pop(), ""
         if tag == "testcase":
             self._end_case()
         elif tag in _SUITES:

@@ -48,6 +48,11 @@ def number(attributes: Attributes, key: str, unreadable: float = 0) -> float:
     return value if isfinite(value) and value >= 0 else unreadable
 
 
+def counted_failures(attributes: Attributes, unreadable: float = 0) -> float:
+    failed = number(attributes, "failed") or attributes.get("failed", "").lower() == "true"
+    return max(failed, sum(number(attributes, key, unreadable) for key in ("failures", "errors")))
+
+
 @dataclass
 class Suite:
     """A <testsuite> or <testsuites>, and a tally of all that is in it."""
@@ -74,7 +79,7 @@ class Suite:
 
     @property
     def claims_failure(self) -> bool:
-        counted = sum(number(self.header, key, unreadable=1) for key in ("failures", "errors"))
+        counted = counted_failures(self.header, unreadable=1)
         return counted > self.flakes or stated_outcome(self.header)[0] == "failed"
 
     def add(self, inner: "Suite") -> None:
@@ -84,14 +89,19 @@ class Suite:
         self.holds_overcounter |= inner.overcounts
 
     def discrepancy(self) -> str | None:
-        """Tests may be left out of the file only if they are counted as skipped."""
+        """Tests may be left out of the file only if they are counted as skipped or disabled."""
         if self.header.keys() == {"tests", "name"} and self.header["name"] == "AllTests":
             return "is a list from --gtest_list_tests, in which no test ran"
         if self.overcounts:
             return None
-        tests, skipped = number(self.header, "tests"), number(self.header, "skipped")
+        # Cavy always writes `undefined`.
+        stated = self.header.get("tests", "").replace(",", "").replace("undefined", "")
+        tests, skipped = number({"tests": stated}, "tests", -1), number(self.header, "skipped")
+        if tests < 0:
+            return "has a count of tests that is not a number"
         absent, unmarked = max(tests - self.cases, 0), max(skipped - self.not_passed, 0)
-        if absent > unmarked + self.flakes:
+        excused = max(skipped + number(self.header, "disabled") - self.not_passed, 0)
+        if absent > excused + self.flakes:
             return f"counts {tests:,.0f} tests in a suite that holds {self.cases:,}"
         if unmarked > absent:
             return f"counts {skipped:,.0f} skipped in a suite that marks {self.not_passed:,}"
