@@ -133,9 +133,9 @@ def test_shards_must_agree_on_items_and_typed_values(project, option, first, sec
 
 def test_a_shard_with_nothing_to_run_may_come_or_not(project):
     project.suites({"run": "true"}, {"run": "true", "gpus": 1})
-    legs = json.loads(project.run("plan", "--matrix", "shard=3").stdout)["include"]
+    legs = json.loads(project.run("plan", "--matrix", "shard=3", "-t", "cpu").stdout)["include"]
     assert [each["shard"] for each in legs] == ["1/3"]
-    codes = [project.run("run", f"--shard={n}/3", f"--log-dir=legs/{n}").code for n in (1, 2, 3)]
-    assert codes == [0, 1, 1]
+    runs = [project.run("run", "-tcpu", f"--shard={n}/3", f"--log-dir=legs/{n}") for n in (1, 2, 3)]
+    assert [each.code for each in runs] == [0, 1, 1]
     reports = (["legs"], ["legs/1"], ["legs/2", "legs/3"])
     assert [project.run("report", *paths).code for paths in reports] == [0, 0, 1]
