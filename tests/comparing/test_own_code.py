@@ -64,13 +64,17 @@ def test_a_copy_that_was_installed_beforehand(project, site):
     assert "a copy of the head's src/pkg.py" in error_of(project.run_suites("--base=main"))
 
 
-def test_an_extension_that_pip_built_from_the_checkout(project, site):
-    ten_times_slower(project, timed(LOAD % "$SITE/_t.so"))
+@pytest.mark.parametrize(("run", "file"), [(LOAD % "$SITE/_t.so", "_t.so"), (IMPORT, "pkg.py")])
+def test_what_pip_installed_from_the_checkout_at_any_time(project, site, run, file):
+    ten_times_slower(project, timed(run))
     build_library(project, site / "_t.so")
+    (site / "pkg.py").write_text("T = 5")
     (record := site / "pkg-1.dist-info").mkdir()
-    (record / "RECORD").write_text("_t.so,sha256=abc,1\n")
+    (record / "RECORD").write_text("_t.so,sha256=abc,1\npkg.py,,\n")
     (record / "direct_url.json").write_text(f'{{"url": "{project.path.as_uri()}"}}')
-    assert "_t.so, which was installed from the head" in error_of(project.run_suites("--base=main"))
+    assert f"{file}, which was installed from the head" in error_of(
+        project.run_suites("--base=main")
+    )
 
 
 def test_a_library_that_the_head_built(project, site):
@@ -98,7 +102,10 @@ def test_what_is_harmless_is_no_error(project, site):
     """Others read the head's files meanwhile, and the base shares data, a cache and a package."""
     reader = {"run": 'until [ -s "$TRACE" ]; do cat src/pkg.py; sleep 0.01; done'}
     setup = "[ -e $SITE/dep.py ] || echo > $SITE/dep.py; echo $GPUCI_SIDE > $HOME/last-build.log"
-    shares = f"cat {project.path}/data/in {project.path}/.gitignore; python -c 'import dep'"
+    setup += "; echo weights > $HOME/downloaded"
+    shares = (
+        f"cat ~/downloaded {project.path}/data/in {project.path}/.gitignore; python -c 'import dep'"
+    )
     tells = '[ $GPUCI_SIDE = head ] || echo >> "$TRACE"'
     suite = timed(f"{shares}; {IMPORT}; {tells}", setup=setup, env={"PYTHONPATH": "src"})
     GpuHost(project, 2)
@@ -137,13 +144,54 @@ def test_the_base_can_ask_git_for_its_version(project):
     [
         (timed("T=$(cat data/in)"), "data/in"),
         (timed("T=1", setup="test -d data"), "data"),
-        (timed("T=$(cat src/*.so)"), "src/in.so"),
+        (timed("T=$(cat data/in)", setup="mkdir -p data/out"), "all that git does not hold"),
+        (timed("T=$(cat ../beside)"), "all that git does not hold"),
     ],
 )
-def test_a_base_that_lacks_what_git_ignores(project, keys, lacking):
+def test_a_base_that_lacks_what_git_does_not_hold(project, keys, lacking):
     ten_times_slower(project, keys)
-    project.write({"data/in": "1", "src/in.so": "1"})
-    assert f"its copy lacks {lacking}, which git" in error_of(project.run_suites("--base=main"))
+    project.write({"data/in": "1", "../beside": "1"})
+    message = error_of(project.run_suites("--base=main"))
+    assert "nor can the head in such a copy" in message
+    assert f"A copy lacks {lacking}" in message
+    assert project.leftovers() == []
+
+
+def test_a_broken_base_is_to_blame_although_it_looks_for_ignored_files(project):
+    ten_times_slower(project, timed("cat data/optional || true; grep -q 10 t.c; T=1"))
+    project.write({"data/optional": ""})
+    outcome = project.run_suites("--base=main")
+    assert (outcome.code, outcome.job["base"]["state"]) == (0, "broken")
+
+
+def test_a_base_that_does_without_an_ignored_library(project, site):
+    ten_times_slower(project, timed(f"{LOAD % './t.so'} || T=100"))
+    build_library(project, project.path / "t.so")
+    assert "the base's copy lacks t.so" in error_of(project.run_suites("--base=main"))
+
+
+@pytest.mark.parametrize("build", ["true", "[ $HOME/t.so -nt t.c ]", "[ $GPUCI_SIDE = head ]"])
+def test_a_library_outside_the_checkout_that_only_one_side_builds(project, site, build):
+    run = f"{build} || gcc -shared -fPIC t.c -o $HOME/t.so; {LOAD % '$HOME/t.so'}"
+    ten_times_slower(project, timed(run))
+    if "-nt" not in build:
+        build_library(project, project.base / "t.so")
+    assert f"{project.base}/t.so" in error_of(project.run_suites("--base=main"))
+
+
+def test_a_library_that_each_run_builds_again_is_its_own(project, site):
+    run = f"gcc -shared -fPIC t.c -o $HOME/t.so; {LOAD % '$HOME/t.so'}"
+    ten_times_slower(project, timed(run))
+    assert verdicts(project.run_suites("--base=main").job) == {"t": "slower"}
+
+
+def test_a_project_deep_in_its_repository_with_an_environment_that_is_not_ignored(project):
+    suite = {"name": "s0", **timed("T=$(cat time)", setup="source .venv/bin/activate")}
+    project.write({"a/b/gpuci.yml": {"suites": suite}, "a/b/time": "1"})
+    project.commit()
+    project.write({"a/b/time": "10", "a/b/.venv/bin/activate": ""})
+    outcome = project.run_suites("--base=main", cwd=project.path / "a/b")
+    assert (verdicts(outcome.job), project.leftovers()) == ({"t": "slower"}, [])
 
 
 def test_a_base_that_cannot_be_watched_is_never_called_the_same(project):
@@ -151,12 +199,11 @@ def test_a_base_that_cannot_be_watched_is_never_called_the_same(project):
     unwatched = "grep -q 'NoNewPrivs:.0' /proc/self/status"
     if subprocess.run(unwatched, shell=True).returncode:
         pytest.skip("nothing can gain privileges here")
-    ten_times_slower(project, timed(f"{unwatched}; T=1"))
-    (benchmark,) = project.run_suites("--base=main").job["benchmarks"]
-    assert (benchmark["verdict"], "could not watch" in benchmark["reason"]) == (
-        "inconclusive",
-        True,
-    )
+    ten_times_slower(project, timed(f"{unwatched}; T=1"), timed("T=1", setup=unwatched))
+    outcome = project.run_suites("--base=main")
+    assert "Take any sudo out of `run`" in error_of(outcome)
+    (each,) = outcome.jobs["s1"]["benchmarks"]
+    assert (each["verdict"], "could not watch" in each["reason"]) == ("inconclusive", True)
 
 
 def test_a_kernel_files_base_gets_its_own_headers_and_never_the_heads_libraries(project, gpu):

@@ -178,18 +178,13 @@ def test_a_slowdown_outlasts_max_time(project):
     assert (outcome.code, verdicts(outcome.job)) == (0, {"t": "inconclusive"})
 
 
-@pytest.mark.parametrize(
-    ("trouble", "status", "flags"),
-    [("sleep 600", "cancelled", ["--deadline=15"]), ("exit 1", "error", [])],
-)
-def test_rounds_that_are_cut_short_do_not_pass_what_looks_slower(project, trouble, status, flags):
-    once = '[ $GPUCI_SIDE = head ] || mkdir "$TMPDIR/ran" || ' + trouble
-    project.suites(timed(f"{once}; T=$(cat time)"))
+def test_a_base_that_fails_in_a_round_does_not_pass_what_looks_slower(project):
+    project.suites(timed('[ $GPUCI_SIDE = head ] || mkdir "$TMPDIR/ran"; T=$(cat time)'))
     project.write({"time": "1", ".gitignore": "m.json"})
     project.commit()
     project.write({"time": "10"})
-    job = project.run_suites("--base=main", *flags).job
-    assert (job["status"], job["message"][:15]) == (status, "t looks slower,")
+    job = project.run_suites("--base=main").job
+    assert (job["status"], job["message"][:15]) == ("error", "t looks slower,")
 
 
 def test_what_was_not_compared_is_counted_and_can_be_forbidden(project):

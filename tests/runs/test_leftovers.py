@@ -77,7 +77,7 @@ def test_when_all_of_gpuci_is_killed_the_next_command_finishes(project, running,
     client, worker, daemon, child = running
     kill_at_once(client.pid, *worker.values())
     wait_until(lambda: not any(map(is_alive, [child, *worker.values()])))
-    assert "but for 1 of its processes" in " ".join(project.run("gc").stdout.split())
+    assert "1 of its processes outlived it" in " ".join(project.run("gc").stdout.split())
     assert is_alive(daemon)
     assert project.run(*command).code == 0
     assert not is_alive(daemon)

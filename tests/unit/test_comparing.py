@@ -1,19 +1,25 @@
 """The statistics, the rules and the formats of a comparison."""
 
+import asyncio
 import json
 import random
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from scipy.stats import mannwhitneyu
 
 from gpuci.compare.contest import Contest
 from gpuci.compare.shift import Shift
-from gpuci.config.load import load_project, parse_project
+from gpuci.config.load import Project, load_project, parse_project
+from gpuci.config.models import Config
 from gpuci.config.regression import Regression
+from gpuci.engine.rounds import run_rounds
+from gpuci.engine.verdict import JobEnded, verdict_of
 from gpuci.errors import GpuciError
 from gpuci.project.base import base_tree
 from gpuci.results.metrics import Unreadable, read_metrics
-from gpuci.results.model import Benchmark
+from gpuci.results.model import PAST_DEADLINE, Benchmark, JobResult, Status
 
 TRITONBENCH = """\
 (M, N);hw_roofline;aten-latency;aten-tflops;fused-v2-latency;fused-v2-speedup;fused-v2-tflops
@@ -102,6 +108,21 @@ def test_a_slowdown_is_suspected_before_the_rounds_can_show_it(rounds):
     for _ in range(rounds):
         running.add(base, head)
     assert running.suspects == ["slow"]
+
+
+@pytest.mark.parametrize(("ms", "status"), [(10, "cancelled"), (1, None)])
+def test_the_deadline_ends_the_rounds_and_passes_nothing_that_looks_slower(ms, status):
+    async def too_late(reservation):
+        raise JobEnded(Status.CANCELLED, PAST_DEADLINE)
+
+    base, head = ([Benchmark(name="t", method="reported", median_ms=each)] for each in (1, ms))
+    result = JobResult(id="run:s@cpu", name="s", target="cpu", benchmarks=head)
+    machine = SimpleNamespace(project=Project(Config(), Path()), comparing_on_cpu=asyncio.Lock())
+    sides = {"first_of_base": base, "base": too_late, "head": too_late}
+    verdict = asyncio.run(
+        verdict_of(run_rounds(machine, None, result, str, gpus=0, **sides), print)
+    )
+    assert (verdict and verdict.status, head[0].verdict) == (status, "inconclusive")
 
 
 def test_too_few_rounds_to_confirm_many_slowdowns_do_not_excuse_them():

@@ -1,7 +1,7 @@
 """Whether two sides ran their own code, judged by the files that their processes used."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Protocol
@@ -14,15 +14,24 @@ class Footprint(BaseModel):
 
     read: list[str] = Field(default_factory=list)
     written: list[str] = Field(default_factory=list)
+    # Of what it wrote: what holds just what it did before, and the programs and libraries.
+    rewritten: set[str] = Field(default_factory=set)
+    built: set[str] = Field(default_factory=set)
+    # The names of changed files that it opened, in any folder.
+    opened: set[str] = Field(default_factory=set)
+    # For each recent program or library that it read, the names of its sources.
+    made_from: dict[str, set[str]] = Field(default_factory=dict)
     # What it looked for in its own folders, and never had.
     missing: list[str] = Field(default_factory=list)
     # What it read in the other side's folders that is a program, a library or a source.
     code: set[str] = Field(default_factory=set)
     # Of what it read that has the name of a changed file.
     digests: dict[str, str] = Field(default_factory=dict)
-    # For a Python package's library, the path that the package was installed from.
+    # For a Python package's module, the path that the package was installed from.
     installed_from: dict[str, str] = Field(default_factory=dict)
     is_whole: bool = False
+    # It failed while it was watched, and then passed.
+    is_upset: bool = False
 
 
 class Difference(Protocol):
@@ -35,7 +44,13 @@ class Difference(Protocol):
     def differs(self, name: str) -> bool:
         """Whether git holds something else there in the base, or nothing."""
 
-    def is_ignored(self, name: str) -> bool: ...
+    @property
+    def changed_sources(self) -> set[str]: ...
+
+    @property
+    def source_names(self) -> set[str]: ...
+
+    def base_lacks(self, name: str) -> bool: ...
 
     def is_in_environment(self, name: str) -> bool: ...
 
@@ -60,7 +75,13 @@ class Evidence:
     """What some of the base's commands were seen to do."""
 
     heads_code: list[str] = field(default_factory=list)
+    # What they put where the head might find it, and the programs that a timed run built there.
     installed: set[str] = field(default_factory=set)
+    built: set[str] = field(default_factory=set)
+    # Programs from elsewhere that have the project's sources, and whether they read a changed one.
+    prebuilt: list[str] = field(default_factory=list)
+    has_compiled: bool = False
+    is_upset: bool = False
     # What they looked for in vain, and the checkout has.
     withheld: list[str] = field(default_factory=list)
     is_whole: bool = True
@@ -68,11 +89,30 @@ class Evidence:
     def add(self, other: "Evidence") -> None:
         self.heads_code += other.heads_code
         self.installed |= other.installed
+        self.built |= other.built
+        self.prebuilt += other.prebuilt
+        self.has_compiled |= other.has_compiled
+        self.is_upset |= other.is_upset
         self.withheld += other.withheld
         self.is_whole &= other.is_whole
 
 
-def heads_code(base: Footprint, head: Head) -> Iterator[str]:
+def weigh(base: Footprint, head: Head, is_timed: bool) -> Evidence:
+    changed = {os.path.basename(name) for name in head.difference.changed_sources}
+    written = {path for path in base.written if "/__pycache__/" not in path} - base.rewritten
+    return Evidence(
+        heads_code=list(_heads_code(base, head)),
+        # A timed run writes logs and caches too.
+        installed=set(filter(_is_python_package, written)) if is_timed else written,
+        built=written & base.built,
+        prebuilt=[p for p, names in base.made_from.items() if names & head.difference.source_names],
+        has_compiled=bool(changed & base.opened),
+        is_upset=base.is_upset and is_timed,
+        is_whole=base.is_whole,
+    )
+
+
+def _heads_code(base: Footprint, head: Head) -> Iterator[str]:
     """What the base read that only the head should have, each with the reason."""
     edited, difference = head.difference.edited, head.difference
     sources = {(os.path.basename(name), digest): name for name, digest in edited.items()}
@@ -80,24 +120,19 @@ def heads_code(base: Footprint, head: Head) -> Iterator[str]:
         name = head.name_of(path)
         origin = head.name_of(base.installed_from.get(path, ""))
         if name and not difference.is_in_environment(name):
-            if difference.differs(name) or (path in base.code and difference.is_ignored(name)):
+            if difference.differs(name) or (path in base.code and difference.base_lacks(name)):
                 yield f"the head's {name}"
         elif path in base.code and not name:
             yield f"{path}, which the head installed"
         elif source := sources.get((os.path.basename(path), base.digests.get(path, ""))):
             yield f"{path}, a copy of the head's {source}"
-        elif origin and (difference.differs(origin) or difference.is_ignored(origin)):
+        elif origin and (difference.differs(origin) or difference.base_lacks(origin)):
             yield f"{path}, which was installed from the head"
 
 
-def installed(base: Footprint, is_preparing: bool) -> set[str]:
-    """What the base put where the head might find it. A timed run writes logs and caches too."""
-    written = (path for path in base.written if "/__pycache__/" not in path)
-    return {path for path in written if is_preparing or _is_python_package(path)}
-
-
-def bases_code(head: Footprint, by_base: Collection[str]) -> Iterator[str]:
-    """What the head read that only the base should have."""
+def bases_code(head: Footprint, base: Evidence) -> Iterator[str]:
+    """What the head read that only the base should have. What it builds again is its own."""
+    by_base = base.installed | base.built.difference(head.written)
     for path in head.read:
         if path in head.code or any(str(each) in by_base for each in _upwards(path)):
             yield path

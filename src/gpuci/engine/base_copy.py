@@ -10,6 +10,7 @@ from pathlib import Path
 from gpuci import credentials
 from gpuci.engine.machine import Machine, entries_of, project_in_copy, side_folders
 from gpuci.engine.manifest import make_manifest
+from gpuci.engine.options import Comparing
 from gpuci.engine.upload import upload
 from gpuci.engine.witness import Witness
 from gpuci.errors import TargetError
@@ -20,7 +21,8 @@ from gpuci.project.environments import layered
 from gpuci.worker.wire import Message
 
 
-async def add_base(machine: Machine, base: BaseTree, jobs: Sequence[Job]) -> None:
+async def add_base(machine: Machine, comparing: Comparing, jobs: Sequence[Job]) -> None:
+    base = comparing.base
     twins = [job.twin or job for job in jobs if job.twin or job.is_base]
     if not twins:
         return
@@ -36,7 +38,8 @@ async def add_base(machine: Machine, base: BaseTree, jobs: Sequence[Job]) -> Non
         machine.base = str(error)
         return
     sent = await upload(machine.remote, (project.folder / name for name in manifest.to_send))
-    inner = project_in_copy(project, manifest, twins)
+    # Here it is at its whole path, since the top of the repository must lie within.
+    inner = base.head.folder if is_here else project_in_copy(project, manifest, twins)
     root = str(project.folder) if stays else os.path.normpath(f"{machine.folder}/base/{inner}")
     entries, mounts = entries_of(project, manifest, root, sent, has_suites), []
     if stays and any(job.container for job in twins):
@@ -53,7 +56,7 @@ async def add_base(machine: Machine, base: BaseTree, jobs: Sequence[Job]) -> Non
         manifest=manifest,
         root=root,
         files_placed=placed,
-        side="base",
+        side=comparing.side,
         env=_relocated_variables(base, root) if is_here else {},
         mounts=mounts,
         witness=Witness(base, machine, root),

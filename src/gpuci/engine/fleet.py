@@ -156,7 +156,7 @@ class Fleet:
             if comparing := self._options.comparing:
                 from gpuci.engine.base_copy import add_base
 
-                await add_base(machine, comparing.base, self._jobs)
+                await add_base(machine, comparing, self._jobs)
             share.vouch = vouch if self._leased else None
             if self._stop_at:
                 machine.remote.deadline(self._stop_at - time.monotonic())

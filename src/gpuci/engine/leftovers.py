@@ -21,5 +21,5 @@ async def sweep_folders(target: Target, removes: bool) -> list[Leftover]:
 
 
 def _cause(run: AbandonedRun) -> str:
-    but = f", but for {run.processes} of its processes" if run.processes else ""
-    return f"its run was killed{but}"
+    outlived = f", and {run.processes} of its processes outlived it" if run.processes else ""
+    return f"its run was killed{outlived}"

@@ -17,6 +17,8 @@ class Comparing:
     # Whether identical code is timed all the same.
     is_forced: bool
     removed: Sequence[str]
+    # Whose files `base` has.
+    side: str = "base"
 
 
 @dataclass(frozen=True)

@@ -100,6 +100,8 @@ class WatchSpec:
     others: Sequence[str]
     # It hashes what it reads that has one of these names.
     names: Sequence[str] = ()
+    # It finds the sources of the programs that it reads, if they were built after this time.
+    since: float | None = None
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ class JobRunner:
         script = Script(stage, job, self._log, "", f"# {job.name}\n{job.script}")
         with stage.machine.pool.in_use() if need else nullcontext():
             step = replace(step, gpus=need, within=reservation, suite=spec, watch=watch)
-            ending = await script.run(step, lambda _: False)
+            ending = await script.run(step, lambda _: False, is_timed=True)
         stage.machine.remote.remove(spec.folder)
         verdict = judge_suite(ending, script.returns, job.timeout)
         if verdict.status.is_failure:

@@ -133,7 +133,9 @@ class Script(Listener):
         self.returns = Returns(log.path.with_suffix(""), stage.secrets, is_needed)
         self.step_id = -1
 
-    async def run(self, step: Step, wants_hold: Callable[[Ending], bool]) -> Ending:
+    async def run(
+        self, step: Step, wants_hold: Callable[[Ending], bool], is_timed: bool = False
+    ) -> Ending:
         self._step, self._wants_hold = step, wants_hold
         assert step.suite
         reply = self._stage.machine.remote.run(
@@ -150,7 +152,7 @@ class Script(Listener):
             await self._stage.machine.files_placed
         # A container cannot be watched. It starts afresh, and has the base in the head's place.
         if self._job.is_base and step.watch and not step.container:
-            evidence = self._stage.witness.examine(self, is_preparing=bool(self._doing))
+            evidence = self._stage.witness.examine(self, is_timed)
             self._stage.board.evidence[self._job.group].add(evidence)
         return ending.model_copy(update={"reason": self._stage.secrets.mask(ending.reason)})
 

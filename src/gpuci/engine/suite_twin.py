@@ -2,23 +2,36 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from gpuci.compare.footprints import Evidence, Footprint, bases_code
+from gpuci.engine.control import run_control
 from gpuci.engine.logs import JobLog
 from gpuci.engine.rounds import BaseFailed, of_base, record_base, run_rounds
 from gpuci.engine.steps import WatchSpec
 from gpuci.engine.suite_job import JobRunner
 from gpuci.engine.suite_steps import Leg, Stage
 from gpuci.engine.verdict import JobEnded, Verdict
-from gpuci.engine.witness import OWN_PLACE, footprint_of, refuse_heads_code, refuse_to_blame_base
+from gpuci.engine.witness import (
+    OWN_PLACE,
+    footprint_of,
+    lacking,
+    refuse_heads_code,
+    refuse_prebuilt,
+    refuse_to_blame_base,
+)
 from gpuci.plan.suites import SuiteJob
 from gpuci.results.model import BaseSide, Benchmark, Change, Status
 
 # A base that takes this long, and ten times the head's time, is taken to hang.
 _LEAST_PATIENCE_SECONDS = 300
 _UNWATCHED = (
-    "gpuci could not watch whether the base ran its own code. That takes Linux 5.5, and a base "
-    "that passes at its first try, with no sudo"
+    "gpuci could not watch whether the base ran its own code. That takes Linux 5.5, and a `setup` "
+    "with no sudo"
+)
+_UPSET = (
+    "the base failed while gpuci watched which files it opens, and passed when it did not. Take "
+    "any sudo out of `run`. If the base is only flaky, run again"
 )
 
 
@@ -41,6 +54,7 @@ class Comparison:
         self._head = _Side(JobRunner(stage, job, leg, self._log), job)
         self._witness = stage.of_base().witness
         self._head_footprint: Footprint | None = None
+        self._base_has_run = False
 
     async def run(self, leg: Leg | Verdict, setup_log: JobLog | None, notes: Sequence[str]) -> None:
         """Of the base: its `leg` is a verdict if it could not be made ready."""
@@ -52,14 +66,8 @@ class Comparison:
             await self._compare(leg)
             self._result.base = side
         except BaseFailed as failure:
-            evidence = await self._require_own_code()
-            refuse_to_blame_base(failure, evidence.withheld)
-            if self._witness.all_withheld():
-                head = await self._watch_head()
-                refuse_to_blame_base(failure, self._witness.withheld_and_read(head))
-            if notes:  # on what its needs could not bring
-                message = "; ".join([f"the base could not run: {failure}", *notes])
-                raise JobEnded(Status.ERROR, message) from None
+            if not self._base_has_run:
+                await self._require_own_fault(failure, notes)
             side.state, side.message = "broken", str(failure)
             record_base(self._result, side)
 
@@ -69,7 +77,14 @@ class Comparison:
         twin = replace(self._twin, timeout=min(self._twin.timeout, patience))
         base = _Side(JobRunner(stage.of_base(), twin, leg, self._log), twin)
         first = await base.measure(None, self._witness.on_base)
+        self._base_has_run = True
         evidence = await self._require_own_code()
+        if evidence.is_upset:
+            raise JobEnded(Status.ERROR, _UPSET)
+        refuse_prebuilt(evidence)
+        may_lack = stage.machine.transport.shares_files and self._witness.all_withheld()
+        if may_lack and (code := self._witness.withheld_code(await self._watch_head())):
+            raise JobEnded(Status.ERROR, f"unlike the head, the base's copy {lacking(code)}")
         await run_rounds(
             stage.machine,
             self._job,
@@ -85,15 +100,48 @@ class Comparison:
                 benchmark.verdict, benchmark.reason = Change.INCONCLUSIVE, _UNWATCHED
 
     async def _require_own_code(self) -> Evidence:
-        known, evidence = self._stage.board.evidence, Evidence()
-        for group in {self._twin.group, *(each.group for each in await self._all_needed())}:
-            evidence.add(known[group])
-        if by_base := set[str]().union(*(each.installed for each in known.values())):
-            for path in bases_code(await self._watch_head(), by_base):
-                message = f"both sides install to one place: the head read the base's {path}"
-                raise SharedInstall(Status.ERROR, f"{message}. {OWN_PLACE}")
-        refuse_heads_code(evidence)
-        return evidence
+        known, own, everything = self._stage.board.evidence, Evidence(), Evidence()
+        groups = {each.group for each in (self._twin, *await self._all_needed(self._twin))}
+        for group in groups:
+            own.add(known[group])
+        for each in known.values():
+            everything.add(each)
+        await self._refuse_shared_install(everything)
+        refuse_heads_code(own)
+        return own
+
+    async def _refuse_shared_install(self, base: Evidence) -> None:
+        for path in (
+            bases_code(await self._watch_head(), base) if base.installed | base.built else ()
+        ):
+            stays = (
+                ""
+                if self._job.suite.setup and not self._job.needs
+                else ", which may still be there"
+            )
+            message = f"both sides install to one place: the head read the base's {path}{stays}"
+            raise SharedInstall(Status.ERROR, f"{message}. {OWN_PLACE}")
+
+    async def _require_own_fault(self, failure: BaseFailed, notes: Sequence[str]) -> None:
+        """`notes` are on what its needs could not bring."""
+        await self._require_own_code()
+        if notes:
+            raise JobEnded(Status.ERROR, "; ".join([f"the base could not run: {failure}", *notes]))
+        machine, jobs = self._stage.machine, [*(await self._all_needed(self._job))[::-1], self._job]
+        if any(job.target.provider != "local" for job in jobs):
+            # To run these again would take another machine. One that was sent files had a copy too.
+            return refuse_to_blame_base(failure, self._witness.all_withheld())
+        running = partial(run_control, machine.project, jobs, self._log.path.with_suffix(""))
+        failed, evidence = await machine.shared.result(("control", self._job.leg), running)
+        self._head_footprint = None
+        await self._refuse_shared_install(evidence)
+        if failed:
+            raise JobEnded(
+                Status.ERROR,
+                f"the base could not run ({failure}), and nor can the head in such a copy (see "
+                f"{failed.log}). A copy {lacking(evidence.withheld)}",
+            )
+        return None
 
     async def _watch_head(self) -> Footprint:
         """In a run of its own, since watching could upset one that counts."""
@@ -103,18 +151,19 @@ class Comparison:
         return self._head_footprint or Footprint()
 
     async def _why_unready(self, verdict: Verdict) -> Exception:
-        needed = [self._stage.board[each] for each in await self._all_needed()]
+        needed = [self._stage.board[each] for each in await self._all_needed(self._twin)]
         # What is cancelled says only that something else went wrong.
         causes = {each.status for each in needed if each.status.is_failure} | {verdict.status}
         if causes & {Status.ERROR, Status.TIMEOUT}:
             return JobEnded(Status.ERROR, f"the base could not be made ready: {verdict.message}")
         return BaseFailed(verdict.message) if Status.FAIL in causes else of_base(verdict)
 
-    async def _all_needed(self) -> list[SuiteJob]:
-        needs, jobs = list(self._twin.needs), list[SuiteJob]()
+    async def _all_needed(self, job: SuiteJob) -> list[SuiteJob]:
+        """The nearest first."""
+        needs, jobs = list(job.needs), list[SuiteJob]()
         for need in needs:
             jobs += (found := await self._stage.board.wait_for(*need))
-            needs += {other for job in found for other in job.needs}.difference(needs)
+            needs += {other for each in found for other in each.needs}.difference(needs)
         return jobs
 
 

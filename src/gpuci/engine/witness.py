@@ -15,6 +15,7 @@ from gpuci.engine.verdict import JobEnded
 from gpuci.project import commits
 from gpuci.project.base import BaseTree
 from gpuci.results.model import Status
+from gpuci.worker.footprint import is_code
 
 OWN_PLACE = (
     "Have `setup` install the project into $GPUCI_PREFIX, or into a virtual environment in the "
@@ -32,31 +33,31 @@ class Witness:
         self._head = Head({head.root: self._folder, str(base.top): "."}, base.difference)
         heads = [*self._head.folders, *side_folders(head.folder, "head")]
         bases = [f"{head.folder}/base", *side_folders(head.folder, "base")]
-        names = sorted({os.path.basename(name) for name in base.difference.edited})
-        self.on_base = WatchSpec(own=[head.folder, str(base.own_top)], others=heads, names=names)
+        sources = base.difference.changed_sources
+        self.on_base = WatchSpec(
+            own=[head.folder, str(base.own_top)],
+            others=heads,
+            names=sorted(set(map(os.path.basename, (*base.difference.edited, *sources)))),
+            since=base.committed if sources else None,
+        )
         self.on_head = WatchSpec(own=[head.folder], others=bases)
 
-    def examine(self, base: Listener, is_preparing: bool) -> Evidence:
+    def examine(self, base: Listener, is_timed: bool) -> Evidence:
         seen = footprint_of(base)
         sought = (os.path.join(self._folder, os.path.relpath(p, self._root)) for p in seen.missing)
-        return Evidence(
-            heads_code=list(footprints.heads_code(seen, self._head)),
-            installed=footprints.installed(seen, is_preparing),
-            withheld=self._withheld(map(os.path.normpath, sought)),
-            is_whole=seen.is_whole,
-        )
+        evidence = footprints.weigh(seen, self._head, is_timed)
+        evidence.withheld = self._withheld(map(os.path.normpath, sought))
+        return evidence
 
     def all_withheld(self) -> list[str]:
         """What the head has on this machine, and the base's copy lacks."""
-        return (
-            self._withheld(self._base.difference.ignored) if self._is_here else self._base.left_out
-        )
+        ignored = self._base.difference.ignored
+        return self._withheld(ignored) if self._is_here else self._base.left_out
 
-    def withheld_and_read(self, head: Footprint) -> list[str]:
-        """If what the head read is not known, it may have been any of that."""
-        if not (head.is_whole and self._is_here):
-            return self.all_withheld()
-        return self._withheld(filter(None, map(self._head.name_of, head.read)))
+    def withheld_code(self, head: Footprint) -> list[str]:
+        """Without it, a base may take a slower path or skip a benchmark, and still pass."""
+        read = self._withheld(filter(None, map(self._head.name_of, head.read)))
+        return [name for name in read if is_code(self._base.top / name)]
 
     def withheld_from_build(self, files: Iterable[str], output: str) -> list[str]:
         """Of the files that it is known to read, and those that its compiler did not find."""
@@ -84,14 +85,28 @@ def refuse_heads_code(evidence: Evidence) -> None:
         raise JobEnded(Status.ERROR, f"{message}. {OWN_PLACE}")
 
 
-def refuse_to_blame_base(failure: Exception, withheld: Sequence[str]) -> None:
-    if withheld:
+def refuse_prebuilt(evidence: Evidence) -> None:
+    if evidence.prebuilt and not evidence.has_compiled:
         raise JobEnded(
             Status.ERROR,
-            f"the base could not run ({failure}), and its copy lacks {_first_of(withheld)}, which "
-            "git ignores. Have the base build that itself, as in `setup`. If it is data, list it "
-            "in `include`, or give its absolute path in `env`",
+            f"the base compiled none of the changed sources, and ran {_first_of(evidence.prebuilt)}"
+            f", which was built from the project. Both sides may run the same code. {OWN_PLACE}",
         )
+
+
+def lacking(withheld: Sequence[str]) -> str:
+    """How a copy of the project differs from the checkout, and the fix."""
+    what = f"{_first_of(withheld)}, which git ignores" if withheld else "all that git does not hold"
+    return (
+        f"lacks {what}. Make that a part of the build, as in `setup`. If it is data, list it in "
+        "`include`, or give its absolute path in `env`"
+    )
+
+
+def refuse_to_blame_base(failure: Exception, withheld: Sequence[str]) -> None:
+    if withheld:
+        message = f"the base could not run ({failure}), and its copy {lacking(withheld)}"
+        raise JobEnded(Status.ERROR, message)
 
 
 def _first_of(names: Sequence[str]) -> str:

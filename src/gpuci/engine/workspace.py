@@ -64,7 +64,7 @@ class Queued(Listener):
                 await placing
         evidence, witness = self._space.evidence, self._space.machine.witness
         if evidence and witness and self._step.watch:
-            evidence.add(witness.examine(self, is_preparing=False))
+            evidence.add(witness.examine(self, is_timed=True))
         return Done(ending, self._output, bytes(self.collected))
 
 

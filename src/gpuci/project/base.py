@@ -57,6 +57,12 @@ class BaseTree:
         return os.path.normpath(os.path.join(root, os.path.relpath(self.top, self.head.folder)))
 
     @property
+    def committed(self) -> int:
+        """In seconds since 1970."""
+        flags = ("--no-patch", "--no-show-signature", "--format=%ct")
+        return int(git.ask(self.top, "show", *flags, self.commit) or 0)
+
+    @property
     def has_own_config(self) -> bool:
         return self.project.document is not self.head.document
 
@@ -86,15 +92,19 @@ class BaseTree:
 
     def removed_items(self) -> list[str]:
         """Of the timed suites that both sides have, as their jobs were called."""
-        kept, deleted = {suite.name for suite in self.head.config.suites}, set(self.changes.deleted)
+        kept = {suite.name: suite for suite in self.head.config.suites}
         removed = []
-        for suite in self.project.config.suites:
-            if suite.metrics and suite.items and suite.name in kept:
+        for old in (each for each in self.project.config.suites if each.metrics and each.items):
+            if (new := kept.get(old.name)) and new.items:
                 with contextlib.suppress(GpuciError):  # it had none
+                    paths = (
+                        f"{new.working_directory}/{item}" for item in find_items(self.head, new)
+                    )
+                    still = {os.path.normpath(name) for name in map(self.name_of, paths) if name}
                     removed += [
-                        f"{suite.name}:{item}"
-                        for item in find_items(self.project, suite)
-                        if os.path.normpath(f"{suite.working_directory}/{item}") in deleted
+                        f"{old.name}:{item}"
+                        for item in find_items(self.project, old)
+                        if os.path.normpath(f"{old.working_directory}/{item}") not in still
                     ]
         return removed
 
@@ -135,6 +145,22 @@ def base_tree(head: Project, ref: str, has_own_config: bool) -> Iterator[BaseTre
         own = replace(head, folder=folder)
         base = BaseTree(ref, commit, head, Path(top), own, changes, difference, git_folder, objects)
         yield _with_own_config(base) if has_own_config else base
+
+
+@contextlib.contextmanager
+def head_as_base(head: Project) -> Iterator[BaseTree]:
+    """The working tree, with only what a base is given."""
+    with base_tree(head, "HEAD", has_own_config=False) as copy:
+        for name in (*copy.changes.touched, *copy.changes.renamed):
+            source, path = head.folder / name, copy.project.folder / name
+            if copy.difference.is_in_environment(os.path.relpath(source, copy.top)):
+                continue
+            if path.is_symlink() or path.is_file():
+                path.unlink()
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if source.is_symlink() or source.is_file():
+                shutil.copy2(source, path, follow_symlinks=False)
+        yield copy
 
 
 def _with_own_config(base: BaseTree) -> BaseTree:

@@ -72,17 +72,17 @@ def borrow_repository(top: Path, commit: str, folder: Path) -> Path:
     return objects
 
 
-def outermost_ignored(top: Path) -> list[str]:
-    return [name.rstrip("/") for name in _ignored(top, "--directory")]
+def outermost_untracked(top: Path) -> list[str]:
+    """Whether or not git ignores them."""
+    return [name.rstrip("/") for name in _untracked(top, "--directory")]
 
 
 def ignored_like(top: Path, patterns: Sequence[str]) -> list[str]:
-    return _ignored(top, "--", *patterns)
+    return _untracked(top, "--ignored", "--exclude-standard", "--", *patterns)
 
 
-def _ignored(top: Path, *more: str) -> list[str]:
-    listing = ask(top, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", *more)
-    return listing.split("\0")[:-1]
+def _untracked(top: Path, *more: str) -> list[str]:
+    return ask(top, "ls-files", "-z", "--others", *more).split("\0")[:-1]
 
 
 def changes(folder: Path, commit: str, index: Path) -> Changes:

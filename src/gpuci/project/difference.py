@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path, PurePath
 
 from gpuci.project import commits
+from gpuci.worker.footprint import HEADERS, SOURCES
 
 # Tools make these again when they are not there.
 _CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"}
@@ -19,9 +20,11 @@ class Difference:
     def __init__(self, head: Path, base: Path, changed: Iterable[str]) -> None:
         self._head, self._base, self._changed = head, base, set(changed)
         self._began = time.time()
-        # The outermost files and folders that git ignores.
-        self.ignored = commits.outermost_ignored(head)
-        self.environments = [name for name in self.ignored if _is_environment(head / name)]
+        untracked = commits.outermost_untracked(head)
+        self.environments = [name for name in untracked if _is_environment(head / name)]
+        # The outermost files and folders that git ignores, or that hold nothing else.
+        added = {str(each) for name in self._changed for each in _upwards(name)}
+        self.ignored = [name for name in untracked if name not in added]
 
     @cached_property
     def edited(self) -> dict[str, str]:
@@ -33,14 +36,24 @@ class Difference:
             if path.is_file() and path.stat().st_size and self.differs(name)
         }
 
+    @cached_property
+    def changed_sources(self) -> set[str]:
+        """What a compiler would read."""
+        return {name for name in self._changed if name.endswith((*SOURCES, *HEADERS))}
+
+    @cached_property
+    def source_names(self) -> set[str]:
+        return {
+            name for *_, names in os.walk(self._base) for name in names if name.endswith(SOURCES)
+        }
+
     def differs(self, name: str) -> bool:
         ours, theirs = self._head / name, self._base / name
         if ours.is_file() and theirs.is_file():  # git may have been told to overlook it
             return not filecmp.cmp(ours, theirs, shallow=False)
         return any(PurePath(each).is_relative_to(name) for each in self._changed)
 
-    def is_ignored(self, name: str) -> bool:
-        """Or made since the run began: anything that is in neither commit."""
+    def base_lacks(self, name: str) -> bool:
         return not os.path.lexists(self._base / name) and PurePath(name).parts[:1] != (".git",)
 
     def is_in_environment(self, name: str) -> bool:
@@ -52,13 +65,17 @@ class Difference:
         return sorted(
             name
             for name in set(names)
-            if lacking.intersection(map(str, (PurePath(name), *PurePath(name).parents)))
+            if lacking.intersection(map(str, _upwards(name)))
             and not _CACHES.intersection(PurePath(name).parts)
             and self._is_old(self._head / name)
         )
 
     def _is_old(self, path: Path) -> bool:
         return path.is_dir() or (path.exists() and path.stat().st_ctime < self._began)
+
+
+def _upwards(name: str) -> list[PurePath]:
+    return [PurePath(name), *PurePath(name).parents]
 
 
 def _is_environment(folder: Path) -> bool:

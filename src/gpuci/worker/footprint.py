@@ -4,23 +4,32 @@ from __future__ import annotations
 
 import contextlib
 import glob
-import hashlib
 import json
 import os
+import re
 from pathlib import Path
 from typing import Iterable, Iterator
 from urllib.parse import unquote, urlsplit
 
+from .watch import digest_of
 from .wire import Message
 
 _NOT_FILES = ("/dev/", "/proc/", "/sys/")
 # How programs, libraries and objects start.
 _BUILT = (b"\x7fELF", b"!<arch>")
-_CODE = (".py", ".ptx", ".fatbin", ".cu", ".cuh", ".h", ".hpp", ".hip", ".cpp", ".inc")
+SOURCES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip")
+HEADERS = (".h", ".hh", ".hpp", ".cuh", ".inc", ".inl")
+_CODE = (".py", ".ptx", ".fatbin", *SOURCES, *HEADERS)
+# A symbol table names each source that went into it.
+_SOURCE_NAME = re.compile(rb"\0([\w.+-]{1,100}\.(?:c|cc|cpp|cxx|cu|hip))(?=\0)")
+_LARGEST_SEARCHED = 256 << 20
 
 
-def footprint(paths: dict[str, set[str]], spec: Message) -> Message:
-    """Its fields are those of `Footprint` in compare/footprints.py."""
+def footprint(paths: dict[str, set[str]], before: dict[str, str | None], spec: Message) -> Message:
+    """Its fields are those of `Footprint` in compare/footprints.py.
+
+    `before` has the digest that each file had before the command first wrote to it.
+    """
     own, others = (tuple(f"{each}/" for each in spec[key]) for key in ("own", "others"))
 
     def outside(found: Iterable[str]) -> set[str]:
@@ -32,15 +41,22 @@ def footprint(paths: dict[str, set[str]], spec: Message) -> Message:
     # Python only looks at a source whose compiled form it has cached.
     used = paths["read"] | {path for path in paths["look"] if path.endswith(".py")}
     read = outside(map(os.path.realpath, filter(os.path.isfile, _without_devices(used))))
-    written = outside(map(_in_real_folder, filter(os.path.lexists, paths["write"])))
+    there = {_in_real_folder(path): path for path in paths["write"] if os.path.lexists(path)}
+    written = outside(there)
     sought = {os.path.normpath(path) for path in paths["read"] | paths["look"]}
     names = set(spec["names"])
     return {
         "read": sorted(read),
         "written": sorted(written),
+        "rewritten": [p for p in written if before[there[p]] and before[there[p]] == digest_of(p)],
+        "built": [path for path in written if os.path.isfile(path) and is_built(path)],
+        "opened": sorted({os.path.basename(path) for path in paths["read"]} & names),
+        "made_from": dict(_made_from(read - written, spec["since"])),
         "missing": sorted(p for p in sought if p.startswith(own) and not os.path.lexists(p)),
-        "code": [path for path in read if path.startswith(others) and _is_code(path)],
-        "digests": dict(_digests(path for path in read if os.path.basename(path) in names)),
+        "code": [path for path in read if path.startswith(others) and is_code(path)],
+        "digests": {
+            path: digest_of(path) or "" for path in read if os.path.basename(path) in names
+        },
         "installed_from": dict(_installed_from(read)),
     }
 
@@ -49,8 +65,8 @@ def is_built(path: str | Path) -> bool:
     return _start(path).startswith(_BUILT)
 
 
-def _is_code(path: str) -> bool:
-    return path.endswith(_CODE) or _start(path).startswith((*_BUILT, b"#!"))
+def is_code(path: str | Path) -> bool:
+    return str(path).endswith(_CODE) or _start(path).startswith((*_BUILT, b"#!"))
 
 
 def _start(path: str | Path) -> bytes:
@@ -69,20 +85,26 @@ def _in_real_folder(path: str) -> str:
     return os.path.join(os.path.realpath(folder), name)
 
 
-def _digests(paths: Iterable[str]) -> Iterator[tuple[str, str]]:
-    for path in paths:
+def _made_from(read: set[str], since: float | None) -> Iterator[tuple[str, list[str]]]:
+    """The sources that each program or library names, if it was built since then."""
+    for path in read if since is not None else ():
         with contextlib.suppress(OSError):
-            yield path, hashlib.sha256(Path(path).read_bytes()).hexdigest()
+            status = os.stat(path)
+            is_recent = status.st_mtime >= (since or 0) and status.st_size <= _LARGEST_SEARCHED
+            if is_recent and "-packages/" not in path and is_built(path):
+                yield path, [*map(os.fsdecode, set(_SOURCE_NAME.findall(Path(path).read_bytes())))]
 
 
 def _installed_from(read: set[str]) -> Iterator[tuple[str, str]]:
-    """Each library of a Python package that came from a local path, and that path (PEP 610)."""
+    """Each module of a Python package that came from a local path, and that path (PEP 610)."""
     sites = {"".join(path.rpartition("-packages/")[:2]) for path in read} - {""}
     for site in sites:
         for origin in map(Path, glob.glob(f"{glob.escape(site)}*.dist-info/direct_url.json")):
-            with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
-                url = urlsplit(json.loads(origin.read_bytes())["url"])
+            with contextlib.suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+                about = json.loads(origin.read_bytes())
+                url, is_editable = urlsplit(about["url"]), about.get("dir_info", {}).get("editable")
                 for row in origin.with_name("RECORD").read_text("utf-8").splitlines():
                     path = os.path.normpath(site + row.rsplit(",", 2)[0])
-                    if url.scheme == "file" and path in read and is_built(path):
+                    is_own = path in read and (is_built if is_editable else is_code)(path)
+                    if url.scheme == "file" and is_own:
                         yield path, os.path.realpath(unquote(url.path))

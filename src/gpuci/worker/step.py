@@ -134,18 +134,20 @@ class Step:
         from .footprint import footprint
         from .watch import Watch
 
-        watch = Watch()
+        watch, is_upset = Watch(), False
         self._watch = None if self._request["container"] else watch
         try:
             code = self._run_command(command, env)
             if code and self._request["suite"]:
                 self._watch = None
                 code = self._run_command(command, env)
-                watch.saw_all &= bool(code)
+                is_upset = not code
             return code
         finally:
-            seen = footprint(watch.paths(), self._request["watch"])
-            data = encode({**seen, "is_whole": watch.saw_all})
+            seen = footprint(watch.paths(), watch.before, self._request["watch"])
+            data = encode(
+                {**seen, "is_whole": watch.saw_all and not is_upset, "is_upset": is_upset}
+            )
             for start in range(0, len(data), CHUNK_BYTES):
                 self._send(event="footprint", data=pack(data[start : start + CHUNK_BYTES]))
 

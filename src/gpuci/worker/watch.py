@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import fcntl
+import hashlib
 import os
 import re
 import select
@@ -64,6 +65,8 @@ _AT_FDCWD, _PATH_MAX = -100, 4096
 class Watch:
     def __init__(self) -> None:
         self._paths: dict[str, set[str]] = {"read": set(), "write": set(), "look": set()}
+        # What each file that is written held at first.
+        self.before: dict[str, str | None] = {}
         self.saw_all = False
         self._ours, self._theirs = socket.socketpair()
         host = os.uname()
@@ -128,7 +131,20 @@ class Watch:
         use = call.use
         if use == "open":
             use = "write" if arguments[call.path + 1] & os.O_ACCMODE else "read"
+        if use == "write" and path not in self.before:
+            self.before[path] = digest_of(path)
         self._paths[use].add(path)
+
+
+def digest_of(path: str) -> str | None:
+    with contextlib.suppress(OSError):
+        if os.path.isfile(path) and not path.startswith(("/dev/", "/proc/", "/sys/")):
+            digest = hashlib.sha256()
+            with open(path, "rb") as file:
+                while chunk := file.read(1 << 20):
+                    digest.update(chunk)
+            return digest.hexdigest()
+    return None
 
 
 def _filter(architecture: int, calls: list[int]) -> bytes:

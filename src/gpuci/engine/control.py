@@ -1,0 +1,44 @@
+"""A base that failed is to blame only if the head passes in a copy like the base's."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from gpuci.compare.footprints import Evidence
+from gpuci.config.load import Project
+from gpuci.engine.manifest import files_read
+from gpuci.engine.options import Comparing, RunOptions
+from gpuci.engine.run import Run
+from gpuci.plan.suites import SuiteJob, as_base_group
+from gpuci.project.base import head_as_base
+from gpuci.providers.waiting import to_the_end
+from gpuci.results.model import JobResult
+
+
+class Control(NamedTuple):
+    failure: JobResult | None
+    evidence: Evidence
+
+
+async def run_control(project: Project, jobs: Sequence[SuiteJob], logs: Path) -> Control:
+    """`jobs` are the head's, all local: one that was compared, after those that it needs."""
+    logs.mkdir(exist_ok=True)
+    with ExitStack() as stack:
+        copy = await to_the_end(asyncio.to_thread(stack.enter_context, head_as_base(project)))
+        await to_the_end(asyncio.to_thread(copy.borrow, files_read(project, jobs)))
+        options = RunOptions(Comparing(copy, is_forced=False, removed=[], side="head"))
+        run = Run(project, copies := list(map(_in_copy, jobs)), logs, options)
+        await run.execute()
+    evidence = Evidence()
+    for each in run.board.evidence.values():
+        evidence.add(each)
+    results = (run.board[job] for job in copies)
+    return Control(next((each for each in results if each.status.is_failure), None), evidence)
+
+
+def _in_copy(job: SuiteJob) -> SuiteJob:
+    needs = [(as_base_group(name), target) for name, target in job.needs]
+    return replace(job, is_base=True, twin=None, is_new=False, selection=None, needs=needs)
