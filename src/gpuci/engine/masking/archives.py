@@ -13,7 +13,7 @@ from importlib import import_module
 from typing import Protocol
 
 from gpuci.engine.masking.binary import BinaryCheck
-from gpuci.engine.secrets import Secrets
+from gpuci.engine.masking.masker import Masker
 
 _PIECE_BYTES = 256 << 10
 _DEPTH = 8
@@ -70,7 +70,7 @@ def _decompressor_for(signature: bytes) -> _Decompressor:
 class ArchiveCheck:
     """Raises Unsafe. The bytes that are not compressed are the caller's to check."""
 
-    def __init__(self, secrets: Secrets, depth: int = 0) -> None:
+    def __init__(self, secrets: Masker, depth: int = 0) -> None:
         self._secrets, self._depth = secrets, depth
         self._tail = b""
         self._members: list[_Member] = []

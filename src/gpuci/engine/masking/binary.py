@@ -2,7 +2,7 @@
 
 import re
 
-from gpuci.engine.secrets import Secrets
+from gpuci.engine.masking.masker import Masker
 
 # Enough for any piece of a secret that is masked, with each byte of it escaped.
 _OVERLAP_BYTES = 1 << 10
@@ -13,7 +13,7 @@ _MARGIN_BYTES = 16
 
 
 class BinaryCheck:
-    def __init__(self, secrets: Secrets) -> None:
+    def __init__(self, secrets: Masker) -> None:
         self._secrets, self._tail = secrets, b""
 
     def skip(self, chunk: bytes) -> None:

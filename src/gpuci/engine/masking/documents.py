@@ -6,7 +6,7 @@ import json
 import re
 from xml.etree import ElementTree
 
-from gpuci.engine.secrets import Secrets
+from gpuci.engine.masking.masker import Masker
 
 _JSON_VALUE = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*')
 _JUNIT_WORD = re.compile(
@@ -16,7 +16,7 @@ _JUNIT_WORD = re.compile(
 _ENCODINGS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
-def masked_utf16(original: bytes, secrets: Secrets) -> bytes | None:
+def masked_utf16(original: bytes, secrets: Masker) -> bytes | None:
     """None if it is not UTF-16 text, or that does not take the secret out."""
     if encoding := _ENCODINGS.get(original[:2]):
         with contextlib.suppress(UnicodeError):
@@ -27,7 +27,7 @@ def masked_utf16(original: bytes, secrets: Secrets) -> bytes | None:
     return None
 
 
-def still_readable(original: bytes, masked: bytes, secrets: Secrets) -> bytes:
+def still_readable(original: bytes, masked: bytes, secrets: Masker) -> bytes:
     """If masking broke JSON or XML, as the secret `test` would, masks each value by itself."""
     for parse, remask in ((json.loads, _masked_json), (ElementTree.fromstring, _masked_xml)):
         with contextlib.suppress(ValueError, LookupError, SyntaxError, RecursionError):
@@ -39,7 +39,7 @@ def still_readable(original: bytes, masked: bytes, secrets: Secrets) -> bytes:
     return masked
 
 
-def _masked_json(original: bytes, secrets: Secrets) -> bytes:
+def _masked_json(original: bytes, secrets: Masker) -> bytes:
     def mask(match: re.Match[str]) -> str:
         value = json.loads(match[0]) if match[0].startswith('"') else match[0]
         masked = secrets.mask(value)
@@ -50,7 +50,7 @@ def _masked_json(original: bytes, secrets: Secrets) -> bytes:
     return secrets.mask(text).encode()
 
 
-def _masked_xml(original: bytes, secrets: Secrets) -> bytes:
+def _masked_xml(original: bytes, secrets: Masker) -> bytes:
     def name(word: str) -> str:
         return word if _JUNIT_WORD.fullmatch(word) else secrets.mask(word).replace("*", "_")
 

@@ -9,7 +9,7 @@ from tempfile import SpooledTemporaryFile
 from gpuci.engine.masking import documents
 from gpuci.engine.masking.archives import ArchiveCheck, Unsafe
 from gpuci.engine.masking.binary import BinaryCheck
-from gpuci.engine.secrets import MaskedStream, Secrets
+from gpuci.engine.masking.masker import MaskedStream, Masker
 
 _IN_MEMORY_BYTES = 16 << 20
 _CONTROLS = bytes([*range(7), *range(14, 27), *range(28, 32)])
@@ -20,7 +20,7 @@ _NOT_TEXT = "it holds a secret, and masking would damage a file that is not text
 class ScreenedFile:
     """Raises Unsafe. Until it is all checked it has no name on disk, so a kill leaves nothing."""
 
-    def __init__(self, secrets: Secrets, folder: Path, is_report: bool) -> None:
+    def __init__(self, secrets: Masker, folder: Path, is_report: bool) -> None:
         """A report counts as text, whatever bytes were copied into it from a test's output."""
         self._secrets, self._is_report = secrets, is_report
         self._stream, self._binary = MaskedStream(secrets), BinaryCheck(secrets)
