@@ -38,6 +38,11 @@ def tarred(content):
     return file.getvalue()
 
 
+def sized_lzma(content):
+    packed = lzma.compress(content, lzma.FORMAT_ALONE, preset=0)
+    return packed[:5] + len(content).to_bytes(8, "little") + packed[13:]
+
+
 PACKINGS = {
     "program": lambda content: NOISE + content + NOISE,
     "binary at its end": lambda content: content + b" " * 5000 + b"\0",
@@ -51,6 +56,8 @@ PACKINGS = {
     "long gz": lambda content: gzip.compress(bytes(600_000) + content),
     "bz2": bz2.compress,
     "xz": lzma.compress,
+    "lzma": lambda content: lzma.compress(content, lzma.FORMAT_ALONE),
+    "lzma with its size, in a tar": lambda content: tarred(sized_lzma(content)),
     "zstd in a tar": lambda content: tarred(zstd.compress(content * 9)),
     "zlib": zlib.compress,
     "wheel": zipped,
@@ -98,6 +105,7 @@ def test_an_escaped_secret_is_found_in_a_binary(tmp_path, spelled, size):
 
 def test_bytes_that_only_look_compressed_hide_nothing(tmp_path):
     decoys = b"\x1f\x8b\x08\x04 PK\x03\x04\0 \x28\xb5\x2f\xfd \xfd7zXZ\0 BZh91AY&SY" + NOISE
+    decoys += b"".join(each.to_bytes(4, "little") for each in (93, 513, 0, 0) * 500)
     (tmp_path / "a").mkdir()
     (tmp_path / "b").mkdir()
     assert receive(tmp_path / "a", decoys)[0] == decoys
@@ -136,8 +144,9 @@ def nested(depth):
         zipped(b"", zipfile.ZIP_LZMA),
         zipped(b"").replace(b"PK\x03\x04\x14\0\0", b"PK\x03\x04\x14\0\x01"),
         nested(9),
+        b"LZIP\x01" + NOISE,
     ],
-    ids=["7z", "lzma zip", "encrypted zip", "deep"],
+    ids=["7z", "lzma zip", "encrypted zip", "deep", "lzip"],
 )
 def test_an_archive_that_cannot_be_opened_is_held_back(tmp_path, content):
     saved, returns = receive(tmp_path, content)

@@ -1,7 +1,9 @@
 """Secrets in text: how they may be spelled, and what must be left alone."""
 
 import base64
+import csv
 import html
+import io
 import json
 import random
 import shlex
@@ -133,9 +135,56 @@ def test_base64_at_any_offset(secret, width, encode):
 def test_a_long_part_is_masked():
     secrets = secrets_of(TOKEN)
     for length in range(12, len(TOKEN)):
-        assert masked(secrets, f"'{TOKEN[:length]}...{TOKEN[-length:]}'") == "'***...***'"
+        assert masked(secrets, f"'{TOKEN[:length]}...{TOKEN[-length:]}'") == "'***'"
+        assert masked(secrets, f"'{TOKEN[:length]}, {TOKEN[-length:]}'") == "'***, ***'"
     assert masked(secrets, f"<{TOKEN[5:25]}>") == "<***>"
     assert masked(secrets, f"'{TOKEN[:8]}... …{TOKEN[-9:]}'") == "'*** ***'"
+
+
+@pytest.mark.parametrize("dots", ["...", "…"])
+def test_any_eight_bytes_beside_dots_are_masked(dots):
+    secrets = secrets_of(TOKEN)
+    for start in range(len(TOKEN) - 7):
+        part = TOKEN[start : start + 8]
+        assert masked(secrets, f"<{dots}{part}> <{part}{dots}> {part}") == f"<***> <***> {part}"
+    assert masked(secrets, f"'Bearer made{dots}{TOKEN[20:31]}{dots}") == "'Bearer made***"
+
+
+@pytest.mark.parametrize("quote", ['"', "'"])
+def test_a_doubled_quote(quote):
+    csv.writer(row := io.StringIO(), quotechar=quote).writerow(["a", ODD, json.dumps(ODD)[1:-1]])
+    assert masked(secrets_of(ODD), row.getvalue()).replace(quote, "") == "a,***,***\r\n"
+
+
+@pytest.mark.parametrize(
+    ("secret", "field"),
+    [
+        ('{"username": "ci", "password": "Xq7madeup99"}', "Xq7madeup99"),
+        ('{"db": [{"clientSecret": ["made up"]}]}', "made up"),
+        ('{"staging": "Xq7madeup99"}', "Xq7madeup99"),
+        (json.dumps({"pass": ODD, "half": "pwd=\ud800made-up"}), ODD),
+        (json.dumps({"inner": json.dumps({"pwd": "made-up"})}), "made-up"),
+        ('{"url": "postgres://ci:made-up@db.invalid/x"}', "made-up"),
+        ("Server=db;User Id=ci;Password=Zz9madeup;Encrypt=true", "Zz9madeup"),
+        ("user: ci\npassword: 'made up'\n", "made up"),
+        ("https://example.invalid/?a=b&token=made-up&c=d", "made-up"),
+        ("ci-bot:Lp3madeup7", "Lp3madeup7"),
+    ],
+)
+def test_a_secret_field_is_masked_by_itself(secret, field):
+    assert masked(secrets_of(secret), f"<{field}> <{quote(field)}>") == "<***> <***>"
+
+
+def test_an_ordinary_field_is_not_masked_by_itself():
+    login = {
+        "type": "service_account",
+        "token_type": "Bearer",
+        "region": "us-east-1",
+        "database": "results",
+        "password": "Xq7madeup99",
+    }
+    text = "Bearer service_account in us-east-1 has results. Opening the database..."
+    assert masked(secrets_of(json.dumps(login)), text) == text
 
 
 def test_a_key_of_many_lines():

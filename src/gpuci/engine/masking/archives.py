@@ -22,6 +22,8 @@ _UNPACKED_BYTES = 512 << 20
 _SIGNATURE = re.compile(
     rb"""
       \x1f\x8b\x08 | BZh[1-9]1AY&SY | \xfd7zXZ\x00 | \x28\xb5\x2f\xfd
+    # .lzma has only its usual settings, the size of its dictionary, and its own size if known.
+    | \x5d\x00\x00 (?:[\x01-\xc0]\x00 | \x00[\x01-\x10]) (?:\xff{8} | (?!\x00{4}).{4}\x00{4}) \x00
     | PK\x03\x04 [\x0a-\x3f][\x00\x03] .. [\x00\x08\x09\x0c\x0e\x5d\x5f\x62\x63]\x00 .{20}
     """,
     re.VERBOSE | re.DOTALL,
@@ -32,6 +34,7 @@ _ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 _OPTIONAL = {
     b"B": ("bz2", "BZ2Decompressor"),
     b"\xfd": ("lzma", "LZMADecompressor"),
+    b"\x5d": ("lzma", "LZMADecompressor"),
     b"\x28": (_ZSTD, "ZstdDecompressor"),
 }
 _ZLIB = (b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")
@@ -39,6 +42,10 @@ _CLOSED = {
     b"7z\xbc\xaf\x27\x1c": "7z",
     b"Rar!\x1a\x07": "RAR",
     b"\x04\x22\x4d\x18": "LZ4",
+    b"LZIP\x01": "lzip",
+    b"\x89LZO\x00": "lzop",
+    b"\x1f\x9d\x90": ".Z",
+    b"\xff\x06\x00\x00sNaPpY": "Snappy",
 }
 # Stored, and those whose data has a signature of its own.
 _PLAIN_ZIP_METHODS = (0, 12, 93, 95)

@@ -4,6 +4,7 @@ import base64
 import re
 from collections.abc import Iterator
 
+from gpuci.engine.masking.fields import secret_fields
 from gpuci.engine.masking.readings import Reading
 from gpuci.text import to_bytes
 
@@ -23,6 +24,8 @@ _COMMON = re.compile(
     """,
     re.VERBOSE,
 )
+_DOTS = (b"...", "…".encode())
+_WORDS = re.compile(rb"[A-Z]?[a-z_ ]+")
 _URL_SAFE = bytes.maketrans(b"+/", b"-_")
 
 
@@ -34,12 +37,13 @@ def wholes(value: str) -> set[bytes]:
 def pieces(value: str) -> set[bytes]:
     found = {value.strip().encode(each, "ignore") for each in ("utf-16-le", "utf-16-be")}
     found = set() if value.isascii() else found  # readings drop the zeros between those
+    has_fields = bool(secret_fields(value))
     for text in _spellings(value):
         lines = (line.strip() for line in text.splitlines())
         found |= {line for line in lines if len(line) >= _LINE and _own_parts(line)}
         parts = _own_parts(text)
         for part in parts:
-            found.update(_stretches(part))
+            found.update(_stretches(part), _beside_dots(part, has_fields))
             for encoded in _in_base64(part) if len(part) >= _END else ():
                 found.update(_stretches(encoded))
         for part in {*parts[:1], *parts[-1:]}:
@@ -54,9 +58,9 @@ def _spellings(value: str) -> set[bytes]:
     text = value.strip()
     # Python's ascii() writes é as \xe9.
     narrow = b"".join(bytes([ord(each)]) if each <= "\xff" else to_bytes(each) for each in text)
-    read = {
-        layer.text for each in {to_bytes(text), narrow} for layer in Reading(each, False).layers()
-    }
+    # CSV doubles a quote, and so do SQL and YAML.
+    written = {narrow, *(to_bytes(text.replace(quote, 2 * quote)) for quote in ("", '"', "'"))}
+    read = {layer.text for each in written for layer in Reading(each, False).layers()}
     return {to_bytes(text)} | {each for each in read if 2 * len(each) >= min(len(text), 2 * _LINE)}
 
 
@@ -65,13 +69,21 @@ def _own_parts(text: bytes) -> list[bytes]:
     return [line.strip() for line in own.splitlines() if line.strip()]
 
 
-def _stretches(part: bytes) -> Iterator[bytes]:
-    return (part[start : start + _MIDDLE] for start in range(len(part) - _MIDDLE + 1))
+def _stretches(part: bytes, length: int = _MIDDLE) -> Iterator[bytes]:
+    return (part[start : start + length] for start in range(len(part) - length + 1))
+
+
+def _beside_dots(part: bytes, has_fields: bool) -> Iterator[bytes]:
+    """pytest's summary cuts a value that it has cut before, which leaves some of the middle."""
+    for stretch in _stretches(part, _BESIDE_DOTS):
+        # The name of a field would otherwise spoil "Opening the database...".
+        if not (has_fields and _WORDS.fullmatch(stretch)):
+            yield from (form for dots in _DOTS for form in (stretch + dots, dots + stretch))
 
 
 def _ends(part: bytes) -> Iterator[bytes]:
     for length in range(_BESIDE_DOTS, min(len(part) + 1, _MIDDLE)):
-        for dots in (b"",) if length >= _END else (b"...", "…".encode()):
+        for dots in (b"",) if length >= _END else _DOTS:
             yield from (part[:length] + dots, dots + part[-length:])
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from gpuci.engine.masking import forms
+from gpuci.engine.masking.fields import secret_fields
 from gpuci.engine.masking.needles import Needles
 from gpuci.engine.masking.readings import Reading
 from gpuci.text import from_bytes, to_bytes
@@ -20,7 +21,7 @@ _LARGE_BYTES = 4 << 10
 
 class Masker:
     def __init__(self, secrets: Iterable[str]) -> None:
-        self.texts = frozenset(secrets)
+        self.texts = {text for each in secrets for text in (each, *secret_fields(each))}
 
     def mask(self, text: str) -> str:
         if not (self.texts and text):
