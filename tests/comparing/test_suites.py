@@ -187,6 +187,17 @@ def test_a_base_that_fails_in_a_round_does_not_pass_what_looks_slower(project):
     assert (job["status"], job["message"][:15]) == ("error", "t looks slower,")
 
 
+def test_listed_items_that_come_and_go(project):
+    suite = timed("T=$GPUCI_ITEM", items_from="cat list")
+    project.suites(suite, regression={"fail_on": "removed"})
+    project.write({"list": "1\n2", ".gitignore": "m.json"})
+    project.commit()
+    project.write({"list": "1\n3"})
+    outcome = project.run_suites("--base=main")
+    assert [verdicts(job)["t"] for job in outcome.jobs.values()] == ["same", "new"]
+    assert (outcome.code, outcome.result["base"]["removed"]) == (1, ["s0:2"])
+
+
 def test_what_was_not_compared_is_counted_and_can_be_forbidden(project):
     def results(**units):
         metrics = [{"name": k, "value": 1, "unit": v, "better": "lower"} for k, v in units.items()]

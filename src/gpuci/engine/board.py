@@ -90,6 +90,16 @@ class Board:
         for result in self.result.jobs if folder else ():
             result.folder = folder
 
+    def add_removed(self, names: Sequence[str], is_forbidden: bool) -> None:
+        """What only the base has."""
+        base = self.result.base
+        assert base
+        new = [name for name in names if name not in base.removed]
+        base.removed = [*base.removed, *new]
+        if new and is_forbidden:
+            errors = (f"{name} is removed, which `fail_on` forbids" for name in new)
+            self.result.errors = [*(self.result.errors or ()), *errors]
+
     def settle(self, job: Job, status: Status, message: str) -> None:
         result = self[job]
         result.status, result.message = status, message

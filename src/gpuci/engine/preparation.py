@@ -1,6 +1,7 @@
 """Makes a leg of a suite ready on one machine, and then carries out its jobs."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -45,6 +46,8 @@ class Preparation:
         self._stage, self._job = stage, job
         self._log: JobLog | None = None
         self._notes: list[str] = []
+        # All that `items_from` printed here, before --shard and --failed chose.
+        self._items: list[str] = []
 
     @property
     def _machine(self) -> Machine:
@@ -80,6 +83,9 @@ class Preparation:
         result = self._stage.board[job]
         if twin := job.twin:
             base = await self._machine.shared.result(twin.leg, partial(self._prepared_base, twin))
+            if base._items and job.item not in base._items:
+                record_base(result, BaseSide(state="new"))
+                return None
             try:
                 await Comparison(self._stage, job, leg).run(base.outcome, base._log, base._notes)
             except SharedInstall:
@@ -97,6 +103,14 @@ class Preparation:
     async def _prepared_base(self, twin: SuiteJob) -> "Preparation":
         """Only once the head has passed, so that a base which hangs cannot keep it from running."""
         await (base := Preparation(self._stage, twin)).run()
+        if isinstance(base.outcome, Leg) and twin.suite.items_from:
+            with suppress(JobEnded):  # the head's items can be compared all the same
+                base._items = await base._list(base.outcome, twin.suite.items_from)
+        gone = sorted(set(base._items).difference(self._items)) if self._items else []
+        names = [f"{self._job.leg}:{item}" for item in gone]
+        self._stage.board.add_removed(
+            names, "removed" in self._machine.project.config.regression.fail_on
+        )
         return base
 
     @cached_property
@@ -117,7 +131,8 @@ class Preparation:
             setting_up = partial(self._set_up, leg, suite.setup)
             leg = await machine.shared.result(("setup", job.leg), setting_up)
         if suite.items_from and job.item is None and self._stage.board.is_unsettled(job):
-            await self._list(leg, suite.items_from)
+            self._items = await self._list(leg, suite.items_from)
+            self._divide(self._items)
         if gpus and needs_preparing(job):
             await machine.pool.avoid_full()  # that may have taken long
         return leg
@@ -195,7 +210,7 @@ class Preparation:
             container = replace(container, image=container.keep_as, keep_as=None)
         return replace(leg, container=container, saved=saved)
 
-    async def _list(self, leg: Leg, text: str) -> None:
+    async def _list(self, leg: Leg, text: str) -> list[str]:
         job, listing = self._job, f"{self._machine.new_folder()}.items"
         script, cwd = scripts.listing_script(text, listing), working_folder(self._machine, job)
         step = self._step(leg, scripts.job_command(script, (), cwd, leg.saved))
@@ -217,6 +232,10 @@ class Preparation:
             if len(item) > limits.ITEM_CHARACTERS or one_line(item, len(item)) != item:
                 message = f"`items_from` printed what cannot name a job: {one_line(item, 100)}"
                 raise JobEnded(Status.FAIL, message)
+        return items
+
+    def _divide(self, items: list[str]) -> None:
+        job = self._job
         if not self._stage.share.is_free(job):  # another machine has listed them first
             return
         for shard in self._stage.board.result.shards or ():

@@ -30,16 +30,14 @@ class Run:
             TargetResult(name=each.name, provider=each.provider, device=each.device)
             for each in targets.values()
         ]
-        if comparing := options.comparing:
-            base, removed = comparing.base, list(comparing.removed)
-            self.result.base = Base(ref=base.ref, commit=base.commit, removed=removed)
-            self.result.base.warnings = base.warnings or None
-            is_timed = any(isinstance(job, RunJob | SuiteJob) for job in jobs)
-            if removed and is_timed and "removed" in project.config.regression.fail_on:
-                self.result.errors = [
-                    f"{name} is removed, which `fail_on` forbids" for name in removed
-                ]
         self.board = Board(self.result, jobs, log_folder)
+        if comparing := options.comparing:
+            base, rules = comparing.base, project.config.regression.fail_on
+            self.result.base = Base(
+                ref=base.ref, commit=base.commit, warnings=base.warnings or None
+            )
+            is_timed = any(isinstance(job, RunJob | SuiteJob) for job in jobs)
+            self.board.add_removed(comparing.removed, is_timed and "removed" in rules)
         self._stop_at: float | None = None
 
     async def execute(self) -> None:
