@@ -132,6 +132,16 @@ def test_a_virtual_environment_in_the_checkout_serves_both_sides(project, activa
     assert ((site / "head").exists(), (site / "base").exists()) == (True, False)
 
 
+def test_a_set_up_that_updates_submodules(project):
+    (library := project.base / "library").mkdir()
+    project.git("init", "--quiet", cwd=library)
+    project.git("commit", "--quiet", "--allow-empty", "--message", "Start", cwd=library)
+    project.git("init", "--quiet")
+    project.git("submodule", "--quiet", "add", library, "lib")
+    ten_times_slower(project, timed("T=$(tr -dc 0-9 < t.c)", setup="git submodule update --init"))
+    assert verdicts(project.run_suites("--base=main").job) == {"t": "slower"}
+
+
 def test_the_base_can_ask_git_for_its_version(project):
     ten_times_slower(project, timed("T=$(git describe --tags --dirty | tr -d v | sed s/-dirty/0/)"))
     project.git("tag", "v1")

@@ -67,7 +67,7 @@ def _beside_git(base: BaseTree, root: str) -> Iterator[Message]:
     top = base.top_from(root)
     # Builds ask git for their version.
     for path in filter(Path.is_file, base.git_folder.rglob("*")):
-        yield {"path": f"{top}/.git/{path.relative_to(base.git_folder)}", "copy": str(path)}
+        yield {"path": f"{top}/{path.relative_to(base.git_folder)}", "copy": str(path)}
     for name in base.difference.environments:
         if not os.path.lexists(base.own_top / name):
             yield from layered(base.top / name, f"{top}/{name}", partial(base.relocate, root=root))

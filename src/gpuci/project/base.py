@@ -35,7 +35,7 @@ class BaseTree:
     project: Project
     changes: commits.Changes
     difference: Difference
-    # A repository of its own, which borrows the head's objects.
+    # Holds its own .git and its submodules', which borrow the head's objects.
     git_folder: Path
     git_objects: Path
     # Where the base is not wholly its own.
@@ -135,8 +135,7 @@ def base_tree(head: Project, ref: str, has_own_config: bool) -> Iterator[BaseTre
         # At its whole path, so that no ../ leads out of the temporary folder.
         root = temporary / "tree"
         own_top, git_folder = root / top.lstrip(os.sep), temporary / "git"
-        objects = commits.borrow_repository(Path(top), commit, git_folder)
-        _check_out(Path(top), commit, own_top, git_folder / "index", temporary / "index")
+        objects = _check_out(Path(top), commit, own_top, git_folder)
         _keep_links_inside(root, top)
         (folder := root / head.folder.relative_to(os.sep)).mkdir(parents=True, exist_ok=True)
         changes = commits.changes(head.folder, commit, temporary / "index")
@@ -217,9 +216,13 @@ def _how_to_get(folder: Path, name: str) -> str:
     return f"{clone}: run `git fetch origin {wanted}`."
 
 
-def _check_out(repository: Path, commit: str, into: Path, index: Path, spare: Path) -> None:
-    """With the submodules that the head has, each at the base's own commit."""
-    if cause := commits.check_out(repository, commit, into, index):
+def _check_out(repository: Path, commit: str, into: Path, beside: Path) -> Path:
+    """With the submodules that the head has, each at the base's own commit.
+
+    Each .git goes to the same place under `beside`. Returns the objects that the outermost borrows.
+    """
+    objects = commits.borrow_repository(repository, commit, beside / ".git")
+    if cause := commits.check_out(repository, commit, into, beside / ".git/index"):
         raise GpuciError(f"--base: git could not read {commit[:12]}: {cause}")
     for path, pinned in commits.submodules(repository, commit).items():
         if not (repository / path / ".git").exists():
@@ -230,7 +233,8 @@ def _check_out(repository: Path, commit: str, into: Path, index: Path, spare: Pa
                 f"--base: the submodule {place} lacks the base's commit. "
                 f"Run `git -C {place} fetch origin {pinned}`."
             )
-        _check_out(repository / path, pinned, into / path, spare, spare)
+        _check_out(repository / path, pinned, into / path, beside / path)
+    return objects
 
 
 @contextlib.contextmanager
