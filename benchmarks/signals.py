@@ -21,7 +21,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 from gpuci.worker.processes import adopt_orphans
 from support.components import require
-from support.project import ProjectFolder, children_of, is_alive
+from support.project import ProjectFolder, children_of, heed_signals, is_alive
 from support.sshd import Sshd
 
 # Those that are met most often are drawn most often.
@@ -143,6 +143,7 @@ def main() -> bool:
     parser.add_argument("--seed", type=int, default=1)
     asked = parser.parse_args()
     adopt_orphans()
+    heed_signals()
     draw, roles, faulty = random.Random(asked.seed), Counter[str](), 0
     with tempfile.TemporaryDirectory() as folder:
         project = ProjectFolder(Path(folder))

@@ -98,7 +98,8 @@ def test_a_build_in_a_setup_a_crash_and_an_assertion_are_annotated_too(project, 
 
 
 def test_when_skips_fail_the_run_their_reason_comes_first(project, steps):
-    project.suites({"gpus": 1, "run": "true"})
+    cpu = {"name": "cpu", "provider": "local", "device": "cpu"}
+    project.suites({"gpus": 1, "run": "true"}, targets=cpu)
     assert steps.run(command="run") == 1
     assert "it needs a GPU" in steps.summary.partition("<details>")[0]
     assert steps.commands("error")[0][2] == "it needs a GPU"

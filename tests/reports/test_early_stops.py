@@ -9,6 +9,7 @@ import pytest
 
 from gpuci import reports
 from gpuci.results.saving import is_report, save
+from support.project import heed_signals
 from support.results import job, result
 
 GREEN = result(job("earlier.cu")).to_json()
@@ -66,7 +67,7 @@ def test_an_option_that_lacks_its_value(stale):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_signal_during_start_up(stale, number):
     os.mkfifo(stale.path / "slow.yml")
-    client = stale.start("run", "-c", "slow.yml", *REPORTS)
+    client = stale.start("run", "-c", "slow.yml", *REPORTS, preexec_fn=heed_signals)
     with open(stale.path / "slow.yml", "w"):  # which waits until gpuci has opened it
         client.send_signal(number)
         code = stale.finish(client).code

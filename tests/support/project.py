@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import textwrap
@@ -47,6 +48,12 @@ def read_until(stream, text):
     line = next((line for line in iter(stream.readline, "") if text in line), None)
     assert line, f"it never said {text!r}"
     return line
+
+
+def heed_signals():
+    """nohup and a shell's & have these ignored, in all that they start."""
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        signal.signal(number, signal.SIG_DFL)
 
 
 def is_alive(pid):
