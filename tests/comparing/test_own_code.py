@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from support.components import python38
 from support.gpu_host import GpuHost
 from support.results import WRITE_TIME, verdicts
 
@@ -51,7 +52,8 @@ def site(project):
 @pytest.mark.parametrize("where", ["local", "ssh"])
 def test_an_editable_install_of_the_checkout(project, site, request, where):
     (site / "pkg.pth").write_text(f"{project.path}/src")
-    targets = {"targets": [request.getfixturevalue("sshd").target()]} if where == "ssh" else {}
+    sshd = request.getfixturevalue("sshd") if where == "ssh" else None
+    targets = {"targets": [sshd.target(python=python38())]} if sshd else {}
     ten_times_slower(project, timed(IMPORT), **targets)
     message = error_of(project.run_suites("--base=main"))
     assert message.startswith("the base read the head's src/pkg.py, so both sides may run the same")
