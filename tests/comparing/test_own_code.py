@@ -169,6 +169,18 @@ def test_a_base_that_lacks_what_git_does_not_hold(project, keys, lacking):
     assert project.leftovers() == []
 
 
+def test_a_head_that_only_skips_in_the_copy_does_not_put_the_blame_on_the_base(project):
+    case = '<testsuite><testcase name="a">%s</testcase></testsuite>'
+    project.write({"ran.in": case % "", "skipped.in": case % "<skipped/>"})
+    run = (
+        "if [ -e data/in ]; then cp ran.in r.xml; "
+        "else cp skipped.in r.xml; [ $GPUCI_SIDE = head ]; fi; T=1"
+    )
+    ten_times_slower(project, timed(run, junit="r.xml"))
+    project.write({"data/in": "1"})
+    assert "A copy lacks data/in" in error_of(project.run_suites("--base=main"))
+
+
 def test_a_broken_base_is_to_blame_although_it_looks_for_ignored_files(project):
     ten_times_slower(project, timed("cat data/optional || true; grep -q 10 t.c; T=1"))
     project.write({"data/optional": ""})

@@ -187,14 +187,14 @@ def test_a_base_that_fails_in_a_round_does_not_pass_what_looks_slower(project):
     assert (job["status"], job["message"][:15]) == ("error", "t looks slower,")
 
 
-def test_listed_items_that_come_and_go(project):
-    suite = timed("T=$GPUCI_ITEM", items_from="cat list")
+def test_an_item_that_the_base_does_not_list_is_compared_all_the_same(project):
+    suite = timed("T=$((GPUCI_ITEM == 3 ? $(cat time) : 1))", items_from="cat list")
     project.suites(suite, regression={"fail_on": "removed"})
-    project.write({"list": "1\n2", ".gitignore": "m.json"})
+    project.write({"list": "1\n2", "time": "1", ".gitignore": "m.json"})
     project.commit()
-    project.write({"list": "1\n3"})
+    project.write({"list": "1\n3", "time": "10"})
     outcome = project.run_suites("--base=main")
-    assert [verdicts(job)["t"] for job in outcome.jobs.values()] == ["same", "new"]
+    assert [verdicts(job)["t"] for job in outcome.jobs.values()] == ["same", "slower"]
     assert (outcome.code, outcome.result["base"]["removed"]) == (1, ["s0:2"])
 
 

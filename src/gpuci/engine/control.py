@@ -35,8 +35,11 @@ async def run_control(project: Project, jobs: Sequence[SuiteJob], logs: Path) ->
     evidence = Evidence()
     for each in run.board.evidence.values():
         evidence.add(each)
-    results = (run.board[job] for job in copies)
-    return Control(next((each for each in results if each.status.is_failure), None), evidence)
+    *needed, compared = (run.board[job] for job in copies)
+    # Tests that lack a file often skip themselves, which clears the copy of nothing.
+    failures = [each for each in needed if each.status.is_failure]
+    failures += [] if compared.status.is_pass else [compared]
+    return Control(next(iter(failures), None), evidence)
 
 
 def _in_copy(job: SuiteJob) -> SuiteJob:

@@ -83,9 +83,6 @@ class Preparation:
         result = self._stage.board[job]
         if twin := job.twin:
             base = await self._machine.shared.result(twin.leg, partial(self._prepared_base, twin))
-            if base._items and job.item not in base._items:
-                record_base(result, BaseSide(state="new"))
-                return None
             try:
                 await Comparison(self._stage, job, leg).run(base.outcome, base._log, base._notes)
             except SharedInstall:
