@@ -11,10 +11,9 @@ from pathlib import Path
 from typing import Iterable, Iterator
 from urllib.parse import unquote, urlsplit
 
-from .watch import digest_of
+from .watch import NOT_FILES, digest_of
 from .wire import Message
 
-_NOT_FILES = ("/dev/", "/proc/", "/sys/")
 # How programs, libraries and objects start.
 _BUILT = (b"\x7fELF", b"!<arch>")
 SOURCES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".hip")
@@ -77,7 +76,7 @@ def _start(path: str | Path) -> bytes:
 
 def _without_devices(paths: Iterable[str]) -> Iterator[str]:
     """Here, /proc/self and /dev/stdin would be another process's."""
-    return (path for path in paths if not path.startswith(_NOT_FILES))
+    return (path for path in paths if not path.startswith(NOT_FILES))
 
 
 def _in_real_folder(path: str) -> str:

@@ -53,6 +53,7 @@ _CALLS = {
 }
 # For each processor: its column above, its AUDIT_ARCH, and the number of seccomp().
 _PROCESSORS = {"x86_64": (0, 0xC000003E, 317), "aarch64": (1, 0xC00000B7, 277)}
+NOT_FILES = ("/dev/", "/proc/", "/sys/")
 _FIRST_KERNEL = (5, 5)
 # From linux/{prctl,filter,seccomp}.h.
 _NO_NEW_PRIVS, _SET_MODE_FILTER, _NEW_LISTENER, _WAIT_KILLABLE, _CONTINUE = 38, 1, 8, 32, 1
@@ -138,7 +139,7 @@ class Watch:
 
 def digest_of(path: str) -> str | None:
     with contextlib.suppress(OSError):
-        if os.path.isfile(path) and not path.startswith(("/dev/", "/proc/", "/sys/")):
+        if os.path.isfile(path) and not path.startswith(NOT_FILES):
             digest = hashlib.sha256()
             with open(path, "rb") as file:
                 while chunk := file.read(1 << 20):
