@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpuci.compare.trial import Trial, schedule
+from gpuci.compare.sequential_test import SequentialTest, schedule
 from gpuci.config.regression import Regression
 
 BENCHMARKS, NOISE = 50, 0.01
@@ -53,7 +53,7 @@ class Run(NamedTuple):
 
 def run(noise, slowed, slowdown, programs, seed):
     factors, order = noise(np.random.default_rng(seed)).tolist(), random.Random(seed)
-    trials, rounds = [Trial(DEFAULTS.threshold) for _ in range(BENCHMARKS)], 0
+    trials, rounds = [SequentialTest(DEFAULTS.threshold) for _ in range(BENCHMARKS)], 0
     for numbers in np.array_split(range(BENCHMARKS), programs):
         own, processes = {int(number): trials[number] for number in numbers}, iter(factors)
         for sides in schedule(own.values(), DEFAULTS.max_rounds, order):

@@ -6,8 +6,8 @@ import random
 import sys
 import time
 
-from gpuci.engine.masking.binary import BinaryCheck
-from gpuci.engine.secrets import MaskedStream, Secrets
+from gpuci.jobs.masking.binary import BinaryCheck
+from gpuci.jobs.secrets import MaskedStream, Secrets
 
 CHUNK = 256 << 10
 chance = random.Random(1)

@@ -1,4 +1,4 @@
-"""How much gpuci accepts. docs/config.md states each of these."""
+"""How much gpuci accepts. docs/reference/config.md states each of these."""
 
 CONFIG_BYTES = 256 << 10
 CONFIG_DEPTH = 32

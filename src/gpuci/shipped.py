@@ -28,7 +28,7 @@ def worker_line(silence_limit: float) -> bytes:
 
 def support_files() -> dict[str, Path]:
     """The harness, the cpu target and the front end, by their paths within the package."""
-    paths = [*(PACKAGE / "native").glob("*/**/*"), *(PACKAGE / "frontend").glob("*.py")]
+    paths = [*(PACKAGE / "native").glob("*/**/*"), *(PACKAGE / "target_tools").rglob("*.py")]
     return {str(path.relative_to(PACKAGE)): path for path in sorted(paths) if path.is_file()}
 
 

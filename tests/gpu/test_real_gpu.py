@@ -40,7 +40,7 @@ def test_the_examples_pass_and_are_timed(real_gpu):
 
 
 def test_a_gpu_agrees_with_what_the_cpu_target_is_held_to(real_gpu):
-    outcome = real_gpu.test("--fail-on-skip", cwd=REPOSITORY / "tests/cpu/programs")
+    outcome = real_gpu.test("--fail-on-skip", cwd=REPOSITORY / "tests/e2e/cpu/programs")
     assert outcome.code == 0, outcome.stdout
 
 

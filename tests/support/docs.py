@@ -4,7 +4,7 @@ import re
 
 from support.components import REPOSITORY
 
-PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/**/*.md"))]
 TEXT = "\n".join(page.read_text() for page in PAGES)
 _STARTS = {"workflow": "# .github/", "steps": "- uses:", "gitlab": "# .gitlab-ci.yml", "config": ""}
 

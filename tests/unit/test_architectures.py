@@ -6,10 +6,10 @@ from gpuci import archs
 from gpuci.config.models import Budget, BuildEntry, Config, KernelSettings
 from gpuci.devices.occupancy import amd_percent, nvidia_percent
 from gpuci.errors import GpuciError
-from gpuci.plan.binding import bind
-from gpuci.plan.budget import breaches
-from gpuci.plan.jobs import Overrides, plan_builds, plan_tests
-from gpuci.plan.targets import CPU
+from gpuci.jobs.job import Overrides, plan_builds, plan_tests
+from gpuci.jobs.select_targets import CPU
+from gpuci.kernels.budget import breaches
+from gpuci.kernels.plan import bind
 from gpuci.toolchains import amd_remarks
 from gpuci.toolchains.ptxas import whole_program
 from gpuci.toolchains.resources import Function, Listing, Printed, named

@@ -9,17 +9,17 @@ from types import SimpleNamespace
 import pytest
 from scipy.stats import mannwhitneyu
 
-from gpuci.compare.contest import Contest
-from gpuci.compare.shift import Shift
+from gpuci.compare.benchmarks import BenchmarkComparison
+from gpuci.compare.hodges_lehmann import HodgesLehmann
+from gpuci.compare.rounds import run_rounds
 from gpuci.config.load import Project, load_project, parse_project
 from gpuci.config.models import Config
 from gpuci.config.regression import Regression
-from gpuci.engine.rounds import run_rounds
-from gpuci.engine.verdict import JobEnded, verdict_of
 from gpuci.errors import GpuciError
-from gpuci.project.base import base_tree
-from gpuci.results.metrics import Unreadable, read_metrics
+from gpuci.jobs.verdict import JobEnded, verdict_of
+from gpuci.project.revision import base_tree
 from gpuci.results.model import PAST_DEADLINE, Benchmark, JobResult, Status
+from gpuci.results.readers.metrics import Unreadable, read_metrics
 
 TRITONBENCH = """\
 (M, N);hw_roofline;aten-latency;aten-tflops;fused-v2-latency;fused-v2-speedup;fused-v2-tflops
@@ -37,7 +37,7 @@ def contest(base, head, rules=None, **fields):
         return [Benchmark(**{"name": "b", "method": "reported", **figure, **fields})]
 
     (result,) = first = measured(head)
-    running = Contest("job", measured(base), first, rules or Regression())
+    running = BenchmarkComparison("job", measured(base), first, rules or Regression())
     for _ in running.schedule():
         running.add(measured(base), measured(head))
     running.conclude("max_rounds")
@@ -48,7 +48,7 @@ def contest(base, head, rules=None, **fields):
 def test_the_interval_ends_where_the_test_changes_its_mind(size):
     chance = random.Random(size)
     base, head = ([chance.gauss(mean, 1) for _ in range(size)] for mean in (0, 1))
-    low, high = Shift(base, head).bounds(0.025)
+    low, high = HodgesLehmann(base, head).bounds(0.025)
 
     def is_rejected(shift, alternative):
         moved = [each - shift for each in head]
@@ -104,7 +104,7 @@ def test_a_slowdown_is_suspected_before_the_rounds_can_show_it(rounds):
         return [Benchmark(name=k, method="reported", median_ms=v) for k, v in times.items()]
 
     base, head = side(slow=1, same=1, fast=1, soft=1), side(slow=10, same=1, fast=0.1, soft=10)
-    running = Contest("job", base, head, Regression(benchmarks={"soft": "warn"}))
+    running = BenchmarkComparison("job", base, head, Regression(benchmarks={"soft": "warn"}))
     for _ in range(rounds):
         running.add(base, head)
     assert running.suspects == ["slow"]
@@ -130,7 +130,7 @@ def test_too_few_rounds_to_confirm_many_slowdowns_do_not_excuse_them():
         [Benchmark(name=str(n), method="reported", median_ms=ms) for n in range(50)]
         for ms in (1, 10)
     )
-    running = Contest("job", base, head, Regression(max_rounds=12))
+    running = BenchmarkComparison("job", base, head, Regression(max_rounds=12))
     for _ in running.schedule():
         running.add(base, head)
     running.conclude("max_rounds")

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpuci.engine.returns import FileNews, Returns
-from gpuci.engine.secrets import MaskedStream, Secrets
+from gpuci.jobs.secrets import MaskedStream, Secrets
 from gpuci.reports.junit import render
-from gpuci.results.junit import JunitReader
 from gpuci.results.model import Case, JobResult, RunResult
+from gpuci.results.readers.junit import JunitReader
+from gpuci.suites.outputs import FileNews, SuiteOutputs
 
 REPORT = """<?xml version="1.0" encoding="UTF-8"?>
 <testsuites><testsuite name="s" tests="3" failures="1" time="">
@@ -185,4 +185,4 @@ def test_a_secret_is_masked_line_by_line_and_when_escaped():
 @pytest.mark.parametrize("name", ["../x", "/etc/x", "a/../../x", ""])
 def test_a_target_cannot_send_a_file_out_of_its_folder(tmp_path, name):
     with pytest.raises(ValueError, match="not asked for"):
-        Returns(tmp_path, Secrets()).hear(FileNews(event="begin", kind="artifacts", name=name))
+        SuiteOutputs(tmp_path, Secrets()).hear(FileNews(event="begin", kind="artifacts", name=name))

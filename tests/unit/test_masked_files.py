@@ -15,8 +15,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from gpuci.engine.returns import FileNews, Returns, altered_artifacts
-from gpuci.engine.secrets import Secrets
+from gpuci.jobs.secrets import Secrets
+from gpuci.suites.outputs import FileNews, SuiteOutputs, altered_artifacts
 
 zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 
@@ -70,7 +70,7 @@ PACKINGS = {
 
 def receive(folder, content, kind="artifacts", secret=TOKEN, size=1 << 18, name="file"):
     """Returns what was saved, or None, and what was said of it."""
-    returns = Returns(folder / "job", Secrets(["S"], {"S": secret}))
+    returns = SuiteOutputs(folder / "job", Secrets(["S"], {"S": secret}))
     returns.hear(FileNews(event="begin", kind=kind, name=name))
     for start in range(0, len(content), size):
         returns.receive(content[start : start + size])
@@ -161,7 +161,7 @@ def test_an_archive_that_this_python_cannot_open_is_held_back(tmp_path, monkeypa
 
 
 def test_a_bomb_is_held_back(tmp_path, monkeypatch):
-    monkeypatch.setattr("gpuci.engine.masking.archives._UNPACKED_BYTES", 1 << 20)
+    monkeypatch.setattr("gpuci.jobs.masking.archives._UNPACKED_BYTES", 1 << 20)
     assert receive(tmp_path, gzip.compress(gzip.compress(bytes(2 << 20))))[0] is None
 
 
@@ -193,7 +193,7 @@ def test_a_masked_metrics_file_is_still_json(tmp_path, secret):
 
 
 def test_files_whose_names_are_masked_alike_stay_apart(tmp_path):
-    returns = Returns(tmp_path / "job", Secrets(["S"], {"S": TOKEN}))
+    returns = SuiteOutputs(tmp_path / "job", Secrets(["S"], {"S": TOKEN}))
     for name in (TOKEN, TOKEN[:20]):
         returns.hear(FileNews(event="begin", kind="output", name=name))
         returns.receive(b"%d" % len(name))

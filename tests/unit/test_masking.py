@@ -17,8 +17,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpuci.engine.secrets import MaskedStream, Secrets
-from gpuci.text import one_line
+from gpuci.jobs.secrets import MaskedStream, Secrets
+from gpuci.util.text import one_line
 
 TOKEN = "made_up_value_0123456789abcdefghijklm"
 ODD = "Zq7'k/9+x y\"é&<\\W%41😀!TAIL"

@@ -7,9 +7,9 @@ from gpuci.config.load import load_project
 from gpuci.config.models import Config, KernelSettings
 from gpuci.config.targets import LocalTarget
 from gpuci.errors import GpuciError
-from gpuci.plan.jobs import Overrides, plan_tests
-from gpuci.plan.targets import CPU, select_targets
-from gpuci.project.kernels import select_kernels
+from gpuci.jobs.job import Overrides, plan_tests
+from gpuci.jobs.select_targets import CPU, select_targets
+from gpuci.kernels.discover import select_kernels
 from gpuci.results.timing import Conditions, Sample, Series, summarise
 from gpuci.toolchains.base import Support
 from gpuci.toolchains.nvcc import Nvcc

@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 
 from gpuci.config.load import parse_project
+from gpuci.engine.trust import allow_references
 from gpuci.errors import GpuciError
-from gpuci.plan.jobs import Overrides, plan_tests
-from gpuci.plan.references import as_launched_there
-from gpuci.plan.targets import CPU
-from gpuci.plan.trust import allow_references
-from gpuci.project.kernels import select_kernels
-from gpuci.project.references import reference_folder
-from gpuci.reference.arrays import PIECE
-from gpuci.reference.calling import expected_outputs
-from gpuci.reference.comparison import compare
-from gpuci.reference.messages import Argument, BadReference
+from gpuci.jobs.job import Overrides, plan_tests
+from gpuci.jobs.select_targets import CPU
+from gpuci.kernels.cpp.launches.reference_inputs import as_launched_there
+from gpuci.kernels.discover import select_kernels
+from gpuci.kernels.references.evaluator.allclose import compare
+from gpuci.kernels.references.evaluator.arrays import PIECE
+from gpuci.kernels.references.evaluator.call import expected_outputs
+from gpuci.kernels.references.find import reference_folder
+from gpuci.kernels.references.messages import Argument, BadReference
 
 KINDS = {"f": "float", "i": "int", "u": "uint", "b": "bool"}
 RANDOM = np.random.default_rng(1)

@@ -2,13 +2,13 @@
 
 import pytest
 
+from gpuci.analyses.sanitizer.frames import in_project
+from gpuci.analyses.sanitizer.log import read_log
+from gpuci.analyses.sanitizer.verdict import ToolRun, judge_tool
 from gpuci.config.models import Config, KernelSettings
 from gpuci.config.targets import LocalTarget
-from gpuci.engine.remote import Ending
-from gpuci.engine.sanitizer_verdict import ToolRun, judge_tool
-from gpuci.plan.jobs import Overrides, plan_tests
-from gpuci.toolchains.sanitizer_frames import in_project
-from gpuci.toolchains.sanitizer_log import read_log
+from gpuci.jobs.job import Overrides, plan_tests
+from gpuci.machine.client import StepResult
 from support.sanitizer import UNSET, log, overrun, race, race_summary
 
 SOURCES = {"k.cu", "lib/k.cu", "lib/my math.cuh", "../common/a.h", "x/twice.h", "y/twice.h"}
@@ -155,8 +155,10 @@ NEVER_ATTACHED = "Target application terminated before first instrumented API ca
 )
 def test_a_tool_passes_only_what_it_saw_to_its_end(tool, text, given, status, said):
     """Any finding that would fail has been suppressed."""
-    ending = Ending.model_validate({"outcome": "exited", "code": 0, "seconds": 1, **given})
-    settings = KernelSettings(**{k: v for k, v in given.items() if k not in Ending.model_fields})
+    ending = StepResult.model_validate({"outcome": "exited", "code": 0, "seconds": 1, **given})
+    settings = KernelSettings(
+        **{k: v for k, v in given.items() if k not in StepResult.model_fields}
+    )
     target = LocalTarget(name="gpu", provider="local")
     (job,) = plan_tests(Config(), {"k.cu": settings}, [target], Overrides())
     verdict = judge_tool(ToolRun(tool, ending, read_log(text, SOURCES)), job)

@@ -1,6 +1,6 @@
 import pytest
 
-from gpuci.providers.slurm_reasons import fix_for
+from gpuci.providers.clusters.slurm_reasons import fix_for
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from gpuci.config.load import load_project
-from gpuci.providers.ledger import Entry
-from gpuci.results.history import History
+from gpuci.history.durations import History
+from gpuci.providers.leases.ledger import Entry
 from gpuci.results.model import RunResult
 from support.components import REPOSITORY
 

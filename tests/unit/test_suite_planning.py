@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from gpuci.config.load import parse_project
 from gpuci.devices.gpu import Gpu
-from gpuci.engine.turns import overlap
 from gpuci.errors import GpuciError
-from gpuci.plan.containers import ImageChoice
-from gpuci.plan.suites import Selection, listed_jobs, plan_suites
+from gpuci.machine.container_choice import ImageChoice
+from gpuci.suites.plan import Selection, listed_jobs, plan_suites
+from gpuci.suites.report_locks import overlap
 from gpuci.worker import container_flags
 
 TARGETS = [{"name": "h100", "host": "a", "gpu": "H100"}, {"name": "mi300", "host": "b"}]

@@ -3,7 +3,7 @@
 import pytest
 
 from gpuci.cli.untrusted import may_pass
-from gpuci.engine.secrets import Secrets
+from gpuci.jobs.secrets import Secrets
 
 ORDINARY = [
     "PIP_INDEX_URL=https://mirror.example.invalid:8443/artifactory/api/pypi/pypi-remote/simple/",

@@ -13,21 +13,21 @@ import pytest
 from gpuci import shipped
 from gpuci.config.targets import LocalTarget
 from gpuci.devices.gpu import Gpu
-from gpuci.engine import gpus
-from gpuci.engine.compilers import Compilers
-from gpuci.engine.connection import connect
-from gpuci.engine.containers import Containers
-from gpuci.engine.pool import GpuPool
-from gpuci.engine.remote import Listener, Remote
-from gpuci.engine.steps import GpuNeed, Step
-from gpuci.engine.tasks import Shared
 from gpuci.errors import TargetError
-from gpuci.plan.jobs import CompiledJob
+from gpuci.jobs.job import CompiledJob
+from gpuci.machine.client import Listener, Remote
+from gpuci.machine.compilers import Compilers
+from gpuci.machine.connection import connect
+from gpuci.machine.containers import Containers
+from gpuci.machine.gpus import discover
+from gpuci.machine.gpus.health import GpuPool
 from gpuci.providers.local import Local
-from gpuci.results.harness import read_report
+from gpuci.results.readers.program import read_report
 from gpuci.toolchains import nvcc
+from gpuci.util.tasks import Shared
 from gpuci.worker.locks import Lock
 from gpuci.worker.processes import usable_cores
+from gpuci.worker.protocol import GpuNeed, Step
 from gpuci.worker.store import Store
 from gpuci.worker.wire import HELLO, encode, pack
 from support.project import children_of, is_alive, wait_until
@@ -150,12 +150,12 @@ def find_gpus():
     async def no_masks():
         return {}
 
-    return with_remote(lambda remote: gpus.find_gpus(gpus.asker(remote), HERE, no_masks))
+    return with_remote(lambda remote: discover.find_gpus(discover.asker(remote), HERE, no_masks))
 
 
 def test_a_hung_nvidia_smi_is_a_bounded_error(project, monkeypatch):
     project.script("nvidia-smi", "sleep 600")
-    monkeypatch.setattr(gpus, "SMI_SECONDS", 0.2)
+    monkeypatch.setattr(discover, "SMI_SECONDS", 0.2)
     with pytest.raises(TargetError, match="nvidia-smi did not answer"):
         find_gpus()
 

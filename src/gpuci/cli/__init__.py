@@ -7,7 +7,7 @@ from signal import SIGINT
 
 from gpuci.cli.early_stop import no_stale_reports
 from gpuci.errors import GpuciError
-from gpuci.text import for_log, printable
+from gpuci.util.text import for_log, printable
 
 
 def main() -> None:

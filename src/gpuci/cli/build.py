@@ -56,8 +56,8 @@ def build(
     from gpuci import archs, reports
     from gpuci.cli.execute import execute
     from gpuci.config.values import parse_seconds
-    from gpuci.plan.jobs import Overrides, plan_builds
-    from gpuci.project.kernels import select_kernels
+    from gpuci.jobs.job import Overrides, plan_builds
+    from gpuci.kernels.discover import select_kernels
 
     matrix = options.parse("--arch", archs.parse_list, ",".join(arch or []))
     overrides = Overrides(

@@ -19,9 +19,9 @@ def cache(
     import asyncio
 
     from gpuci.config.load import load_project
-    from gpuci.engine.caches import measure_cache
     from gpuci.limits import describe_bytes
-    from gpuci.text import one_line
+    from gpuci.machine.cache import measure_cache
+    from gpuci.util.text import one_line
 
     for each in options.here_or(load_project(config), target):
         sizes = asyncio.run(measure_cache(each, clear))

@@ -12,18 +12,18 @@ def check(target: options.Targets = None, config: options.Config = None) -> None
     from gpuci import shipped
     from gpuci.config.load import load_project
     from gpuci.config.models import Config, KernelSettings
-    from gpuci.engine.logs import new_log_folder
-    from gpuci.engine.options import RunOptions
+    from gpuci.engine.request import RunOptions
     from gpuci.engine.run import Run
-    from gpuci.engine.tasks import run_until_interrupted
-    from gpuci.plan.jobs import Overrides, plan_tests
-    from gpuci.providers.quotes import get_quotes, rented
+    from gpuci.jobs.job import Overrides, plan_tests
+    from gpuci.jobs.log import new_log_folder
+    from gpuci.providers.leases.quote import get_quotes, rented
     from gpuci.reports.check import print_check
     from gpuci.reports.console import make_console
     from gpuci.reports.progress import Progress
     from gpuci.toolchains import hipcc, nvcc
     from gpuci.toolchains.base import SMOKE_TEST
     from gpuci.toolchains.flags import only
+    from gpuci.util.tasks import run_until_interrupted
 
     project = load_project(config)
     chosen = options.choose_targets(project, target)
@@ -53,7 +53,7 @@ def check(target: options.Targets = None, config: options.Config = None) -> None
     ]
     smoke = replace(project, config=plain, folder=shipped.PACKAGE)
     run = Run(smoke, jobs, new_log_folder(), RunOptions())
-    run.board.tell = Progress(run.result).tell
+    run.tracker.tell = Progress(run.result).tell
     interrupted = run_until_interrupted(run.execute())
     print_check(make_console(), run.result, quotes)
     passed = (run.result.passed or not targets) and not any(each.problem for each in quotes)

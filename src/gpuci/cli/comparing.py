@@ -9,8 +9,8 @@ import typer
 
 if TYPE_CHECKING:
     from gpuci.config.load import Project
-    from gpuci.engine.options import Comparing
-    from gpuci.plan.jobs import Job
+    from gpuci.engine.request import Comparing
+    from gpuci.jobs.job import Job
 
 Base = Annotated[
     str | None,
@@ -48,29 +48,29 @@ def with_twins(
     if not asked:
         yield jobs, None
         return
-    from gpuci.engine.manifest import files_read
-    from gpuci.engine.options import Comparing
-    from gpuci.plan import twins
-    from gpuci.plan.runs import by_file, removed_runs
-    from gpuci.plan.suites import SuiteJob
-    from gpuci.project.base import base_tree
+    from gpuci.compare import pairing
+    from gpuci.engine.request import Comparing
+    from gpuci.kernels.other_revision import by_file, removed_runs
+    from gpuci.machine.manifest import files_read
+    from gpuci.project.revision import base_tree
+    from gpuci.suites.plan import SuiteJob
 
     with base_tree(project, asked.ref, asked.has_own_config) as base:
         base.borrow(files_read(project, jobs))
         paired: Sequence[Job]
         if suites := [job for job in jobs if isinstance(job, SuiteJob)]:
             is_identical = base.changes.are_none and not asked.is_forced
-            paired = suites = twins.pair_suites(suites, base, is_identical)
-            for name in twins.suites_as_the_head_has_them(suites, base):
+            paired = suites = pairing.pair_suites(suites, base, is_identical)
+            for name in pairing.suites_as_the_head_has_them(suites, base):
                 base.warnings.append(
                     f"the base has no suite like `{name}`, so it runs the head's script"
                 )
             if not any(job.suite.metrics for job in suites):
                 base.warnings.append("no suite has `metrics`, so there is nothing to compare")
-            removed = [*twins.removed_suites(base), *base.removed_items()]
+            removed = [*pairing.removed_suites(base), *base.removed_items()]
         else:
             kernels = base.kernels()
-            paired = twins.pair_files(jobs, base, kernels)
-            removed = twins.removed_files(base.changes.deleted, kernels)
+            paired = pairing.pair_files(jobs, base, kernels)
+            removed = pairing.removed_files(base.changes.deleted, kernels)
             removed += removed_runs(paired, by_file(kernels))
         yield paired, Comparing(base, asked.is_forced, removed if asked.is_whole else [])

@@ -33,8 +33,8 @@ def exec_(
         os.execv(inner, [inner, *flags, "--", *command])
 
     from gpuci.config.load import load_project
-    from gpuci.engine.exec_slot import run_in_slot
-    from gpuci.plan.targets import this_machine
+    from gpuci.jobs.select_targets import this_machine
+    from gpuci.machine.gpus.exec import run_in_slot
 
     configured = load_project(config).config.targets
     here = this_machine([target for target in configured if target.device == "gpu"])

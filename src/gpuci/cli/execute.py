@@ -15,17 +15,17 @@ from gpuci.cli.options import INTERRUPTED, parse
 from gpuci.cli.untrusted import clear_environment
 from gpuci.config.load import Project
 from gpuci.config.values import parse_seconds
-from gpuci.engine.checkpoints import Checkpoints
-from gpuci.engine.logs import new_log_folder
-from gpuci.engine.options import RunOptions
+from gpuci.engine.autosave import Autosave
+from gpuci.engine.request import RunOptions
 from gpuci.engine.run import Run
-from gpuci.engine.tasks import run_until_interrupted
-from gpuci.plan.jobs import Job
-from gpuci.plan.trust import skip_forbidden
+from gpuci.engine.trust import skip_forbidden
+from gpuci.jobs.job import Job
+from gpuci.jobs.log import new_log_folder
 from gpuci.reports import Renderer
 from gpuci.reports.progress import show_progress
 from gpuci.results.model import JobResult, RunResult, Shard
 from gpuci.results.saving import FILE_NAME
+from gpuci.util.tasks import run_until_interrupted
 
 
 def execute(
@@ -62,17 +62,17 @@ def execute(
         run = Run(project, paired, logs, options)
         run.result.fail_on_skip, run.result.shards = fail_on_skip, shards or None
         renderers = {path: partial(render, run.result) for path, render in files.items()}
-        checkpoints = Checkpoints(renderers)
+        autosave = Autosave(renderers)
         try:
-            for path, error in checkpoints.save().items():  # so that a bad path costs no run
+            for path, error in autosave.save().items():  # so that a bad path costs no run
                 if path not in cached:
                     raise error
-            _run_with_progress(run, checkpoints, report)
+            _run_with_progress(run, autosave, report)
         except BaseException as stop:
             record_stop(run.result, stop)
             raise
         finally:
-            unsaved = checkpoints.save(is_last=True)
+            unsaved = autosave.save(is_last=True)
     import_module(report).print_report(run.result, verbose)
     for path in unsaved:
         if path not in cached:
@@ -85,16 +85,16 @@ def execute(
     raise typer.Exit(INTERRUPTED if run.result.interrupted else 0 if run.result.passed else 1)
 
 
-def _run_with_progress(run: Run, checkpoints: Checkpoints, report: str) -> None:
+def _run_with_progress(run: Run, autosave: Autosave, report: str) -> None:
     with show_progress(run.result) as progress:
 
         def observe(job: JobResult, doing: str | None) -> None:
             if doing is None:
-                checkpoints.changed()
+                autosave.changed()
             progress.update(job, doing)
 
         def tell(line: str) -> None:
-            checkpoints.changed()
+            autosave.changed()
             progress.tell(line)
 
         async def work() -> None:
@@ -103,5 +103,5 @@ def _run_with_progress(run: Run, checkpoints: Checkpoints, report: str) -> None:
             asyncio.get_running_loop().call_later(0.1, import_module, report)
             await run.execute()
 
-        run.board.observe, run.board.tell = observe, tell
+        run.tracker.observe, run.tracker.tell = observe, tell
         run.result.interrupted = run_until_interrupted(work())

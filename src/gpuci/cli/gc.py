@@ -17,11 +17,11 @@ def gc(
     """List the machines, jobs, containers and folders that runs have left behind."""
     from gpuci.config.load import Project, load_project
     from gpuci.config.models import Config
-    from gpuci.engine.leftovers import sweep_folders
-    from gpuci.engine.tasks import run_until_interrupted
-    from gpuci.plan.targets import select_targets, this_machine
-    from gpuci.providers.sweep import Sweeper, accounts_in_environment
+    from gpuci.jobs.select_targets import select_targets, this_machine
+    from gpuci.machine.leftovers import sweep_folders
+    from gpuci.providers.leases.gc import Sweeper, accounts_in_environment
     from gpuci.reports.sweep import print_sweep
+    from gpuci.util.tasks import run_until_interrupted
 
     sweeper = Sweeper(remove, sweep_folders)
     try:

@@ -9,7 +9,7 @@ import typer
 if TYPE_CHECKING:
     from gpuci.config.load import Project
     from gpuci.config.targets import Target
-    from gpuci.plan.containers import ImageChoice
+    from gpuci.machine.container_choice import ImageChoice
 
 T = TypeVar("T")
 
@@ -74,13 +74,13 @@ def parse(name: str, convert: Callable[[str], T], text: str | None) -> T | None:
 
 def load(path: Path | None, revision: str | None) -> "Project":
     from gpuci.config.load import load_project
-    from gpuci.project.trusted import load_project_at
+    from gpuci.project.config_at_ref import load_project_at
 
     return load_project_at(revision, path) if revision else load_project(path)
 
 
 def image_choice(project: "Project", override: str | None) -> "ImageChoice":
-    from gpuci.plan.containers import ImageChoice
+    from gpuci.machine.container_choice import ImageChoice
     from gpuci.project import git
 
     has_map = any(set(each.image) - {"default"} for each in project.config.containers)
@@ -88,7 +88,7 @@ def image_choice(project: "Project", override: str | None) -> "ImageChoice":
 
 
 def known_targets(project: "Project") -> "list[Target]":
-    from gpuci.plan.targets import default_targets
+    from gpuci.jobs.select_targets import default_targets
     from gpuci.providers.local import has_gpu_driver
 
     return default_targets(project.config.targets, has_gpu_driver())
@@ -97,7 +97,7 @@ def known_targets(project: "Project") -> "list[Target]":
 def choose_targets(
     project: "Project", filters: list[str] | None, untrusted: bool = False
 ) -> "list[Target]":
-    from gpuci.plan.targets import CPU, FALLBACK, select_targets, with_one_like
+    from gpuci.jobs.select_targets import CPU, FALLBACK, select_targets, with_one_like
 
     targets = select_targets(known_targets(project), filters or [])
     if not project.config.targets and not any(filters or ()):
@@ -115,7 +115,7 @@ def here_or(
     project: "Project", filters: list[str] | None, untrusted: bool = False
 ) -> "list[Target]":
     """For work that needs no GPU, which stays on this machine unless a target is named."""
-    from gpuci.plan.targets import select_targets, this_machine, with_one_like
+    from gpuci.jobs.select_targets import select_targets, this_machine, with_one_like
 
     here = this_machine(project.config.targets)
     if not any(filters or []):

@@ -10,9 +10,9 @@ from gpuci.cli import options, selecting
 if TYPE_CHECKING:
     from gpuci.config.load import Project
     from gpuci.config.models import Config
-    from gpuci.plan.jobs import Job, Overrides
-    from gpuci.plan.matrix import Axes
-    from gpuci.plan.suites import LeftOut, Selection
+    from gpuci.github.matrix import Axes
+    from gpuci.jobs.job import Job, Overrides
+    from gpuci.suites.plan import LeftOut, Selection
 
 
 class Command(StrEnum):
@@ -59,9 +59,9 @@ def plan(
 
     from gpuci import archs
     from gpuci.cli.untrusted import allowed_variables
-    from gpuci.plan.jobs import Overrides
-    from gpuci.plan.matrix import Axes, plan_matrix
-    from gpuci.providers.quotes import get_quotes, rented
+    from gpuci.github.matrix import Axes, plan_matrix
+    from gpuci.jobs.job import Overrides
+    from gpuci.providers.leases.quote import get_quotes, rented
     from gpuci.reports.plan import print_plan
 
     axes = options.parse("--matrix", Axes.parse, matrix)
@@ -134,9 +134,9 @@ def _plan(
     filters: list[str] | None,
     selection: "Selection",
 ) -> "tuple[list[Job], list[LeftOut]]":
-    from gpuci.plan.jobs import plan_builds, plan_tests
-    from gpuci.plan.trust import skip_forbidden
-    from gpuci.project.kernels import select_kernels
+    from gpuci.engine.trust import skip_forbidden
+    from gpuci.jobs.job import plan_builds, plan_tests
+    from gpuci.kernels.discover import select_kernels
 
     config = project.config
     jobs: list[Job] = []

@@ -7,10 +7,10 @@ from typer.core import TyperCommand
 
 from gpuci.cli import comparing, options, selecting
 from gpuci.errors import GpuciError
-from gpuci.text import for_log, printable
+from gpuci.util.text import for_log, printable
 
 if TYPE_CHECKING:
-    from gpuci.plan.suites import Selection, SuitePlan
+    from gpuci.suites.plan import Selection, SuitePlan
 
 
 class WithArguments(TyperCommand):
@@ -71,10 +71,10 @@ def run(
     from gpuci.cli.execute import execute
     from gpuci.cli.untrusted import allowed_variables
     from gpuci.config.values import parse_seconds
-    from gpuci.engine.options import RunOptions
-    from gpuci.plan.shards import describe_shards
-    from gpuci.project.suites import check_out_submodules
-    from gpuci.results.history import History
+    from gpuci.engine.request import RunOptions
+    from gpuci.history.durations import History
+    from gpuci.suites.discover import check_out_submodules
+    from gpuci.suites.shards import describe_shards
 
     project = options.load(config, config_ref)
     history_path = selecting.history_path(project, durations)

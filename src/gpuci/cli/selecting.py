@@ -14,7 +14,7 @@ from gpuci.errors import GpuciError
 if TYPE_CHECKING:
     from gpuci.config.load import Project
     from gpuci.config.targets import Target
-    from gpuci.plan.suites import Selection, SuitePlan
+    from gpuci.suites.plan import Selection, SuitePlan
 
 Suites = Annotated[
     list[str] | None,
@@ -59,7 +59,7 @@ Durations = Annotated[
 def history_path(project: "Project", chosen: Path | None) -> Path:
     import hashlib
 
-    from gpuci.engine.logs import cache_folder
+    from gpuci.jobs.log import cache_folder
 
     identity = os.fsencode(project.folder / Path(project.file_name.rpartition(":")[2]).name)
     return (
@@ -80,7 +80,7 @@ def select(
     image: str | None,
 ) -> "Selection":
     """An empty value is a workflow's unset input, and asks for nothing."""
-    from gpuci.plan.suites import Selection
+    from gpuci.suites.plan import Selection
 
     pairs = (options.parse("--env", _parse_variable, text) for text in env or () if text)
     return Selection(
@@ -96,7 +96,7 @@ def select(
 
 
 def failed_levels(history: Path | None, result: Path | None) -> dict[str, int] | None:
-    from gpuci.results import history as earlier
+    from gpuci.history import durations as earlier
     from gpuci.results.loading import load_result
 
     if result:
@@ -108,8 +108,8 @@ def failed_levels(history: Path | None, result: Path | None) -> dict[str, int] |
 
 
 def plan(project: "Project", chosen: "list[Target]", selection: "Selection") -> "SuitePlan":
-    from gpuci.plan.suites import plan_suites
-    from gpuci.project.suites import find_items
+    from gpuci.suites.discover import find_items
+    from gpuci.suites.plan import plan_suites
 
     known = options.known_targets(project)
     return plan_suites(project.config, known, chosen, selection, partial(find_items, project))

@@ -7,7 +7,7 @@ def targets(config: options.Config = None) -> None:
     """List the targets."""
     from gpuci.config.load import load_project
     from gpuci.config.targets import SshTarget
-    from gpuci.plan.targets import CPU, default_targets
+    from gpuci.jobs.select_targets import CPU, default_targets
     from gpuci.providers.local import has_gpu_driver
     from gpuci.reports.console import make_console
     from gpuci.reports.table import print_table

@@ -73,11 +73,11 @@ def test(
     from gpuci import archs, reports
     from gpuci.cli.execute import execute
     from gpuci.config.values import parse_runs, parse_seconds
-    from gpuci.plan.checks import CheckFlags
-    from gpuci.plan.jobs import Overrides, plan_tests
-    from gpuci.plan.trust import allow_references
-    from gpuci.project.kernels import select_kernels
-    from gpuci.project.references import reference_folder
+    from gpuci.engine.trust import allow_references
+    from gpuci.jobs.checks import CheckFlags
+    from gpuci.jobs.job import Overrides, plan_tests
+    from gpuci.kernels.discover import select_kernels
+    from gpuci.kernels.references.find import reference_folder
 
     chosen = options.parse("--arch", archs.parse, arch)
     overrides = Overrides(

@@ -8,8 +8,8 @@ import typer
 
 from gpuci import credentials
 from gpuci.config.load import Project
-from gpuci.engine.masking.fields import is_plain_words, is_secret_name
-from gpuci.engine.secrets import Secrets
+from gpuci.jobs.masking.fields import is_plain_words, is_secret_name
+from gpuci.jobs.secrets import Secrets
 
 # A list of what to keep, since the change can take a name out of the config's `secrets`.
 _USUAL_NAME = re.compile(

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from gpuci.config.values import AlsoAccepts, Name, OneOrMore, Section, lower
-from gpuci.findings import FindingKind
+from gpuci.results.finding_kinds import FindingKind
 
 Level = Literal["on", "off", "strict"]
 

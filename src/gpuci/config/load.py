@@ -13,7 +13,7 @@ from gpuci import limits
 from gpuci.config.document import DocumentError, Node, parse
 from gpuci.config.models import Config
 from gpuci.errors import GpuciError
-from gpuci.text import one_line
+from gpuci.util.text import one_line
 
 FILE_NAMES = ("gpuci.yml", "gpuci.yaml")
 _MOST_PROBLEMS = 10

@@ -5,26 +5,26 @@ from dataclasses import replace
 from functools import partial
 
 from gpuci.compare.footprints import Evidence
-from gpuci.engine.build_job import build_file
-from gpuci.engine.logs import JobLog
-from gpuci.engine.manifest import files_read
-from gpuci.engine.rounds import BaseFailed, of_base, record_base, run_rounds
-from gpuci.engine.run_job import run_file
-from gpuci.engine.running import Identical, measure
-from gpuci.engine.verdict import JobEnded, Verdict, verdict_of
-from gpuci.engine.witness import refuse_heads_code, refuse_to_blame_base
-from gpuci.engine.workspace import Workspace
-from gpuci.plan.bare import launches_of
-from gpuci.plan.jobs import FileJob, RunJob
+from gpuci.compare.own_code import refuse_heads_code, refuse_to_blame_base
+from gpuci.compare.rounds import BaseFailed, of_base, record_base, run_rounds
+from gpuci.jobs.context import Workspace
+from gpuci.jobs.job import KernelBuild, KernelTest
+from gpuci.jobs.log import JobLog
+from gpuci.jobs.verdict import JobEnded, Verdict, verdict_of
+from gpuci.kernels.cpp.compile import build_file
+from gpuci.kernels.cpp.launches.match import launches_of
+from gpuci.kernels.cpp.program import Identical, measure
+from gpuci.kernels.cpp.test import run_file
+from gpuci.machine.manifest import files_read
 from gpuci.results.model import BaseSide, Benchmark, JobResult, Status
 
 _TIMING_CALLS = (b"GPUCI_BENCHMARK_START", b"gpuci_record_time")
 
 
-async def compare_file(head: Workspace, job: FileJob, log: JobLog, is_forced: bool) -> None:
+async def compare_file(head: Workspace, job: KernelBuild, log: JobLog, is_forced: bool) -> None:
     """`log` is for the base's build, and for the rounds."""
     machine, twin, result = head.machine.base, job.twin, head.result
-    assert isinstance(twin, FileJob)
+    assert isinstance(twin, KernelBuild)
     side = BaseSide(state="compared", name=twin.name if twin.name != job.name else None)
     if isinstance(machine, str):
         raise JobEnded(Status.ERROR, f"the base could not be copied: {machine}")
@@ -54,11 +54,11 @@ async def compare_file(head: Workspace, job: FileJob, log: JobLog, is_forced: bo
 
 
 async def _compare(
-    head: Workspace, base: Workspace, job: FileJob, twin: FileJob, is_forced: bool
+    head: Workspace, base: Workspace, job: KernelBuild, twin: KernelBuild, is_forced: bool
 ) -> None:
     source = (base.machine.project.folder / twin.name).read_bytes()
     is_timed = head.result.benchmarks or any(call in source for call in _TIMING_CALLS)
-    if not (is_timed and isinstance(job, RunJob) and isinstance(twin, RunJob)):
+    if not (is_timed and isinstance(job, KernelTest) and isinstance(twin, KernelTest)):
         return await _must_pass(base, twin, runs=False)
     differences = _different_inputs(head, base, job, twin)
     base.timed.stem = head.timed.stem
@@ -88,11 +88,11 @@ async def _compare(
     )
 
 
-async def _must_pass(base: Workspace, twin: FileJob, runs: bool) -> None:
+async def _must_pass(base: Workspace, twin: KernelBuild, runs: bool) -> None:
     async def work() -> Verdict | Identical:
         compiler = await base.machine.compilers.result_for(twin)
         try:
-            if runs and isinstance(twin, RunJob):
+            if runs and isinstance(twin, KernelTest):
                 return await run_file(base, twin, compiler)
             return await build_file(base, twin, compiler)
         except Identical as identical:
@@ -105,7 +105,9 @@ async def _must_pass(base: Workspace, twin: FileJob, runs: bool) -> None:
         raise of_base(verdict)
 
 
-def _different_inputs(head: Workspace, base: Workspace, job: RunJob, twin: RunJob) -> list[str]:
+def _different_inputs(
+    head: Workspace, base: Workspace, job: KernelTest, twin: KernelTest
+) -> list[str]:
     ours, theirs = job.settings, twin.settings
     keys = [key for key in ("args", "env") if getattr(ours, key) != getattr(theirs, key)]
     keys += ["launches"] if launches_of(job) != launches_of(twin) else []

@@ -8,16 +8,16 @@ from gpuci import providers
 from gpuci.config.clouds import CloudTarget
 from gpuci.config.load import Project
 from gpuci.config.targets import LeasedTarget
-from gpuci.engine.board import Board
-from gpuci.engine.claims import Claims, Share
-from gpuci.engine.connection import Connection, connect
-from gpuci.engine.manifest import Manifest, make_manifest
-from gpuci.engine.options import RunOptions
-from gpuci.engine.tasks import gather, unless
+from gpuci.engine.assignment import Assignments, MachineQueue
+from gpuci.engine.request import RunOptions
+from gpuci.engine.tracker import JobTracker
 from gpuci.errors import MachineLost, TargetError
-from gpuci.plan.suites import SuiteJob, by_leg
-from gpuci.providers.tab import Tab
+from gpuci.machine.connection import Connection, connect
+from gpuci.machine.manifest import Manifest, make_manifest
+from gpuci.providers.leases.usage import Usage
 from gpuci.results.model import Status, TargetResult
+from gpuci.suites.plan import SuiteJob, by_leg
+from gpuci.util.tasks import gather, unless
 
 # Work stops this long before a time limit, or a tenth of a short one, or the provider would first.
 _MARGIN_SECONDS = 10
@@ -27,24 +27,24 @@ class Fleet:
     def __init__(
         self,
         project: Project,
-        board: Board,
+        tracker: JobTracker,
         info: TargetResult,
         options: RunOptions,
         revision: "asyncio.Future[None]",
         stop_at: float | None,
     ) -> None:
-        self._project, self._board, self._info, self._options = project, board, info, options
+        self._project, self._board, self._info, self._options = project, tracker, info, options
         self._revision, self._stop_at = revision, stop_at
-        self._jobs = board.unsettled(info.name)
+        self._jobs = tracker.unsettled(info.name)
         self._suites = [job for job in self._jobs if isinstance(job, SuiteJob)]
         self._legs = by_leg(self._suites)
         self._target = self._jobs[0].target
         self._leased = self._target if isinstance(self._target, LeasedTarget) else None
         self._retries = self._leased.retries if self._leased else 0
-        self._claims = Claims(board, info.name, self._machines_of_use())
+        self._claims = Assignments(tracker, info.name, self._machines_of_use())
         secrets = {name for suite in project.config.suites for name in suite.secrets}
-        self._tab = Tab(
-            board.result, info, lambda text: board.tell(f"{info.name}: {text}"), secrets
+        self._usage = Usage(
+            tracker.result, info, lambda text: tracker.tell(f"{info.name}: {text}"), secrets
         )
         self._troubles: list[str] = []
         self._machines_kept = 0
@@ -68,14 +68,14 @@ class Fleet:
         own = [job for job in self._jobs if not job.is_base]
         manifest = await asyncio.to_thread(make_manifest, self._project, own, is_here)
         if self._leased and self._suites:
-            from gpuci.engine.needs import until_any_can_start
+            from gpuci.suites.needs import until_any_can_start
 
             await until_any_can_start(self._board, self._legs)
         work = gather(self._keep_a_machine(manifest) for _ in range(self._claims.machines))
         budget = self._target.max_cost if isinstance(self._target, CloudTarget) else None
         if budget is None:
             await work
-        elif not await unless(self._tab.until_spent(budget), work):
+        elif not await unless(self._usage.until_spent(budget), work):
             raise TargetError(f"its machines have cost ${budget:g}, which is its `max_cost`")
 
     async def _keep_a_machine(self, manifest: Manifest) -> None:
@@ -95,7 +95,7 @@ class Fleet:
 
     async def _use_machines_in_turn(self, manifest: Manifest) -> None:
         while self._claims.any_free():
-            share = Share(self._claims)
+            share = MachineQueue(self._claims)
             try:
                 work = self._use_machine(share, manifest)
                 await (unless(share.until_spare(), work) if share.machines > 1 else work)
@@ -103,16 +103,16 @@ class Fleet:
             except (TargetError, OSError) as error:
                 self._troubles.append(str(error))
                 if self._leased:
-                    self._tab.tell(str(error))
+                    self._usage.tell(str(error))
                 if not isinstance(error, MachineLost) or not self._retries:
                     return
                 self._retries -= 1
 
-    async def _use_machine(self, share: Share, manifest: Manifest) -> None:
-        async with providers.acquire(self._target, self._tab) as transport:
+    async def _use_machine(self, share: MachineQueue, manifest: Manifest) -> None:
+        async with providers.acquire(self._target, self._usage) as transport:
             self._info.host_key_pinned, share.name = transport.is_pinned, transport.name
             # kubectl passes no variable on, and its own login may need one of them.
-            hidden = set() if self._target.provider == "kubernetes" else self._tab.secrets
+            hidden = set() if self._target.provider == "kubernetes" else self._usage.secrets
             async with connect(transport, hidden=hidden, warn=self._info.warn) as link:
                 try:
                     await self._within_time_limit(link, self._work(link, share, manifest))
@@ -135,18 +135,18 @@ class Fleet:
             await connection.check()
             raise
 
-    async def _work(self, connection: Connection, share: Share, manifest: Manifest) -> None:
+    async def _work(self, connection: Connection, share: MachineQueue, manifest: Manifest) -> None:
         # These take about as long to import as the target takes to answer.
-        from gpuci.engine.machine import prepare_machine
+        from gpuci.machine.machine import prepare_machine
 
         if self._suites:
             from gpuci.engine.suites import run_suites
         else:
-            from gpuci.engine.dispatch import run_compiled_jobs
+            from gpuci.engine.executor import run_compiled_jobs
 
-        board = self._board
+        tracker = self._board
         async with prepare_machine(
-            connection, self._project, manifest, self._jobs, self._info, board
+            connection, self._project, manifest, self._jobs, self._info, tracker
         ) as machine:
 
             async def vouch() -> None:
@@ -154,7 +154,7 @@ class Fleet:
                 machine.pool.check()
 
             if comparing := self._options.comparing:
-                from gpuci.engine.base_copy import add_base
+                from gpuci.machine.other_revision import add_base
 
                 await add_base(machine, comparing, self._jobs)
             share.vouch = vouch if self._leased else None
@@ -162,9 +162,9 @@ class Fleet:
                 machine.remote.deadline(self._stop_at - time.monotonic())
             if self._suites:
                 await asyncio.shield(self._revision)  # its jobs are told of it
-                await run_suites(machine, board, share, self._legs, self._options)
+                await run_suites(machine, tracker, share, self._legs, self._options)
             else:
-                await run_compiled_jobs(machine, board, share, self._jobs, self._options)
+                await run_compiled_jobs(machine, tracker, share, self._jobs, self._options)
 
     def _report_troubles(self) -> None:
         """The last is the verdict of the jobs that it left, unless the run was interrupted."""
@@ -174,7 +174,7 @@ class Fleet:
             for job in left:
                 self._board.settle(job, Status.ERROR, last)
             self._troubles = [each for each in self._troubles if each != last]
-        elif left and self._tab.news and not self._info.python:
-            self._info.warn(f"no machine had arrived. It was last: {self._tab.news}")
+        elif left and self._usage.news and not self._info.python:
+            self._info.warn(f"no machine had arrived. It was last: {self._usage.news}")
         for trouble in self._troubles:
             self._info.warn(trouble)

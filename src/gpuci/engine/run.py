@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gpuci.config.load import Project
-from gpuci.engine.board import Board
 from gpuci.engine.fleet import Fleet
-from gpuci.engine.options import RunOptions
-from gpuci.engine.tasks import gather
-from gpuci.plan.jobs import Job, RunJob
-from gpuci.plan.suites import SuiteJob
+from gpuci.engine.request import RunOptions
+from gpuci.engine.tracker import JobTracker
+from gpuci.jobs.job import Job, KernelTest
 from gpuci.project import git
 from gpuci.results.model import PAST_DEADLINE, Base, RunResult, Status, TargetResult
+from gpuci.suites.plan import SuiteJob
+from gpuci.util.tasks import gather
 
 # Work stops this long before a deadline, or a fifth of a short one.
 _MARGIN_SECONDS = 30
@@ -30,14 +30,14 @@ class Run:
             TargetResult(name=each.name, provider=each.provider, device=each.device)
             for each in targets.values()
         ]
-        self.board = Board(self.result, jobs, log_folder)
+        self.tracker = JobTracker(self.result, jobs, log_folder)
         if comparing := options.comparing:
             base, rules = comparing.base, project.config.regression.fail_on
             self.result.base = Base(
                 ref=base.ref, commit=base.commit, warnings=base.warnings or None
             )
-            is_timed = any(isinstance(job, RunJob | SuiteJob) for job in jobs)
-            self.board.add_removed(comparing.removed, is_timed and "removed" in rules)
+            is_timed = any(isinstance(job, KernelTest | SuiteJob) for job in jobs)
+            self.tracker.add_removed(comparing.removed, is_timed and "removed" in rules)
         self._stop_at: float | None = None
 
     async def execute(self) -> None:
@@ -52,22 +52,22 @@ class Run:
                 await gather(self._run_target(info, revision) for info in self.result.targets)
                 await revision
         except TimeoutError:
-            for job in self.board.unsettled():
-                self.board.settle(job, Status.CANCELLED, PAST_DEADLINE)
+            for job in self.tracker.unsettled():
+                self.tracker.settle(job, Status.CANCELLED, PAST_DEADLINE)
 
     def _record_revision(self) -> None:
         result, folder = self.result, self._project.folder
         result.commit, result.ref = git.commit(folder), git.ref(folder)
         result.repository, result.committed = git.repository(folder), git.commit_time(folder)
-        self.board.set_folder(git.path_in_repository(folder))
+        self.tracker.set_folder(git.path_in_repository(folder))
         if not result.commit and (refusal := git.refusal(folder)):
             for target in result.targets[:1]:  # once is enough
                 target.warn(f"the result has no commit: {refusal}")
 
     async def _run_target(self, info: TargetResult, revision: asyncio.Task[None]) -> None:
-        board = self.board
-        for job in board.unsettled(info.name):
+        tracker = self.tracker
+        for job in tracker.unsettled(info.name):
             if job.skip:
-                board.settle(job, Status.SKIPPED, job.skip)
-        if board.unsettled(info.name):
-            await Fleet(self._project, board, info, self._options, revision, self._stop_at).run()
+                tracker.settle(job, Status.SKIPPED, job.skip)
+        if tracker.unsettled(info.name):
+            await Fleet(self._project, tracker, info, self._options, revision, self._stop_at).run()

@@ -6,20 +6,17 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from math import ceil, inf
 
-from gpuci.engine.board import Board
-from gpuci.engine.claims import Load, Share
-from gpuci.engine.machine import Machine
-from gpuci.engine.needs import until_needs_end
-from gpuci.engine.options import RunOptions
-from gpuci.engine.preparation import Preparation, needs_preparing
-from gpuci.engine.secrets import Secrets
-from gpuci.engine.suite_steps import (
-    Stage,
-    working_folder,
-)
-from gpuci.engine.tasks import gather
-from gpuci.engine.verdict import Verdict
-from gpuci.plan.suites import SuiteJob
+from gpuci.engine.assignment import Load, MachineQueue
+from gpuci.engine.request import RunOptions
+from gpuci.engine.tracker import JobTracker
+from gpuci.jobs.secrets import Secrets
+from gpuci.jobs.verdict import Verdict
+from gpuci.machine.machine import Machine
+from gpuci.suites.needs import until_needs_end
+from gpuci.suites.plan import SuiteJob
+from gpuci.suites.setup import Preparation, needs_preparing
+from gpuci.suites.step import Stage, working_folder
+from gpuci.util.tasks import gather
 from gpuci.worker.gpu_queue import Ask, rank
 
 # How many jobs of a suite wait on the target, to hide the link's delay and to fill idle GPUs.
@@ -28,13 +25,13 @@ _SENT_AHEAD = 128
 
 async def run_suites(
     machine: Machine,
-    board: Board,
-    share: Share,
+    tracker: JobTracker,
+    share: MachineQueue,
     legs: Sequence[list[SuiteJob]],
     options: RunOptions,
 ) -> None:
     names = (name for suite in machine.project.config.suites for name in suite.secrets)
-    stage = Stage(machine, board, share, options, Secrets(names))
+    stage = Stage(machine, tracker, share, options, Secrets(names))
     for job in chain.from_iterable(legs):
         # Known first, a glob costs one lock, and not one for each item's report that it matches.
         stage.turns.locks(job.suite.reports, working_folder(machine, job), job.env)
@@ -45,18 +42,18 @@ async def run_suites(
 
 
 async def _run_legs(stage: Stage, legs: Sequence[Sequence[SuiteJob]]) -> None:
-    board, machine, share = stage.board, stage.machine, stage.share
+    tracker, machine, share = stage.tracker, stage.machine, stage.share
     await share.until_wanted([job for jobs in legs for job in jobs])
     prepared = dict[SuiteJob, Preparation]()
-    for jobs in filter(None, map(board.as_listed, legs)):
+    for jobs in filter(None, map(tracker.as_listed, legs)):
         preparation = Preparation(stage, jobs[0])
         await preparation.run()
         if share.machines > 1:  # or these could fill the one machine that is left to run those
-            await until_needs_end(board, (job.twin for job in jobs if job.twin))
-        prepared |= dict.fromkeys(board.as_listed(jobs), preparation)
+            await until_needs_end(tracker, (job.twin for job in jobs if job.twin))
+        prepared |= dict.fromkeys(tracker.as_listed(jobs), preparation)
 
     def order(job: SuiteJob) -> tuple[bool, float]:
-        seconds = stage.options.expect(board[job], prepared[job].arch) or inf
+        seconds = stage.options.expect(tracker[job], prepared[job].arch) or inf
         return rank(Ask(0, prepared[job].gpus, job.slots, seconds), len(machine.pool.gpus))
 
     def load(job: SuiteJob) -> Load:

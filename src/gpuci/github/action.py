@@ -19,12 +19,12 @@ from gpuci.github.context import Context
 from gpuci.github.inputs import Inputs
 from gpuci.github.job import Job
 from gpuci.github.ssh_files import files_left_in, ssh_files
+from gpuci.reports.formatting import verdict_line
 from gpuci.reports.merged import print_report
-from gpuci.reports.words import verdict_line
 from gpuci.results.loading import FILE_NAME, load_result, recover_cases
 from gpuci.results.model import RunResult
 from gpuci.results.saving import save
-from gpuci.text import printable
+from gpuci.util.text import printable
 
 _REPORTS = {"json": FILE_NAME, "junit": "junit.xml", "markdown": "report.md", "html": "report.html"}
 # A later step can take an output through its environment only if it is under 128 KiB.

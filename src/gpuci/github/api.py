@@ -8,7 +8,7 @@ from typing import Any
 import httpx
 
 from gpuci import __version__
-from gpuci.text import one_line
+from gpuci.util.text import one_line
 
 _REQUEST_SECONDS = 15
 _UNEXPLAINED_LIMIT_SECONDS = 60

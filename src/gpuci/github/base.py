@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from gpuci.github.context import Context
-from gpuci.project import commits, git
+from gpuci.project import git, git_objects
 
 # For a ref that is reckoned from history.
 _DEEPER = "--deepen=200"
@@ -21,19 +21,19 @@ def find_base(wanted: str, context: Context, folder: Path, token: str) -> str:
     start = git.commit(folder) if name == "HEAD" else origin.get(name)
     if not start:
         return ref
-    if steps and commits.is_shallow(folder):
+    if steps and git_objects.is_shallow(folder):
         origin.fetch(folder, _DEEPER, start, git.commit(folder) or start)
     commit = git.resolve(folder, start + steps.removesuffix("...")) or ref
     if steps.endswith("..."):
         # Without their common history, the tip is the best that there is.
-        commit = commits.merge_base(folder, commit) or commit
+        commit = git_objects.merge_base(folder, commit) or commit
     origin.get_submodules(Path(git.top_level(folder) or folder), commit)
     return commit
 
 
 def _of_event(context: Context, folder: Path) -> str:
     """The event's own base can be older than that of the merge which GitHub checks out."""
-    parents = commits.parents(folder)
+    parents = git_objects.parents(folder)
     if not context.pull_request:
         return context.base
     is_merge = len(parents) == 2 and parents[1] == context.commit
@@ -58,12 +58,12 @@ class _Origin:
         known = git.resolve(folder, name)
         if known and known.startswith(name):
             return known
-        depth = ["--depth=1"] if commits.is_shallow(folder) else []
+        depth = ["--depth=1"] if git_objects.is_shallow(folder) else []
         is_fetched = self.fetch(folder, *depth, name.removeprefix("origin/"))
         return git.resolve(folder, "FETCH_HEAD") if is_fetched else known
 
     def get_submodules(self, top: Path, commit: str) -> None:
-        for path, pinned in commits.submodules(top, commit).items():
+        for path, pinned in git_objects.submodules(top, commit).items():
             if (top / path / ".git").exists() and self.get(pinned, top / path):
                 self.get_submodules(top / path, pinned)
 

@@ -10,7 +10,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError, field_validator
 
 from gpuci.errors import GpuciError
-from gpuci.text import one_line
+from gpuci.util.text import one_line
 
 # Each input that is an option, and the commands that take it.
 _OPTIONS = {

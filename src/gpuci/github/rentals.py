@@ -11,9 +11,9 @@ import tarfile
 from pathlib import Path
 
 from gpuci.errors import TargetError
-from gpuci.providers.ledger import STATE_FOLDER, entry_folders
-from gpuci.providers.reaper import reap
-from gpuci.providers.release import StillThere
+from gpuci.providers.leases.ledger import STATE_FOLDER, entry_folders
+from gpuci.providers.leases.reaper import reap
+from gpuci.providers.leases.release import StillThere
 from gpuci.results.model import RunResult
 
 _BREV_VERSION = "0.6.327"

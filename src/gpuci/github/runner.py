@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Literal
 
-from gpuci.text import printable, without_commands
+from gpuci.util.text import printable, without_commands
 
 Severity = Literal["error", "warning"]
 _ANNOTATION_CHARACTERS = 4000

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path, PurePath
 
-from gpuci.project import commits
+from gpuci.project import git_objects
 from gpuci.worker.footprint import HEADERS, SOURCES
 
 # Tools make these again when they are not there.
@@ -20,7 +20,7 @@ class Difference:
     def __init__(self, head: Path, base: Path, changed: Iterable[str]) -> None:
         self._head, self._base, self._changed = head, base, set(changed)
         self._began = time.time()
-        untracked = commits.outermost_untracked(head)
+        untracked = git_objects.outermost_untracked(head)
         self.environments = [name for name in untracked if _is_environment(head / name)]
         # The outermost files and folders that git ignores, or that hold nothing else.
         added = {str(each) for name in self._changed for each in _upwards(name)}

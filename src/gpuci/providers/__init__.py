@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 from gpuci.config.targets import LeasedTarget, SshTarget, Target
 from gpuci.errors import TargetError
 from gpuci.providers import local, ssh
-from gpuci.providers.base import Transport
-from gpuci.providers.tab import Tab
+from gpuci.providers.leases.usage import Usage
+from gpuci.providers.transport import Transport
 
 NO_FLUIDSTACK = (
     "gpuci cannot rent from FluidStack, since the API of its on-demand service could not be "
@@ -24,12 +24,12 @@ async def reach(target: Target) -> Transport:
 
 
 @asynccontextmanager
-async def acquire(target: Target, tab: Tab) -> AsyncIterator[Transport]:
+async def acquire(target: Target, usage: Usage) -> AsyncIterator[Transport]:
     """Holds a machine while the context lasts."""
     if not isinstance(target, LeasedTarget):
         yield await reach(target)
         return
-    from gpuci.providers.life_cycle import hold  # most runs need none of it
+    from gpuci.providers.leases.life_cycle import hold  # most runs need none of it
 
-    async with hold(target, tab) as transport:
+    async with hold(target, usage) as transport:
         yield transport

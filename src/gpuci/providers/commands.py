@@ -8,9 +8,9 @@ from collections.abc import Mapping, Sequence
 from subprocess import DEVNULL, PIPE
 from typing import NamedTuple
 
-from gpuci.providers.site import Refused, Unclear
-from gpuci.providers.waiting import to_the_end
-from gpuci.text import one_line
+from gpuci.providers.leases.provider import Refused, Unclear
+from gpuci.util.text import one_line
+from gpuci.util.waiting import to_the_end
 
 
 class Done(NamedTuple):

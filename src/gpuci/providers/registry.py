@@ -7,11 +7,11 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from gpuci.config.targets import LeasedTarget
-from gpuci.providers.site import Site
+from gpuci.providers.leases.provider import Site
 
 _SITES = {
-    "slurm": "slurm:Slurm",
-    "kubernetes": "kubernetes:Kubernetes",
+    "slurm": "clusters.slurm:Slurm",
+    "kubernetes": "clusters.kubernetes:Kubernetes",
     "runpod": "clouds.runpod:RunPod",
     "lambdalabs": "clouds.lambdalabs:Lambda",
     "vastai": "clouds.vastai:Vast",

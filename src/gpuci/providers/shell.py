@@ -12,9 +12,9 @@ from gpuci.config.targets import SshTarget
 from gpuci.errors import TargetError
 from gpuci.providers import ssh
 from gpuci.providers.commands import Done, kill
-from gpuci.providers.site import Refused, Unclear
-from gpuci.providers.waiting import to_the_end
-from gpuci.text import to_bytes
+from gpuci.providers.leases.provider import Refused, Unclear
+from gpuci.util.text import to_bytes
+from gpuci.util.waiting import to_the_end
 
 _SILENCE_SECONDS = 90
 _LOGIN_SECONDS = 45

@@ -3,7 +3,7 @@
 from rich.console import Console
 from rich.text import Text
 
-from gpuci.reports import changes, words
+from gpuci.reports import changes, formatting
 from gpuci.reports.table import Row, print_some
 from gpuci.reports.terminal_counts import print_count_changes
 from gpuci.results.model import Change, RunResult
@@ -50,7 +50,12 @@ def print_comparison(console: Console, result: RunResult, verbose: bool) -> None
 def print_metrics(console: Console, result: RunResult, verbose: bool) -> None:
     """Those that no comparison shows."""
     rows: list[Row] = [
-        {"Suite": job.name, "Metric": each.name, "Target": job.target, "Value": words.reading(each)}
+        {
+            "Suite": job.name,
+            "Metric": each.name,
+            "Target": job.target,
+            "Value": formatting.reading(each),
+        }
         for job in result.jobs
         for each in job.benchmarks
         if not each.verdict

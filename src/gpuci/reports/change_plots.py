@@ -10,7 +10,7 @@ _MARGIN = 0.05
 
 
 @dataclass(frozen=True)
-class Shift:
+class HodgesLehmann:
     """All are drawn to one scale, with no change in the middle."""
 
     row: Compared
@@ -33,7 +33,7 @@ class Line:
     places: list[tuple[float, float]]
 
 
-def shifts(rows: Sequence[Compared]) -> tuple[float, list[Shift]]:
+def shifts(rows: Sequence[Compared]) -> tuple[float, list[HodgesLehmann]]:
     """With the change at either end of the axis."""
     measured = [row for row in rows if row.benchmark.change_percent is not None]
     extents = (
@@ -45,7 +45,7 @@ def shifts(rows: Sequence[Compared]) -> tuple[float, list[Shift]]:
     return reach, [_shift(row, reach) for row in measured]
 
 
-def _shift(row: Compared, reach: float) -> Shift:
+def _shift(row: Compared, reach: float) -> HodgesLehmann:
     def place(percent: float) -> float:
         return 50 + 50 * percent / reach
 
@@ -58,7 +58,7 @@ def _shift(row: Compared, reach: float) -> Shift:
     low, high = each.interval_percent or (estimate, estimate)
     band = place(each.threshold_percent or 0) - 50
     marks = place(low), place(estimate), place(high)
-    return Shift(row, *marks, band, rounds(each.base_values), rounds(each.head_values))
+    return HodgesLehmann(row, *marks, band, rounds(each.base_values), rounds(each.head_values))
 
 
 def lines(trends: Sequence[Trend]) -> Iterator[Line]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from gpuci.compare.counts import was_compared
 from gpuci.compare.resources import ResourceChange, resource_changes
-from gpuci.reports import counts, words
+from gpuci.reports import counts, formatting
 from gpuci.results.model import Benchmark, Change, JobResult, RunResult
 
 FIGURES = ("Base", "Head", "Change", "95% interval", "Rounds")
@@ -35,7 +35,7 @@ class Compared:
         each = self.benchmark
         head = each.figure
         like = each.base_value or head or 0
-        base, head_text = (words.quantity(x, each.unit, like) for x in (each.base_value, head))
+        base, head_text = (formatting.quantity(x, each.unit, like) for x in (each.base_value, head))
         change = "-" if each.change_percent is None else _percent(each.change_percent)
         interval = " to ".join(map(_percent, each.interval_percent or ())) or "-"
         texts = base, head_text, change, interval, str(len(each.head_values or ()) or "-")
@@ -76,7 +76,9 @@ def tally(result: RunResult) -> str:
     looked_at = []
     if any(job.base and job.base.resources for job in result.jobs):
         changed = {(job.name, each.kernel) for job, each in kernel_changes(result)}
-        parts += [f"{words.plural(len(changed), 'kernel')} with other resources"] if changed else []
+        parts += (
+            [f"{formatting.plural(len(changed), 'kernel')} with other resources"] if changed else []
+        )
         looked_at.append("resources")
     if any(map(was_compared, result.jobs)):
         parts += counts.tally(result)
@@ -100,11 +102,11 @@ def notes(result: RunResult) -> Iterator[str]:
     if renamed := [
         f"{job.name} (was {job.base.name})" for job in result.jobs if job.base and job.base.name
     ]:
-        yield f"Renamed: {words.some_of(renamed, 10)}"
+        yield f"Renamed: {formatting.some_of(renamed, 10)}"
     if new := [job.name for job in result.jobs if job.base and job.base.state == "new"]:
-        yield f"New: {words.some_of(new, 10)}"
+        yield f"New: {formatting.some_of(new, 10)}"
     if result.base and result.base.removed:
-        yield f"Removed: {words.some_of(result.base.removed, 10)}"
+        yield f"Removed: {formatting.some_of(result.base.removed, 10)}"
 
 
 def warnings(result: RunResult) -> Iterator[str]:
@@ -114,7 +116,7 @@ def warnings(result: RunResult) -> Iterator[str]:
         if job.base and job.base.state == "broken":
             broken.setdefault(job.base.message, []).append(job.name)
     for why, names in broken.items():
-        yield f"{words.some_of(names)} could not be compared with the base: {why}"
+        yield f"{formatting.some_of(names)} could not be compared with the base: {why}"
 
 
 def kernel_changes(result: RunResult) -> list[tuple[JobResult, ResourceChange]]:
@@ -127,9 +129,10 @@ def kernel_changes(result: RunResult) -> list[tuple[JobResult, ResourceChange]]:
 def kernel_cells(change: ResourceChange, arrow: str = "→") -> dict[str, str]:
     absent = dict.fromkeys(RESOURCE_FIGURES, "none")
     old, new = (
-        words.resource_cells(each) if each else absent for each in (change.before, change.after)
+        formatting.resource_cells(each) if each else absent
+        for each in (change.before, change.after)
     )
-    return words.before_and_after(old, {name: new[name] for name in RESOURCE_FIGURES}, arrow)
+    return formatting.before_and_after(old, {name: new[name] for name in RESOURCE_FIGURES}, arrow)
 
 
 def _likely_cause(job: JobResult, benchmark: str) -> str:

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from rich.console import Console
 from rich.text import Text
 
-from gpuci.reports import words
+from gpuci.reports import formatting
 from gpuci.results.model import JobResult, RunResult, Status, TargetResult
 from gpuci.results.quote import Quote
-from gpuci.text import dollars
+from gpuci.util.text import dollars
 
 
 def print_check(console: Console, result: RunResult, quotes: Sequence[Quote]) -> None:
@@ -27,7 +27,9 @@ def print_check(console: Console, result: RunResult, quotes: Sequence[Quote]) ->
 def print_quotes(console: Console, quotes: Sequence[Quote]) -> None:
     for quote in quotes:
         console.print(Text(f"{quote.target} ({quote.provider}; nothing was rented)", "bold"))
-        stock = quote.cheapest and f"{words.plural(quote.offers, 'offer')}, from {quote.cheapest}"
+        stock = (
+            quote.cheapest and f"{formatting.plural(quote.offers, 'offer')}, from {quote.cheapest}"
+        )
         stages = {"login": "accepted" if quote.is_logged_in else None, "stock": stock}
         if (cost := quote.cost_at_limit) is not None:
             stages["cost"] = f"{dollars(cost)} at that price, if a run reaches its limit"

@@ -8,7 +8,7 @@ from typing import TextIO, cast
 from rich.console import Console
 
 from gpuci.results.model import Status
-from gpuci.text import without_commands
+from gpuci.util.text import without_commands
 
 STATUS_STYLES = dict.fromkeys(Status, "bold red") | {
     Status.PASS: "green",

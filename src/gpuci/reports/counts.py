@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gpuci.compare.counts import CountChange, LineChange, count_changes, per_request
-from gpuci.reports.words import before_and_after, plural
+from gpuci.reports.formatting import before_and_after, plural
 from gpuci.results.model import Counts, JobResult, KernelCounts, LineCounts, RunResult
-from gpuci.text import one_line
+from gpuci.util.text import one_line
 
 TITLE = "Memory counts"
 MEANING = "A request is one access by one warp. These are counts, not times."

@@ -7,8 +7,8 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from gpuci.results.model import Finding, JobResult, Place, RunResult
-from gpuci.text import one_line
+from gpuci.results.model import Finding, JobResult, Location, RunResult
+from gpuci.util.text import one_line
 
 Level = Literal["error", "warning", "suppressed"]
 
@@ -131,18 +131,18 @@ def lines(finding: Finding) -> Iterator[list[Piece]]:
         yield from _source(other, digits)
 
 
-def _heading(place: Place, role: Level | Literal["aside"], text: str) -> list[Piece]:
+def _heading(place: Location, role: Level | Literal["aside"], text: str) -> list[Piece]:
     where = [Piece(f"{one_line(place.where, 200)}: ", "place")] if place.where else []
     return [*where, Piece("note" if role == "aside" else role, role), Piece(f": {text}")]
 
 
-def _thread(place: Place) -> Piece:
+def _thread(place: Location) -> Piece:
     indices = {"block": place.block, "thread": place.thread}
     said = (f", {name} ({','.join(map(str, at))})" for name, at in indices.items() if at)
     return Piece("".join(said), "aside")
 
 
-def _source(place: Place, digits: int) -> Iterator[list[Piece]]:
+def _source(place: Location, digits: int) -> Iterator[list[Piece]]:
     if place.source:
         margin = Piece(f"  {place.line or '':>{digits}} | ", "aside")
         yield [margin, Piece(one_line(place.source, _CODE_CHARACTERS))]

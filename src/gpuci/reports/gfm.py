@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from gpuci.text import one_line, printable
+from gpuci.util.text import one_line, printable
 
 
 class Table(NamedTuple):

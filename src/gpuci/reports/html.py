@@ -11,7 +11,7 @@ from pathlib import Path
 import jinja2
 
 from gpuci import archs
-from gpuci.reports import change_plots, changes, counts, findings, plots, problems, words
+from gpuci.reports import change_plots, changes, counts, findings, formatting, plots, problems
 from gpuci.results.model import AFTER_FAILURE, JobResult, Resources, RunResult
 
 _PAGE = Path(__file__).with_name("page")
@@ -33,7 +33,7 @@ def render(result: RunResult) -> str:
     script = (_PAGE / "script.js").read_text("utf-8")
     return _template().render(
         result=result,
-        words=words,
+        formatting=formatting,
         warnings=list(problems.warnings(result)),
         failures=failures,
         remarks=remarks,
@@ -60,7 +60,7 @@ def render(result: RunResult) -> str:
             if job.kind == "run" and not each.verdict
         ],
         timelines=list(plots.timelines(result)),
-        gpus={target.name: words.hardware(target) for target in result.targets},
+        gpus={target.name: formatting.hardware(target) for target in result.targets},
         style=(_PAGE / "style.css").read_text("utf-8"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -82,9 +82,11 @@ def _template() -> jinja2.Template:
 
 
 def _grids(result: RunResult) -> Iterator[Grid]:
-    for kind, title in words.KINDS.items():
+    for kind, title in formatting.KINDS.items():
         if jobs := [job for job in result.jobs if job.kind == kind]:
-            rows = words.by_name_and_arch(jobs) if kind == "build" else _by_name_and_target(jobs)
+            rows = (
+                formatting.by_name_and_arch(jobs) if kind == "build" else _by_name_and_target(jobs)
+            )
             columns = list(dict.fromkeys(column for row in rows.values() for column in row))
             yield Grid(
                 title, sorted(columns, key=archs.order) if kind == "build" else columns, rows

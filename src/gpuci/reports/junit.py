@@ -7,7 +7,7 @@ from xml.sax.saxutils import escape, quoteattr
 
 from gpuci.reports import counts, findings
 from gpuci.results.model import Case, JobResult, RunResult, Status
-from gpuci.text import printable
+from gpuci.util.text import printable
 
 _NOT_THE_CODE = (Status.ERROR, Status.CANCELLED)
 _NOT_XML = re.compile("[\ufffe\uffff]")

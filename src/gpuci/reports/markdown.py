@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from gpuci import archs
-from gpuci.reports import changes, findings, gfm, markdown_checks, problems, words
+from gpuci.reports import changes, findings, formatting, gfm, markdown_checks, problems
 from gpuci.reports.gfm import Table, code
 from gpuci.reports.problems import Detail, Problem
 from gpuci.results.model import Change, JobResult, RunResult, Status
@@ -67,7 +67,7 @@ def _verdict(result: RunResult, links: Links) -> str:
     ran = {job.target for job in result.jobs if job.kind != "build"} & used
     targets = [each for each in result.targets if each.name in ran]
     gpus = code(
-        words.some_of(each.gpu or each.name for each in targets if each.device == "gpu"), 80
+        formatting.some_of(each.gpu or each.name for each in targets if each.device == "gpu"), 80
     )
     devices = filter(
         None, (gpus, "the CPU" if any(each.device == "cpu" for each in targets) else "")
@@ -75,14 +75,14 @@ def _verdict(result: RunResult, links: Links) -> str:
     facts = [
         code(result.title or "gpuci", 80),
         f"on {' and '.join(devices)}" if ran else "",
-        words.usage(result.targets),
+        formatting.usage(result.targets),
         links.commit,
         f"[full report]({links.run})" if links.run else "",
     ]
     against = (
         result.base and f"Against {code(changes.base_name(result), 80)}: {changes.tally(result)}"
     )
-    heading = f"### {mark} {words.verdict_line(result)}"
+    heading = f"### {mark} {formatting.verdict_line(result)}"
     return gfm.joined([heading, " · ".join(filter(None, facts)), against or ""])
 
 
@@ -110,7 +110,7 @@ def _warnings(result: RunResult, room: int, links: Links) -> list[str]:
     found = [each for each in findings.distinct(result) if each.warns]
     told = list(gfm.fitting((_warning(each, links) for each in found[:_SHOWN_FINDINGS]), room))
     if len(told) < len(found) and room > 0:
-        told.append(f"⚠️ Not shown here: {words.plural(len(found) - len(told), 'warning')}.")
+        told.append(f"⚠️ Not shown here: {formatting.plural(len(found) - len(told), 'warning')}.")
     return [*shown, *told]
 
 
@@ -200,21 +200,21 @@ def _builds(jobs: Sequence[JobResult]) -> Table:
     columns = sorted({job.arch or "" for job in jobs}, key=archs.order)
     rows = [
         [code(label), *(_status(row[arch].status) if arch in row else "" for arch in columns)]
-        for label, row in words.by_name_and_arch(jobs).items()
+        for label, row in formatting.by_name_and_arch(jobs).items()
     ]
     return Table("Builds", ["File", *(code(arch) or "any" for arch in columns)], rows)
 
 
 def _kernels(result: RunResult, jobs: Sequence[JobResult]) -> Table:
-    gpus = {target.name: words.hardware(target) for target in result.targets}
+    gpus = {target.name: formatting.hardware(target) for target in result.targets}
     timed = ("Median", "Min", "Max", "Noise") if any(job.benchmarks for job in jobs) else ()
     rows = []
     for job in jobs:
         status = _status(job.status) + (", unchecked" if job.checked is False else "")
-        built = "cached" if job.cached else words.duration(job.compile_seconds)
-        timings = {each.name: words.timing_cells(each) for each in words.timings_of(job)} or {
-            "": {}
-        }
+        built = "cached" if job.cached else formatting.duration(job.compile_seconds)
+        timings = {
+            each.name: formatting.timing_cells(each) for each in formatting.timings_of(job)
+        } or {"": {}}
         for name, cells in timings.items():
             label = code(job.name) + (f" {code(name)}" if len(timings) > 1 else "")
             figures = (cells.get(heading, "-") for heading in timed)
@@ -226,13 +226,13 @@ def _kernels(result: RunResult, jobs: Sequence[JobResult]) -> Table:
 def _suites(jobs: Sequence[JobResult]) -> Table:
     rows = [
         [
-            *(code(leg), code(target), _status(words.worst(own))),
-            *(f"{len(own):,}", *words.suite_cells(own).values()),
+            *(code(leg), code(target), _status(formatting.worst(own))),
+            *(f"{len(own):,}", *formatting.suite_cells(own).values()),
         ]
-        for (leg, target), own in words.suite_legs(jobs).items()
+        for (leg, target), own in formatting.suite_legs(jobs).items()
     ]
-    headings = ("Suite", "Target", "Status", *words.SUITE_FIGURES)
-    return Table("Suites", headings, rows, len(words.SUITE_FIGURES))
+    headings = ("Suite", "Target", "Status", *formatting.SUITE_FIGURES)
+    return Table("Suites", headings, rows, len(formatting.SUITE_FIGURES))
 
 
 def _benchmarks(compared: Sequence[changes.Compared], last_heading: str) -> Table:
@@ -252,7 +252,7 @@ def _benchmarks(compared: Sequence[changes.Compared], last_heading: str) -> Tabl
 
 def _metrics(jobs: Sequence[JobResult]) -> Table:
     rows = [
-        [code(job.name), code(each.name), code(job.target), code(words.reading(each))]
+        [code(job.name), code(each.name), code(job.target), code(formatting.reading(each))]
         for job in jobs
         for each in job.benchmarks
         if not each.verdict
@@ -280,10 +280,10 @@ def _resources(jobs: Sequence[JobResult]) -> Table:
     rows = [
         [code(job.name), code(each.kernel), code(job.arch or ""), *cells.values()]
         for job, each in every
-        for cells in [words.resource_cells(each)]
+        for cells in [formatting.resource_cells(each)]
     ]
-    headings = ("File", "Kernel", "Arch", *words.RESOURCE_FIGURES)
-    return Table("Resources", headings, rows, len(words.RESOURCE_FIGURES))
+    headings = ("File", "Kernel", "Arch", *formatting.RESOURCE_FIGURES)
+    return Table("Resources", headings, rows, len(formatting.RESOURCE_FIGURES))
 
 
 def _said(job: JobResult) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gpuci.reports import counts, findings, words
+from gpuci.reports import counts, findings, formatting
 from gpuci.reports.gfm import Table, code
 from gpuci.results.model import RunResult
 
@@ -15,7 +15,7 @@ def findings_table(result: RunResult) -> Table:
             f"{_MARKS[each.level]} {each.level}",
             code(each.finding.kind),
             " and ".join(code(side.where) for side in each.finding.sides if side.where),
-            code(words.some_of(f"{job.name} on {job.target}" for job in each.jobs)),
+            code(formatting.some_of(f"{job.name} on {job.target}" for job in each.jobs)),
             code(each.finding.suppressed or each.finding.message, 400),
         ]
         for each in findings.distinct(result)

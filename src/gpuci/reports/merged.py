@@ -4,7 +4,7 @@ from rich.text import Text
 
 from gpuci.reports import matrix, suites, terminal
 from gpuci.reports.console import make_console
-from gpuci.reports.words import KINDS
+from gpuci.reports.formatting import KINDS
 from gpuci.results.model import RunResult
 
 _PRINTERS = {"build": matrix, "test": terminal, "run": suites}

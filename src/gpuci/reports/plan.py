@@ -3,14 +3,14 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
-from gpuci.plan.binding import bind
-from gpuci.plan.jobs import Job, RunJob
-from gpuci.plan.suites import LeftOut, SuiteJob
+from gpuci.jobs.job import Job, KernelTest
+from gpuci.kernels.plan import bind
 from gpuci.reports.check import print_quotes
 from gpuci.reports.console import make_console
 from gpuci.reports.table import print_table
 from gpuci.results.quote import Quote
-from gpuci.text import one_line
+from gpuci.suites.plan import LeftOut, SuiteJob
+from gpuci.util.text import one_line
 
 
 def print_plan(jobs: Sequence[Job], left_out: Sequence[LeftOut], quotes: Sequence[Quote]) -> None:
@@ -18,7 +18,7 @@ def print_plan(jobs: Sequence[Job], left_out: Sequence[LeftOut], quotes: Sequenc
     # On a GPU target, that must wait until the GPU is known.
     jobs = [
         bind(job, job.target.arch)
-        if isinstance(job, RunJob) and (job.target.arch or job.target.device == "cpu")
+        if isinstance(job, KernelTest) and (job.target.arch or job.target.device == "cpu")
         else job
         for job in jobs
     ]
@@ -57,7 +57,7 @@ def _named(job: Job) -> dict[str, str]:
 def _details(job: Job) -> Iterator[str]:
     if job.arch:
         yield job.arch
-    if isinstance(job, RunJob) and job.run and job.settings.args:
+    if isinstance(job, KernelTest) and job.run and job.settings.args:
         yield f"the arguments {shlex.join(job.settings.args)}"
     if isinstance(job, SuiteJob):
         gpus = int(job.target.device == "gpu") if job.suite.gpus is None else job.suite.gpus

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gpuci.reports.words import timings_of
+from gpuci.reports.formatting import timings_of
 from gpuci.results.model import Benchmark, JobResult, RunResult, Span
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gpuci.reports import changes, findings
-from gpuci.reports.words import WORST_FIRST, some_of
+from gpuci.reports.formatting import WORST_FIRST, some_of
 from gpuci.results.model import Finding, JobResult, LaunchResult, RunResult, Status
-from gpuci.text import one_line, printable
+from gpuci.util.text import one_line, printable
 
 # As glibc and CUDA print it.
 _ASSERTION = re.compile(r"([^\s:][^:\n]{0,300}):(\d{1,9}): .*Assertion .* failed")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from gpuci.results.model import JobResult, RunResult
-from gpuci.text import for_log, printable
+from gpuci.util.text import for_log, printable
 
 
 class Progress:

@@ -4,10 +4,10 @@ import time
 
 from rich.text import Text
 
+from gpuci.providers.leases.leftover import Leftover, Sweep
 from gpuci.reports.console import make_console
 from gpuci.reports.table import print_table
-from gpuci.results.leftover import Leftover, Sweep
-from gpuci.text import one_line
+from gpuci.util.text import one_line
 
 
 def print_sweep(sweep: Sweep, removes: bool) -> None:

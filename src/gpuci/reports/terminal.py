@@ -9,9 +9,9 @@ from rich.text import Text
 from gpuci.reports import findings
 from gpuci.reports.against_base import print_comparison
 from gpuci.reports.console import STATUS_STYLES, make_console
+from gpuci.reports.formatting import hardware, timing_cells, timings_of, usage, verdict_line
 from gpuci.reports.table import Row, print_table
 from gpuci.reports.terminal_counts import print_counts
-from gpuci.reports.words import hardware, timing_cells, timings_of, usage, verdict_line
 from gpuci.results.model import UNTRUSTED, JobResult, RunResult, Status, TargetResult
 
 _WORDS = ("File", "Target", "GPU", "Status")

@@ -9,8 +9,8 @@ from pydantic import ValidationError
 
 from gpuci import limits
 from gpuci.errors import GpuciError
-from gpuci.results.junit import JunitReader
 from gpuci.results.model import Case, JobResult, RunResult
+from gpuci.results.readers.junit import JunitReader
 from gpuci.results.saving import FILE_NAME as FILE_NAME
 from gpuci.results.saving import discard_junit_copies, save
 

@@ -1,4 +1,4 @@
-"""The record that `--json` writes and every report is drawn from. See docs/results.md."""
+"""What `--json` writes and every report is drawn from. See docs/reference/results.md."""
 
 import posixpath
 import statistics
@@ -10,8 +10,8 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SkipValidation, computed_field
 
 from gpuci import __version__
-from gpuci.findings import FindingKind
-from gpuci.text import one_line, printable
+from gpuci.results.finding_kinds import FindingKind
+from gpuci.util.text import one_line, printable
 
 # Text from users, programs and targets is cleaned as it enters, so no report can forget to.
 Line = Annotated[str, AfterValidator(lambda text: one_line(text, 2000))]
@@ -136,7 +136,7 @@ class Diagnostic(Record):
     text: Lines
 
 
-class Place(Record):
+class Location(Record):
     """Where a thread was. A finding in host code has no block or thread."""
 
     # From the project's folder, if it is in the project.
@@ -164,7 +164,7 @@ class Difference(Record):
     tolerance: Line
 
 
-class Finding(Place):
+class Finding(Location):
     """A bug that a run showed, whatever the program itself made of it."""
 
     kind: FindingKind
@@ -172,13 +172,13 @@ class Finding(Place):
     message: Line
     kernel: Line | None = None
     # The earlier access of a race, the other barrier, or where the memory was freed.
-    other: Place | None = None
+    other: Location | None = None
     differences: list[Difference] | None = None
     # The reason that the user gave.
     suppressed: Line | None = None
 
     @property
-    def sides(self) -> list[Place]:
+    def sides(self) -> list[Location]:
         return [self, self.other] if self.other else [self]
 
     @property

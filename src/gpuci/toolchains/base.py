@@ -38,8 +38,8 @@ class Support:
         start = f"import sys; sys.path.append(sys.argv.pop(1)); import {module} as c; c.main()"
         return [self.python, "-I", "-S", "-c", start, self.folder]
 
-    def frontend(self, *arguments: str) -> Command:
-        return [*self.helper("frontend.command"), *arguments]
+    def tool(self, *arguments: str) -> Command:
+        return [*self.helper("target_tools.command"), *arguments]
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Action:
     collect: str | None = None
 
 
-class Obstacle(NamedTuple):
+class Unbuildable(NamedTuple):
     """Why a build cannot be done here, where that is no mistake in the code."""
 
     status: Status
@@ -82,14 +82,14 @@ class Toolchain(Protocol):
 
     def link(self, objects: Sequence[str], flags: Sequence[str], output: str) -> Action: ...
 
-    def refusal(self, paths: Sequence[str], flags: Sequence[str]) -> Obstacle | None:
+    def refusal(self, paths: Sequence[str], flags: Sequence[str]) -> Unbuildable | None:
         """Why these cannot be handed to the compiler, if they cannot."""
 
-    def obstacle(self, output: str) -> Obstacle | None:
+    def unbuildable(self, output: str) -> Unbuildable | None:
         """Reads a failed build's output."""
 
 
-class Family(Protocol):
+class CompilerKind(Protocol):
     """A module that knows one kind of compiler: where it lives, and how to ask about it."""
 
     # The target's key for its path.
@@ -103,13 +103,13 @@ class Family(Protocol):
     def describe(self, version_output: str) -> str | None:
         """Its name and version, or None if that is not what this compiler prints."""
 
-    def survey_arguments(self, flags: Sequence[str]) -> list[list[str]]:
+    def probe_arguments(self, flags: Sequence[str]) -> list[list[str]]:
         """For runs that compile nothing, and print its programs and search paths."""
 
     def toolchain(self, program: str, name: str, arch: str, support: Support) -> Toolchain: ...
 
 
-def configured_path(family: Family, target: Target) -> str | None:
+def configured_path(family: CompilerKind, target: Target) -> str | None:
     path: str | None = getattr(target, family.KEY)
     return path
 
@@ -119,13 +119,15 @@ def as_argument(path: str) -> str:
     return f"./{path}" if path.startswith(("-", "@")) else path
 
 
-def refuse_names(compiler: str, unsafe: re.Pattern[str], paths: Sequence[str]) -> Obstacle | None:
+def refuse_names(
+    compiler: str, unsafe: re.Pattern[str], paths: Sequence[str]
+) -> Unbuildable | None:
     for path in paths:
         if found := unsafe.search(path):
             message = (
                 f"{compiler} cannot take the {found[0]!r} in the name {path}. Rename the file."
             )
-            return Obstacle(Status.BUILD_ERROR, message)
+            return Unbuildable(Status.BUILD_ERROR, message)
     return None
 
 

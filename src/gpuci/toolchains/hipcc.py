@@ -10,8 +10,8 @@ from gpuci.toolchains.base import (
     NO_MAIN,
     WATCH,
     Action,
-    Obstacle,
     Support,
+    Unbuildable,
     as_argument,
     refuse_names,
     wrapped,
@@ -56,7 +56,7 @@ def describe(version_output: str) -> str | None:
     return clang and " ".join(filter(None, ("hipcc", hip and hip[1], f"(clang {clang[1]})")))
 
 
-def survey_arguments(flags: Sequence[str]) -> list[list[str]]:
+def probe_arguments(flags: Sequence[str]) -> list[list[str]]:
     # With no architecture, hipcc would look for a GPU.
     start = ["-x", "hip", "--offload-arch=gfx90a", *without(flags, *PER_FILE), "-E"]
     device_pass = ["--cuda-device-only", "-v", "/dev/null", "-o", "/dev/null"]
@@ -100,10 +100,10 @@ class Hipcc:
         command += ["-Wl," + ",".join([*_WATCHED, self.support.path(NO_MAIN)]), "-o", output]
         return Action([command], output, env=ENV, links=True)
 
-    def refusal(self, paths: Sequence[str], flags: Sequence[str]) -> Obstacle | None:
+    def refusal(self, paths: Sequence[str], flags: Sequence[str]) -> Unbuildable | None:
         return refuse_names(KEY, _UNSAFE_IN_NAMES, paths)
 
-    def obstacle(self, output: str) -> None:
+    def unbuildable(self, output: str) -> None:
         return None
 
     def second_looks(
@@ -136,7 +136,7 @@ class Hipcc:
         options = [flag for flag in self._as_hip(flags) if not flag.startswith("-foffload-lto")]
         options += [*_REMARKS, "-fno-gpu-rdc", "--cuda-device-only", "-S"]
         action, calls = self._action(source, assembly, options), f"{assembly}.calls"
-        listing = [*self.support.helper("frontend.calls"), calls, assembly]
+        listing = [*self.support.helper("target_tools.calls"), calls, assembly]
         return replace(action, commands=[*action.commands, listing], output="", collect=calls)
 
     def _as_hip(self, flags: Sequence[str]) -> list[str]:

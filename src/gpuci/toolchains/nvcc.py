@@ -14,8 +14,8 @@ from gpuci.toolchains.base import (
     WATCH,
     Action,
     Command,
-    Obstacle,
     Support,
+    Unbuildable,
     as_argument,
     refuse_names,
     wrapped,
@@ -61,7 +61,7 @@ def describe(version_output: str) -> str | None:
     return match and f"nvcc {match[1]}"
 
 
-def survey_arguments(flags: Sequence[str]) -> list[list[str]]:
+def probe_arguments(flags: Sequence[str]) -> list[list[str]]:
     return [[*without(flags, *PER_FILE), "-v", "-Xcompiler", "-v", "-E", "-x", "c++", "/dev/null"]]
 
 
@@ -95,7 +95,7 @@ class Nvcc:
         options += [] if values(flags, "-x") else ["-x", "cu"]
         calls, kept = f"{output}.calls", str(folder / PurePath(source).stem)
         listing = [
-            *self.support.helper("frontend.calls"),
+            *self.support.helper("target_tools.calls"),
             calls,
             kept,
             str(archs.number(self.arch)),
@@ -125,10 +125,10 @@ class Nvcc:
         command += ["-Xlinker", ",".join([*_WATCHED, self.support.path(NO_MAIN)])]
         return Action([[*command, "-o", output]], output, links=True)
 
-    def refusal(self, paths: Sequence[str], flags: Sequence[str]) -> Obstacle | None:
+    def refusal(self, paths: Sequence[str], flags: Sequence[str]) -> Unbuildable | None:
         return refuse_names(KEY, _UNSAFE_IN_NAMES, paths)
 
-    def obstacle(self, output: str) -> None:
+    def unbuildable(self, output: str) -> None:
         return None
 
     def second_looks(

@@ -9,8 +9,8 @@ from typing import Protocol
 import pycxxfilt
 
 from gpuci.results.model import Resources
-from gpuci.text import one_line
 from gpuci.toolchains.base import Action, first_error
+from gpuci.util.text import one_line
 
 # Among the second looks, which otherwise go by source: the link of all the device code, and the
 # link of a program, which tells whether the sources are all that there is.
@@ -31,7 +31,7 @@ class Function:
 
 @dataclass(frozen=True)
 class Listing:
-    """What frontend/calls.py writes."""
+    """What target_tools/calls.py writes."""
 
     functions: dict[str, Function] = field(default_factory=dict)
     # The functions that a call through a pointer may reach.

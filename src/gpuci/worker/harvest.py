@@ -12,7 +12,7 @@ from .hosts import Env
 from .wire import Message
 
 
-class Harvest:
+class OutputCollector:
     def __init__(self, suite: Message, env: Env, within: list[str]) -> None:
         """Made just before the job starts, so that it can tell old reports from new.
 

@@ -22,7 +22,7 @@ class Stop(Exception):
         self.outcome, self.reason = outcome, reason
 
 
-class Place(Protocol):
+class ExecutionHost(Protocol):
     def open(self) -> Env:
         """Returns the variables that must differ in there."""
 

@@ -12,7 +12,7 @@ import sys
 import time
 from typing import TYPE_CHECKING
 
-from .hosts import Host, Place, Stop
+from .hosts import ExecutionHost, Host, Stop
 from .locks import release_all
 from .placement import Grant, mask_of
 from .processes import adopt_orphans, descendants_names, end_descendants, kill_on_close
@@ -36,7 +36,7 @@ class Step:
         self._result: Message = {"outcome": "exited", "code": 0, "seconds": 0}
         self._result["gpus"] = [gpu["id"] for gpu in grant.gpus]
         self._env: dict[str, str] = {**request["env"], **mask_of(grant.gpus)}
-        self._place: Place = Host(request)
+        self._place: ExecutionHost = Host(request)
         self._watch: Watch | None = None
         self._interrupted = self._overrun = ""
         self._output_bytes = 0

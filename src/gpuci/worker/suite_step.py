@@ -11,7 +11,7 @@ import signal
 import socket
 from pathlib import Path
 
-from .harvest import Harvest
+from .harvest import OutputCollector
 from .hold import hold
 from .hosts import Stop
 from .locks import Lock
@@ -28,7 +28,7 @@ class SuiteStep(Step):
         super().__init__(request, replies, grant, deadline)
         self._suite: Message = request["suite"]
         self._folder = Path(self._suite["folder"])
-        self._harvest: Harvest | None = None
+        self._harvest: OutputCollector | None = None
         self._silence_limit = self._suite["silence"]
         self._ready = self._released = False
 
@@ -55,7 +55,7 @@ class SuiteStep(Step):
         if self._suite["hold"] == "before":
             signal.setitimer(signal.ITIMER_REAL, 0)
             self._hold()
-        self._harvest = Harvest(self._suite, self._env, self._place.folders())
+        self._harvest = OutputCollector(self._suite, self._env, self._place.folders())
 
     def _take_port(self) -> int:
         for port in (random.choice(_PORTS) for _ in range(100)):

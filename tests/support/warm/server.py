@@ -19,7 +19,9 @@ import gpuci
 # What libraries import only once they are used.
 LATE = "anyio._backends._asyncio httpcore pydantic.plugin._loader typer._adapters"
 # These run when imported, or import numpy, whose threads a fork would lack.
-LEFT_OUT = re.compile(r"__main__|self_end|\.reference\.(?!messages)|\.(shift|trial|contest)$")
+LEFT_OUT = re.compile(
+    r"__main__|self_end|\.evaluator\.|compare\.(hodges_lehmann|sequential_test|benchmarks)$"
+)
 
 
 def import_ahead():

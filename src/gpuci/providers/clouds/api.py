@@ -14,8 +14,8 @@ import httpx
 from gpuci import __version__
 from gpuci.config.clouds import CloudTarget
 from gpuci.providers.clouds.cloud import Cloud, parse
-from gpuci.providers.site import Refused, Unclear
-from gpuci.text import one_line
+from gpuci.providers.leases.provider import Refused, Unclear
+from gpuci.util.text import one_line
 
 T = TypeVar("T")
 

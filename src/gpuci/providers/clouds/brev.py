@@ -14,8 +14,8 @@ from gpuci.providers.clouds.cli import json_in
 from gpuci.providers.clouds.cloud import Cloud, NoCapacity, Offer
 from gpuci.providers.clouds.login import Rented, log_in
 from gpuci.providers.commands import Done, run_command
-from gpuci.providers.lease import Lease
-from gpuci.providers.site import Refused, State, Thing, Unclear, persist
+from gpuci.providers.leases.lease import Lease
+from gpuci.providers.leases.provider import Refused, State, Thing, Unclear, persist
 
 _INSTALL = "Install Brev's CLI, from https://github.com/brevdev/brev-cli."
 _NOT_LOGGED_IN = re.compile(r"logged out|\b40[13] [A-Z]|requires an org id")

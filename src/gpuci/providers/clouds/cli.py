@@ -6,7 +6,7 @@ import re
 from typing import TypeVar
 
 from gpuci.providers.clouds.cloud import parse
-from gpuci.providers.site import Unclear
+from gpuci.providers.leases.provider import Unclear
 
 T = TypeVar("T")
 

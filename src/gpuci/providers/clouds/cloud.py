@@ -12,9 +12,9 @@ from pydantic import TypeAdapter, ValidationError
 from gpuci.config.clouds import CloudTarget
 from gpuci.devices.names import model_words, names_offer
 from gpuci.errors import TargetError
-from gpuci.providers.lease import Lease
-from gpuci.providers.site import Refused, Site, Thing, Unclear, persist
-from gpuci.text import dollars, one_line
+from gpuci.providers.leases.lease import Lease
+from gpuci.providers.leases.provider import Refused, Site, Thing, Unclear, persist
+from gpuci.util.text import dollars, one_line
 
 T = TypeVar("T")
 
@@ -99,17 +99,17 @@ class Cloud(Site):
 
     async def create(self, lease: Lease) -> Thing:
         offers = self.choose(await persist(self.catalog))
-        offers.sort(key=lambda offer: (offer in lease.tab.shunned, self._may_differ(offer)))
+        offers.sort(key=lambda offer: (offer in lease.usage.shunned, self._may_differ(offer)))
         await self.prepare(lease)
         for offer in (tried := offers[:_MOST_TRIES]):
-            lease.tab.tell(f"renting {offer}")
+            lease.usage.tell(f"renting {offer}")
             lease.offer = offer
             lease.start_meter(offer.kind, offer.price)
             try:
                 return await lease.create(self.kind, partial(self.rent, lease, offer))
             except NoCapacity as error:
                 lease.stop_meter(existed=False)
-                lease.tab.tell(said := str(error))
+                lease.usage.tell(said := str(error))
         which = "its one offer" if len(tried) == 1 else f"any of {len(tried)} offers"
         raise TargetError(
             f"{self.target.provider} could not supply {which} ({said}). "

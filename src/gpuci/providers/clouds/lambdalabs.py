@@ -11,8 +11,8 @@ from gpuci.errors import MachineLost
 from gpuci.providers.clouds.api import HttpCloud, Rejected
 from gpuci.providers.clouds.cloud import NoCapacity, Offer, parse
 from gpuci.providers.clouds.login import Rented, log_in, make_key
-from gpuci.providers.lease import Lease
-from gpuci.providers.site import Refused, State, Thing, Unclear
+from gpuci.providers.leases.lease import Lease
+from gpuci.providers.leases.provider import Refused, State, Thing, Unclear
 
 T = TypeVar("T")
 

@@ -10,7 +10,7 @@ from gpuci.config.targets import SshTarget
 from gpuci.errors import TargetError
 from gpuci.providers import ssh
 from gpuci.providers.commands import run_command
-from gpuci.providers.site import NotYet, Site, State
+from gpuci.providers.leases.provider import NotYet, Site, State
 
 _INSTALL = "Install the OpenSSH client."
 # The provider chooses these, and ssh must not take one for an option.

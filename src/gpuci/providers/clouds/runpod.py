@@ -13,8 +13,8 @@ from gpuci.providers import images
 from gpuci.providers.clouds.api import HttpCloud, Rejected
 from gpuci.providers.clouds.cloud import NoCapacity, Offer, parse
 from gpuci.providers.clouds.login import Rented, log_in, make_key, timer_script
-from gpuci.providers.lease import Lease
-from gpuci.providers.site import State, Thing
+from gpuci.providers.leases.lease import Lease
+from gpuci.providers.leases.provider import State, Thing
 
 # An SSH login lacks the container's variables, which RunPod's images save here.
 _ENVIRONMENT = "[ ! -r /etc/rp_environment ] || . /etc/rp_environment; "

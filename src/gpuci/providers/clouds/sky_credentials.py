@@ -14,7 +14,7 @@ from ruamel.yaml.error import YAMLError
 from gpuci.errors import TargetError
 from gpuci.providers import ssh
 from gpuci.providers.commands import run_command
-from gpuci.providers.site import NotYet, Refused
+from gpuci.providers.leases.provider import NotYet, Refused
 
 _TRUST = "GPUCI_SKYPILOT_TRUST_JOBS"
 # Here autodown uses an identity that SkyPilot gives every machine. Elsewhere it needs the user's

@@ -15,8 +15,8 @@ from gpuci.providers.clouds.cloud import Cloud, NoCapacity, Offer
 from gpuci.providers.clouds.login import Rented, log_in
 from gpuci.providers.clouds.sky_credentials import Credentials, usable
 from gpuci.providers.commands import Done, run_command
-from gpuci.providers.lease import Lease
-from gpuci.providers.site import Refused, State, Thing, Unclear
+from gpuci.providers.leases.lease import Lease
+from gpuci.providers.leases.provider import Refused, State, Thing, Unclear
 
 _INSTALL = "Install SkyPilot with your cloud's extra, as in `pipx install 'skypilot[aws]'`."
 _NO_CAPACITY = re.compile("Failed to provision all possible|does not contain any instances")

@@ -11,9 +11,9 @@ from gpuci.providers.clouds.api import HttpCloud, Rejected
 from gpuci.providers.clouds.cloud import NoCapacity, Offer, parse
 from gpuci.providers.clouds.login import Rented, log_in, make_key, timer_script
 from gpuci.providers.clouds.vastai_names import names_for
-from gpuci.providers.lease import Lease
-from gpuci.providers.site import State, Thing, Unclear
-from gpuci.text import one_line
+from gpuci.providers.leases.lease import Lease
+from gpuci.providers.leases.provider import State, Thing, Unclear
+from gpuci.util.text import one_line
 
 _MOST_OFFERS = 64
 _OLDEST_FOR_OUR_IMAGE = 750

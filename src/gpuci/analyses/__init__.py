@@ -1,0 +1,1 @@
+"""What gpuci looks for in a program, beyond its exit code."""

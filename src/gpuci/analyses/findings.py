@@ -1,0 +1,114 @@
+"""Enters findings in a job's result: once for each place, with their source lines, and judged."""
+
+import itertools
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from gpuci import limits
+from gpuci.config.checks import Suppression
+from gpuci.jobs.checks import Checks
+from gpuci.jobs.context import Workspace
+from gpuci.jobs.verdict import FoundBug, Verdict
+from gpuci.results.model import Finding, Location, Status
+
+_ALLOWING = re.compile(r"(?://|/\*)\s*gpuci:\s*allow\s+(\w+)\s*:\s*(\w.*?)\s*(?:\*/|$)", re.I)
+_MEANT_TO_ALLOW = re.compile(r"gpuci:?\s*allow", re.I)
+# One that comes before any comment.
+_STRING = re.compile(r'^(?:(?:[^"/]|/(?![/*]))*"(?:[^"\\]|\\.)*")+')
+
+
+def record_findings(space: Workspace, checks: Checks, found: Iterable[Finding]) -> Verdict | None:
+    """Returns the failure that they amount to, if any. A file may be named as the target has it."""
+    found = list(found)
+    for finding in found:
+        comments = [line for side in finding.sides for line in locate(side, space)]
+        finding.suppressed = _reason_to_suppress(finding, comments, checks.suppress)
+        if not finding.suppressed and any(_MEANT_TO_ALLOW.search(line) for line in comments):
+            space.note(
+                f"to suppress it, write `// gpuci: allow {finding.kind}: REASON` at {finding.where}"
+            )
+        if checks.level == "strict":
+            finding.severity = "error"
+    found = _without_echoes(found)
+    kept = _once_each([*(space.result.findings or ()), *found])
+    if len(kept) > limits.FINDINGS:
+        space.note(f"only the gravest {limits.FINDINGS} findings are kept")
+    space.result.findings = kept[: limits.FINDINGS] or None
+    failing = [each for each in _once_each(found) if each.fails]
+    if not failing:
+        return None
+    more = f" (and {len(failing) - 1} more)" if len(failing) > 1 else ""
+    return FoundBug(Status.FAIL, failing[0].summary + more)
+
+
+def _identity(finding: Finding) -> tuple[object, ...]:
+    """A race is one finding whichever side came first."""
+    places = frozenset((side.file, side.line) for side in finding.sides)
+    return finding.kind, places, None if finding.line else finding.message
+
+
+def _once_each(findings: Iterable[Finding]) -> list[Finding]:
+    """The gravest at each place, and the gravest first."""
+    known: dict[object, Finding] = {}
+    for finding in sorted(findings, key=lambda each: (not each.fails, bool(each.suppressed))):
+        known.setdefault(_identity(finding), finding)
+    return list(known.values())
+
+
+def _without_echoes(findings: Sequence[Finding]) -> list[Finding]:
+    """A read that comes too early finds nothing written. That is the same bug as its race."""
+    races = (each for each in findings if each.kind == "race" and each.fails)
+    racing = {side.where for each in races for side in each.sides}
+    return [
+        each for each in findings if each.kind != "uninitialized_read" or each.where not in racing
+    ]
+
+
+def locate(place: Location, space: Workspace) -> list[str]:
+    """Gives it its path and its source. Returns the lines in which a comment can speak of it."""
+    if not place.file:
+        return []
+    place.file = posixpath.normpath(place.file).removeprefix(f"{space.machine.root}/")
+    # A target's word is no reason to show a file that the job was not given.
+    if not place.line or place.line < 1 or place.file not in space.machine.manifest.sources:
+        return []
+    *above, own = _lines(space.machine.project.folder / place.file, place.line) or [""]
+    place.source = own.strip() or None
+    return [own, *(line for line in above if line.lstrip().startswith(("//", "/*")))]
+
+
+def _lines(path: Path, last: int) -> list[str]:
+    """That line, after the one above it."""
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            lines = list(itertools.islice(file, max(last - 2, 0), last))
+    except OSError:
+        return []
+    return lines if len(lines) == min(last, 2) else []
+
+
+def _reason_to_suppress(
+    finding: Finding, comments: Sequence[str], entries: Sequence[Suppression]
+) -> str | None:
+    for line in comments:
+        for kind, reason in _ALLOWING.findall(_STRING.sub("", line)):
+            if kind.lower() == finding.kind:
+                return str(reason)
+    return next((entry.reason for entry in entries if _applies(entry, finding)), None)
+
+
+def _applies(entry: Suppression, finding: Finding) -> bool:
+    kernel = re.split(r"[<(]", finding.kernel or "")[0].strip().rpartition("::")[2]
+    pattern = posixpath.normpath(entry.file or "*")
+    return (
+        entry.kind == finding.kind
+        and fnmatchcase(kernel, entry.kernel or "*")
+        and any(
+            (side.file == pattern or fnmatchcase(side.file or "", pattern))
+            and entry.line in (None, side.line)
+            for side in finding.sides
+        )
+    )

@@ -1,0 +1,1 @@
+"""The jobs of `builds:`: a project's own build, once for each architecture."""

@@ -1,0 +1,75 @@
+"""A matrix for GitHub Actions' `fromJSON`, with a leg for each target, architecture or shard."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from gpuci import archs, limits
+from gpuci.errors import GpuciError
+from gpuci.jobs.job import CompiledJob, Job
+
+Leg = dict[str, str]
+# The jobs of one target's one shard. With no target, those of all.
+Planner = Callable[[str | None, tuple[int, int]], Sequence[Job]]
+
+
+@dataclass(frozen=True)
+class Axes:
+    target: bool = False
+    arch: bool = False
+    shards: int | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "Axes":
+        words, shards = set(), None
+        for word in text.lower().replace(" ", "").split(","):
+            if match := re.fullmatch(r"shards?=([1-9][0-9]{0,5})", word):
+                shards = int(match[1])
+            elif word not in ("target", "arch"):
+                raise ValueError(f"`{word}` is not an axis. Write target, arch or shard=N.")
+            words.add(word)
+        if shards and "arch" in words:
+            raise ValueError("arch divides builds, and shard divides suites. Keep one of the two.")
+        if shards and shards > limits.MATRIX_LEGS:
+            raise ValueError(f"a matrix can have {limits.MATRIX_LEGS} legs. Use fewer shards.")
+        return cls("target" in words, "arch" in words, shards)
+
+
+def plan_matrix(axes: Axes, targets: Sequence[str], plan: Planner) -> list[Leg]:
+    """A leg with nothing to run is left out, since it would fail. An empty target means all."""
+    legs = list(_legs(axes, targets, plan))
+    if not legs and axes.arch:
+        raise GpuciError("no architecture is named that suits a file. Give `archs` or --arch.")
+    if not legs:
+        raise GpuciError("nothing would run, so there is no matrix. Without --matrix, it says why.")
+    if len(legs) > limits.MATRIX_LEGS:
+        raise GpuciError(
+            f"this is {len(legs):,} legs, and GitHub allows {limits.MATRIX_LEGS}. Drop an axis."
+        )
+    names = list(map(_name, legs))
+    if len(set(names)) < len(names):
+        names = [f"{name}-{number}" for number, name in enumerate(names, 1)]
+    return [{"name": name, **leg} for name, leg in zip(names, legs, strict=True)]
+
+
+def _legs(axes: Axes, targets: Sequence[str], plan: Planner) -> Iterator[Leg]:
+    shards = axes.shards or 1
+    for target in targets if axes.target else [None]:
+        for shard in range(1, shards + 1):
+            jobs = [job for job in plan(target, (shard, shards)) if not job.skip]
+            leg = {} if target is None else {"target": target}
+            leg |= {"shard": f"{shard}/{shards}"} if axes.shards else {}
+            if axes.arch:
+                named = (
+                    job for job in jobs if isinstance(job, CompiledJob) and not job.arch_is_optional
+                )
+                wanted = sorted({job.arch for job in named if job.arch}, key=archs.order)
+                yield from ({**leg, "arch": arch} for arch in wanted)
+            elif jobs:
+                yield leg
+
+
+def _name(leg: Leg) -> str:
+    """It can name an artifact, which few characters may."""
+    words = (text.replace("/", "of") if key == "shard" else text for key, text in leg.items())
+    return re.sub(r"[^\w.-]", "_", "-".join(word or "all" for word in words))

@@ -1,0 +1,1 @@
+"""What gpuci remembers of earlier runs."""

@@ -1,0 +1,1 @@
+"""Files with no main(), whose kernels gpuci launches itself."""

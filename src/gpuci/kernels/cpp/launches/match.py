@@ -1,0 +1,132 @@
+"""Matches the kernels of a file that has no main() with its `launches:` entries."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from gpuci.config.launches import Launch
+from gpuci.errors import did_you_mean
+from gpuci.jobs.job import KernelBuild
+from gpuci.kernels.cpp.launches.registration import KernelAddress
+from gpuci.target_tools.list_kernels import Kernel
+
+
+class LaunchMismatch(Exception):
+    """A `launches:` entry does not fit the code."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """Something to run or to skip."""
+
+    kernel: Kernel
+    # None for a template that nothing instantiates.
+    address: KernelAddress | None
+    # None if the config says nothing about this kernel.
+    launch: Launch | None = None
+
+
+def full_name(kernel: Kernel) -> str:
+    named = (re.match(r"(?:inline )?namespace ([\w:]+)", scope) for scope in kernel.scopes)
+    return "::".join([*(match[1] for match in named if match), kernel.name])
+
+
+def launches_of(job: KernelBuild) -> list[Launch]:
+    return [launch for entry in job.settings.launches for launch in entry.expand()]
+
+
+def find_candidates(kernels: Sequence[Kernel], launches: Sequence[Launch]) -> list[Candidate]:
+    """Covers every kernel, in the order of the source."""
+    kernels = [_with_template_names(kernel, kernels) for kernel in kernels]
+    matched = [(_kernel_for(launch, kernels), launch) for launch in launches]
+    candidates = []
+    for kernel in kernels:
+        own = [launch for owner, launch in matched if owner is kernel]
+        candidates += [
+            Candidate(kernel, _address(kernel, kernels, launch), launch) for launch in own
+        ]
+        if own:
+            continue
+        if not kernel.template_parameters:
+            candidates.append(Candidate(kernel, _address(kernel, kernels)))
+            continue
+        instantiated = any(
+            not other.has_body and _base(other) == _base(kernel) for other in kernels
+        )
+        # A header's templates are a library, which the file need not use.
+        is_library = kernel.in_header and not all(other.in_header for other in kernels)
+        if not instantiated and not is_library:
+            candidates.append(Candidate(kernel, None))
+    return candidates
+
+
+def _base(kernel: Kernel) -> str:
+    return full_name(kernel).partition("<")[0].strip()
+
+
+def _with_template_names(kernel: Kernel, kernels: Sequence[Kernel]) -> Kernel:
+    """An explicit instantiation seldom repeats its parameters' names."""
+    for other in kernels:
+        fits = _base(other) == _base(kernel) and len(other.parameter_names) == len(
+            kernel.parameter_names
+        )
+        if kernel.instantiates and other.template_parameters and fits:
+            return replace(kernel, parameter_names=other.parameter_names)
+    return kernel
+
+
+def _kernel_for(launch: Launch, kernels: Sequence[Kernel]) -> Kernel:
+    wanted, angle, arguments = launch.kernel.removeprefix("::").partition("<")
+    named = [kernel for kernel in kernels if _base(kernel) == wanted]
+    named = named or [kernel for kernel in kernels if _base(kernel).endswith(f"::{wanted}")]
+    if not named:
+        raise LaunchMismatch(
+            f"`launches` names `{wanted}`, which this file does not define. "
+            f"{did_you_mean(wanted, map(_base, kernels))}"
+        )
+    if len(set(map(_base, named))) > 1:
+        raise LaunchMismatch(
+            f"`{wanted}` is in several namespaces. {did_you_mean('', map(_base, named))}"
+        )
+    fitting = [kernel for kernel in named if set(kernel.parameter_names) == set(launch.args)]
+    if not fitting:
+        raise LaunchMismatch(_explain_arguments(launch, named[0]))
+    suffix = (angle + arguments).replace(" ", "")
+    exact = [
+        kernel
+        for kernel in fitting
+        if not kernel.template_parameters
+        and "".join(kernel.name.replace(" ", "").partition("<")[1:]).removesuffix("<>") == suffix
+    ]
+    if len(exact) > 1:
+        raise LaunchMismatch(
+            f"several overloads of `{wanted}` have these parameter names. "
+            "Rename one's, so that `args` can choose."
+        )
+    if not exact and not angle:
+        raise LaunchMismatch(f"`{wanted}` is a template. Give its arguments, as in `{wanted}<32>`.")
+    return (exact or [kernel for kernel in fitting if not kernel.instantiates] or fitting)[0]
+
+
+def _explain_arguments(launch: Launch, kernel: Kernel) -> str:
+    for name in launch.args:
+        if name not in kernel.parameter_names:
+            return (
+                f"`{launch.kernel}` has no parameter `{name}`. "
+                f"{did_you_mean(name, kernel.parameter_names)}"
+            )
+    missing = ", ".join(name for name in kernel.parameter_names if name not in launch.args)
+    return f"the launch of `{launch.kernel}` leaves out: {missing}. Add each under `args`."
+
+
+def _address(
+    kernel: Kernel, kernels: Sequence[Kernel], launch: Launch | None = None
+) -> KernelAddress:
+    name = kernel.name
+    if launch and "<" in launch.kernel:
+        name = name.partition("<")[0] + launch.kernel[launch.kernel.index("<") :]
+    overloaded = sum(_base(other) == _base(kernel) for other in kernels) > 1
+    if not overloaded or kernel.template_parameters or name != kernel.name:
+        return KernelAddress(name, tuple(kernel.scopes))
+    types = (text.replace("__attribute__((grid_constant))", "") for text in kernel.parameter_types)
+    return KernelAddress(name, tuple(kernel.scopes), tuple(types))

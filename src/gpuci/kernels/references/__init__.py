@@ -1,0 +1,1 @@
+"""Reference functions, which say what a kernel's outputs should be."""

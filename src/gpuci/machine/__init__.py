@@ -1,0 +1,1 @@
+"""One connected machine. It knows nothing of jobs."""

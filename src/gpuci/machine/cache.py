@@ -1,0 +1,18 @@
+"""Looks after a target's cache."""
+
+from gpuci import providers
+from gpuci.config.targets import LeasedTarget, Target
+from gpuci.errors import GpuciError
+from gpuci.machine.client import CacheSizes, Remote
+from gpuci.machine.connection import connect
+
+
+async def measure_cache(target: Target, clear: bool) -> CacheSizes:
+    """What it held before any clearing."""
+    if isinstance(target, LeasedTarget):
+        raise GpuciError(
+            f"{target.name} has a machine only during a run. "
+            "For a cache in a cluster's home folder, name an `ssh` target that sees it."
+        )
+    async with connect(await providers.reach(target)) as connection:
+        return await Remote(connection).cache(clear)

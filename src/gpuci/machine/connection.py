@@ -1,0 +1,211 @@
+"""The one pipe to a target's worker. Whatever comes back is untrusted."""
+
+import asyncio
+import contextlib
+import itertools
+import json
+import os
+import signal
+import time
+import zlib
+from collections.abc import AsyncIterator, Callable, Set
+from dataclasses import dataclass
+from typing import Any
+
+from gpuci import credentials, shipped
+from gpuci.errors import MachineLost, TargetError
+from gpuci.providers.transport import Transport
+from gpuci.util.text import one_line
+from gpuci.util.waiting import to_the_end
+from gpuci.worker.wire import HELLO, NOT_UNDONE, Message, encode
+
+# The worker ends its work after this long without a word from us.
+SILENCE_SECONDS = 30.0
+_HELLO_SECONDS = 45
+# How long a worker that is cleaning up may give no sign of life, and one that seemed dead already.
+_CLEAN_UP_SECONDS = 60
+_LAST_CHANCE_SECONDS = 5.0
+_LINE_BYTES = 2 << 20
+_KEPT_ERROR_BYTES = 8 << 10
+
+EventHandler = Callable[[Message], None]
+
+
+@dataclass(frozen=True)
+class Request:
+    id: int
+    reply: "asyncio.Future[Message]"
+    on_event: EventHandler | None
+
+    async def result(self) -> Any:
+        # Several jobs may wait for one reply, and cancelling one must not cancel it for the rest.
+        message = await asyncio.shield(self.reply)
+        if "error" in message:
+            raise TargetError(str(message["error"]))
+        return message.get("result")
+
+
+class Connection:
+    def __init__(
+        self, process: asyncio.subprocess.Process, transport: Transport, silence: float
+    ) -> None:
+        assert process.stdin
+        assert process.stdout
+        self._process, self.transport, self._silence = process, transport, silence
+        self._requests, self._replies = process.stdin, process.stdout
+        self._ids = itertools.count()
+        self._pending: dict[int, Request] = {}
+        self._errors = b""
+        self._greeted = False
+        self._last_heard = time.monotonic()
+        self._failure: str | None = None
+        self._requests.write(shipped.worker_line(silence))
+        self._error_reader = asyncio.create_task(self._read_errors())
+        self._tasks = [asyncio.create_task(self._listen())]
+
+    def send(self, op: str, on_event: EventHandler | None = None, **fields: object) -> Request:
+        """It need not wait for the worker to start, nor for earlier replies."""
+        request = Request(next(self._ids), asyncio.get_running_loop().create_future(), on_event)
+        if self._failure:
+            request.reply.set_result({"error": self._failure})
+        else:
+            self._pending[request.id] = request
+            self._write({"id": request.id, "op": op, **fields})
+        return request
+
+    async def check(self) -> None:
+        """Raises if the worker has answered once, and does so no longer."""
+        with contextlib.suppress(TargetError):
+            await self.send("ping").result()
+        if self._failure and self._greeted:
+            raise MachineLost(self._failure)
+
+    def _write(self, message: Message) -> None:
+        if not self._requests.is_closing():
+            self._requests.write(encode(message))
+
+    async def _listen(self) -> None:
+        try:
+            async with asyncio.timeout(_HELLO_SECONDS):
+                await self._replies.readuntil(HELLO)
+        except TimeoutError:
+            self._fail(
+                f"there was no answer in {_HELLO_SECONDS} s. "
+                "Check that logging in asks no questions."
+            )
+        except asyncio.IncompleteReadError:
+            self._fail(await self._explain_end("could not start on the target"))
+        except asyncio.LimitOverrunError:
+            self._fail(
+                "the login printed too much. "
+                "Keep its start-up files quiet when there is no terminal."
+            )
+        else:
+            self._greeted, self._last_heard = True, time.monotonic()
+            self._tasks.append(asyncio.create_task(self._beat(self._silence)))
+            await self._read_replies()
+
+    async def _read_replies(self) -> None:
+        try:
+            while (line := await self._replies.readline()).endswith(b"\n"):
+                self._last_heard = time.monotonic()
+                self._deliver(json.loads(line))
+                await asyncio.sleep(0)  # a flood of output must not starve the heartbeat
+        except (ValueError, KeyError, TypeError, RecursionError, zlib.error) as error:
+            self._fail(f"the target sent something unreadable ({one_line(str(error), 100)})")
+        except OSError as error:
+            self._fail(f"could not keep the output: {error}")
+        else:
+            self._fail(await self._explain_end("the connection was lost"))
+
+    def _deliver(self, message: Message) -> None:
+        request = self._pending.get(message["id"])
+        if request and "event" not in message:
+            self._pending.pop(request.id).reply.set_result(message)
+        elif request and request.on_event:
+            request.on_event(message)
+
+    async def _beat(self, silence: float) -> None:
+        # Twice the worker's patience, so that it has ended its work by then.
+        while time.monotonic() - self._last_heard < 2 * silence and not self._failure:
+            self._write({"id": -1, "op": "ping"})
+            await asyncio.sleep(silence / 6)
+        self._fail(f"the connection was lost: the target said nothing for {2 * silence:g} s")
+
+    async def _read_errors(self) -> None:
+        assert self._process.stderr
+        while chunk := await self._process.stderr.read(_KEPT_ERROR_BYTES):
+            self._last_heard = time.monotonic()  # a busy worker sends empty lines
+            self._errors = (self._errors + chunk).replace(b"\n\n", b"\n")[-_KEPT_ERROR_BYTES:]
+
+    async def _explain_end(self, what: str) -> str:
+        await asyncio.wait([self._error_reader], timeout=2)
+        errors = self._errors.decode(errors="replace").strip()
+        known = None if self._greeted else self.transport.explain(errors)
+        return known or (f"{what}: {errors.splitlines()[-1]}" if errors else what)
+
+    def _fail(self, reason: str) -> None:
+        self._failure = self._failure or reason
+        while self._pending:
+            self._pending.popitem()[1].reply.set_result({"error": self._failure})
+
+    async def close(self) -> None:
+        """Closing the pipe is the worker's signal to end all its work. It exits once it has."""
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        patience = _LAST_CHANCE_SECONDS if self._failure else _CLEAN_UP_SECONDS
+        patience = patience if self._greeted else 0.1
+        self._fail("the run has ended")
+        if not self._requests.is_closing():
+            self._requests.transport.abort()
+        exiting = asyncio.create_task(self._until_exit())
+        self._last_heard = time.monotonic()
+        while not exiting.done() and (left := self._last_heard + patience - time.monotonic()) > 0:
+            await asyncio.wait([exiting], timeout=left)
+        for ending in (signal.SIGTERM, signal.SIGKILL):
+            if not exiting.done():
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(self._process.pid, ending)
+                await asyncio.wait([exiting], timeout=2)
+        await asyncio.wait([self._error_reader], timeout=0.05)
+        for task in (exiting, self._error_reader):
+            task.cancel()
+
+    async def _until_exit(self) -> None:
+        while await self._replies.read(_LINE_BYTES):
+            pass
+        await self._process.wait()
+
+    def not_undone(self) -> list[str]:
+        """The commands that failed when the worker cleaned up."""
+        lines = self._errors.decode(errors="replace").splitlines()
+        return [line.removeprefix(NOT_UNDONE) for line in lines if line.startswith(NOT_UNDONE)]
+
+
+@contextlib.asynccontextmanager
+async def connect(
+    transport: Transport,
+    silence: float = SILENCE_SECONDS,
+    hidden: Set[str] = frozenset(),
+    warn: Callable[[str], None] = lambda text: None,
+) -> AsyncIterator[Connection]:
+    # The target may be this machine, and its jobs would inherit them.
+    hidden = hidden | credentials.OF_GPUCI
+    process = await asyncio.create_subprocess_exec(
+        *transport.python_command(shipped.BOOTSTRAP_ARGUMENTS),
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.PIPE,
+        env={name: value for name, value in os.environ.items() if name not in hidden},
+        limit=_LINE_BYTES,
+        # Out of reach of the terminal's Ctrl-C, so that it lives to see the clean-up through.
+        start_new_session=True,
+    )
+    connection = Connection(process, transport, silence)
+    try:
+        yield connection
+    finally:
+        await to_the_end(connection.close())
+        for failure in connection.not_undone():
+            warn(f"while cleaning up, {failure}. Run it on the target")

@@ -1,0 +1,1 @@
+"""A machine's GPUs: finding, watching, tuning and sharing them."""

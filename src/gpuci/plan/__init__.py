@@ -1,1 +1,0 @@
-"""Pure: decides what runs where, and how."""

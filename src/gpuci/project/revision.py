@@ -1,0 +1,253 @@
+"""The base's files, taken from git into a folder of their own. The checkout is left as it is."""
+
+import contextlib
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from gpuci.config.load import FILE_NAMES, Project, load_project
+from gpuci.config.models import KernelSettings
+from gpuci.errors import GpuciError
+from gpuci.kernels.discover import select_kernels
+from gpuci.project import git, git_objects
+from gpuci.project.difference import Difference
+from gpuci.suites.discover import find_items
+from gpuci.worker import leftovers, scratch
+from gpuci.worker.footprint import is_built
+
+# What ends a path within a flag, a variable or a script.
+_ENDS = r":,\s'\""
+_UNSHALLOW = "This clone is shallow: run `git fetch --unshallow`."
+
+
+@dataclass(frozen=True)
+class Revision:
+    ref: str
+    commit: str
+    head: Project
+    # The top of the head's repository.
+    top: Path
+    # With the base's own config, or with the head's if it has none that can be read.
+    project: Project
+    changes: git_objects.Changes
+    difference: Difference
+    # Holds its own .git and its submodules', which borrow the head's objects.
+    git_folder: Path
+    git_objects: Path
+    # Where the base is not wholly its own.
+    warnings: list[str] = field(default_factory=list)
+    # What was not borrowed, since the head may have built it.
+    left_out: list[str] = field(default_factory=list)
+
+    def name_of(self, file: str) -> str | None:
+        """What the base calls this file of the head's, if it has it."""
+        name = self.changes.renamed.get(os.path.normpath(file), file)
+        return name if (self.project.folder / name).is_file() else None
+
+    @property
+    def own_top(self) -> Path:
+        return Path(self.top_from(str(self.project.folder)))
+
+    def top_from(self, root: str) -> str:
+        """Of a copy of the repository that has the project's folder at `root`."""
+        return os.path.normpath(os.path.join(root, os.path.relpath(self.top, self.head.folder)))
+
+    @property
+    def committed(self) -> int:
+        """In seconds since 1970."""
+        flags = ("--no-patch", "--no-show-signature", "--format=%ct")
+        return int(git.ask(self.top, "show", *flags, self.commit) or 0)
+
+    @property
+    def has_own_config(self) -> bool:
+        return self.project.document is not self.head.document
+
+    def relocate(self, text: str, root: str, only_present: bool = False) -> str:
+        """Turns paths into the checkout towards a copy of the base's project at `root`."""
+
+        environments = [self.top / name for name in self.difference.environments]
+
+        def moved(match: re.Match[str]) -> str:
+            name = os.path.relpath(match[0], self.head.folder)
+            is_layered = any(Path(match[0]).is_relative_to(each) for each in environments)
+            stays = only_present and not (is_layered or (self.project.folder / name).exists())
+            return match[0] if stays else os.path.normpath(os.path.join(root, name))
+
+        return re.sub(rf"{re.escape(str(self.top))}(/[^{_ENDS}]*|(?![^{_ENDS}]))", moved, text)
+
+    def kernels(self) -> dict[str, KernelSettings]:
+        """Those that its config names, if it names any."""
+        if all(entry.only_excludes for entry in self.project.config.kernels):
+            return {}
+        try:
+            return select_kernels(self.project, [])
+        except GpuciError as error:
+            if self.has_own_config:
+                self.warnings.append(_instead(self, "`kernels`", error))
+            return {}
+
+    def removed_items(self) -> list[str]:
+        """Of the timed suites that both sides have, as their jobs were called."""
+        kept = {suite.name: suite for suite in self.head.config.suites}
+        removed = []
+        for old in (each for each in self.project.config.suites if each.metrics and each.items):
+            if (new := kept.get(old.name)) and new.items:
+                with contextlib.suppress(GpuciError):  # it had none
+                    paths = (
+                        f"{new.working_directory}/{item}" for item in find_items(self.head, new)
+                    )
+                    still = {os.path.normpath(name) for name in map(self.name_of, paths) if name}
+                    removed += [
+                        f"{old.name}:{item}"
+                        for item in find_items(self.project, old)
+                        if os.path.normpath(f"{old.working_directory}/{item}") not in still
+                    ]
+        return removed
+
+    def borrow(self, files: Iterable[str]) -> None:
+        """Copies what is outside git, and what git ignores unless the head may have built it."""
+        folder = self.head.folder
+        lacking = {name for name in files if not os.path.lexists(self.project.folder / name)}
+        inside = {name for name in lacking if (folder / name).resolve().is_relative_to(self.top)}
+        ignored = inside & git.ignored(folder, inside)
+        self.left_out.extend(sorted(name for name in ignored if is_built(folder / name)))
+        ignored.difference_update(self.left_out)
+        for name in (*(lacking - inside), *ignored):
+            copy = Path(os.path.normpath(self.project.folder / name))
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(folder / name, copy)
+        if ignored:
+            more = f" and {len(ignored) - 1:,} more" if len(ignored) > 1 else ""
+            self.warnings.append(f"the base has the head's {min(ignored)}{more}, which git ignores")
+
+
+@contextlib.contextmanager
+def base_tree(head: Project, ref: str, has_own_config: bool) -> Iterator[Revision]:
+    if not (top := git.top_level(head.folder)):
+        why = git.refusal(head.folder) or f"{head.folder} is not in a git repository."
+        raise GpuciError(f"--base: {why}")
+    commit = _resolve(head.folder, ref)
+    with _temporary_folder() as temporary:
+        # At its whole path, so that no ../ leads out of the temporary folder.
+        root = temporary / "tree"
+        own_top, git_folder = root / top.lstrip(os.sep), temporary / "git"
+        objects = _check_out(Path(top), commit, own_top, git_folder)
+        _keep_links_inside(root, top)
+        (folder := root / head.folder.relative_to(os.sep)).mkdir(parents=True, exist_ok=True)
+        changes = git_objects.changes(head.folder, commit, temporary / "index")
+        changed = (head.folder / name for name in (*changes.touched, *changes.renamed))
+        difference = Difference(Path(top), own_top, (os.path.relpath(p, top) for p in changed))
+        own = replace(head, folder=folder)
+        base = Revision(ref, commit, head, Path(top), own, changes, difference, git_folder, objects)
+        yield _with_own_config(base) if has_own_config else base
+
+
+@contextlib.contextmanager
+def head_as_base(head: Project) -> Iterator[Revision]:
+    """The working tree, with only what a base is given."""
+    with base_tree(head, "HEAD", has_own_config=False) as copy:
+        for name in (*copy.changes.touched, *copy.changes.renamed):
+            source, path = head.folder / name, copy.project.folder / name
+            if copy.difference.is_in_environment(os.path.relpath(source, copy.top)):
+                continue
+            if path.is_symlink() or path.is_file():
+                path.unlink()
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if source.is_symlink() or source.is_file():
+                shutil.copy2(source, path, follow_symlinks=False)
+        yield copy
+
+
+def _with_own_config(base: Revision) -> Revision:
+    folder, own_name = base.project.folder, Path(base.head.file_name).name
+    names = FILE_NAMES if own_name in ("", *FILE_NAMES) else [own_name]
+    if not (name := next(filter(None, map(base.name_of, names)), None)):
+        return base
+    try:
+        own = load_project(folder / name)
+    except GpuciError as error:
+        base.warnings.append(_instead(base, "config", error))
+        return base
+    config = own.config.model_copy(update={"cache_size": base.head.config.cache_size})
+    return replace(base, project=replace(own, config=config, folder=folder, file_name=name))
+
+
+def _instead(base: Revision, what: str, error: GpuciError) -> str:
+    cause = str(error).partition("\n")[0].replace(f"{base.project.folder}/", "")
+    return f"the base has the head's {what}, since its own cannot be used: {cause}"
+
+
+def _keep_links_inside(root: Path, top: str) -> None:
+    for link in [path for path in root.rglob("*") if path.is_symlink()]:
+        if (target := link.readlink()).is_relative_to(top):
+            link.unlink()
+            link.symlink_to(root / target.relative_to(os.sep))
+
+
+def _resolve(folder: Path, ref: str) -> str:
+    name = re.sub(r"\.\.\.(HEAD)?$", "", ref)
+    if not (commit := git.resolve(folder, name)):
+        raise GpuciError(f"--base: git does not know `{name}` here. {_how_to_get(folder, name)}")
+    if name == ref:
+        return commit
+    if fork_point := git_objects.merge_base(folder, commit):
+        return fork_point
+    fix = _UNSHALLOW if git_objects.is_shallow(folder) else f"Use `{name}` itself."
+    raise GpuciError(f"--base: `{name}` and HEAD have no history in common here. {fix}")
+
+
+def _how_to_get(folder: Path, name: str) -> str:
+    if git.resolve(folder, f"origin/{name}"):
+        return f"Did you mean `origin/{name}`?"
+    if re.search("[~^]", name):
+        return _UNSHALLOW if git_objects.is_shallow(folder) else "Check the name."
+    wanted = (
+        name if re.fullmatch("[0-9a-f]{40,}", name) else f"{name.removeprefix('origin/')}:{name}"
+    )
+    clone = (
+        "This clone is shallow, so it may lack it"
+        if git_objects.is_shallow(folder)
+        else "If the name is right"
+    )
+    return f"{clone}: run `git fetch origin {wanted}`."
+
+
+def _check_out(repository: Path, commit: str, into: Path, beside: Path) -> Path:
+    """With the submodules that the head has, each at the base's own commit.
+
+    Each .git goes to the same place under `beside`. Returns the objects that the outermost borrows.
+    """
+    objects = git_objects.borrow_repository(repository, commit, beside / ".git")
+    if cause := git_objects.check_out(repository, commit, into, beside / ".git/index"):
+        raise GpuciError(f"--base: git could not read {commit[:12]}: {cause}")
+    for path, pinned in git_objects.submodules(repository, commit).items():
+        if not (repository / path / ".git").exists():
+            continue
+        if not git.resolve(repository / path, pinned):
+            place = os.path.relpath(repository / path)
+            raise GpuciError(
+                f"--base: the submodule {place} lacks the base's commit. "
+                f"Run `git -C {place} fetch origin {pinned}`."
+            )
+        _check_out(repository / path, pinned, into / path, beside / path)
+    return objects
+
+
+@contextlib.contextmanager
+def _temporary_folder() -> Iterator[Path]:
+    """If we are killed, the kernel closes a shell's input, and the shell removes it."""
+    leftovers.sweep(removes=True)
+    folder = scratch.new_path()
+    # A git that outlives us may be writing there still.
+    script = 'read -r _; for _ in 1 2 3 4 5; do command -p rm -rf "$0" && break; done 2>/dev/null'
+    with (
+        subprocess.Popen(
+            ["/bin/sh", "-c", script, folder], stdin=subprocess.PIPE, start_new_session=True
+        ),
+        scratch.temporary(folder),
+    ):
+        yield folder

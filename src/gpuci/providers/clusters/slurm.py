@@ -1,0 +1,214 @@
+"""A Slurm job that only holds its allocation. The worker is a step in it."""
+
+import math
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpuci.config.clusters import SlurmTarget
+from gpuci.devices.names import names_offer
+from gpuci.errors import MachineLost, TargetError
+from gpuci.providers import ssh
+from gpuci.providers.clusters import slurm_reasons
+from gpuci.providers.commands import Done
+from gpuci.providers.leases.lease import Lease
+from gpuci.providers.leases.provider import Refused, Site, State, Thing, Unclear
+from gpuci.providers.shell import Shell, bash, on_cluster
+from gpuci.util.waiting import polls
+
+# Inside another job, its variables would shape ours.
+_FORGET_OUTER_JOB = """
+for name in ${!SLURM_@} ${!SRUN_@}; do
+  case $name in SLURM_CONF|SLURM_CONF_SERVER|SLURM_JWT) ;; *) unset "$name" ;; esac
+done
+unset CUDA_VISIBLE_DEVICES HIP_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES GPU_DEVICE_ORDINAL
+unset ${!SQUEUE_@} ${!SINFO_@} ${!SCANCEL_@}
+"""
+# Slurm sets every vendor's mask, and on AMD the second would count within the first.
+_ONE_MASK = """
+if [ -z "$CUDA_VISIBLE_DEVICES$ROCR_VISIBLE_DEVICES" ]; then
+  echo "gpuci: Slurm has not said which GPUs are this job's" >&2; exit 1
+elif [ -n "$ROCR_VISIBLE_DEVICES" ] && [ ! -e /dev/nvidiactl ] && ! command -v nvidia-smi; then
+  unset CUDA_VISIBLE_DEVICES GPU_DEVICE_ORDINAL
+fi >/dev/null
+"""
+_LOAD_MODULES = """
+module load "$@" </dev/null >&2 || { echo "gpuci: module load $* failed" >&2; exit 1; }
+"""
+_UNDER_WAY = ("PENDING", "CONFIGURING", "RUNNING", "SUSPENDED", "STOPPED", "REQUEUED", "RESIZING")
+_MAYBE_SUBMITTED = re.compile("timed out|Zero Bytes|Connection reset", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Step:
+    target: SlurmTarget
+    name: str
+    job: str
+    login: ssh.Ssh | None
+
+    shares_files = False
+
+    @property
+    def is_pinned(self) -> bool | None:
+        return self.login.is_pinned if self.login else None
+
+    def python_command(self, arguments: Sequence[str]) -> list[str]:
+        target = self.target
+        script = _ONE_MASK if target.device == "gpu" else ""
+        script += _LOAD_MODULES if target.modules else ""
+        script += f"exec {ssh.shell_word(target.python)} {shlex.join(arguments)}"
+        on_node = bash(script, target.modules, reads_profile=bool(target.modules))
+        flags = [f"--jobid={self.job}", "--overlap", "--ntasks=1", "--cpu-bind=none", "--quiet"]
+        srun = f'{_FORGET_OUTER_JOB}exec srun --export=ALL "$@"'
+        return on_cluster(self.login, srun, [*flags, *on_node])
+
+    def terminal_command(self, program: str) -> str:
+        command = ["srun", f"--jobid={self.job}", "--overlap", "--pty", program]
+        return self.login.with_terminal(command) if self.login else shlex.join(command)
+
+    def bundled(self, program: str) -> list[str]:
+        return []
+
+    def explain(self, errors: str) -> str | None:
+        if "gpuci: Slurm has not said" in errors:
+            return (
+                "Slurm set no CUDA_VISIBLE_DEVICES or ROCR_VISIBLE_DEVICES, so gpuci cannot tell "
+                "which GPUs are this job's. Check `gres`, and the cluster's gres.conf."
+            )
+        if failed := re.search(r"(?s)(.*)gpuci: (module load .*? failed)", errors):
+            return f"{failed[2]} ({Done(1, failed[1]).said}). Check `modules`."
+        return (self.login and self.login.explain(errors)) or ssh.explain_python(
+            self.target.python, errors
+        )
+
+
+class Slurm(Site):
+    kind = "job"
+    target: SlurmTarget
+
+    def __init__(self, target: SlurmTarget, folder: Path) -> None:
+        super().__init__(target, folder)
+        self._shell = Shell(target.login, _FORGET_OUTER_JOB, self.answer_seconds)
+
+    async def create(self, lease: Lease) -> Thing:
+        self._shell.hidden = lease.usage.secrets  # Slurm would keep them with the job
+        target, minutes = self.target, math.ceil(self.target.time_limit / 60)
+        chosen = {
+            "partition": target.partition,
+            "account": target.account,
+            "gres": await self._gres(),
+        }
+        flags = [f"--{name}={value}" for name, value in chosen.items() if value]
+        ours = [f"--job-name={lease.name}", f"--time={minutes}", "--nodes=1", "--no-requeue"]
+        # It holds where the reaper cannot act: when this computer sleeps, or loses its network.
+        await self._shell.at_exit("scancel", f"--name={lease.name}")
+
+        async def submit() -> str:
+            done = await self._shell.run(
+                *("sbatch", "--output=/dev/null", *flags, *target.flags, *ours, "--parsable"),
+                "--wrap=exec sleep infinity",
+            )
+            if job := re.search(r"^(\d+)(;.*)?$", done.output, re.MULTILINE):
+                return job[1]
+            if not done.code or _MAYBE_SUBMITTED.search(done.output):
+                raise Unclear(done.said)
+            raise self._refusal(done, f"Slurm refused {shlex.join([*flags, *target.flags])}")
+
+        return await lease.create(self.kind, submit)
+
+    async def things(self) -> list[Thing]:
+        rows = await self._queue("%i|%j", f"--states={','.join(_UNDER_WAY[:5])}")
+        return [Thing(self.kind, name, job) for job, name in rows]
+
+    async def look(self, thing: Thing) -> State | None:
+        state = await self._state(thing)
+        return state if state and not state.is_leaving else None
+
+    async def why_lost(self, thing: Thing) -> TargetError | None:
+        async for _ in polls():
+            state = await self._state(thing)
+            if not state or "COMPLETING" not in state.text:  # which hides the cause for a moment
+                break
+        return state.problem if state else MachineLost("Slurm no longer knows it")
+
+    async def enter(self, lease: Lease, thing: Thing, state: State) -> Step:
+        lease.start_meter(f"job {thing.id} on {state.host}")
+        return Step(self.target, lease.name, thing.id, self._shell.ssh)
+
+    async def remove(self, thing: Thing) -> None:
+        done = await self._shell.run("scancel", "--quiet", f"--name={thing.name}")
+        if done.code:
+            raise self._refusal(done, "scancel failed")
+
+    async def close(self) -> None:
+        await self._shell.close()
+
+    async def _state(self, thing: Thing) -> State | None:
+        rows = await self._queue("%T|%N|%P|%r", f"--name={thing.name}", "--states=all")
+        if not rows:
+            return None
+        state, node, partition, reason = rows[0]
+        if state == "RUNNING":
+            return State(f"running as {thing.id} on {node}", is_ready=True, host=node)
+        if state not in _UNDER_WAY:
+            why = f"Slurm says {state}" + ("" if reason == "None" else f" ({reason})")
+            return State(why, is_leaving=True, problem=MachineLost(why))
+        text = f"{state.lower()} as {thing.id}" + ("" if reason == "None" else f" ({reason})")
+        if fix := await self._fix_for(reason, partition):
+            return State(text, problem=TargetError(f"Slurm will never start it: {reason}. {fix}"))
+        return State(text)
+
+    async def _fix_for(self, reason: str, partition: str) -> str | None:
+        if "," in partition:  # the reason is only one partition's
+            return None
+        if reason != slurm_reasons.NODE_LIMIT:
+            return slurm_reasons.fix_for(reason)
+        done = await self._shell.run("sinfo", "-h", "--format=%s", f"--partition={partition}")
+        return slurm_reasons.fix_for(reason, done.output)
+
+    async def _queue(self, fields: str, *filters: str) -> list[list[str]]:
+        # --all takes in hidden partitions.
+        done = await self._shell.run(
+            "squeue", "--all", "--me", "-h", f"--format=>{fields}", *filters
+        )
+        if done.code:
+            error = self._refusal(done, "squeue failed")
+            raise error if done.code == 127 else Unclear(str(error))
+        rows = re.findall("^>(.*)", done.output, re.MULTILINE)
+        return [row.split("|", fields.count("|")) for row in rows]
+
+    async def _gres(self) -> str | None:
+        target = self.target
+        if target.gres or target.device == "cpu" or any(map(_asks_for_gpus, target.flags)):
+            return target.gres
+        listed = ""
+        if target.gpu:
+            where = [f"--partition={target.partition}"] if target.partition else []
+            listed = (await self._shell.run("sinfo", "-h", "--format=%G", *where)).output
+        return ":".join(["gpu", *_type_for(target.gpu or "", listed), str(target.gpu_count)])
+
+    def _refusal(self, done: Done, what: str) -> Refused:
+        if done.code == 127:
+            fix = "Check `host`." if self.target.host else "Give the cluster's login `host`."
+            return Refused(f"Slurm is not on {self.target.host or 'this machine'}. {fix}")
+        return Refused(f"{what}: {done.said}")
+
+
+def _type_for(gpu: str, listed: str) -> list[str]:
+    """Each site has its own names. With none that fits, the GPU is checked on the node."""
+    types = re.findall(r"\bgpu:([^:\s,(]+):\d", listed)
+    if fitting := [each for each in types if names_offer(gpu, each)]:
+        return [min(fitting, key=len)]
+    has_untyped = re.search(r"\bgpu:\d+(?![\w.:])", listed)
+    if not has_untyped and any(names_offer(f"{gpu} MIG", each) for each in types):
+        raise Refused(
+            f"Slurm lists `{gpu}` only as MIG slices. "
+            f"Give `gpu` or `gres` one of: {', '.join(sorted(set(types)))}"
+        )
+    return []
+
+
+def _asks_for_gpus(flag: str) -> bool:
+    return bool(re.match("--gpus|-G|--gres(=|$)", flag))

@@ -1,0 +1,1 @@
+"""Readers for the files that programs and test frameworks write."""

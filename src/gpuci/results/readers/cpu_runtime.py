@@ -1,0 +1,68 @@
+"""What the cpu target's checks and counts report, before addresses are turned into lines."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from gpuci.results.finding_kinds import FindingKind
+
+
+def _words(value: object) -> object:
+    return value.split() if isinstance(value, str) else value
+
+
+# Hexadecimal addresses in the program, innermost first.
+Frames = Annotated[list[Annotated[str, Field(pattern="^[0-9a-f]{1,16}$")]], BeforeValidator(_words)]
+Index = Annotated[tuple[int, int, int], BeforeValidator(_words)]
+
+
+class _Observed(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class RawLocation(_Observed):
+    frames: Frames
+    file: str | None = None
+    line: int | None = None
+    block: Index | None = None
+    thread: Index | None = None
+
+
+class OfKernel(_Observed):
+    kernel: str | None = None
+    # As __PRETTY_FUNCTION__ gives it.
+    signature: str = ""
+
+    @property
+    def name(self) -> str | None:
+        """With any template arguments."""
+        listed = re.search(r"\) \[(?:with )?(.*)\]$", self.signature)
+        values = re.split(r"(?:^|; |, (?=\w+ = ))[^;=]* = ", listed[1]) if listed else []
+        is_whole = not values or "<" in (self.kernel or "<")
+        return self.kernel if is_whole else f"{self.kernel}<{', '.join(values[1:])}>"
+
+
+class RawFinding(RawLocation, OfKernel):
+    kind: FindingKind
+    message: str
+    is_error: bool
+    # Whether the program got a CUDA error for it.
+    is_refused: bool
+    # What, in its source line, would make it only a warning.
+    excuse: Literal["", "only_tested", "may_stay_inside"]
+    other: RawLocation | None = None
+
+
+class CountedAccess(_Observed):
+    frames: Frames
+    is_shared: bool
+    requests: int
+    # Sectors, or bank conflicts.
+    cost: int
+    left_out: str
+
+
+class CountedKernel(OfKernel):
+    launches: int
+    accesses: list[CountedAccess] = []

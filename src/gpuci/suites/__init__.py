@@ -1,0 +1,1 @@
+"""The jobs of `suites:`: a project's own test commands."""

@@ -1,0 +1,96 @@
+"""The front end's command line, which only gpuci's toolchains call."""
+
+from __future__ import annotations
+
+import dataclasses
+import glob
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+from typing import Sequence
+
+from .cuda_to_cpu.dialect import dialect_of
+from .cuda_to_cpu.merge import merge
+from .cuda_to_cpu.translate import translate, uses_volatile
+from .cxx.tokens import Refused, Source, Unsupported
+from .list_kernels import kernels
+from .nvcc_rules.refusals import check
+
+_DEVICE_MACRO = re.compile(rb"__(?:CUDA_ARCH__|HIP_DEVICE_COMPILE__|AMDGCN__|gfx[0-9]|GFX[0-9])")
+
+
+def read(path: str) -> str:
+    return Path(path).read_text("utf-8", "surrogateescape")
+
+
+def outline_command(preprocessed: str, output: str) -> None:
+    found = kernels(Source(read(preprocessed)))
+    Path(output).write_text(json.dumps([dataclasses.asdict(kernel) for kernel in found]))
+
+
+def device_code_command(output: str, *patterns: str) -> None:
+    """Writes, for each pattern, the architectures that each file that it names has code for."""
+    from .device_code import architectures  # only this command needs its imports
+
+    found = {
+        pattern: {
+            path: sorted(architectures(path))
+            for path in sorted({pattern, *glob.glob(pattern, recursive=True)})
+            if os.path.isfile(path)
+        }
+        for pattern in patterns
+    }
+    Path(output).write_text(json.dumps(found))
+
+
+def translate_command(
+    host_pass: str,
+    output: str,
+    foreign_headers: str,
+    volatile_flags: str,
+    mode: str,
+    *device_pass: str,
+) -> None:
+    """Writes OUTPUT, and OUTPUT.flags with the further compiler flags that it needs.
+
+    `device_pass` is the command that preprocesses the file as device code into OUTPUT.
+    """
+    source = device = Source(read(host_pass))
+    for include in reversed(source.includes):
+        if foreign := re.search(foreign_headers, include.header):
+            raise Unsupported(f"<{foreign['header']}>", include.file, include.line)
+    if _depends_on_arch(source, device_pass):
+        if code := subprocess.call(device_pass):
+            sys.exit(code)
+        device = Source(read(output))
+    dialect = dialect_of(device_pass)
+    guards = check(source, device, dialect)
+    if device is not source:
+        source = Source(merge(source, device))
+    Path(output).write_text(translate(source, mode, dialect, guards), "utf-8", "surrogateescape")
+    Path(output + ".flags").write_text(volatile_flags if uses_volatile(source) else "")
+
+
+def _depends_on_arch(source: Source, command: Sequence[str]) -> bool:
+    """Most files never ask, and can do without a second pass."""
+    paths = {include.header for include in source.includes} | set(command[1:])
+    texts = [os.fsencode(word.partition("=")[2]) for word in command]
+    # gpuci's own header asks only where it is built for a GPU.
+    paths = {path for path in paths if not path.endswith("/native/include/gpuci.h")}
+    texts += [Path(path).read_bytes() for path in paths if os.path.isfile(path)]
+    return any(map(_DEVICE_MACRO.search, texts))
+
+
+def main() -> None:
+    try:
+        if sys.argv[1] == "outline":
+            outline_command(*sys.argv[2:])
+        elif sys.argv[1] == "device-code":
+            device_code_command(*sys.argv[2:])
+        else:
+            translate_command(*sys.argv[2:])
+    except (Refused, Unsupported) as error:
+        sys.exit(str(error))

@@ -1,0 +1,1 @@
+"""Rewrites preprocessed CUDA and HIP as C++ for the cpu target."""

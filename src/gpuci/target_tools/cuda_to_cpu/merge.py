@@ -1,0 +1,106 @@
+"""Joins a file's host pass and device pass into one text.
+
+No one value of `__CUDA_ARCH__` suits a whole file. So host functions come from the pass without
+it, device functions from the pass with it, and a function of both kinds chooses at run time.
+"""
+
+from __future__ import annotations
+
+from difflib import SequenceMatcher
+
+from ..cxx.declarations import SPACES, Declaration, parse, spaces
+from ..cxx.edits import Edits, line_marker
+from ..cxx.tokens import Source, Unsupported
+
+
+def merge(host: Source, device: Source) -> str:
+    known = {include.header for include in host.includes}
+    for include in reversed(device.includes):
+        if include.header in device.system_headers - known:
+            feature = "a system header that only device code includes"
+            raise Unsupported(feature, include.file, include.line)
+    merger = _Merger(host, device)
+    left_over = merger.merge_scope(parse(host), parse(device))
+    return merger.edits.apply() + left_over + "\n"
+
+
+def _identity(source: Source, declaration: Declaration) -> tuple[str, ...]:
+    """What must agree for two passes to mean the same declaration."""
+    words: list[str] = []
+    for index in source.top_level(declaration.head):
+        if "__launch_bounds__" not in (source.at(index), source.at(index - 1)):
+            words += source.texts(range(index, max(index, source.partner(index)) + 1))
+    return tuple(word for word in words if word not in SPACES)
+
+
+class _Merger:
+    def __init__(self, host: Source, device: Source) -> None:
+        self.host, self.device = host, device
+        self.edits = Edits(host)
+
+    def merge_scope(self, ours: list[Declaration], theirs: list[Declaration]) -> str:
+        """Edits the host's declarations. Returns the device's that belong after them all."""
+        matcher = SequenceMatcher(
+            None,
+            [_identity(self.host, declaration) for declaration in ours],
+            [_identity(self.device, declaration) for declaration in theirs],
+            autojunk=False,
+        )
+        for change, start, stop, their_start, their_stop in matcher.get_opcodes():
+            old, new = ours[start:stop], theirs[their_start:their_stop]
+            if change == "equal":
+                for pair in zip(old, new):
+                    self._merge_pair(*pair)
+                continue
+            if all(any(each.parameters is None for each in side) for side in (old, new)):
+                raise self._differs("a type or variable", new[0])
+            if new:
+                added = self._from_device(range(new[0].span.start, new[-1].span.stop))
+                if stop == len(ours):
+                    return added
+                self._insert(ours[stop].span.start, added)
+        return ""
+
+    def _merge_pair(self, ours: Declaration, theirs: Declaration) -> None:
+        words = self.device.texts(theirs.span)
+        if self.host.texts(ours.span) == words:
+            return
+        if ours.body is None or theirs.body is None:
+            return
+        if not theirs.is_function:
+            if not theirs.opening and self._members(self.host, ours) != self._members(
+                self.device, theirs
+            ):
+                raise self._differs("a class", theirs)
+            self._insert(ours.body.stop, self.merge_scope(ours.children, theirs.children))
+            return
+        where, host_sees = spaces(self.device, theirs), spaces(self.host, ours)
+        if where and host_sees and "__host__" not in where | host_sees:
+            self.edits.erase(ours.span)
+            self._insert(ours.span.start, self._from_device(theirs.span))
+        elif self.host.texts(ours.body) == self.device.texts(theirs.body):
+            return
+        elif "constexpr" in self.device.texts(theirs.head):
+            raise self._differs("a constexpr function", theirs)
+        elif "__device__" in where:
+            on_device = self._from_device(range(theirs.body.start - 1, theirs.body.stop + 1))
+            self._insert(ours.body.start - 1, f"{{ if (::gpuci::cpu::on_device()) {on_device} else")
+            self.edits.after(ours.body.stop, "}")
+        elif "__device__" in words:
+            raise self._differs("a function with a device lambda", theirs)
+
+    @staticmethod
+    def _members(source: Source, declaration: Declaration) -> list[tuple[str, ...]]:
+        return [_identity(source, each) for each in declaration.children if each.parameters is None]
+
+    def _from_device(self, span: range) -> str:
+        first, last = self.device.tokens[span.start], self.device.tokens[span.stop - 1]
+        return line_marker(first) + self.device.text[first.start : last.end]
+
+    def _insert(self, index: int, text: str) -> None:
+        if text:
+            self.edits.before(index, text + line_marker(self.host.tokens[index]))
+
+    def _differs(self, what: str, declaration: Declaration) -> Unsupported:
+        token = self.device.tokens[declaration.span.start]
+        return Unsupported(f"{what} that differs in device code", token.file, token.line)

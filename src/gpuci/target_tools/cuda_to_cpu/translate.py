@@ -1,0 +1,177 @@
+"""Rewrites CUDA's syntax as calls into the cpu target's runtime (gpuci_cpu/kernel.h)."""
+
+from __future__ import annotations
+
+from ..cxx.declarations import SPACES, Declaration, declared_name, parse, without_default
+from ..cxx.edits import RUNTIME, Edits, line_marker, quote
+from ..cxx.functions import HOST, Function, find_functions
+from ..cxx.misread import MISREAD, misread
+from ..cxx.statements import without_unrolling
+from ..cxx.tokens import Source, Unsupported
+from .dialect import Dialect
+from .divergence import track_divergence
+from .guards import Guard, insert_guards
+from .launches import rewrite_launch
+from .limits import limit_memory, parameters_fit
+from .lockstep import rejoin_after_branches
+from .loops import mark_loops
+from .variables import register_variables, rewrite_shared
+
+_ASM = frozenset({"asm", "__asm", "__asm__"})
+_ERASED = SPACES | {"__constant__", "__managed__"}
+_UNTYPED_LAUNCHES = frozenset(
+    {
+        "cudaLaunchKernel",
+        "cudaLaunchCooperativeKernel",
+        "cudaKernelNodeParams",
+        "cudaGraphNodeParams",
+    }
+)
+
+
+def uses_volatile(source: Source) -> bool:
+    return any(
+        token.text == "volatile" and source.at(index - 1) not in _ASM
+        for index, token in enumerate(source.tokens)
+    )
+
+
+def translate(source: Source, mode: str, dialect: Dialect, guards: set[Guard]) -> str:
+    """`mode` is plain, checks or counts."""
+    return without_unrolling(_Translator(source, dialect).run(mode, guards))
+
+
+class _Translator:
+    def __init__(self, source: Source, dialect: Dialect) -> None:
+        self.source, self.dialect = source, dialect
+        self.edits = Edits(source)
+        self.in_function: set[int] = set()
+        self.in_device_code: set[int] = set()
+        self.may_launch_untyped = any(each.text in _UNTYPED_LAUNCHES for each in source.tokens)
+
+    def run(self, mode: str, guards: set[Guard]) -> str:
+        source = self.source
+        declarations = parse(source)
+        self._refuse_overloads_by_space(declarations)
+        defined = [
+            each for each in find_functions(source, declarations) if each.declaration.is_function
+        ]
+        insert_guards(source, self.edits, defined, guards)
+        for function in defined:
+            self._function(function)
+        functions = [each.declaration for each in defined]
+        on_device = [each for each in functions if each.span.stop - 2 in self.in_device_code]
+        if any(each.header.endswith("gpuci_cpu/wavefront.h") for each in source.includes):
+            track_divergence(source, self.edits, on_device)
+        rejoin_after_branches(source, self.edits, on_device)
+        if mode == "checks":
+            register_variables(source, self.edits, declarations)
+        elif mode == "counts":
+            mark_loops(source, self.edits, on_device)
+        for index, token in enumerate(source.tokens):
+            if token.text in _ERASED:
+                self.edits.erase(range(index, index + 1))
+            elif token.text == "__launch_bounds__":
+                self.edits.erase(range(index, source.partner(index + 1) + 1))
+            elif token.text == "__cluster_dims__":
+                raise Unsupported("thread block clusters", token.file, token.line)
+            elif token.text == "ext_vector_type":  # g++ would ignore it, and compute on scalars
+                raise Unsupported("ext_vector_type", token.file, token.line)
+            elif token.text == "__noinline__" and source.at(index - 1) not in ("(", ","):
+                self.edits.erase(range(index, index + 1))
+            elif token.text == "<<<" and source.at(index - 1) != "operator":
+                rewrite_launch(source, self.edits, index)
+            elif token.text == "__shared__":
+                rewrite_shared(source, self.edits, index, index in self.in_function)
+            elif token.text in _ASM and index in self.in_device_code:
+                self._assembly(index)
+        if self.dialect.is_cuda:
+            kernels = [each.declaration for each in defined if each.is_kernel]
+            limit_memory(source, self.edits, declarations, kernels)
+        return self.edits.apply() + self._failures(defined)
+
+    def _failures(self, defined: list[Function]) -> str:
+        """Keeps a kernel that was not translated from being run as host code.
+
+        This comes last, since the cause may be a syntax error that the compiler can name.
+        """
+        source = self.source
+        places = list(misread(source, defined))
+        places += [] if source.is_balanced else source.tokens[-1:]
+        return "".join(
+            f"{line_marker(at)}static_assert(false, {quote(MISREAD)});\n" for at in places
+        )
+
+    def _refuse_overloads_by_space(self, declarations: list[Declaration]) -> None:
+        """clang lets a host function and a device function share a signature, and C++ does not."""
+        seen: dict[tuple[str, ...], bool] = {}
+        for each in declarations:
+            self._refuse_overloads_by_space(each.children)
+            if each.is_function:
+                words = self.source.texts(each.head)
+                signature = tuple(word for word in words if word not in SPACES)
+                if seen.setdefault(signature, "__device__" in words) != ("__device__" in words):
+                    token = self.source.tokens[each.span.start]
+                    raise Unsupported("a host and a device overload", token.file, token.line)
+
+    def _function(self, defined: Function) -> None:
+        source, function = self.source, defined.declaration
+        body = function.body
+        assert body is not None
+        self.in_function.update(body)
+        if defined.spaces - HOST or "__device__" in source.texts(function.span):
+            self.in_device_code.update(body)
+        # An unclosed body is left for the compiler to explain.
+        if not defined.is_kernel or source.at(body.stop) != "}":
+            return
+        name = quote(source.spell(function.name))
+        bounds = "".join(
+            ", " + source.spell(range(index + 2, source.partner(index + 1)))
+            for index in function.head
+            if source.at(index) == "__launch_bounds__"
+        )
+        self.edits.after(
+            body.start - 1,
+            parameters_fit(source, function, self.dialect) + f"static {RUNTIME}Kernel gpuci_kernel("
+            f"{name}, __PRETTY_FUNCTION__, {self._caller(function)}{bounds});"
+            f"if ({RUNTIME}is_query(gpuci_kernel)) return;"
+            f"{RUNTIME}launch(gpuci_kernel,"
+            f" new ({RUNTIME}ParameterSpace{{}}) "
+            f" auto([={self._references(function)}]() mutable -> void {{"
+            + self.edits.resume_after(body.start - 1),
+        )
+        self.edits.before(body.stop, "}));")
+        for index in body:
+            if source.at(index) in ("__func__", "__FUNCTION__"):
+                self.edits.replace(index, name)
+
+    def _references(self, kernel: Declaration) -> str:
+        """Captures for the parameters that are references, whose targets must not be copied."""
+        source, captures = self.source, ""
+        for parameter in source.split_commas(kernel.parameters or range(0)):
+            name = declared_name(source, parameter)
+            is_pack = name and source.at(name - 1) == "..."
+            if name and source.at(name - 1 - bool(is_pack)) == "&":
+                captures += f", &{source.at(name)}{'...' if is_pack else ''}"
+        return captures
+
+    def _caller(self, kernel: Declaration) -> str:
+        """What unpacks the kernel's arguments, for a launch that has lost its type."""
+        assert kernel.parameters is not None
+        source = self.source
+        words, parameters = source.texts(kernel.parameters), source.split_commas(kernel.parameters)
+        names = filter(None, (declared_name(source, each) for each in parameters))
+        hides_a_type = any(words.count(source.at(name)) > 1 for name in names)
+        if not self.may_launch_untyped or hides_a_type or "auto" in words:
+            return "nullptr"
+        types = (source.spell(without_default(source, parameter)) for parameter in parameters)
+        return f"{RUNTIME}CallerOf<void({', '.join(types)})>::call"
+
+    def _assembly(self, keyword: int) -> None:
+        """PTX skips the job only if it runs, since headers are full of wrappers that go unused."""
+        source = self.source
+        opening = keyword + 1 if source.at(keyword + 1) == "(" else keyword + 2
+        if source.texts(range(opening, opening + 3)) in (["(", '""', ":"], ["(", '""', "::"]):
+            return
+        self.edits.erase(range(keyword, source.partner(opening) + 1))
+        self.edits.replace(keyword, f'{RUNTIME}unsupported("inline PTX or assembly")')

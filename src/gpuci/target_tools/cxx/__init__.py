@@ -1,0 +1,1 @@
+"""Just enough of a C++ parser to find functions, statements and declarations."""

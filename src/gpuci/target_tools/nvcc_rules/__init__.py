@@ -1,0 +1,1 @@
+"""Refuses what nvcc would refuse, although a C++ compiler would take it."""

@@ -1,0 +1,1 @@
+"""Builds CUDA and HIP source for the CPU."""
