@@ -10,7 +10,6 @@ from gpuci.results.model import (
     Benchmark,
     Change,
     JobResult,
-    Kind,
     Resources,
     RunResult,
     Status,
@@ -18,7 +17,7 @@ from gpuci.results.model import (
 )
 from gpuci.util.text import dollars
 
-KINDS: dict[Kind, str] = {"build": "Builds", "test": "Kernels", "run": "Suites"}
+KINDS: dict[str, str] = {"build": "Builds", "test": "Kernels", "run": "Suites"}
 WORST_FIRST = (
     *(Status.BUILD_ERROR, Status.FAIL, Status.TIMEOUT, Status.ERROR, Status.CANCELLED),
     *(Status.FLAKY, Status.PASS, Status.SKIPPED),

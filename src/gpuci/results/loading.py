@@ -9,7 +9,15 @@ from pydantic import ValidationError
 
 from gpuci import limits
 from gpuci.errors import GpuciError
-from gpuci.results.model import Case, JobResult, RunResult
+from gpuci.results.model import (
+    NO_RESULTS,
+    PAST_DEADLINE,
+    UNTRUSTED,
+    Case,
+    JobResult,
+    Reason,
+    RunResult,
+)
 from gpuci.results.readers.junit import JunitReader
 from gpuci.results.saving import FILE_NAME as FILE_NAME
 from gpuci.results.saving import discard_junit_copies, save
@@ -54,6 +62,7 @@ def load_result(path: Path) -> RunResult:
     for target in result.targets:
         target.log = _beside(path, target.log)
     for job in result.jobs:
+        job.reason = job.reason or _reason_in(job.message)
         job.log, job.setup_log = _beside(path, job.log), _beside(path, job.setup_log)
         if job.base:
             job.base.log = _beside(path, job.base.log)
@@ -91,6 +100,12 @@ def gather(result: RunResult, folder: Path) -> None:
                 job.files = str(log.with_suffix(""))
                 shutil.copytree(reports, Path(job.files, "junit"), True, dirs_exist_ok=True)
     save(result.to_json(), folder / FILE_NAME)
+
+
+def _reason_in(message: str) -> Reason | None:
+    """A result from 0.2.0 has no `reason`."""
+    known = {PAST_DEADLINE: Reason.DEADLINE, UNTRUSTED: Reason.UNTRUSTED}
+    return Reason.NO_RESULTS if NO_RESULTS in message else known.get(message)
 
 
 def _refuse_to_replace_a_leg(path: Path) -> None:

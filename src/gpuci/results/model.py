@@ -22,8 +22,7 @@ UNTRUSTED = "a fork's change, or another that is not trusted, gets only this mac
 # In a log, what follows this is the machine's state and not the job's output.
 AFTER_FAILURE = "\n--- The target after this failure ---\n"
 NO_RESULTS = "no results: "
-Kind = Literal["build", "test", "run"]
-Outcome = Literal["passed", "failed", "skipped"]
+TestOutcome = Literal["passed", "failed", "skipped"]
 Method = Literal[
     "gated",
     "ungated",
@@ -53,6 +52,14 @@ class Status(StrEnum):
     @property
     def is_pass(self) -> bool:
         return self in (Status.PASS, Status.FLAKY)
+
+
+class Reason(StrEnum):
+    """Why a job has its status, where gpuci acts on that. The message is only for people."""
+
+    DEADLINE = "deadline"
+    UNTRUSTED = "untrusted"
+    NO_RESULTS = "no_results"
 
 
 class Change(StrEnum):
@@ -231,7 +238,7 @@ class Case(NamedTuple):
 
     group: str
     name: str
-    outcome: Outcome
+    outcome: TestOutcome
     seconds: float = 0
     message: str = ""
     text: str = ""
@@ -271,7 +278,7 @@ class Span(Record):
 
 
 class BaseSide(Record):
-    """What became of a job's twin in the base."""
+    """What became of the same job in the base."""
 
     state: Literal["compared", "identical", "new", "broken"]
     message: Line | None = None
@@ -282,13 +289,9 @@ class BaseSide(Record):
     log: Line | None = None
 
 
-class JobResult(Record):
-    id: Line
-    name: Line
-    target: Line
-    arch: Line | None = None
-    status: Status = Status.CANCELLED
-    message: Line = "the run ended before this job did"
+class JobDetails(Record):
+    """What a job's work finds out on the way to its verdict."""
+
     cached: bool = False
     checked: bool | None = None
     compile_seconds: float | None = None
@@ -300,12 +303,6 @@ class JobResult(Record):
     counts: list[KernelCounts] | None = None
     base: BaseSide | None = None
     diagnostics: list[Diagnostic] | None = None
-    # Which run of its file it is, if there are several.
-    run: Line | None = None
-    suite: Line | None = None
-    item: Line | None = None
-    level: int | None = None
-    machine: Line | None = None
     gpus: list[Line] | None = None
     attempts: int | None = None
     exit_code: int | None = None
@@ -314,20 +311,41 @@ class JobResult(Record):
     cases: SkipValidation[list[Case]] = Field(default_factory=list, exclude=True)
     # For each pattern of `artifacts` and file that it matched, whether this run wrote the file.
     matches: SkipValidation[dict[tuple[str, str], bool]] = Field(default_factory=dict, exclude=True)
-    image: Line | None = None
     files: Line | None = None
-    setup_log: Line | None = None
     notes: list[Line] = Field(default_factory=list)
     suggestion: Lines | None = None
     output: Lines = ""
-    log: Line | None = None
     spans: list[Span] | None = None
+
+
+class JobSummary(Record):
+    """Which job it is, where it ran, and how it ended."""
+
+    id: Line
+    name: Line
+    target: Line
+    arch: Line | None = None
+    status: Status = Status.CANCELLED
+    message: Line = "the run ended before this job did"
+    reason: Reason | None = None
+    # Which run of its file it is, if there are several.
+    run: Line | None = None
+    suite: Line | None = None
+    item: Line | None = None
+    level: int | None = None
+    machine: Line | None = None
+    image: Line | None = None
+    log: Line | None = None
+    setup_log: Line | None = None
     # The project's folder, from the top of its repository, unless it is the top.
     folder: Line | None = None
 
+
+class JobResult(JobDetails, JobSummary):
     @property
-    def kind(self) -> Kind:
-        return "run" if self.suite else "build" if self.id.startswith("build:") else "test"
+    def kind(self) -> str:
+        """The start of its id: test, build or run."""
+        return self.id.partition(":")[0]
 
     def source_path(self, file: str | None) -> str | None:
         """From the top of the repository, for a file that is in it."""
@@ -346,7 +364,7 @@ class JobResult(Record):
 
     @property
     def lacks_results(self) -> bool:
-        return bool(self.tests and (not self.tests.total or NO_RESULTS in self.message))
+        return bool(self.tests and (not self.tests.total or self.reason == Reason.NO_RESULTS))
 
     @property
     def ran_to_its_end(self) -> bool:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import List
 
 from gpuci import limits
-from gpuci.toolchains.base import Command
 from gpuci.worker.wire import Message
+
+Command = List[str]
 
 
 @dataclass(frozen=True)

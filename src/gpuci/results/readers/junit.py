@@ -5,7 +5,7 @@ from collections.abc import Callable
 from xml.parsers import expat
 
 from gpuci import limits
-from gpuci.results.model import Case, Outcome
+from gpuci.results.model import Case, TestOutcome
 from gpuci.results.readers.junit_dialects import (
     Suite,
     could_not_start,
@@ -20,7 +20,7 @@ _FAILURES = ("failure", "failed", "error", "internalerror", "rerunfailure", "rer
 # Only directly inside a test. Deeper, as among its properties, they may be settings.
 _SYNONYMS = {"timeout": "failure", "skip": "skipped"}
 _CATCH2_MAY_FAIL = "TEST_CASE tagged with !mayfail"
-_RANKS: dict[Outcome, int] = {"passed": 0, "skipped": 1, "failed": 2}
+_RANKS: dict[TestOutcome, int] = {"passed": 0, "skipped": 1, "failed": 2}
 # XML forbids control characters, but tools copy them from tests' output all the same.
 _NO_CONTROLS = bytes(63 if 0 < n < 32 and n not in b"\t\n\r" else n for n in range(256))
 _CONTROL_REFERENCE = re.compile(
@@ -64,7 +64,7 @@ class JunitReader:
         self._oddity: str | None = None
         # The case being read: its attributes, its outcome, and its parts' text.
         self._case: dict[str, str] | None = None
-        self._outcome: Outcome = "passed"
+        self._outcome: TestOutcome = "passed"
         self._message, self._texts, self._into = "", {"": ""}, ""
 
     def feed(self, chunk: bytes) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from math import isfinite
 
-from gpuci.results.model import Outcome
+from gpuci.results.model import TestOutcome
 
 Attributes = Mapping[str, str]
 
@@ -17,9 +17,9 @@ _PYTEST_KEYS = ["name", "errors", "failures", "skipped", "tests", "time", "times
 _DOCTEST_KEYS = ["name", "errors", "failures", "tests", "time", "timestamp"]
 
 
-def stated_outcome(attributes: Attributes) -> tuple[Outcome, str]:
+def stated_outcome(attributes: Attributes) -> tuple[TestOutcome, str]:
     """With any reason. A word that is not known to mean a pass or a skip is a failure."""
-    outcome: Outcome = "passed"
+    outcome: TestOutcome = "passed"
     for key in ("status", "result"):
         word = re.sub(r"[\s_-]", "", attributes.get(key, "")).lower()
         if word in _SKIPS:

@@ -79,6 +79,7 @@ class Report:
     lacks_main: bool = False
     damaged: bool = False
     samples_dropped: bool = False
+    needs_cooperative_launch: bool = False
     gpu_error: GpuError | None = None
     fault: Fault | None = None
     unsupported: Unsupported | None = None
@@ -99,6 +100,8 @@ class Report:
                 self.gpu_error = self.gpu_error or GpuError(**record)
             case "fault":
                 self.fault = self.fault or Fault(**record)
+            case "needs_cooperative_launch":
+                self.needs_cooperative_launch = True
             case "unsupported":
                 self.unsupported = Unsupported(**record)
             case "refused":

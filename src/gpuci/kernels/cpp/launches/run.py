@@ -122,7 +122,7 @@ class _BareJob:
         found = [each for each in space.result.findings or () if each not in (known or ())]
         for each in (space.result.counts or [])[counted:]:
             each.kernel = launch.label
-        if run.report.fault and "needs a cooperative launch" in run.report.fault.text:
+        if run.report.needs_cooperative_launch:
             space.result.findings = known
             reason = "it syncs the grid, which needs a cooperative launch. Give the file a main()"
             return self._skip(kernel, signature, reason, suggest=False)

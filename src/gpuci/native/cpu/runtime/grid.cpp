@@ -177,6 +177,7 @@ void let_other_blocks_run() {
 void grid_barrier(Site site) {
   if (!grid.is_cooperative) {
     Observer::grid_is_stuck(site, "the kernel was not launched by cudaLaunchCooperativeKernel");
+    detail::Record{"needs_cooperative_launch"};
     fail_kernel(cudaErrorLaunchFailure, "the grid sync at %s:%d needs a cooperative launch",
                 site.file, site.line);
   }
@@ -187,6 +188,7 @@ void grid_barrier(Site site) {
     while (!grid.ended_blocks && grid.barrier_arrivals < full) let_other_blocks_run();
     if (grid.barrier_arrivals < full) {
       Observer::grid_is_stuck(site, "another block has ended without it");
+      detail::Record{"needs_cooperative_launch"};
       fail_kernel(cudaErrorLaunchFailure, "the grid sync at %s:%d can never complete", site.file,
                   site.line);
     }
