@@ -124,7 +124,7 @@ class JobRunner:
             step,
             env=env,
             gpus=need if leg.gpus else None,
-            turns=stage.turns.locks(suite.reports, cwd, env),
+            locks=stage.turns.locks(suite.reports, cwd, env),
             suite=replace(wanted, artifacts=suite.artifacts, hold=hold),
         )
 

@@ -21,7 +21,7 @@ class Grant:
         self.gpus: list[Message] = []
         self.gpu_locks: list[Lock] = []
         # Jobs that write the same file take turns.
-        self.turn_locks = [Lock(name, shared) for name, shared in request["turns"].items()]
+        self.turn_locks = [Lock(name, shared) for name, shared in request["locks"].items()]
 
     def release(self) -> None:
         release_all(self.gpu_locks)

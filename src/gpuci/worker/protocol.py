@@ -129,7 +129,7 @@ class Step:
     pool: str = "cores"
     pool_size: int | None = None
     # Locks that it must hold as well, and whether each is shared.
-    turns: Mapping[str, bool] = field(default_factory=dict)
+    locks: Mapping[str, bool] = field(default_factory=dict)
     container: ContainerSpec | None = None
     suite: SuiteSpec | None = None
     core_dumps: bool = False
