@@ -74,7 +74,7 @@ def build(
     execute(
         project,
         jobs,
-        "gpuci.reports.matrix",
+        "gpuci.reports.terminal",
         verbose=verbose,
         files=reports.files(json=json, junit=junit, markdown=markdown, html=html),
         untrusted=untrusted,

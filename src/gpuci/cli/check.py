@@ -17,7 +17,7 @@ def check(target: options.Targets = None, config: options.Config = None) -> None
     from gpuci.jobs.job import Overrides, plan_tests
     from gpuci.jobs.log import new_log_folder
     from gpuci.providers.leases.quote import get_quotes, rented
-    from gpuci.reports.check import print_check
+    from gpuci.reports.commands.check import print_check
     from gpuci.reports.console import make_console
     from gpuci.reports.progress import Progress
     from gpuci.toolchains import hipcc, nvcc

@@ -62,7 +62,7 @@ def plan(
     from gpuci.github.matrix import Axes, plan_matrix
     from gpuci.jobs.job import Overrides
     from gpuci.providers.leases.quote import get_quotes, rented
-    from gpuci.reports.plan import print_plan
+    from gpuci.reports.commands.plan import print_plan
 
     axes = options.parse("--matrix", Axes.parse, matrix)
     wanted = options.parse("--arch", archs.parse_list, ",".join(arch or []))

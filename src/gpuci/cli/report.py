@@ -34,7 +34,7 @@ def report(
 ) -> None:
     """Merge saved results into one report."""
     from gpuci import reports
-    from gpuci.reports.merged import print_report
+    from gpuci.reports.terminal import print_report
     from gpuci.results.loading import find_results, gather, load_result, recover_cases
     from gpuci.results.merging import merge
     from gpuci.results.saving import FILE_NAME, save

@@ -113,7 +113,7 @@ def run(
     execute(
         project,
         plan.jobs,
-        "gpuci.reports.suites",
+        "gpuci.reports.terminal",
         verbose=verbose,
         files=files | record if durations else files,
         untrusted=untrusted,

@@ -20,7 +20,7 @@ from gpuci.github.inputs import Inputs
 from gpuci.github.job import Job
 from gpuci.github.ssh_files import files_left_in, ssh_files
 from gpuci.reports.formatting import verdict_line
-from gpuci.reports.merged import print_report
+from gpuci.reports.terminal import print_report
 from gpuci.results.loading import FILE_NAME, load_result, recover_cases
 from gpuci.results.model import RunResult
 from gpuci.results.saving import save

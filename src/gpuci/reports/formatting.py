@@ -16,6 +16,8 @@ from gpuci.results.model import (
     TargetResult,
 )
 from gpuci.util.text import dollars
+from gpuci.util.text import plural as plural
+from gpuci.util.text import some_of as some_of
 
 KINDS: dict[str, str] = {"build": "Builds", "test": "Kernels", "run": "Suites"}
 WORST_FIRST = (
@@ -92,16 +94,6 @@ def _caveats(result: RunResult) -> Iterable[str]:
 
 def worst(jobs: Iterable[JobResult]) -> Status:
     return min((job.status for job in jobs), key=WORST_FIRST.index)
-
-
-def some_of(names: Iterable[str], most: int = 3) -> str:
-    distinct = list(dict.fromkeys(names))
-    more = len(distinct) - most
-    return ", ".join(distinct[:most]) + (f" and {more:,} more" if more > 0 else "")
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def usage(targets: Iterable[TargetResult]) -> str:

@@ -12,8 +12,8 @@ from gpuci import archs
 from gpuci.reports.against_base import print_comparison
 from gpuci.reports.console import STATUS_STYLES, make_console
 from gpuci.reports.formatting import RESOURCE_FIGURES, resource_cells
+from gpuci.reports.kernels import print_verdict
 from gpuci.reports.table import Row, print_table
-from gpuci.reports.terminal import print_verdict
 from gpuci.results.model import JobResult, RunResult, Status
 
 _MOST_KERNEL_ROWS = 100

@@ -10,8 +10,8 @@ from rich.text import Text
 from gpuci.reports.against_base import print_comparison, print_metrics
 from gpuci.reports.console import STATUS_STYLES, make_console
 from gpuci.reports.formatting import SUITE_FIGURES, some_of, suite_cells, suite_legs, worst
+from gpuci.reports.kernels import print_verdict
 from gpuci.reports.table import Row, print_table
-from gpuci.reports.terminal import print_verdict
 from gpuci.results.model import JobResult, RunResult, Status
 from gpuci.util.text import one_line
 

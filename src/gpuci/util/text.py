@@ -1,7 +1,8 @@
-"""Makes other people's text safe to show."""
+"""Makes other people's text safe to show, and words lists and amounts."""
 
 import os
 import re
+from collections.abc import Iterable
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 # Control characters, the marks that reorder or break a line, and undecodable bytes in file names.
@@ -35,6 +36,17 @@ def without_commands(text: str) -> str:
 
 def for_log(text: str) -> str:
     return without_commands(text) if os.environ.get("GITHUB_ACTIONS") else text
+
+
+def some_of(names: Iterable[str], most: int = 3) -> str:
+    """The first few distinct names, as in `a, b, c and 4 more`."""
+    distinct = list(dict.fromkeys(names))
+    more = len(distinct) - most
+    return ", ".join(distinct[:most]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def dollars(amount: float) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from gpuci.jobs.job import Job, KernelTest
 from gpuci.kernels.plan import bind
-from gpuci.reports.check import print_quotes
+from gpuci.reports.commands.check import print_quotes
 from gpuci.reports.console import make_console
 from gpuci.reports.table import print_table
 from gpuci.results.quote import Quote
