@@ -9,8 +9,8 @@ INCLUDE_FOLDER = PACKAGE / "native" / "include"
 EXEC_SCRIPT = "native/exec.sh"
 SETUP_SCRIPT = "native/setup.sh"
 RESTORE_SCRIPT = "native/restore.sh"
-# What the visitor of a held job starts.
-_VISIT = ("worker/__init__.py", "worker/processes.py", "worker/visit.py")
+# The program that opens a shell in a held job.
+_DEBUG_SHELL = ("worker/__init__.py", "worker/processes.py", "worker/debug_shell.py")
 
 # What a target's Python is given. It reads the worker from its standard input.
 BOOTSTRAP_ARGUMENTS = ("-I", "-S", "-Xutf8", "-c", "import sys; exec(sys.stdin.buffer.readline())")
@@ -33,4 +33,6 @@ def support_files() -> dict[str, Path]:
 
 
 def suite_files() -> dict[str, Path]:
-    return {name: PACKAGE / name for name in (EXEC_SCRIPT, SETUP_SCRIPT, RESTORE_SCRIPT, *_VISIT)}
+    return {
+        name: PACKAGE / name for name in (EXEC_SCRIPT, SETUP_SCRIPT, RESTORE_SCRIPT, *_DEBUG_SHELL)
+    }

@@ -1,18 +1,19 @@
 """The worker's operations, as typed calls whose replies are checked.
 
-A call sends its request at once, and gives something to await. So requests can follow one another
-without waiting for a round trip between them.
+Each call sends its request at once and returns a reply to await, so several requests can share one
+round trip.
 """
 
 import functools
 import time
 from collections.abc import Callable, Generator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import NoneType
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
 
+from gpuci import limits
 from gpuci.devices.gpu import MASKS, ROCR_MASK
 from gpuci.errors import TargetError
 from gpuci.machine.connection import Connection, Request
@@ -59,7 +60,7 @@ class StepResult(BaseModel):
     seconds: FiniteFloat
     reason: str = ""
     cached: bool = False
-    # What it was built from, as the cache knows it.
+    # A digest of the step's commands and of all the files that they read.
     inputs: str | None = None
     gpus: list[str] = Field(default_factory=list)
     tool: str = ""
@@ -88,15 +89,15 @@ class AbandonedRun(BaseModel):
 
 
 class Listener:
-    """Hears what a step does. This one keeps only the collected file."""
+    """Receives a step's events. This base class keeps only the collected file."""
 
     def __init__(self) -> None:
         self.collected, self.footprint = bytearray(), bytearray()
-        # When it started, and on which GPUs.
+        # When the step started, and on which GPUs.
         self.began: tuple[float, list[str]] | None = None
 
     def note_span(self, job: JobResult, ending: StepResult | None) -> None:
-        """With no ending, it was cut off just now."""
+        """With no `ending`, the step was cut off just now."""
         if self.began:
             start, gpus = self.began
             seconds = ending.seconds if ending else time.time() - start
@@ -156,6 +157,16 @@ class Reply(Generic[T]):
         return checked(self._kind, (yield from self._request.result().__await__()))
 
 
+def _with_limits(step: Step) -> Step:
+    most_files, most_bytes = limits.RETURNED_FILES, limits.RETURNED_BYTES
+    return replace(
+        step,
+        output_limit=step.output_limit or limits.OUTPUT_BYTES,
+        collect_limit=step.collect_limit or limits.REPORT_BYTES,
+        suite=step.suite and replace(step.suite, most_files=most_files, most_bytes=most_bytes),
+    )
+
+
 class Remote:
     def __init__(self, connection: Connection) -> None:
         self._send = connection.send
@@ -164,7 +175,7 @@ class Remote:
         return Reply(self._send("facts", variables=(*MASKS, ROCR_MASK)), Facts)
 
     def run(self, step: Step, listener: Listener) -> Reply[StepResult]:
-        output_bytes = file_bytes = 0
+        step, output_bytes, file_bytes = _with_limits(step), 0, 0
 
         def on_event(message: Message) -> None:
             nonlocal output_bytes, file_bytes
@@ -200,7 +211,7 @@ class Remote:
         container: ContainerSpec | None = None,
         leaves_helper: bool = False,
     ) -> tuple[StepResult, str]:
-        """Finds a tool, and runs it for what it prints."""
+        """Finds a tool, runs it, and returns its output."""
         transcript = Transcript()
         step = Step(
             commands,

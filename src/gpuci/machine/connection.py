@@ -19,12 +19,12 @@ from gpuci.util.text import one_line
 from gpuci.util.waiting import to_the_end
 from gpuci.worker.wire import HELLO, NOT_UNDONE, Message, encode
 
-# The worker ends its work after this long without a word from us.
+# The worker ends its work if it hears nothing from the client for this long.
 SILENCE_SECONDS = 30.0
 _HELLO_SECONDS = 45
-# How long a worker that is cleaning up may give no sign of life, and one that seemed dead already.
+# How long a worker may be silent while it cleans up. A worker that has failed gets less time.
 _CLEAN_UP_SECONDS = 60
-_LAST_CHANCE_SECONDS = 5.0
+_FAILED_CLEAN_UP_SECONDS = 5.0
 _LINE_BYTES = 2 << 20
 _KEPT_ERROR_BYTES = 8 << 10
 
@@ -64,7 +64,7 @@ class Connection:
         self._tasks = [asyncio.create_task(self._listen())]
 
     def send(self, op: str, on_event: EventHandler | None = None, **fields: object) -> Request:
-        """It need not wait for the worker to start, nor for earlier replies."""
+        """Sends at once, even before the worker has started or has answered earlier requests."""
         request = Request(next(self._ids), asyncio.get_running_loop().create_future(), on_event)
         if self._failure:
             request.reply.set_result({"error": self._failure})
@@ -74,7 +74,7 @@ class Connection:
         return request
 
     async def check(self) -> None:
-        """Raises if the worker has answered once, and does so no longer."""
+        """Raises MachineLost if the worker started, and has since stopped answering."""
         with contextlib.suppress(TargetError):
             await self.send("ping").result()
         if self._failure and self._greeted:
@@ -102,7 +102,7 @@ class Connection:
             )
         else:
             self._greeted, self._last_heard = True, time.monotonic()
-            self._tasks.append(asyncio.create_task(self._beat(self._silence)))
+            self._tasks.append(asyncio.create_task(self._send_heartbeats(self._silence)))
             await self._read_replies()
 
     async def _read_replies(self) -> None:
@@ -125,8 +125,8 @@ class Connection:
         elif request and request.on_event:
             request.on_event(message)
 
-    async def _beat(self, silence: float) -> None:
-        # Twice the worker's patience, so that it has ended its work by then.
+    async def _send_heartbeats(self, silence: float) -> None:
+        # Twice the worker's own limit, so that the worker has ended its work by then.
         while time.monotonic() - self._last_heard < 2 * silence and not self._failure:
             self._write({"id": -1, "op": "ping"})
             await asyncio.sleep(silence / 6)
@@ -150,18 +150,18 @@ class Connection:
             self._pending.popitem()[1].reply.set_result({"error": self._failure})
 
     async def close(self) -> None:
-        """Closing the pipe is the worker's signal to end all its work. It exits once it has."""
+        """Closes the pipe, which tells the worker to end all its work and exit."""
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
-        patience = _LAST_CHANCE_SECONDS if self._failure else _CLEAN_UP_SECONDS
-        patience = patience if self._greeted else 0.1
+        timeout = _FAILED_CLEAN_UP_SECONDS if self._failure else _CLEAN_UP_SECONDS
+        timeout = timeout if self._greeted else 0.1
         self._fail("the run has ended")
         if not self._requests.is_closing():
             self._requests.transport.abort()
         exiting = asyncio.create_task(self._until_exit())
         self._last_heard = time.monotonic()
-        while not exiting.done() and (left := self._last_heard + patience - time.monotonic()) > 0:
+        while not exiting.done() and (left := self._last_heard + timeout - time.monotonic()) > 0:
             await asyncio.wait([exiting], timeout=left)
         for ending in (signal.SIGTERM, signal.SIGKILL):
             if not exiting.done():
@@ -190,7 +190,7 @@ async def connect(
     hidden: Set[str] = frozenset(),
     warn: Callable[[str], None] = lambda text: None,
 ) -> AsyncIterator[Connection]:
-    # The target may be this machine, and its jobs would inherit them.
+    # The target may be this machine, where jobs would inherit these variables.
     hidden = hidden | credentials.OF_GPUCI
     process = await asyncio.create_subprocess_exec(
         *transport.python_command(shipped.BOOTSTRAP_ARGUMENTS),
@@ -199,7 +199,7 @@ async def connect(
         stderr=asyncio.subprocess.PIPE,
         env={name: value for name, value in os.environ.items() if name not in hidden},
         limit=_LINE_BYTES,
-        # Out of reach of the terminal's Ctrl-C, so that it lives to see the clean-up through.
+        # Keeps the terminal's Ctrl-C from killing the worker before it has cleaned up.
         start_new_session=True,
     )
     connection = Connection(process, transport, silence)

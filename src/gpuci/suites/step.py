@@ -90,7 +90,7 @@ def suite_step(stage: Stage, job: SuiteJob, leg: Leg, command: list[str], timeou
         exec_slots=job.slots,
         idle=stage.options.hold_idle,
         shell=scripts.interactive_command(cwd, leg.saved),
-        visit=machine.support.helper("worker.visit"),
+        visit=machine.support.helper("worker.debug_shell"),
     )
     return Step(
         [command],

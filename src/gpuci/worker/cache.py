@@ -1,4 +1,4 @@
-"""The build cache: what a step printed and wrote, for as long as nothing that it read changes.
+"""The build cache. It keeps what a step printed and wrote, until one of the step's inputs changes.
 
 `builds/KEY/VARIANT` is an entry, where KEY covers the request and VARIANT the files that it read.
 Every file starts with its own hash and is renamed into place, so damage of any kind is a miss.
@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .inputs import Inputs, listed_files
+from .protocol import CacheSpec, Step
 from .store import cache_folder
 from .unlisted import (
     Unrepeatable,
@@ -36,22 +37,24 @@ _DAMAGE = (OSError, ValueError, KeyError, TypeError)
 
 
 class Ticket(NamedTuple):
-    """A request as it stood before it ran."""
+    """A cacheable step, and its inputs as they stood before it ran."""
 
+    step: Step
+    spec: CacheSpec
     key: str
-    # The files that its command lines name, such as sources and files of options.
+    # The files that the command lines name, such as sources and files of options.
     named: list[str]
     started_ns: int
 
 
 class Hit(NamedTuple):
     events: list[Message]
-    # The same for two steps only if their commands and all that they read are.
+    # A digest of the step's commands and of all the files that they read.
     inputs: str
 
 
 class BuildCache:
-    """Its own failures are never the step's: they are misses, or entries that go unwritten."""
+    """A failure here never fails the step. It causes a miss, or leaves an entry unwritten."""
 
     def __init__(self, run_folder: str) -> None:
         self._folder = cache_folder() / "builds"
@@ -61,61 +64,61 @@ class BuildCache:
         self._holds: dict[tuple[str, str], bool] = {}
         self._size: int | None = None
 
-    def ticket(self, request: Message) -> Ticket | None:
-        spec, inputs = request["cache"], self._inputs
-        if has_opaque_option(request):
+    def ticket(self, step: Step) -> Ticket | None:
+        """None if the step cannot be cached."""
+        spec, inputs = step.cache, self._inputs
+        if not spec or has_opaque_option(step, spec):
             return None
-        started_ns, named = time.time_ns(), _named(request)
+        started_ns, named = time.time_ns(), _named(step, spec)
         with contextlib.suppress(OSError):
             facts = [
-                spec["key"],
-                request["commands"],
-                request["env"],
-                request["collect"],
-                [inputs.tool(name) for name in spec["tools"]],
-                variables(spec["env"]),
-                [inputs.digest(os.path.join(request["cwd"], path)) for path in named],
+                spec.key,
+                step.commands,
+                step.env,
+                step.collect,
+                [inputs.tool(name) for name in spec.tools],
+                variables(spec.env),
+                [inputs.digest(os.path.join(step.cwd, path)) for path in named],
             ]
-            text = inputs.portable(json.dumps(facts, ensure_ascii=False), spec["folder"])
-            return Ticket(hashlib.sha256(os.fsencode(text)).hexdigest(), named, started_ns)
+            text = inputs.portable(json.dumps(facts, ensure_ascii=False), spec.folder)
+            return Ticket(
+                step, spec, hashlib.sha256(os.fsencode(text)).hexdigest(), named, started_ns
+            )
         return None
 
-    def restore(self, ticket: Ticket, request: Message) -> Hit | None:
+    def restore(self, ticket: Ticket) -> Hit | None:
         """On a hit, writes the step's outputs."""
-        spec = request["cache"]
         for path in _newest_first(self._folder / ticket.key):
             with contextlib.suppress(*_DAMAGE):
                 header, _, body = _load(path).partition(b"\n")
                 entry = json.loads(header)
-                if not self._is_current(entry, request):
+                if not self._is_current(entry, ticket):
                     continue
-                for output, (start, end, mode) in zip(spec["outputs"], entry["outputs"]):
+                for output, (start, end, mode) in zip(ticket.spec.outputs, entry["outputs"]):
                     Path(output).write_bytes(body[start:end])
                     os.chmod(output, mode)
                 return Hit(entry["events"], _identity(ticket, entry))
         return None
 
-    def keep(self, ticket: Ticket, request: Message, events: list[Message]) -> str | None:
+    def keep(self, ticket: Ticket, events: list[Message]) -> str | None:
         """Returns what `Hit.inputs` will be."""
-        spec, key = request["cache"], ticket.key
+        step, spec, key, _, started_ns = ticket
         with contextlib.suppress(Unrepeatable, *_DAMAGE):
-            files, unseen = self._files_read(ticket, request)
-            others = [
-                path for path in files if path[0] != os.sep or path.startswith(spec["folder"])
-            ]
+            files, unseen = self._files_read(ticket)
+            others = [path for path in files if path[0] != os.sep or path.startswith(spec.folder)]
             fixed = sorted({*files} - {*others})
-            refuse_pasted_reads(files, request)
-            search = self._inputs.search_path(files, request)
-            own = self._inputs.describe(others, search, request, ticket.started_ns, unseen)
-            shared = self._describe_shared(fixed, search, request, ticket.started_ns)
+            refuse_pasted_reads(files, step, spec)
+            search = self._inputs.search_path(files, step.cwd, spec)
+            own = self._inputs.describe(others, search, step, spec, started_ns, unseen)
+            shared = self._describe_shared(fixed, search, ticket)
             body, outputs = b"", []
-            for output in map(Path, spec["outputs"]):
+            for output in map(Path, spec.outputs):
                 start, body = len(body), body + output.read_bytes()
                 outputs.append([start, len(body), output.stat().st_mode & 0o777])
             entry = {"own": own, "shared": shared, "events": events, "outputs": outputs}
             variant = hashlib.sha256(json.dumps([own, shared]).encode()).hexdigest()
             content = json.dumps(entry).encode() + b"\n" + body
-            self._save(self._folder / key / variant, content, spec["limit"])
+            self._save(self._folder / key / variant, content, spec.limit)
             for old in _newest_first(self._folder / key)[_VARIANTS:]:
                 old.unlink()
             return _identity(ticket, entry)
@@ -127,44 +130,37 @@ class BuildCache:
     def clear(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _files_read(self, ticket: Ticket, request: Message) -> tuple[list[str], set[str]]:
-        """Those that are here, and those that only the step's container has."""
-        cwd, listings = request["cwd"], request["cache"]["listings"]
-        # The first must be there. The others come from passes that do not always run.
+    def _files_read(self, ticket: Ticket) -> tuple[list[str], set[str]]:
+        """Returns the files that are on the target, and those that only the container has."""
+        step, cwd, listings = ticket.step, ticket.step.cwd, ticket.spec.listings
+        # The first listing must exist. The others come from passes that do not always run.
         written = [listings[0], *filter(os.path.exists, listings[1:])]
         text = "\n".join(os.fsdecode(Path(path).read_bytes()) for path in written)
         files, unknown = listed_files(text, cwd)
-        # What it made for itself in its own folder is no input.
-        made = {name for name in files | unknown if name.startswith(request["cache"]["folder"])}
+        # Files that the step made in its own folder are not inputs.
+        made = {name for name in files | unknown if name.startswith(ticket.spec.folder)}
         files = (files - made).union(ticket.named)
         unknown -= made | self._inputs.aliases(files, cwd)
         # The image is part of the key.
-        ours = tuple(request["container"]["shared"]) if request["container"] else (os.sep,)
+        ours = tuple(step.container.shared) if step.container else (os.sep,)
         if any(not name.startswith(os.sep) or name.startswith(ours) for name in unknown):
             raise Unrepeatable
         return sorted(files), unknown
 
-    def _describe_shared(
-        self, files: list[str], search: list[str], request: Message, started_ns: int
-    ) -> str:
-        spec = request["cache"]
-        same = (
-            request["cwd"],
-            *search,
-            *files,
-            *(os.stat(path).st_ctime_ns for path in files),
-        )
+    def _describe_shared(self, files: list[str], search: list[str], ticket: Ticket) -> str:
+        step, spec, _, _, started_ns = ticket
+        same = (step.cwd, *search, *files, *(os.stat(path).st_ctime_ns for path in files))
         if same not in self._shared or not (self._folder / "shared" / self._shared[same]).exists():
-            description = self._inputs.describe(files, search, request, started_ns)
+            description = self._inputs.describe(files, search, step, spec, started_ns)
             content = json.dumps(description).encode()
             name = hashlib.sha256(content).hexdigest()
-            self._save(self._folder / "shared" / name, content, spec["limit"])
+            self._save(self._folder / "shared" / name, content, spec.limit)
             self._shared[same] = name
-            self._holds.pop((name, request["cwd"]), None)
+            self._holds.pop((name, step.cwd), None)
         return self._shared[same]
 
-    def _is_current(self, entry: Message, request: Message) -> bool:
-        cwd, folder, shared = request["cwd"], request["cache"]["folder"], entry["shared"]
+    def _is_current(self, entry: Message, ticket: Ticket) -> bool:
+        cwd, folder, shared = ticket.step.cwd, ticket.spec.folder, entry["shared"]
         if not self._inputs.holds(entry["own"], cwd, folder):
             return False
         if (shared, cwd) not in self._holds:
@@ -190,7 +186,7 @@ class BuildCache:
             Path(partial).unlink(missing_ok=True)
 
     def _evict(self, excess: int) -> None:
-        """Removes what was used longest ago, and with it whatever a killed writer left."""
+        """Removes the least recently used files, including any that a killed writer left."""
         assert self._size is not None
         for _, size, path in sorted(self._entries()):
             if excess <= 0:
@@ -215,8 +211,8 @@ def _identity(ticket: Ticket, entry: Message) -> str:
     return hashlib.sha256(json.dumps([ticket.key, digests], sort_keys=True).encode()).hexdigest()
 
 
-def _named(request: Message) -> list[str]:
-    words = words_of(request)
+def _named(step: Step, spec: CacheSpec) -> list[str]:
+    words = words_of(step, spec)
     paths = {
         part
         for before, word in zip(["", *words], words)
@@ -224,7 +220,7 @@ def _named(request: Message) -> list[str]:
         if before != "-D" and not word.startswith("-D")
         for part in _possible_paths(word)
     }
-    return sorted(path for path in paths if os.path.isfile(os.path.join(request["cwd"], path)))
+    return sorted(path for path in paths if os.path.isfile(os.path.join(step.cwd, path)))
 
 
 @functools.lru_cache(maxsize=1024)

@@ -1,4 +1,4 @@
-"""Boils the paths that a watched command used down to what tells whose code it ran."""
+"""Reduces the paths that a watched command used to the facts that tell whose code it ran."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Iterable, Iterator
 from urllib.parse import unquote, urlsplit
 
+from .protocol import WatchSpec
 from .watch import NOT_FILES, digest_of
 from .wire import Message
 
@@ -24,15 +25,17 @@ _SOURCE_NAME = re.compile(rb"\0([\w.+-]{1,100}\.(?:c|cc|cpp|cxx|cu|hip))(?=\0)")
 _LARGEST_SEARCHED = 256 << 20
 
 
-def footprint(paths: dict[str, set[str]], before: dict[str, str | None], spec: Message) -> Message:
-    """Its fields are those of `Footprint` in compare/footprints.py.
+def footprint(
+    paths: dict[str, set[str]], before: dict[str, str | None], spec: WatchSpec
+) -> Message:
+    """Returns the fields of `Footprint` in compare/footprints.py.
 
     `before` has the digest that each file had before the command first wrote to it.
     """
-    own, others = (tuple(f"{each}/" for each in spec[key]) for key in ("own", "others"))
+    own, others = (tuple(f"{each}/" for each in side) for side in (spec.own, spec.others))
 
     def outside(found: Iterable[str]) -> set[str]:
-        """The run's folder may lie in the checkout, and the other side's folders lie in it."""
+        """The run's folder may be inside the checkout, and holds the other revision's folders."""
         within = tuple(each for each in others if each.startswith(own))
         paths = _without_devices(found)
         return {path for path in paths if path.startswith(within) or not path.startswith(own)}
@@ -43,14 +46,14 @@ def footprint(paths: dict[str, set[str]], before: dict[str, str | None], spec: M
     there = {_in_real_folder(path): path for path in paths["write"] if os.path.lexists(path)}
     written = outside(there)
     sought = {os.path.normpath(path) for path in paths["read"] | paths["look"]}
-    names = set(spec["names"])
+    names = set(spec.names)
     return {
         "read": sorted(read),
         "written": sorted(written),
         "rewritten": [p for p in written if before[there[p]] and before[there[p]] == digest_of(p)],
         "built": [path for path in written if os.path.isfile(path) and is_built(path)],
         "opened": sorted({os.path.basename(path) for path in paths["read"]} & names),
-        "made_from": dict(_made_from(read - written, spec["since"])),
+        "made_from": dict(_made_from(read - written, spec.since)),
         "missing": sorted(p for p in sought if p.startswith(own) and not os.path.lexists(p)),
         "code": [path for path in read if path.startswith(others) and is_code(path)],
         "digests": {
@@ -75,7 +78,7 @@ def _start(path: str | Path) -> bytes:
 
 
 def _without_devices(paths: Iterable[str]) -> Iterator[str]:
-    """Here, /proc/self and /dev/stdin would be another process's."""
+    """In this process, /proc/self and /dev/stdin would not mean what they meant to the command."""
     return (path for path in paths if not path.startswith(NOT_FILES))
 
 
@@ -85,7 +88,7 @@ def _in_real_folder(path: str) -> str:
 
 
 def _made_from(read: set[str], since: float | None) -> Iterator[tuple[str, list[str]]]:
-    """The sources that each program or library names, if it was built since then."""
+    """Each program or library that was built after `since`, and the sources that it names."""
     for path in read if since is not None else ():
         with contextlib.suppress(OSError):
             status = os.stat(path)

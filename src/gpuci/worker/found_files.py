@@ -1,4 +1,4 @@
-"""Finds the files that a job left. It goes through symbolic links, but into each folder once."""
+"""Finds the files that a job left. Symbolic links are followed, but each folder is read once."""
 
 from __future__ import annotations
 
@@ -31,10 +31,10 @@ def _matches(path: str, parts: list[str], seen: set[tuple[str, int]]) -> Iterato
         return
     first, *rest = parts = parts or ["**"]
     if first == "**":
-        visit = (os.path.realpath(path), len(parts))
-        if visit in seen:
+        state = (os.path.realpath(path), len(parts))
+        if state in seen:
             return
-        seen.add(visit)
+        seen.add(state)
         if rest:
             yield from _matches(path, rest, seen)
         for name in _names(path, "*"):
@@ -54,7 +54,7 @@ def _names(folder: str, pattern: str) -> list[str]:
 
 
 class Since:
-    """Tells the files that were written after it was made."""
+    """Recognises the files that were written after this object was made."""
 
     def __init__(self, marker: str, existing: list[str]) -> None:
         # By the file system's clock, which lags the one that Python reads.
@@ -71,7 +71,7 @@ class Since:
 
 
 class Changed:
-    """Tells the files that changed after it was made, or after the first one with its marker."""
+    """Recognises the files that changed after this object was made, or after `marker` was."""
 
     def __init__(self, marker: str, existing: list[str]) -> None:
         os.close(os.open(marker, os.O_CREAT | os.O_RDONLY, 0o600))
@@ -82,7 +82,7 @@ class Changed:
         signature = _signature(path)
         if not signature or signature not in self._before:
             return True
-        # A file that was sent can be from the marker's own tick, but it keeps its older mtime.
+        # An uploaded file can have the same ctime as the marker, but it keeps its older mtime.
         modified, changed = signature[:2]
         return changed > self._start or min(modified, changed) >= self._start
 

@@ -1,7 +1,7 @@
 """Decides which job gets which GPUs next. It touches neither the clock nor the disk.
 
-The longest job goes first. One that cannot start yet reserves GPUs, and later jobs may borrow those
-only if they are known to end before it could have had them.
+The longest job goes first. A job that cannot start yet reserves GPUs. A later job may borrow a
+reserved GPU only if it is known to end before the waiting job could start.
 """
 
 from __future__ import annotations
@@ -17,21 +17,21 @@ _WHOLE = 1 + 1e-9
 class Ask(NamedTuple):
     id: int
     gpus: int
-    # It takes one part in this many of each GPU.
+    # How many such jobs can share a GPU.
     slots: int = 1
     seconds: float = inf
-    # If there are any, it will take no others.
+    # The only GPUs that the job accepts. If empty, it accepts any.
     only: Sequence[str] = ()
 
 
 class Locks(Protocol):
-    """What other processes have a say in."""
+    """The locks that other processes compete for."""
 
-    def take_turn(self, ask: Ask) -> bool: ...
+    def take_locks(self, ask: Ask) -> bool: ...
 
     def take_gpu(self, ask: Ask, gpu: str) -> bool: ...
 
-    def give_back(self, ask: Ask) -> None: ...
+    def release(self, ask: Ask) -> None: ...
 
 
 class _Started(NamedTuple):
@@ -41,7 +41,7 @@ class _Started(NamedTuple):
 
 
 class _Entry(NamedTuple):
-    """They sort in the order of the line."""
+    """Entries sort in the order of the queue."""
 
     is_ordinary: bool
     rank: tuple[bool, float]
@@ -53,8 +53,8 @@ def rank(ask: Ask, gpu_count: int) -> tuple[bool, float]:
     return not (1 < ask.gpus == gpu_count and ask.slots == 1), -ask.seconds
 
 
-class _Look:
-    """What one pass along the line has found out."""
+class _Pass:
+    """What one pass along the queue has found out."""
 
     def __init__(self, now: float, load: dict[str, float], locks: Locks) -> None:
         self._now, self.load, self._locks = now, load, locks
@@ -78,7 +78,7 @@ class _Look:
         ]
 
     def take(self, ask: Ask, free: list[str]) -> list[str]:
-        """As many as it needs, or none."""
+        """Takes all the GPUs that the job needs, or none."""
         taken = []
         for gpu in free:
             if self._locks.take_gpu(ask, gpu):
@@ -87,7 +87,7 @@ class _Look:
                 self._refused.add((gpu, ask.slots))
             if len(taken) == ask.gpus:
                 return taken
-        self._locks.give_back(ask)
+        self._locks.release(ask)
         return []
 
     def worth_waiting_for(self, ask: Ask) -> list[str]:
@@ -108,10 +108,10 @@ class _Look:
 class GpuQueue:
     def __init__(self) -> None:
         self.gpus: list[str] = []
-        # These are being examined, and will be back or gone in a moment.
+        # GPUs that the client is examining after a failure.
         self.paused: set[str] = set()
         self.running: dict[int, _Started] = {}
-        # The first job that found no room, at the last look.
+        # The first job that found no room, in the last pass.
         self.blocked: Ask | None = None
         self._waiting: list[_Entry] = []
 
@@ -126,23 +126,25 @@ class GpuQueue:
 
     def starts(self, now: float, locks: Locks) -> Iterator[tuple[Ask, list[str]]]:
         """The jobs that can start now, with their locks taken."""
-        look, self.blocked = _Look(now, self._load(), locks), None
+        this_pass, self.blocked = _Pass(now, self._load(), locks), None
         for entry in list(self._waiting):
-            if self.blocked and look.has_nothing_left():
+            if self.blocked and this_pass.has_nothing_left():
                 return
             ask = entry.ask
-            free = [gpu for gpu in look.free_for(ask) if gpu not in self.paused]
+            free = [gpu for gpu in this_pass.free_for(ask) if gpu not in self.paused]
             if len(free) >= ask.gpus:
-                if not locks.take_turn(ask):
+                if not locks.take_locks(ask):
                     continue
-                if taken := look.take(ask, free):
+                if taken := this_pass.take(ask, free):
                     self._waiting.remove(entry)
                     self.running[ask.id] = _Started(taken, 1 / ask.slots, now + ask.seconds)
                     yield ask, [gpu for gpu in self.gpus if gpu in taken]
-                    look.load = self._load()
+                    this_pass.load = self._load()
                     continue
-            if wanted := look.worth_waiting_for(ask):
-                look.reserved.update(dict.fromkeys(wanted, self._free_no_sooner(wanted, ask, now)))
+            if wanted := this_pass.worth_waiting_for(ask):
+                this_pass.reserved.update(
+                    dict.fromkeys(wanted, self._free_no_sooner(wanted, ask, now))
+                )
                 if not self.blocked and ask.gpus > 1:
                     self._keep_in_front(entry)
             self.blocked = self.blocked or ask
@@ -155,12 +157,12 @@ class GpuQueue:
         return load
 
     def _free_no_sooner(self, gpus: list[str], ask: Ask, now: float) -> float:
-        """A job that shares may get its slot as soon as any other ends, so it lends nothing."""
+        """A job that shares GPUs may get its slot when any other job ends, so it lends nothing."""
         ends = [job.ends for job in self.running.values() if set(gpus).intersection(job.gpus)]
         return max([now, *(end for end in ends if end < inf)]) if ask.slots == 1 else now
 
     def _keep_in_front(self, entry: _Entry) -> None:
-        """Else longer jobs that arrive later would take the GPUs that it has waited for."""
+        """Keeps longer jobs that arrive later from taking the GPUs that this job has waited for."""
         if self._waiting[0].is_ordinary:
             self._waiting.remove(entry)
             self._waiting.insert(0, entry._replace(is_ordinary=False))

@@ -27,7 +27,7 @@ def main(silence_limit: float) -> None:
         sys.exit(f"gpuci needs a Linux target, and this one runs {sys.platform}")
     adopt_orphans()
     signal.pthread_sigmask(signal.SIG_SETMASK, {*_ENDING_SIGNALS, signal.SIGCHLD})
-    # The server makes it, so that it never exists while only one process knows of it.
+    # The server creates the folder, so that the folder never exists before both processes do.
     folder, guardian = scratch.new_path(), os.getpid()
     undo.begin_run(folder)
     if server := os.fork():
@@ -41,7 +41,7 @@ def main(silence_limit: float) -> None:
     finally:
         _clean_up(folder)
     if os.getppid() == guardian:
-        os.kill(guardian, signal.SIGCONT)  # if it was stopped, it would stay for ever
+        os.kill(guardian, signal.SIGCONT)  # a stopped guardian would never exit
     os._exit(0)
 
 
@@ -64,14 +64,14 @@ def _ends_well(server: int) -> bool:
     while signal.sigwait({*_ENDING_SIGNALS, signal.SIGCHLD}) == signal.SIGCHLD:
         changed, status = os.waitpid(server, os.WNOHANG | os.WUNTRACED)
         if changed and os.WIFSTOPPED(status):
-            os.kill(server, signal.SIGCONT)  # or it would never hear that the client has gone
+            os.kill(server, signal.SIGCONT)  # a stopped server would never see the client go
         elif changed:
             return status == 0
     return False
 
 
 def _clean_up(folder: Path) -> None:
-    # The commands would inherit a mask, and with it an engine would never hear of its children.
+    # Handlers, not a mask: a container engine would inherit the mask, and miss its SIGCHLD.
     for number in _ENDING_SIGNALS:
         signal.signal(number, lambda *_: None)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())

@@ -1,4 +1,4 @@
-"""Where a step's commands run. Unless it has a container, that is the target itself."""
+"""Where a step's commands run: in its container, or else on the target itself."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import re
 import shutil
 from typing import Dict, Literal, Protocol, Sequence
 
-from .wire import Message
+from .protocol import Step
 
 Env = Dict[str, str]
 # Where a command's output and its errors go.
@@ -24,48 +24,48 @@ class Stop(Exception):
 
 class ExecutionHost(Protocol):
     def open(self) -> Env:
-        """Returns the variables that must differ in there."""
+        """Returns the variables that must have other values on this host."""
 
-    def find(self, patterns: list[str], env: Env) -> str:
-        """The first program that one of these names or globs stands for: of a glob, the newest."""
+    def find(self, patterns: Sequence[str], env: Env) -> str:
+        """The first program that a name or glob matches. Of a glob's matches, the newest."""
 
     def enter(
         self, command: list[str], env: Env, streams: Streams = "joined"
     ) -> tuple[list[str], Env]:
-        """What to start on the target so that the command runs there, with these variables."""
+        """The command and variables that, started on the target, run `command` on this host."""
 
     def folders(self) -> list[str]:
-        """The target's folders that can be seen from there."""
+        """The target's folders that this host can see."""
 
-    def keep(self) -> None:
-        """Saves what the commands have changed there, for later steps."""
+    def save_as(self, image: str) -> None:
+        """Saves the changes that the commands have made, for later steps."""
 
     def close(self) -> None: ...
 
 
 class Host:
-    def __init__(self, request: Message) -> None:
-        self._request = request
+    def __init__(self, step: Step) -> None:
+        self._step = step
 
     def open(self) -> Env:
         return {}
 
-    def find(self, patterns: list[str], env: Env) -> str:
+    def find(self, patterns: Sequence[str], env: Env) -> str:
         return find_program(patterns, env.get("PATH"))
 
     def enter(
         self, command: list[str], env: Env, streams: Streams = "joined"
     ) -> tuple[list[str], Env]:
-        env = {**os.environ, **env, **self._request["secrets"]}
-        folder, name = os.path.split(self._request["on_path"] or "")
-        if name and shutil.which(name, path=env.get("PATH")) != self._request["on_path"]:
+        env = {**os.environ, **env, **self._step.secrets}
+        folder, name = os.path.split(self._step.on_path or "")
+        if name and shutil.which(name, path=env.get("PATH")) != self._step.on_path:
             env["PATH"] = folder + os.pathsep + env.get("PATH", os.defpath)
         return command, env
 
     def folders(self) -> list[str]:
         return ["/"]
 
-    def keep(self) -> None:
+    def save_as(self, image: str) -> None:
         pass
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""What a command read, and what it would have read had it been there.
+"""The files that a command read, and the files that it would have read had they existed.
 
 A compiler lists the files that it opened. It does not list where it looked first, so that is worked
 out here: every name that those files include, in every folder that it could have come from.
@@ -13,6 +13,7 @@ import re
 import shutil
 from typing import Iterable, Sequence
 
+from .protocol import CacheSpec, Step
 from .scanning import Scan, scan
 from .unlisted import Unrepeatable, macros_of, system_folders, text_of
 from .wire import Message
@@ -64,7 +65,7 @@ class Inputs:
         return text.replace(step_folder, "<step>").replace(self._run_folder, _RUN)
 
     def tool(self, name: str) -> str:
-        """A binary may be huge, so it goes by its size and its ends, which hold its build id."""
+        """A binary may be huge, so only its size and its ends, with the build id, are hashed."""
         if name not in self._tools:
             digest = hashlib.sha256()
             if path := name if os.sep in name and os.path.isfile(name) else shutil.which(name):
@@ -91,19 +92,19 @@ class Inputs:
     def aliases(self, files: Iterable[str], cwd: str) -> set[str]:
         return {name for path in files for name in self._read(os.path.join(cwd, path)).aliases}
 
-    def search_path(self, files: Iterable[str], request: Message) -> list[str]:
-        """With the folders of the files in which a macro names a header."""
-        cwd = request["cwd"]
+    def search_path(self, files: Iterable[str], cwd: str, spec: CacheSpec) -> list[str]:
+        """The step's search path, plus the folder of each file in which a macro names a header."""
         computing = (
             path for path in files if self._read(os.path.join(cwd, path)).computes_includes
         )
-        return list(dict.fromkeys([*request["cache"]["search"], *map(os.path.dirname, computing)]))
+        return list(dict.fromkeys([*spec.search, *map(os.path.dirname, computing)]))
 
     def describe(
         self,
         files: Sequence[str],
         search: Sequence[str],
-        request: Message,
+        step: Step,
+        spec: CacheSpec,
         started_ns: int,
         unseen: Iterable[str] = (),
     ) -> Message:
@@ -111,7 +112,7 @@ class Inputs:
 
         `unseen` files cannot be read from here, but a new file of their name can shadow them.
         """
-        cwd, folder, macros = request["cwd"], request["cache"]["folder"], scan(macros_of(request))
+        cwd, folder, macros = step.cwd, spec.folder, scan(macros_of(step, spec))
         if not macros.repeatable:
             raise Unrepeatable
         described, by_signature = {}, {}
@@ -119,7 +120,7 @@ class Inputs:
         names = set(given)
         names = names.union(*(_names_of(path, search) for path in unseen))
         places: set[str] = set()
-        system = system_folders(*request["cache"]["system"])
+        system = system_folders(*spec.system)
         for path in files:
             real = os.path.join(cwd, path)
             status, contents = os.stat(real), self._read(real)
@@ -179,7 +180,7 @@ class Inputs:
 
 
 def _names_of(path: str, search: Sequence[str]) -> set[str]:
-    """What it may have been asked for as, by a macro or by the linker."""
+    """The names by which a macro or the linker may have asked for this file."""
     names = {os.path.basename(path)}
     names |= {path[len(each) + 1 :] for each in search if path.startswith(each + os.sep)}
     stem, suffix = os.path.splitext(os.path.basename(path))
@@ -189,7 +190,7 @@ def _names_of(path: str, search: Sequence[str]) -> set[str]:
 def _present(
     search: Sequence[str], names: Sequence[str], places: Sequence[str], cwd: str
 ) -> list[str]:
-    """Those that exist, of `places` and of each name in each folder."""
+    """The files that exist, out of `places` and each of `names` in each folder of `search`."""
     candidates = list(places)
     firsts = [name.partition(os.sep)[0] for name in names]
     for folder in search:

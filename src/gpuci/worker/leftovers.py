@@ -15,6 +15,6 @@ def sweep(removes: bool) -> list[Message]:
             is_removed = kill_all_of(folder) and scratch.remove(folder)
         found.append({"folder": str(folder), "processes": processes, "is_removed": is_removed})
     if removes and found:
-        undo.settle_abandoned()
+        undo.run_abandoned()
         locks.remove_unheld()
     return found

@@ -34,13 +34,13 @@ class Lock:
         return False
 
     def release(self) -> None:
-        if self._lock(fcntl.LOCK_EX):  # so nobody shares it
+        if self._lock(fcntl.LOCK_EX):  # succeeds only if nobody shares the lock
             with contextlib.suppress(OSError):  # it may be another user's
                 os.unlink(self._path)
         self.close()
 
     def close(self) -> None:
-        """A child that was forked with it goes on holding it."""
+        """Closes this process's copy. A forked child goes on holding the lock."""
         os.close(self._descriptor)
 
     def _lock(self, mode: int) -> bool:
@@ -76,7 +76,7 @@ def release_all(locks: list[Lock]) -> None:
 
 
 def remove_unheld() -> None:
-    """The files of those whose holders were killed."""
+    """Removes the files of locks whose holders were killed."""
     for path in Path(_folder()).glob("gpuci-*.lock"):
         with contextlib.suppress(OSError):
             if (lock := Lock(path.stem.partition("-")[2])).try_acquire():
@@ -84,7 +84,7 @@ def remove_unheld() -> None:
 
 
 def take_slot(gpu: str, slots: int, among: Iterable[int] | None = None) -> list[Lock]:
-    """The locks for one of a GPU's slots, or none. With one slot, that is the whole GPU."""
+    """Locks one of a GPU's slots, or returns no locks. With `slots=1`, locks the whole GPU."""
     whole = Lock(gpu, shared=slots > 1)
     if not whole.try_acquire():
         return []

@@ -1,4 +1,4 @@
-"""Names for all that gpuci creates. Each says when it expires, so `gpuci gc` needs no more."""
+"""Names for everything that gpuci creates. A name holds its expiry time, for `gpuci gc`."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ _FORMAT = "%Y%m%d-%H%M"
 
 
 def new_name(expires: float) -> str:
-    """It suits every provider: 29 characters, and valid as a host's name."""
+    """A name that every provider accepts: 29 characters, and valid as a host name."""
     minute = time.strftime(_FORMAT, time.gmtime(expires + 60))
     return f"gpuci-{minute}z-{os.urandom(4).hex()}"
 

@@ -9,6 +9,7 @@ from typing import Callable, Iterator
 
 from .gpu_queue import Ask, GpuQueue
 from .locks import Lock, release_all, take_all, take_slot
+from .protocol import GpuNeed, Request
 from .wire import Message
 
 _HELD = "another gpuci run holds it"
@@ -17,31 +18,30 @@ _HELD = "another gpuci run holds it"
 class Grant:
     """What a step holds while it runs."""
 
-    def __init__(self, request: Message) -> None:
+    def __init__(self, request: Request) -> None:
         self.gpus: list[Message] = []
         self.gpu_locks: list[Lock] = []
-        # Jobs that write the same file take turns.
-        self.turn_locks = [Lock(name, shared) for name, shared in request["locks"].items()]
+        self.other_locks = [Lock(name, shared) for name, shared in request.locks.items()]
 
     def release(self) -> None:
         release_all(self.gpu_locks)
-        release_all(self.turn_locks)
+        release_all(self.other_locks)
 
     def hand_over(self) -> None:
-        for lock in (*self.gpu_locks, *self.turn_locks):
+        for lock in (*self.gpu_locks, *self.other_locks):
             lock.close()
 
 
 class Placement:
-    def __init__(self, tell: Callable[..., None], give_up: Callable[..., None]) -> None:
-        """Both take a request, and the fields of an event or a result."""
-        self._tell, self._give_up = tell, give_up
+    def __init__(self, send_event: Callable[..., None], give_up: Callable[..., None]) -> None:
+        """Both callbacks take a request, and the fields of an event or a result."""
+        self._send_event, self._give_up = send_event, give_up
         self._queue = GpuQueue()
         self._gpus: dict[str, Message] = {}
-        self._requests: dict[int, Message] = {}
+        self._requests: dict[int, Request] = {}
         self._grants: dict[int, Grant] = {}
-        self._suspects: dict[int, list[str]] = {}
-        self._lacks_turn: set[int] = set()
+        self._to_examine: dict[int, list[str]] = {}
+        self._lacks_locks: set[int] = set()
         self._stalled_since = inf
         self._announced = False
 
@@ -53,28 +53,28 @@ class Placement:
         self._gpus = {gpu["id"]: gpu for gpu in gpus}
         self._queue.gpus = [gpu["id"] for gpu in gpus if gpu["state"] == "ready"]
         if examined is not None:
-            self._suspects.pop(examined, None)
-        self._give_up_on(self._lacks_gpus, "gpu_lost", self._trouble("lost"))
+            self._to_examine.pop(examined, None)
+        self._give_up_on(self._lacks_gpus, "gpu_lost", self._reasons("lost"))
 
-    def add(self, request: Message) -> None:
+    def add(self, request: Request) -> None:
         if self._lacks_gpus(request):
-            self._give_up(request, outcome="gpu_lost", reason=self._trouble("lost"))
+            self._give_up(request, outcome="gpu_lost", reason=self._reasons("lost"))
             return
-        need = request["gpus"]
-        self._requests[request["id"]] = request
-        seconds = inf if need["seconds"] is None else need["seconds"]
-        self._queue.add(Ask(request["id"], need["count"], need["slots"], seconds, need["only"]))
+        need = _need(request)
+        self._requests[request.id] = request
+        seconds = inf if need.seconds is None else need.seconds
+        self._queue.add(Ask(request.id, need.count, need.slots, seconds, need.only))
 
-    def ended(self, request: Message, failed: bool) -> None:
+    def ended(self, request: Request, failed: bool) -> None:
         """After a failure, the next job must not start on a GPU that has just died."""
-        started = self._queue.running.pop(request["id"], None)
-        if started and failed and request["gpus"]["examine"]:
-            self._suspects[request["id"]] = list(started.gpus)
+        started = self._queue.running.pop(request.id, None)
+        if started and failed and _need(request).examine:
+            self._to_examine[request.id] = list(started.gpus)
 
-    def starts(self) -> Iterator[tuple[Message, Grant]]:
+    def starts(self) -> Iterator[tuple[Request, Grant]]:
         queue, now = self._queue, time.monotonic()
-        queue.paused = {gpu for gpus in self._suspects.values() for gpu in gpus}
-        self._lacks_turn.clear()
+        queue.paused = {gpu for gpus in self._to_examine.values() for gpu in gpus}
+        self._lacks_locks.clear()
         try:
             for ask, gpus in queue.starts(now, self):
                 self._stalled_since, self._announced = inf, False
@@ -93,12 +93,12 @@ class Placement:
     def give_up_on_all(self, outcome: str, reason: str = "") -> None:
         self._give_up_on(lambda _: True, outcome, reason)
 
-    def take_turn(self, ask: Ask) -> bool:
+    def take_locks(self, ask: Ask) -> bool:
         grant = Grant(self._requests[ask.id])
-        if take_all(grant.turn_locks):
+        if take_all(grant.other_locks):
             self._grants[ask.id] = grant
             return True
-        self._lacks_turn.add(ask.id)
+        self._lacks_locks.add(ask.id)
         return False
 
     def take_gpu(self, ask: Ask, gpu: str) -> bool:
@@ -106,32 +106,32 @@ class Placement:
         self._grants[ask.id].gpu_locks += locks
         return bool(locks)
 
-    def give_back(self, ask: Ask) -> None:
+    def release(self, ask: Ask) -> None:
         self._grants.pop(ask.id).release()
 
-    def _wait_for_others(self, first: Message, now: float) -> None:
-        # One clock for all, since each would otherwise wait as long again.
+    def _wait_for_others(self, first: Request, now: float) -> None:
+        # All requests share one clock, or each would wait for the whole limit in turn.
         self._stalled_since = min(self._stalled_since, now)
-        reason, waited = self._trouble("full") or _HELD, now - self._stalled_since
+        reason, waited = self._reasons("full") or _HELD, now - self._stalled_since
         if not self._announced:
             self._announced = True
-            self._tell(first, event="waiting", reason=reason)
+            self._send_event(first, event="waiting", reason=reason)
 
-        def has_waited_enough(request: Message) -> bool:
-            return waited >= request["gpus"]["wait"] and request["id"] not in self._lacks_turn
+        def has_waited_enough(request: Request) -> bool:
+            return waited >= _need(request).wait and request.id not in self._lacks_locks
 
         self._give_up_on(has_waited_enough, "gpu_busy", reason, waited)
 
-    def _lacks_gpus(self, request: Message) -> bool:
-        need = request["gpus"]
-        left = [name for name in need["only"] or self._gpus if self._gpus[name]["state"] != "lost"]
-        return bool(len(left) < need["count"])
+    def _lacks_gpus(self, request: Request) -> bool:
+        need = _need(request)
+        left = [name for name in need.only or self._gpus if self._gpus[name]["state"] != "lost"]
+        return len(left) < need.count
 
-    def _trouble(self, state: str) -> str:
+    def _reasons(self, state: str) -> str:
         return "; ".join(gpu["why"] for gpu in self._gpus.values() if gpu["state"] == state)
 
     def _give_up_on(
-        self, condition: Callable[[Message], bool], outcome: str, reason: str, seconds: float = 0
+        self, condition: Callable[[Request], bool], outcome: str, reason: str, seconds: float = 0
     ) -> None:
         ids = {number for number, request in self._requests.items() if condition(request)}
         if ids:
@@ -141,8 +141,13 @@ class Placement:
             self._give_up(request, outcome=outcome, reason=reason, seconds=seconds)
 
 
+def _need(request: Request) -> GpuNeed:
+    assert request.gpus
+    return request.gpus
+
+
 def mask_of(gpus: list[Message]) -> dict[str, str]:
     """The variables that show a program these GPUs alone."""
     names = gpus[0]["mask"] if gpus else ()
-    # A value that all have, as CUDA_DEVICE_ORDER's, is given once.
+    # A value that every GPU has, such as that of CUDA_DEVICE_ORDER, is given once.
     return {name: ",".join(dict.fromkeys(gpu["mask"][name] for gpu in gpus)) for name in names}

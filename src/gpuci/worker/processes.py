@@ -43,7 +43,7 @@ def signal_when_orphaned(number: int, parent: int) -> None:
 
 
 def kill_on_close(pipe: int, group: int) -> None:
-    """Has the kernel kill a process group that reads this pipe, once its writer is gone."""
+    """Makes the kernel kill `group`, which reads this pipe, when the pipe's writer is gone."""
     with contextlib.suppress(OSError):
         fcntl.fcntl(pipe, fcntl.F_SETOWN, -group)
         fcntl.fcntl(pipe, fcntl.F_SETSIG, signal.SIGKILL)
@@ -66,7 +66,7 @@ def processes_of(run: Path) -> list[int]:
 
 
 def kill_all_of(run: Path) -> bool:
-    """For a run that has ended, and left nobody to be their ancestor."""
+    """Kills an ended run's processes by their mark, since they have no common ancestor left."""
     gives_up = time.monotonic() + _KILL_SECONDS
     while (left := processes_of(run)) and time.monotonic() < gives_up:
         for pid in left:

@@ -1,110 +1,121 @@
-"""What a `run` request can ask of the worker."""
+"""What a `run` request can ask of the worker. Both ends use these classes."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import List
+from typing import TYPE_CHECKING, List, Mapping, Sequence, TypeVar
 
-from gpuci import limits
-from gpuci.worker.wire import Message
+from .wire import Message
 
+if TYPE_CHECKING or __package__ == "gpuci.worker":
+    from dataclasses import dataclass, field
+else:
+    # On a target these classes are only read, and generating their methods would take 18 ms.
+    def dataclass(**options):
+        return lambda kind: kind
+
+    field = dict
+
+T = TypeVar("T")
 Command = List[str]
 
 
 @dataclass(frozen=True)
 class CacheSpec:
-    """What, beside its commands and the files that they name, decides a step's result."""
+    """What decides a step's result, apart from its commands and the files that they name."""
 
     key: str
     tools: Sequence[str]
     # A pattern for the names of environment variables.
     env: str
+    # The files in which the commands list what they have read.
     listings: Sequence[str]
-    # The folders where it looks for files.
+    # The folders that the commands search for files.
     search: Sequence[str]
     outputs: Sequence[str]
-    # Its own folder, whose name means nothing.
+    # The step's own folder. Its name is not part of the key.
     folder: str
     limit: int
     # The compiler's own folders of headers.
     system: Sequence[str] = ()
-    # The source as the preprocessor left it, if the commands keep that.
+    # The preprocessed source, if the commands keep it.
     preprocessed: str | None = None
 
 
 @dataclass(frozen=True)
 class GpuNeed:
     count: int
-    # How long it waits while only others hold the GPUs.
+    # How long the step waits while only other processes hold the GPUs.
     wait: float
     slots: int = 1
-    # How long it is expected to take.
+    # How long the step is expected to take.
     seconds: float | None = None
     only: Sequence[str] = ()
-    # After a failure, its GPUs get no other step until `Remote.gpus` names this one.
+    # If the step fails, its GPUs stay idle until `Remote.gpus` names the step as examined.
     examine: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class ContainerSpec:
     program: str
     kind: str
     rootless: bool
     image: str
-    # The project's folder, and the folders that have the same path inside.
+    # The project's folder.
     root: str
+    # The folders that have the same path inside the container.
     shared: Sequence[str]
     mounts: Sequence[str]
     options: Sequence[str]
     shm_size: int | None
     devices_file: str | None
-    # For a step that holds none of its own.
+    # The GPUs to show to a step that holds none.
     gpus: Sequence[Message] = ()
-    # The image to save it as, if the step succeeds.
+    # If the step succeeds, the container is saved as this image.
     keep_as: str | None = None
 
     @property
     def is_fixed(self) -> bool:
-        """Whether each file in it is either the image's, or at the same path on the target."""
+        """Whether each file inside comes from the image, or has the same path on the target."""
         moved = (each for each in self.mounts if ":/" in each and len({*each.split(":")[:2]}) > 1)
         unseen = ("-v", "--volume", "--mount", "-e", "--env")
         adds_more = any(option.startswith(unseen) for option in self.options)
         return self.kind != "apptainer" and not any(moved) and not adds_more
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class SuiteSpec:
-    # Its own folder, the project's, and the one that its patterns start from.
+    # The step's own folder, the project's folder, and the folder that patterns start from.
     folder: str
     root: str
     cwd: str
-    # Variables that it must not inherit.
+    # Variables that the step must not inherit.
     hidden: Sequence[str]
     silence: float
     exec: str
     exec_slots: int
-    junit: Sequence[str] = ()
-    metrics: Sequence[str] = ()
-    artifacts: Sequence[str] = ()
-    most_files: int = limits.RETURNED_FILES
-    most_bytes: int = limits.RETURNED_BYTES
-    # When to stop for a visitor, for how long, the shell to give them, and how they ask for it.
-    hold: str | None = None
+    # For --hold: the idle limit, the shell to open, and the command that runs debug_shell.py.
     idle: float
     shell: Command
     visit: Command
+    # Whether to hold "before" or "after" the commands.
+    hold: str | None = None
+    junit: Sequence[str] = ()
+    metrics: Sequence[str] = ()
+    artifacts: Sequence[str] = ()
+    # How much the step may send back. The client fills these in.
+    most_files: int = 0
+    most_bytes: int = 0
 
 
 @dataclass(frozen=True)
 class WatchSpec:
-    """How to sort the files that a step uses: by its own side's folders, and the other's."""
+    """Sorts the files that a step uses by folder: its own revision's, or the other revision's."""
 
     own: Sequence[str]
     others: Sequence[str]
-    # It hashes what it reads that has one of these names.
+    # Files with these names are hashed if the step reads them.
     names: Sequence[str] = ()
-    # It finds the sources of the programs that it reads, if they were built after this time.
+    # Programs that were built after this time are searched for the names of their sources.
     since: float | None = None
 
 
@@ -116,38 +127,63 @@ class Step:
     cwd: str
     timeout: float
     env: Mapping[str, str] = field(default_factory=dict)
-    # Requests that must succeed first. If one does not, this is skipped.
+    # Requests that must succeed first. If one fails, this step is skipped.
     after: Sequence[int] = ()
     # Variables that must stay off every command line.
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     gpus: GpuNeed | None = None
-    # It runs nothing, and holds its GPUs until it is told to let go.
+    # The step runs nothing, and holds its GPUs until `Remote.end_hold`.
     reserves: bool = False
-    # In place of `gpus`: a step that reserves them.
+    # In place of `gpus`: the id of a step that reserves them.
     within: int | None = None
-    # Without GPUs, it waits for a place in this pool, which has one for each core.
+    # A step without GPUs waits for a place in this pool. By default a pool has one for each core.
     pool: str = "cores"
     pool_size: int | None = None
-    # Locks that it must hold as well, and whether each is shared.
+    # More locks that the step must hold, and whether each is shared.
     locks: Mapping[str, bool] = field(default_factory=dict)
     container: ContainerSpec | None = None
     suite: SuiteSpec | None = None
     core_dumps: bool = False
-    # Lets what it starts live until the run ends.
+    # Processes that the step starts may live until the run ends.
     leaves_helper: bool = False
     # A file to bring back afterwards.
     collect: str | None = None
-    collect_limit: int = limits.REPORT_BYTES
-    output_limit: int = limits.OUTPUT_BYTES
+    # In bytes. The client replaces 0 with its own limit.
+    collect_limit: int = 0
+    output_limit: int = 0
     cache: CacheSpec | None = None
     watch: WatchSpec | None = None
     # Names and globs. The first program found runs each command whose first word is empty.
     tool: Sequence[str] = ()
-    # A program that its commands must find first on the PATH.
+    # A program that the commands must find first on the PATH.
     on_path: str | None = None
 
     def fields(self) -> Message:
-        names = ("gpus", "container", "suite", "cache", "watch")
-        parts = {name: getattr(self, name) for name in names}
-        nested = {name: part and vars(part) for name, part in parts.items()}
-        return vars(self) | nested
+        parts = {name: vars(part) for name in _PARTS if (part := getattr(self, name))}
+        return {**vars(self), **parts}
+
+
+class Request(Step):
+    """A step as the worker receives it."""
+
+    id: int
+
+
+_PARTS: dict[str, type[object]] = {
+    "gpus": GpuNeed,
+    "container": ContainerSpec,
+    "suite": SuiteSpec,
+    "cache": CacheSpec,
+    "watch": WatchSpec,
+}
+
+
+def decode(message: Message) -> Request:
+    """The reverse of `Step.fields`."""
+    parts = {name: _restore(kind, message[name]) for name, kind in _PARTS.items() if message[name]}
+    return _restore(Request, {**message, **parts})
+
+
+def _restore(kind: type[T], fields: Message) -> T:
+    vars(instance := object.__new__(kind)).update(fields)
+    return instance

@@ -101,7 +101,7 @@ def assembly_may_read_files(text: bytes, is_preprocessed: bool) -> bool:
 
 
 def _strings_at(text: bytes, place: int) -> bytes | None:
-    """Joined, or None if more than strings comes before the operands."""
+    """The strings of an `asm`, joined. None if anything else comes before the operands."""
     joined = b""
     while piece := _PIECE.match(text, place):
         joined, place = joined + (piece["raw"] or piece["plain"] or b""), piece.end()

@@ -18,8 +18,9 @@ from .cache import BuildCache, Ticket
 from .locks import take_all
 from .placement import Grant, Placement
 from .processes import signal_when_orphaned
+from .protocol import Request
 from .silence import busy
-from .step import Reservation, Step, succeeded
+from .step import Reservation, StepProcess, succeeded
 from .wire import LineReader, Message, encode, write_all
 
 _KEPT_EVENT_BYTES = 4 << 20
@@ -28,11 +29,11 @@ _POLL_SECONDS = 0.05
 
 
 class _Running:
-    def __init__(self, request: Message, pid: int, grant: Grant, ticket: Ticket | None) -> None:
-        """With no ticket, what it does is not cached."""
+    def __init__(self, request: Request, pid: int, grant: Grant, ticket: Ticket | None) -> None:
+        """A step with no ticket is not cached."""
         self.request, self.pid, self.ticket = request, pid, ticket
         self.granted, self.gpus = grant.gpus, [gpu["id"] for gpu in grant.gpus]
-        # The process group of its command, for as long as that is on GPUs.
+        # The process group of the step's command, while that command is on GPUs.
         self.group: int | None = None
         self.events: list[Message] = []
         self.event_bytes = 0
@@ -41,7 +42,7 @@ class _Running:
 class Scheduler:
     def __init__(self, replies: int, cache: BuildCache, cores: int) -> None:
         self._replies, self._cache, self._cores = replies, cache, cores
-        self._queue: list[Message] = []
+        self._queue: list[Request] = []
         self.placement = Placement(self._send, self._finish)
         self.running: dict[LineReader, _Running] = {}
         self._unfinished: set[int] = set()
@@ -49,32 +50,32 @@ class Scheduler:
         self.deadline = inf
 
     @property
-    def patience(self) -> float | None:
-        """How long it can go without another look at the queue."""
+    def poll_seconds(self) -> float | None:
+        """How long the server may wait before it checks the queue again."""
         return _POLL_SECONDS if self._queue or self.placement else None
 
-    def add(self, request: Message) -> None:
+    def add(self, request: Request) -> None:
         self._queue.append(request)
-        self._unfinished.add(request["id"])
+        self._unfinished.add(request.id)
 
     def start_steps(self) -> None:
-        taken = Counter(each.request["pool"] for each in self.running.values())
+        taken = Counter(each.request.pool for each in self.running.values())
         too_late, waiting = time.monotonic() >= self.deadline, []
         for request in self._queue:
             if too_late:
                 self._finish(request, outcome="deadline")
-            elif self._unfinished.intersection(request["after"]):
+            elif self._unfinished.intersection(request.after):
                 waiting.append(request)
-            elif self.failed.intersection(request["after"]):
+            elif self.failed.intersection(request.after):
                 self._finish(request, outcome="skipped")
-            elif request["within"] is not None:
+            elif request.within is not None:
                 waiting += [] if self._start_within(request) else [request]
-            elif request["gpus"]:
+            elif request.gpus:
                 self.placement.add(request)
-            elif taken[request["pool"]] >= (request["pool_size"] or self._cores):
+            elif taken[request.pool] >= (request.pool_size or self._cores):
                 waiting.append(request)
-            elif take_all((grant := Grant(request)).turn_locks):
-                taken[request["pool"]] += self._start(request, grant)
+            elif take_all((grant := Grant(request)).other_locks):
+                taken[request.pool] += self._start(request, grant)
             else:
                 waiting.append(request)
         self._queue = waiting
@@ -102,36 +103,34 @@ class Scheduler:
         if lines is None:
             os.close(reader.fileno())
             os.waitpid(self.running.pop(reader).pid, 0)
-            if step.request["id"] in self._unfinished:
+            if step.request.id in self._unfinished:
                 self._end_killed_step(step)
 
     def end_hold(self, request_id: int) -> None:
         for step in self.running.values():
-            if step.request["id"] == request_id:
+            if step.request.id == request_id:
                 os.kill(step.pid, signal.SIGUSR1)
 
-    def _start_within(self, request: Message) -> bool:
-        """On the GPUs that a reservation holds. Returns False if it must wait for its turn."""
-        holders = (
-            each for each in self.running.values() if each.request["id"] == request["within"]
-        )
+    def _start_within(self, request: Request) -> bool:
+        """Starts a step on a reservation's GPUs. Returns False if the step must wait for a lock."""
+        holders = (each for each in self.running.values() if each.request.id == request.within)
         holder, grant = next(holders, None), Grant(request)
-        if not holder or request["within"] not in self._unfinished:
+        if not holder or request.within not in self._unfinished:
             self._finish(request, outcome="terminated")
-        elif take_all(grant.turn_locks):
+        elif take_all(grant.other_locks):
             grant.gpus = holder.granted
             self._start(request, grant)
         else:
             return False
         return True
 
-    def _start(self, request: Message, grant: Grant) -> bool:
-        """Returns whether it takes up a place in its pool."""
+    def _start(self, request: Request, grant: Grant) -> bool:
+        """Returns whether the step takes up a place in its pool."""
         self._send(request, event="started", gpus=[gpu["id"] for gpu in grant.gpus])
         started = time.monotonic()
         with busy():
-            ticket = self._cache.ticket(request) if request["cache"] else None
-            hit = self._cache.restore(ticket, request) if ticket else None
+            ticket = self._cache.ticket(request)
+            hit = self._cache.restore(ticket) if ticket else None
         if hit:
             for event in hit.events:
                 self._send(request, **event)
@@ -148,22 +147,18 @@ class Scheduler:
         self.running[LineReader(reading)] = _Running(request, pid, grant, ticket)
         return True
 
-    def _fork(self, request: Message, grant: Grant) -> tuple[int, int]:
-        kind = Step
-        if request["suite"]:
-            from .suite_step import SuiteStep as kind
-        elif request["reserves"]:
+    def _fork(self, request: Request, grant: Grant) -> tuple[int, int]:
+        kind = StepProcess
+        if request.suite:
+            from .suite_step import SuiteProcess as kind
+        elif request.reserves:
             kind = Reservation
         reading, writing = os.pipe()
         server, pid = os.getpid(), os.fork()
         if pid == 0:
             try:
-                for descriptor in (
-                    0,
-                    self._replies,
-                    reading,
-                    *map(LineReader.fileno, self.running),
-                ):
+                others = map(LineReader.fileno, self.running)
+                for descriptor in (0, self._replies, reading, *others):
                     os.close(descriptor)
                 os.open(os.devnull, os.O_RDONLY)
                 signal_when_orphaned(signal.SIGTERM, server)
@@ -176,24 +171,24 @@ class Scheduler:
     def _end_step(self, step: _Running, result: Message) -> None:
         if step.ticket and succeeded(result) and step.event_bytes <= _KEPT_EVENT_BYTES:
             with busy():
-                result["inputs"] = self._cache.keep(step.ticket, step.request, step.events)
+                result["inputs"] = self._cache.keep(step.ticket, step.events)
         self._finish(step.request, **result)
 
     def _end_killed_step(self, step: _Running) -> None:
-        """Its GPUs' locks went with it, so its command must not stay on them."""
+        """The step's GPU locks were released when it died, so its command must be killed too."""
         if step.group:
             with contextlib.suppress(OSError):
                 os.killpg(step.group, signal.SIGKILL)
         self.placement.ended(step.request, failed=True)
         self._finish(step.request, outcome="terminated", gpus=step.gpus)
 
-    def _finish(self, request: Message, **fields: object) -> None:
+    def _finish(self, request: Request, **fields: object) -> None:
         result = {"code": 0, "seconds": 0, **fields}
         self.placement.ended(request, failed=False)
-        self._unfinished.remove(request["id"])
+        self._unfinished.remove(request.id)
         if not succeeded(result):
-            self.failed.add(request["id"])
+            self.failed.add(request.id)
         self._send(request, result=result)
 
-    def _send(self, request: Message, **message: object) -> None:
-        write_all(self._replies, encode({**message, "id": request["id"]}))
+    def _send(self, request: Request, **message: object) -> None:
+        write_all(self._replies, encode({**message, "id": request.id}))

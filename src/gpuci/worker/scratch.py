@@ -1,4 +1,4 @@
-"""A run's temporary folders. Each is locked while in use, so a free one is left over."""
+"""A run's temporary folders. Each is locked while in use, so an unlocked one is a leftover."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ def new_path() -> Path:
 
 
 def create(folder: Path) -> int:
-    """Returns the descriptor that holds its lock."""
+    """Returns the descriptor that holds the folder's lock."""
     while True:  # until it is locked, another run may take it for a leftover
         folder.mkdir(mode=0o700)
         with contextlib.suppress(FileNotFoundError):
@@ -52,7 +52,7 @@ def remove(folder: Path) -> bool:
 
 
 def abandoned() -> Iterator[Path]:
-    """This user's, on this host. Each is held until the next is asked for."""
+    """This user's abandoned folders on this host. Each stays locked until the next is yielded."""
     for folder in _parent().glob(_prefix() + "[0-9a-f]" * 8):
         with contextlib.suppress(OSError):
             descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)

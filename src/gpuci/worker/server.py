@@ -13,6 +13,7 @@ from pathlib import Path
 from . import leftovers, undo
 from .cache import BuildCache
 from .processes import usable_cores
+from .protocol import decode
 from .scheduler import Scheduler
 from .silence import busy, heard_from_client
 from .store import Store
@@ -35,12 +36,12 @@ class Server:
         os.chdir(self._folder)
         heard_from_client(self._silence_limit)
         requests = LineReader(0)
-        # Requests follow this program's source at once, so Python may have read some with it.
+        # Requests follow the worker's source at once, so Python may have buffered some already.
         self._handle_all(requests.feed(sys.stdin.buffer.read1()))  # type: ignore[union-attr]
         while True:
             self._scheduler.start_steps()
             readers = [requests, *self._scheduler.running]
-            for reader in select.select(readers, [], [], self._scheduler.patience)[0]:
+            for reader in select.select(readers, [], [], self._scheduler.poll_seconds)[0]:
                 if reader is not requests:
                     self._scheduler.relay(reader)
                 elif (lines := reader.read()) is None:
@@ -52,7 +53,7 @@ class Server:
         heard_from_client(self._silence_limit)
         for request in map(json.loads, lines):
             if request["op"] == "run":
-                self._scheduler.add(request)
+                self._scheduler.add(decode(request))
             else:
                 self._handle(request)
 
@@ -110,7 +111,7 @@ class Server:
         for entry in request["files"]:
             path = Path(entry["path"])
             path.parent.mkdir(parents=True, exist_ok=True)
-            if entry.get("replaces"):  # and never writes through a link that is there
+            if entry.get("replaces"):  # so as not to write through an existing link
                 path.unlink(missing_ok=True)
             if "text" in entry:
                 path.write_text(entry["text"], "utf-8", "surrogateescape")

@@ -1,4 +1,4 @@
-"""Ends the server when the client has been silent for too long, and is never silent itself."""
+"""Ends the server if the client falls silent, and shows the client that a busy server is alive."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def heard_from_client(limit: float) -> None:
 
 @contextlib.contextmanager
 def busy() -> Iterator[None]:
-    """A slow disk is neither a silent client nor a dead worker. A disk that hangs gives no sign."""
+    """Pauses the silence timer and sends signs of life, so a slow disk does not end the run."""
     left, _ = signal.setitimer(signal.ITIMER_REAL, 0)
     signal.signal(signal.SIGALRM, _give_sign_of_life)
     signal.setitimer(signal.ITIMER_REAL, _SIGN_OF_LIFE_SECONDS, _SIGN_OF_LIFE_SECONDS)

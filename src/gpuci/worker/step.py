@@ -1,4 +1,4 @@
-"""One `run` request, in a process of its own that owns all that the commands start."""
+"""Runs one step, in a process that owns every process that the step's commands start."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from .hosts import ExecutionHost, Host, Stop
 from .locks import release_all
 from .placement import Grant, mask_of
 from .processes import adopt_orphans, descendants_names, end_descendants, kill_on_close
+from .protocol import Request, WatchSpec
 from .wire import CHUNK_BYTES, Message, encode, pack, write_all
 
 if TYPE_CHECKING:
@@ -29,31 +30,31 @@ def succeeded(result: Message) -> bool:
     return result["outcome"] == "exited" and not result["code"]
 
 
-class Step:
-    def __init__(self, request: Message, replies: int, grant: Grant, deadline: float) -> None:
+class StepProcess:
+    def __init__(self, request: Request, replies: int, grant: Grant, deadline: float) -> None:
         self._request, self._replies = request, replies
         self._grant, self._deadline = grant, deadline
         self._result: Message = {"outcome": "exited", "code": 0, "seconds": 0}
         self._result["gpus"] = [gpu["id"] for gpu in grant.gpus]
-        self._env: dict[str, str] = {**request["env"], **mask_of(grant.gpus)}
-        self._place: ExecutionHost = Host(request)
+        self._env: dict[str, str] = {**request.env, **mask_of(grant.gpus)}
+        self._host: ExecutionHost = Host(request)
         self._watch: Watch | None = None
-        self._interrupted = self._overrun = ""
+        self._interrupted = self._outcome_at_limit = ""
         self._output_bytes = 0
         self._last_output = time.monotonic()
 
     def run(self) -> None:
         adopt_orphans()
-        if not self._request["core_dumps"]:
+        if not self._request.core_dumps:
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        signal.signal(signal.SIGALRM, lambda *_: self._interrupt(self._overrun))
+        signal.signal(signal.SIGALRM, lambda *_: self._interrupt(self._outcome_at_limit))
         signal.signal(signal.SIGTERM, lambda *_: self._interrupt("terminated"))
         try:
             self._attempt()
             self._conclude()
         finally:
             self._grant.release()
-        if self._interrupted == "terminated":  # so its reports may not have been sent
+        if self._interrupted == "terminated":  # its reports may not have been sent
             self._result["outcome"] = "terminated"
         self._send(result=self._result)
 
@@ -70,40 +71,40 @@ class Step:
             signal.setitimer(signal.ITIMER_REAL, 0)
 
     def _prepare(self) -> None:
-        if self._request["container"]:
+        if spec := self._request.container:
             from .container import Container
 
-            self._place = Container(self._request, self._grant.gpus)
-        self._env.update(self._place.open())
+            self._host = Container(self._request, spec, self._grant.gpus)
+        self._env.update(self._host.open())
 
     def _conclude(self) -> None:
-        self._let_go()
-        path = self._request["collect"]
+        self._release_gpus()
+        path = self._request.collect
         # A link that was made in a container may lead out of it.
         if path and os.path.isfile(path) and not os.path.islink(path):
-            self._send_file(path, "file", self._request["collect_limit"])
+            self._send_file(path, "file", self._request.collect_limit)
             os.unlink(path)
 
-    def _let_go(self) -> None:
-        """The GPUs go to the next job only once nothing of this one's is left on them."""
-        if self._interrupted != "terminated":  # then the run's clean-up sees to it
-            self._place.close()
+    def _release_gpus(self) -> None:
+        """Ends the step's processes first, so that the next job finds the GPUs empty."""
+        if self._interrupted != "terminated":  # otherwise the run's clean-up closes it
+            self._host.close()
         self._end_processes()
         release_all(self._grant.gpu_locks)
         if self._grant.gpus:
             self._send(event="released", failed=not succeeded(self._result))
 
     def _end_processes(self) -> None:
-        if not self._request["leaves_helper"]:
+        if not self._request.leaves_helper:
             end_descendants()
 
     def _limit_time(self, seconds: float, outcome: str) -> None:
         left = self._deadline - time.monotonic()
-        self._overrun = outcome if seconds < left else "deadline"
+        self._outcome_at_limit = outcome if seconds < left else "deadline"
         signal.setitimer(signal.ITIMER_REAL, max(min(seconds, left), 0.001))
 
     def _interrupt(self, outcome: str) -> None:
-        # The killing cannot wait for the main code, which may be stuck writing to a dead link.
+        # Kills here and now, since the main code may be stuck writing to a dead connection.
         self._interrupted = outcome if outcome == "terminated" else self._interrupted or outcome
         end_descendants()
 
@@ -114,37 +115,39 @@ class Step:
     def _run_commands(self) -> None:
         request, result = self._request, self._result
         started = self._last_output = time.monotonic()
-        self._limit_time(request["timeout"], "timeout")
+        self._limit_time(request.timeout, "timeout")
         try:
-            if request["tool"]:
-                result["tool"] = self._place.find(request["tool"], self._env)
-            for program, *arguments in request["commands"]:
+            if request.tool:
+                result["tool"] = self._host.find(request.tool, self._env)
+            for program, *arguments in request.commands:
                 # gpuci's own helpers stay on the host, so that an image needs no Python.
-                place = Host(request) if program == sys.executable else self._place
-                command, env = place.enter([program or result["tool"], *arguments], self._env)
-                run = self._run_watched if request["watch"] else self._run_command
-                result["code"] = run(command, env)
+                host = Host(request) if program == sys.executable else self._host
+                command, env = host.enter([program or result["tool"], *arguments], self._env)
+                if request.watch:
+                    result["code"] = self._run_watched(command, env, request.watch)
+                else:
+                    result["code"] = self._run_command(command, env)
                 if result["code"]:
                     break
         finally:
             result["seconds"] = time.monotonic() - started
 
-    def _run_watched(self, command: list[str], env: dict[str, str]) -> int:
-        """A failure counts only if it happens unwatched too, and so is the command's own."""
+    def _run_watched(self, command: list[str], env: dict[str, str], spec: WatchSpec) -> int:
+        """A suite's command that fails is run again unwatched, in case watching made it fail."""
         from .footprint import footprint
         from .watch import Watch
 
         watch, is_upset = Watch(), False
-        self._watch = None if self._request["container"] else watch
+        self._watch = None if self._request.container else watch
         try:
             code = self._run_command(command, env)
-            if code and self._request["suite"]:
+            if code and self._request.suite:
                 self._watch = None
                 code = self._run_command(command, env)
                 is_upset = not code
             return code
         finally:
-            seen = footprint(watch.paths(), watch.before, self._request["watch"])
+            seen = footprint(watch.paths(), watch.before, spec)
             data = encode(
                 {**seen, "is_whole": watch.saw_all and not is_upset, "is_upset": is_upset}
             )
@@ -161,13 +164,13 @@ class Step:
             self._check_interrupted()
             self._check_size()
             if not self._relay(output, _POLL_SECONDS):
-                self._heard_nothing(time.monotonic() - self._last_output)
+                self._on_silence(time.monotonic() - self._last_output)
                 # The pipe closes a moment before its writer can be waited for, or long before.
                 if select.select([output], [], [], 0)[0]:
                     time.sleep(pause)
                     pause = min(2 * pause, _POLL_SECONDS)
         self._check_interrupted()
-        if not self._request["container"]:
+        if not self._request.container:
             self._result["left_running"] = descendants_names()
             self._end_processes()  # they may hold the pipe open, or go on writing to it
         while self._relay(output, 0):
@@ -179,7 +182,7 @@ class Step:
         lifeline, _ = os.pipe()
         process = subprocess.Popen(
             command,
-            cwd=self._request["cwd"],
+            cwd=self._request.cwd,
             env=env,
             preexec_fn=self._watch.attach if self._watch else None,
             stdin=subprocess.DEVNULL,
@@ -188,33 +191,33 @@ class Step:
             start_new_session=True,
             pass_fds=[lifeline],
         )
-        if not self._request["leaves_helper"]:
+        if not self._request.leaves_helper:
             kill_on_close(lifeline, process.pid)
         if self._grant.gpus:
             self._send(event="spawned", group=process.pid)
         return process
 
     def _check_size(self) -> None:
-        """What it writes to the file that is collected counts as output."""
+        """What the step writes to the collected file counts as output."""
         size = self._output_bytes
         with contextlib.suppress(OSError):
-            size += os.lstat(self._request["collect"] or "").st_size
-        if size > self._request["output_limit"]:
+            size += os.lstat(self._request.collect or "").st_size
+        if size > self._request.output_limit:
             raise Stop("too_much_output")
 
-    def _heard_nothing(self, seconds: float) -> None:
+    def _on_silence(self, seconds: float) -> None:
         pass
 
-    def _relay(self, output: int, patience: float) -> bool:
-        """Sends on what is in the pipe. Returns whether there was anything."""
+    def _relay(self, output: int, timeout: float) -> bool:
+        """Sends the pipe's contents to the client. Returns whether there were any."""
         chunk = b""
-        while len(chunk) < CHUNK_BYTES and select.select([output], [], [], patience)[0]:
+        while len(chunk) < CHUNK_BYTES and select.select([output], [], [], timeout)[0]:
             data = os.read(output, CHUNK_BYTES - len(chunk))
             if not data:
                 break
             chunk += data
             # A program that prints line by line should not cost a message a line.
-            patience = 0.001 if len(data) < 4096 and len(chunk) < 4096 else 0
+            timeout = 0.001 if len(data) < 4096 and len(chunk) < 4096 else 0
         if not chunk:
             return False
         self._send(event="output", data=pack(chunk))
@@ -230,16 +233,16 @@ class Step:
                 self._send(event=event, data=pack(chunk))
 
     def _send(self, **message: object) -> None:
-        write_all(self._replies, encode({"id": self._request["id"], **message}))
+        write_all(self._replies, encode({"id": self._request.id, **message}))
 
 
-class Reservation(Step):
-    """Holds its GPUs for other steps, until it is told to let go."""
+class Reservation(StepProcess):
+    """Holds its GPUs for other steps, until the client ends the hold."""
 
     def _run_commands(self) -> None:
-        told: list[int] = []
-        signal.signal(signal.SIGUSR1, lambda number, _: told.append(number))
-        self._limit_time(self._request["timeout"], "timeout")
-        while not told:
+        signals: list[int] = []
+        signal.signal(signal.SIGUSR1, lambda number, _: signals.append(number))
+        self._limit_time(self._request.timeout, "timeout")
+        while not signals:
             self._check_interrupted()
             time.sleep(0.01)

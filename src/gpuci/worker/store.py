@@ -1,4 +1,4 @@
-"""Files by content hash, kept between runs so that each travels once."""
+"""Files by content hash, kept between runs so that each is uploaded once."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 _LIMIT_BYTES = 2 << 30
-# Another run may be about to use a file that it has just been told is here.
+# Another run may have just found a file here, and be about to use it.
 _GRACE_SECONDS = 3600
 
 

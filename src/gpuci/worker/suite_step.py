@@ -1,4 +1,4 @@
-"""A step of a suite: it also has a folder, a port and $GPUCI_EXEC, and leaves files to send."""
+"""Runs a suite's step, which also gets a folder, a port and $GPUCI_EXEC, and sends back files."""
 
 from __future__ import annotations
 
@@ -11,32 +11,33 @@ import signal
 import socket
 from pathlib import Path
 
-from .harvest import OutputCollector
-from .hold import hold
+from .debug_hold import hold
 from .hosts import Stop
 from .locks import Lock
+from .output_collector import OutputCollector
 from .placement import Grant
-from .step import Step, succeeded
-from .wire import Message
+from .protocol import Request
+from .step import StepProcess, succeeded
 
-# Below those that Linux hands out, one of which any outgoing connection might take.
+# Below the ports that Linux gives to outgoing connections.
 _PORTS = range(20_000, 30_000)
 
 
-class SuiteStep(Step):
-    def __init__(self, request: Message, replies: int, grant: Grant, deadline: float) -> None:
+class SuiteProcess(StepProcess):
+    def __init__(self, request: Request, replies: int, grant: Grant, deadline: float) -> None:
         super().__init__(request, replies, grant, deadline)
-        self._suite: Message = request["suite"]
-        self._folder = Path(self._suite["folder"])
-        self._harvest: OutputCollector | None = None
-        self._silence_limit = self._suite["silence"]
+        assert request.suite
+        self._suite = request.suite
+        self._folder = Path(self._suite.folder)
+        self._collector: OutputCollector | None = None
+        self._silence_limit = self._suite.silence
         self._ready = self._released = False
 
     def _prepare(self) -> None:
         signal.signal(signal.SIGUSR1, lambda *_: setattr(self, "_released", True))
-        for name in self._suite["hidden"]:
+        for name in self._suite.hidden:
             os.environ.pop(name, None)
-        if self._request["core_dumps"]:
+        if self._request.core_dumps:
             most = resource.getrlimit(resource.RLIMIT_CORE)[1]
             resource.setrlimit(resource.RLIMIT_CORE, (most, most))
         for name in ("output", "locks"):
@@ -52,10 +53,10 @@ class SuiteStep(Step):
         super()._prepare()
         self._write_exec()
         self._ready = True
-        if self._suite["hold"] == "before":
+        if self._suite.hold == "before":
             signal.setitimer(signal.ITIMER_REAL, 0)
             self._hold()
-        self._harvest = OutputCollector(self._suite, self._env, self._place.folders())
+        self._collector = OutputCollector(self._suite, self._env, self._host.folders())
 
     def _take_port(self) -> int:
         for port in (random.choice(_PORTS) for _ in range(100)):
@@ -63,45 +64,46 @@ class SuiteStep(Step):
             with contextlib.suppress(OSError), socket.socket() as probe:
                 probe.bind(("127.0.0.1", port))
                 if lock.try_acquire():
-                    self._grant.turn_locks.append(lock)
+                    self._grant.other_locks.append(lock)
                     return port
         raise Stop("not_started", f"no port from {_PORTS[0]} to {_PORTS[-1]} could be reserved")
 
     def _write_exec(self) -> None:
-        """Its settings are written into it, since Bazel gives tests an environment of its own."""
+        """The settings go in the script itself, since Bazel replaces a test's environment."""
         masks = list(self._grant.gpus[0]["mask"]) if self._grant.gpus else []
-        inherited = {} if self._request["container"] else os.environ
+        inherited = {} if self._request.container else os.environ
         settings = {
             "gpuci_masks": " ".join(masks),
             "gpuci_gpus": self._env[masks[0]].replace(",", " ") if masks else "",
-            "gpuci_slots": str(self._suite["exec_slots"]),
+            "gpuci_slots": str(self._suite.exec_slots),
             "gpuci_locks": self._env["GPUCI_LOCK_DIR"],
             "gpuci_rocr": {**inherited, **self._env}.get("ROCR_VISIBLE_DEVICES", ""),
         }
         lines = [f"{name}={shlex.quote(value)}" for name, value in settings.items()]
         script = self._folder / "exec"
-        script.write_text("\n".join(["#!/bin/sh", *lines, f". {shlex.quote(self._suite['exec'])}"]))
+        script.write_text("\n".join(["#!/bin/sh", *lines, f". {shlex.quote(self._suite.exec)}"]))
         script.chmod(0o700)
 
     def _run_commands(self) -> None:
         super()._run_commands()
-        if succeeded(self._result) and (self._request["container"] or {}).get("keep_as"):
-            self._place.keep()
+        container = self._request.container
+        if succeeded(self._result) and container and container.keep_as:
+            self._host.save_as(container.keep_as)
 
-    def _heard_nothing(self, seconds: float) -> None:
+    def _on_silence(self, seconds: float) -> None:
         if seconds >= self._silence_limit:
             self._send(event="silent", seconds=self._silence_limit)
             self._silence_limit *= 2
 
     def _interrupt(self, outcome: str) -> None:
-        if outcome == "timeout" and self._suite["hold"] == "after":
-            self._interrupted = outcome  # a hung process is just what the visitor wants to see
+        if outcome == "timeout" and self._suite.hold == "after":
+            self._interrupted = outcome  # keep the hung process, for the person who debugs it
         else:
             super()._interrupt(outcome)
 
     def _conclude(self) -> None:
         is_over = self._interrupted in ("terminated", "deadline")
-        if self._suite["hold"] == "after" and self._ready and not is_over:
+        if self._suite.hold == "after" and self._ready and not is_over:
             self._send_files()
             self._hold()
             super()._conclude()
@@ -111,12 +113,12 @@ class SuiteStep(Step):
 
     def _hold(self) -> None:
         shells = {
-            "with_terminal": self._place.enter(self._suite["shell"], self._env, "terminal"),
-            "without": self._place.enter(self._suite["shell"], self._env, "apart"),
+            "with_terminal": self._host.enter(self._suite.shell, self._env, "terminal"),
+            "without": self._host.enter(self._suite.shell, self._env, "apart"),
         }
         hold(
             self._folder,
-            {**shells, "cwd": self._request["cwd"]},
+            {**shells, "cwd": self._request.cwd},
             self._suite,
             self._deadline,
             announce=lambda: self._send(event="held", ending=self._result),
@@ -124,5 +126,5 @@ class SuiteStep(Step):
         )
 
     def _send_files(self) -> None:
-        if self._harvest and self._interrupted != "terminated":
-            self._harvest.send(self._send, self._send_file)
+        if self._collector and self._interrupted != "terminated":
+            self._collector.send(self._send, self._send_file)

@@ -1,7 +1,7 @@
 """Commands that put the machine back as it was: they remove containers, and undo tuning.
 
-The worker runs them when the run ends. They are kept in the cache, so that if all of the worker is
-killed, the user's next run on this host does.
+The worker runs them when the run ends. They are kept in the cache, so if the whole worker is
+killed, the user's next run on this host runs them.
 """
 
 from __future__ import annotations
@@ -16,20 +16,20 @@ from pathlib import Path
 from .store import cache_folder
 
 _COMMAND_SECONDS = 60
-# What cannot be undone now is left for later runs, but not for ever.
+# A command that fails is left for later runs, up to this many tries in all.
 _TRIES = 3
 _owner = ""
 
 
 def begin_run(folder: Path) -> None:
-    """The lock on a run's folder lasts as long as the run, and tells whose records are orphans."""
+    """Each record names its run's folder. If that folder is not locked, the record is an orphan."""
     global _owner
     _owner = str(folder)
 
 
 def claim(name: str) -> bool:
     """Makes an empty record, unless a run that is still going has one of this name."""
-    _settle([_folder() / name], own=False)
+    _run_due([_folder() / name], own=False)
     return record(name, [], replace=False)
 
 
@@ -53,14 +53,14 @@ def forget(name: str) -> None:
 
 def end_run() -> list[str]:
     """Returns what could not be undone."""
-    return _settle(list(_folder().glob("[!.]*")), own=True)
+    return _run_due(list(_folder().glob("[!.]*")), own=True)
 
 
-def settle_abandoned() -> None:
-    _settle(list(_folder().glob("[!.]*")), own=False)
+def run_abandoned() -> None:
+    _run_due(list(_folder().glob("[!.]*")), own=False)
 
 
-def carry_out(commands: list[list[str]]) -> list[str]:
+def run_commands(commands: list[list[str]]) -> list[str]:
     failures = []
     for command in commands:
         try:
@@ -71,17 +71,16 @@ def carry_out(commands: list[list[str]]) -> list[str]:
                 capture_output=True,
                 timeout=_COMMAND_SECONDS,
             )
-            said = (
-                (done.stderr or done.stdout).decode(errors="replace") if done.returncode else None
-            )
+            if not done.returncode:
+                continue
+            cause = (done.stderr or done.stdout).decode(errors="replace")
         except (OSError, subprocess.TimeoutExpired) as error:
-            said = str(error)
-        if said is not None:
-            failures.append(f"`{' '.join(command)}` failed ({' '.join(said.split())[-300:]})")
+            cause = str(error)
+        failures.append(f"`{' '.join(command)}` failed ({' '.join(cause.split())[-300:]})")
     return failures
 
 
-def _settle(paths: list[Path], own: bool) -> list[str]:
+def _run_due(paths: list[Path], own: bool) -> list[str]:
     due = []
     for path in paths:
         with contextlib.suppress(OSError, ValueError, KeyError):
@@ -91,7 +90,7 @@ def _settle(paths: list[Path], own: bool) -> list[str]:
     failures = []
     # The newest first, since a container must go before its image.
     for _, path, commands, tries in sorted(due, reverse=True):
-        failed = carry_out(commands)
+        failed = run_commands(commands)
         failures += failed
         if failed and tries > 1:
             with contextlib.suppress(OSError):

@@ -8,8 +8,8 @@ import re
 from pathlib import Path
 from typing import Iterable
 
+from .protocol import CacheSpec, Step
 from .scanning import assembly_may_read_files, may_paste_a_probe
-from .wire import Message
 
 _BINARY = (b"\x7fELF", b"!<arch>")
 _SCANNED_BYTES = 32 << 20
@@ -28,30 +28,28 @@ class Unrepeatable(Exception):
     """There is no telling whether running the command again would give the same result."""
 
 
-def has_opaque_option(request: Message) -> bool:
-    words, its_own = words_of(request), "@" + request["cache"]["folder"]
+def has_opaque_option(step: Step, spec: CacheSpec) -> bool:
+    words, own_file = words_of(step, spec), "@" + spec.folder
     # One tool passes options on to the next between commas, or in quotes.
     parts = {
         part
         for word in words
-        if word.startswith(("-", "@", '"', "'")) and not word.startswith(its_own)
+        if word.startswith(("-", "@", '"', "'")) and not word.startswith(own_file)
         for part in parts_of(word)
     }
     # With -flto, it is the link that runs the assembler.
     return {"-flto", "--dependency-file"} <= parts or any(map(_OPAQUE_OPTION.match, parts))
 
 
-def refuse_pasted_reads(files: Iterable[str], request: Message) -> None:
+def refuse_pasted_reads(files: Iterable[str], step: Step, spec: CacheSpec) -> None:
     """Raises Unrepeatable if macros may have put together a read that no scan sees."""
-    spec = request["cache"]
-    system = system_folders(*spec["system"])
-    paths = (os.path.join(request["cwd"], path) for path in files if not path.startswith(system))
-    texts = [macros_of(request), *map(text_of, paths)]
+    system = system_folders(*spec.system)
+    paths = (os.path.join(step.cwd, path) for path in files if not path.startswith(system))
+    texts = [macros_of(step, spec), *map(text_of, paths)]
     if any(map(may_paste_a_probe, texts)):
         raise Unrepeatable
-    is_preprocessed = bool(spec["preprocessed"]) and os.path.isfile(spec["preprocessed"])
-    if is_preprocessed:
-        texts = [Path(spec["preprocessed"]).read_bytes()]
+    if is_preprocessed := os.path.isfile(preprocessed := spec.preprocessed or ""):
+        texts = [Path(preprocessed).read_bytes()]
     if any(assembly_may_read_files(text, is_preprocessed) for text in texts):
         raise Unrepeatable
 
@@ -64,14 +62,14 @@ def text_of(path: str) -> bytes:
     return text
 
 
-def words_of(request: Message) -> list[str]:
+def words_of(step: Step, spec: CacheSpec) -> list[str]:
     """The commands' arguments, and those that the compiler's variables may add."""
-    added = (word for _, value in variables(request["cache"]["env"]) for word in value.split())
-    return [*(word for command in request["commands"] for word in command[1:]), *added]
+    added = (word for _, value in variables(spec.env) for word in value.split())
+    return [*(word for command in step.commands for word in command[1:]), *added]
 
 
-def macros_of(request: Message) -> bytes:
-    return os.fsencode("\n".join(word for word in words_of(request) if "=" in word))
+def macros_of(step: Step, spec: CacheSpec) -> bytes:
+    return os.fsencode("\n".join(word for word in words_of(step, spec) if "=" in word))
 
 
 def parts_of(word: str) -> list[str]:
@@ -85,6 +83,6 @@ def variables(pattern: str) -> list[tuple[str, str]]:
 
 @functools.lru_cache(maxsize=None)
 def system_folders(*folders: str) -> tuple[str, ...]:
-    """As each compiler may spell them. A relative one is the project's."""
+    """Each absolute folder, as given and as a real path. A relative folder is the project's."""
     absolute = filter(os.path.isabs, folders)
     return tuple(path + os.sep for each in absolute for path in (each, os.path.realpath(each)))

@@ -1,4 +1,4 @@
-"""Sees each path that a command's processes use, and no other's. It needs Linux 5.5, but not root.
+"""Records each path that one command's processes use. It needs Linux 5.5, but not root.
 
 A seccomp filter, which all descendants inherit, pauses each call that names a path until a thread
 here has read the name. Under such a filter, set-uid programs gain no privileges.
@@ -24,7 +24,7 @@ class _Call(NamedTuple):
     on_x86_64: int
     on_aarch64: int | None
     use: str
-    # Which argument is the path, and whether the one before it is the folder that it starts from.
+    # The index of the path argument, and whether the argument before it is a folder descriptor.
     path: int
     has_folder: bool = False
 
@@ -66,7 +66,7 @@ _AT_FDCWD, _PATH_MAX = -100, 4096
 class Watch:
     def __init__(self) -> None:
         self._paths: dict[str, set[str]] = {"read": set(), "write": set(), "look": set()}
-        # What each file that is written held at first.
+        # The digest of each written file, from before its first write.
         self.before: dict[str, str | None] = {}
         self.saw_all = False
         self._ours, self._theirs = socket.socketpair()
@@ -99,7 +99,7 @@ class Watch:
                 return
 
     def paths(self) -> dict[str, set[str]]:
-        """By use. They are copies, since a process that is being killed may still add to them."""
+        """The paths by use. They are copies, since a dying process may still add to the sets."""
         return {use: paths.copy() for use, paths in self._paths.items()}
 
     def _listen(self) -> None:

@@ -12,7 +12,7 @@ Message = Dict[str, Any]
 
 # Login scripts print too, so the client reads past everything up to this.
 HELLO = b"gpuci-worker-hello-1\n"
-# Starts a line of the worker's last words, which go to its standard error.
+# On the worker's standard error, this starts each line about a clean-up command that failed.
 NOT_UNDONE = "gpuci-worker-could-not-run: "
 CHUNK_BYTES = 256 << 10
 _to_json = json.JSONEncoder(separators=(",", ":")).encode

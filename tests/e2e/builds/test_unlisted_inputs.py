@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from gpuci.worker.protocol import CacheSpec, Step
 from gpuci.worker.scanning import assembly_may_read_files, may_paste_a_probe, scan
 from gpuci.worker.unlisted import has_opaque_option
 
@@ -159,5 +160,5 @@ def test_other_ways_to_include(line):
     ],
 )
 def test_options_that_read_what_nothing_lists(words, is_opaque):
-    request = {"commands": [["cc", *words.split()]], "cache": {"folder": "/step", "env": "$^"}}
-    assert has_opaque_option(request) is is_opaque
+    cache = CacheSpec("key", [], "$^", [], [], [], folder="/step", limit=0)
+    assert has_opaque_option(Step([["cc", *words.split()]], "/", 1), cache) is is_opaque

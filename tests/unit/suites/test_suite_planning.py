@@ -14,6 +14,7 @@ from gpuci.machine.container_choice import ImageChoice
 from gpuci.suites.plan import Selection, listed_jobs, plan_suites
 from gpuci.suites.report_locks import overlap
 from gpuci.worker import container_flags
+from gpuci.worker.protocol import ContainerSpec
 
 TARGETS = [{"name": "h100", "host": "a", "gpu": "H100"}, {"name": "mi300", "host": "b"}]
 
@@ -109,7 +110,8 @@ def test_container_settings_add_up_and_the_override_spares_those_kept_out():
 
 def spec(kind, **more):
     plain = {"shared": ["/run"], "root": "/", "mounts": [], "options": [], "shm_size": None}
-    return {"kind": kind, "rootless": False, "devices_file": None, **plain, **more}
+    plain |= {"program": kind, "image": "image", "rootless": False, "devices_file": None}
+    return ContainerSpec(kind=kind, **plain | more)
 
 
 def test_each_engine_is_given_only_the_jobs_nvidia_gpus():

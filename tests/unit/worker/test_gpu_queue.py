@@ -17,13 +17,13 @@ class Others:
     def __init__(self, *held):
         self.held = held
 
-    def take_turn(self, ask):
+    def take_locks(self, ask):
         return True
 
     def take_gpu(self, ask, gpu):
         return gpu not in self.held
 
-    def give_back(self, ask):
+    def release(self, ask):
         pass
 
 

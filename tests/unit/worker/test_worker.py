@@ -92,6 +92,14 @@ def test_the_worker_cleans_up_by_itself(project, fate):
     assert project.leftovers() == []
 
 
+def test_the_worker_starts_without_the_slow_import_of_dataclasses():
+    command = [sys.executable, "-Ximporttime", *shipped.BOOTSTRAP_ARGUMENTS]
+    done = subprocess.run(command, input=shipped.worker_line(30), capture_output=True)
+    assert done.stdout == HELLO
+    assert b"worker.protocol" in done.stderr
+    assert b"dataclasses" not in done.stderr
+
+
 def test_heartbeats_keep_a_quiet_step_alive():
     ending, _ = with_remote(lambda remote: remote.ask(["sleep"], ["", "4"]), silence=3)
     assert ending.succeeded

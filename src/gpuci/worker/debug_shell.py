@@ -52,7 +52,7 @@ def _watch(shell: subprocess.Popen[bytes], link: socket.socket) -> None:
 
 
 def _take_back_terminal() -> None:
-    """A shell that was killed has left it with a process group that is gone."""
+    """A killed shell leaves the terminal assigned to a process group that no longer exists."""
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)
     with contextlib.suppress(OSError):
         os.tcsetpgrp(0, os.getpgrp())
