@@ -1,4 +1,4 @@
-"""How often `--base` cries wolf, and how often it misses: a seeded simulation of its own rules.
+"""How often `--base` fails in error, and how often it misses: a seeded simulation of its own rules.
 
     python benchmarks/false_alarms.py [RUNS]
 
@@ -23,24 +23,24 @@ DEFAULTS = Regression()
 PROCESSES = 2 * DEFAULTS.max_rounds
 
 
-def normal(chance):
+def normal(rng):
     """Like the others, a factor for each process in turn, and each benchmark."""
-    return 1 + NOISE * chance.standard_normal((PROCESSES, BENCHMARKS))
+    return 1 + NOISE * rng.standard_normal((PROCESSES, BENCHMARKS))
 
 
-def heavy_tailed(chance):
-    return np.exp(NOISE * chance.standard_t(2, (PROCESSES, BENCHMARKS)))
+def heavy_tailed(rng):
+    return np.exp(NOISE * rng.standard_t(2, (PROCESSES, BENCHMARKS)))
 
 
-def two_mode(chance):
-    return normal(chance) * np.where(chance.random((PROCESSES, BENCHMARKS)) < 0.3, 1.13, 1)
+def two_mode(rng):
+    return normal(rng) * np.where(rng.random((PROCESSES, BENCHMARKS)) < 0.3, 1.13, 1)
 
 
-def drifting(chance):
+def drifting(rng):
     """The GPU slows by 10% as it warms up, and wanders by 0.5% a process."""
     warming = 0.1 * (1 - np.exp(-np.arange(PROCESSES) / 20))
-    wandering = np.cumsum(0.005 * chance.standard_normal(PROCESSES))
-    return normal(chance) * np.exp(warming + wandering)[:, None]
+    wandering = np.cumsum(0.005 * rng.standard_normal(PROCESSES))
+    return normal(rng) * np.exp(warming + wandering)[:, None]
 
 
 class Run(NamedTuple):
@@ -53,17 +53,17 @@ class Run(NamedTuple):
 
 def run(noise, slowed, slowdown, programs, seed):
     factors, order = noise(np.random.default_rng(seed)).tolist(), random.Random(seed)
-    trials, rounds = [SequentialTest(DEFAULTS.threshold) for _ in range(BENCHMARKS)], 0
+    tests, rounds = [SequentialTest(DEFAULTS.threshold) for _ in range(BENCHMARKS)], 0
     for numbers in np.array_split(range(BENCHMARKS), programs):
-        own, processes = {int(number): trials[number] for number in numbers}, iter(factors)
+        own, processes = {int(number): tests[number] for number in numbers}, iter(factors)
         for sides in schedule(own.values(), DEFAULTS.max_rounds, order):
             times = dict(zip(sides, processes, strict=False))
             rounds += 1
-            for number, trial in own.items():
-                if trial.is_open:
+            for number, test in own.items():
+                if test.is_open:
                     head = times["head"][number] * (1 + slowdown * (number < slowed))
-                    trial.add(times["base"][number], head)
-    verdicts = [trial.verdict for trial in trials]
+                    test.add(times["base"][number], head)
+    verdicts = [test.verdict for test in tests]
     return Run("slower" in verdicts, verdicts[0], rounds / programs, verdicts.count("inconclusive"))
 
 

@@ -52,7 +52,7 @@ async def run_rounds(
     head: Measure,
 ) -> None:
     """The head's first run is in `result`, whose benchmarks get their verdicts."""
-    from gpuci.compare.benchmarks import BenchmarkComparison  # scipy is slow to import
+    from gpuci.compare.benchmarks import BenchmarkComparison  # numpy is slow to import
 
     rules = machine.project.config.regression
     contest = BenchmarkComparison(result.name, first_of_base, result.benchmarks, rules)
