@@ -1,21 +1,21 @@
 """The variables that hold gpuci's own keys, which no job may see."""
 
-# Paths that hold for every SSH target.
+from gpuci.provider_specs import PROVIDERS
+
+# These variables name files that apply to every SSH target.
 KEY_FILE = "GPUCI_SSH_KEY_FILE"
 KNOWN_HOSTS_FILE = "GPUCI_KNOWN_HOSTS_FILE"
 
 OF_GPUCI = frozenset(
     {
-        *("RUNPOD_API_KEY", "LAMBDA_API_KEY", "VASTAI_API_KEY", "VAST_API_KEY"),
-        "FLUIDSTACK_API_KEY",
-        *("BREV_TOKEN", "BREV_API_KEY", "GITHUB_TOKEN", "GH_TOKEN"),
-        *("ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"),
+        *(name for spec in PROVIDERS.values() for name in spec.credentials),
+        *("GITHUB_TOKEN", "GH_TOKEN", "ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"),
         *(KEY_FILE, "GPUCI_SSH_KEY", "SSH_PRIVATE_KEY"),
         # As act passes the Action's inputs.
         *("INPUT_SSH_KEY", "INPUT_SSH-KEY", "INPUT_TOKEN", "INPUT_BREV-TOKEN"),
     }
 )
-# ssh itself needs the agent, so that is taken away only once on the target.
+# ssh itself needs the agent, so its variable is removed only on the target.
 KEPT_FROM_SUITES = OF_GPUCI | {"SSH_AUTH_SOCK"}
 
 

@@ -41,5 +41,5 @@ def test_the_ledger(release, tmp_path):
     entry = Entry.take_over(tmp_path)
     with open(path) as stored:
         assert entry.record.model_dump(mode="json") == json.load(stored)
-    assert (entry.record.target.provider, entry.record.things[0].id) == ("runpod", "pod1")
+    assert (entry.record.target.provider, entry.record.resources[0].id) == ("runpod", "pod1")
     entry.close()

@@ -16,7 +16,7 @@ def check(target: options.Targets = None, config: options.Config = None) -> None
     from gpuci.engine.run import Run
     from gpuci.jobs.job import Overrides, plan_tests
     from gpuci.jobs.log import new_log_folder
-    from gpuci.providers.leases.quote import get_quotes, rented
+    from gpuci.providers.clouds.quote import get_quotes, rented
     from gpuci.reports.commands.check import print_check
     from gpuci.reports.console import make_console
     from gpuci.reports.progress import Progress

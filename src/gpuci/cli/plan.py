@@ -61,7 +61,7 @@ def plan(
     from gpuci.cli.untrusted import allowed_variables
     from gpuci.github.matrix import Axes, plan_matrix
     from gpuci.jobs.job import Overrides
-    from gpuci.providers.leases.quote import get_quotes, rented
+    from gpuci.providers.clouds.quote import get_quotes, rented
     from gpuci.reports.commands.plan import print_plan
 
     axes = options.parse("--matrix", Axes.parse, matrix)

@@ -6,16 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from gpuci.config.targets import LeasedTarget, Target
-from gpuci.config.values import (
-    Dollars,
-    Gigabytes,
-    GpuMemory,
-    Name,
-    Seconds,
-    any_case,
-    lower,
-    problem_at,
-)
+from gpuci.config.values import Dollars, Gigabytes, GpuMemory, Name, Seconds, lower, problem_at
 
 DiskSize = Annotated[Gigabytes, Field(ge=1)]
 
@@ -38,7 +29,6 @@ class CloudTarget(LeasedTarget):
 
 
 class RunPodTarget(CloudTarget):
-    provider: Annotated[Literal["runpod"], BeforeValidator(lower), any_case("runpod")]
     volume_size: Gigabytes = 0
     """A volume at /workspace, in GB. Default: none."""
     disk_size: DiskSize = 50
@@ -48,7 +38,6 @@ class RunPodTarget(CloudTarget):
 
 
 class LambdaTarget(CloudTarget):
-    provider: Annotated[Literal["lambdalabs"], BeforeValidator(lower), any_case("lambdalabs")]
     region: Name | None = None
     ssh_key_name: Name | None = None
     """A key of the account, to use in place of a throw-away one."""
@@ -65,7 +54,6 @@ class LambdaTarget(CloudTarget):
 
 
 class VastTarget(CloudTarget):
-    provider: Annotated[Literal["vastai"], BeforeValidator(lower), any_case("vastai")]
     min_gpu_ram: GpuMemory | None = None
     """In GB, for each GPU."""
     disk_size: DiskSize = 50
@@ -74,7 +62,6 @@ class VastTarget(CloudTarget):
 
 
 class BrevTarget(CloudTarget):
-    provider: Annotated[Literal["brev"], BeforeValidator(lower), any_case("brev")]
     instance_name: Name | None = None
     """A machine that you already have. It is used as it is, and never deleted."""
 
@@ -92,7 +79,6 @@ class BrevTarget(CloudTarget):
 
 
 class SkyPilotTarget(CloudTarget):
-    provider: Annotated[Literal["skypilot"], BeforeValidator(lower), any_case("skypilot")]
     infra: Name | None = None
     """A cloud, or a cloud and region, such as aws/us-east-1. Default: any that gpuci may use."""
     disk_size: DiskSize | None = None
@@ -102,5 +88,4 @@ class SkyPilotTarget(CloudTarget):
 
 
 class FluidStackTarget(Target):
-    provider: Annotated[Literal["fluidstack"], BeforeValidator(lower), any_case("fluidstack")]
     ssh_key_name: Name | None = None

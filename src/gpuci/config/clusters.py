@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from gpuci.config.containers import check_image
 from gpuci.config.targets import HostKey, KeyPath, LeasedTarget, LoginWord, SshTarget
@@ -15,13 +15,11 @@ from gpuci.config.values import (
     Port,
     Section,
     Text,
-    any_case,
-    lower,
     problem_at,
 )
 
 _LOGIN_KEYS = ("host", "user", "port", "key", "host_key")
-# gpuci finds and ends its jobs by these, and runs one worker in each.
+# sbatch's flags that would stop gpuci from finding or ending its job, or from running one worker.
 _OUR_FLAGS = {
     **dict.fromkeys(("-J", "--job-name", "--wrap"), "gpuci sets it."),
     **dict.fromkeys(("-W", "--wait", "--requeue", "--test-only"), "Remove it."),
@@ -40,7 +38,8 @@ def _check_flags(flags: list[str]) -> list[str]:
 
 
 class SlurmTarget(LeasedTarget):
-    provider: Annotated[Literal["slurm"], BeforeValidator(lower), any_case("slurm")]
+    address_keys = SshTarget.address_keys
+
     partition: Name | None = None
     account: Name | None = None
     gres: Name | None = None
@@ -78,7 +77,8 @@ class Toleration(Section):
 
 
 class KubernetesTarget(LeasedTarget):
-    provider: Annotated[Literal["kubernetes"], BeforeValidator(lower), any_case("kubernetes")]
+    address_keys = ("context", "namespace")
+
     context: Name | None = None
     namespace: Name | None = None
     image: Annotated[Name, AfterValidator(check_image)] | None = None

@@ -12,6 +12,7 @@ from gpuci.config.launches import LaunchEntry
 from gpuci.config.providers import AnyTarget
 from gpuci.config.regression import Regression
 from gpuci.config.suites import SuiteEntry, check_needs
+from gpuci.config.targets import Target
 from gpuci.config.values import (
     AlsoAccepts,
     ArchLimits,
@@ -187,7 +188,8 @@ class Config(CheckSettings):
 
     @property
     def containers(self) -> list[ContainerSettings]:
-        holders = (self, *self.targets, *self.builds, *self.suites)
+        holders: list[Config | Target | BuildEntry | SuiteEntry]
+        holders = [self, *self.targets, *self.builds, *self.suites]
         return [each.container for each in holders if each.container]
 
     @model_validator(mode="after")

@@ -1,29 +1,14 @@
 """Picks a target's model by its `provider`."""
 
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Discriminator, Tag
+from pydantic import GetJsonSchemaHandler, GetPydanticSchema, ValidationInfo
 
-from gpuci.config import clouds, clusters
-from gpuci.config.targets import LocalTarget, SshTarget, Target
-from gpuci.config.values import Lazy, lower, problem_at
+from gpuci.config.targets import Target, model_of
+from gpuci.config.values import deferred, lower, problem_at, reference_to
 from gpuci.errors import did_you_mean
+from gpuci.provider_specs import PROVIDERS
 
-_Tagged = (
-    Annotated[Lazy[SshTarget], Tag("ssh")]
-    | Annotated[Lazy[LocalTarget], Tag("local")]
-    | Annotated[Lazy[clusters.SlurmTarget], Tag("slurm")]
-    | Annotated[Lazy[clusters.KubernetesTarget], Tag("kubernetes")]
-    | Annotated[Lazy[clouds.RunPodTarget], Tag("runpod")]
-    | Annotated[Lazy[clouds.LambdaTarget], Tag("lambdalabs")]
-    | Annotated[Lazy[clouds.VastTarget], Tag("vastai")]
-    | Annotated[Lazy[clouds.FluidStackTarget], Tag("fluidstack")]
-    | Annotated[Lazy[clouds.BrevTarget], Tag("brev")]
-    | Annotated[Lazy[clouds.SkyPilotTarget], Tag("skypilot")]
-)
-MODELS: dict[str, type[Target]] = {
-    tag.tag: model for model, _, tag in map(get_args, get_args(_Tagged))
-}
 _OTHER_NAMES = {
     "cpu": "Use `provider: local` with `device: cpu`.",
     "k8s": "Did you mean `kubernetes`?",
@@ -31,17 +16,19 @@ _OTHER_NAMES = {
 }
 
 
-def _provider_of(data: Any) -> str:
+def _validate(data: Any, info: ValidationInfo) -> Target:
     given = data.get("provider") if isinstance(data, dict) else getattr(data, "provider", None)
-    return str(lower(given or "ssh"))
-
-
-def _check_provider(data: Any) -> Any:
-    provider = _provider_of(data)
-    if provider not in MODELS:
-        fix = _OTHER_NAMES.get(provider) or did_you_mean(provider, MODELS)
+    provider = "ssh" if given is None else str(lower(given))
+    if provider not in PROVIDERS:
+        fix = _OTHER_NAMES.get(provider) or did_you_mean(provider, PROVIDERS)
         raise problem_at("provider", message=f"there is no provider `{provider}`. {fix}")
-    return data
+    return model_of(provider).model_validate(data, context=info.context)
 
 
-AnyTarget = Annotated[_Tagged, Discriminator(_provider_of), BeforeValidator(_check_provider)]
+def _describe(_: object, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+    return {"oneOf": [reference_to(model_of(provider), handler) for provider in PROVIDERS]}
+
+
+AnyTarget = Annotated[
+    Target, GetPydanticSchema(lambda _, handler: deferred(handler, _validate, _describe))
+]

@@ -7,15 +7,21 @@ from itertools import pairwise
 from typing import Any
 
 from gpuci.config.models import Config
+from gpuci.config.targets import model_of
 from gpuci.config.values import Section
+from gpuci.provider_specs import PROVIDERS
 
 
 def json_schema() -> dict[str, Any]:
     schema = Config.model_json_schema()
-    for model in _kinds_of(Section):
+    for model in _subclasses(Section):
         own = schema if model is Config else schema["$defs"].get(model.__name__)
         for key, text in _docstrings(model) if own else ():
             own["properties"][key]["description"] = text
+    for provider in PROVIDERS:
+        keys = schema["$defs"][model_of(provider).__name__]["properties"]
+        del keys["provider"]["type"]
+        keys["provider"] = {"anyOf": _in_any_case(provider), **keys["provider"]}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         **schema,
@@ -24,14 +30,19 @@ def json_schema() -> dict[str, Any]:
     }
 
 
-def _kinds_of(model: type[Section]) -> Iterator[type[Section]]:
+def _in_any_case(word: str) -> list[dict[str, str]]:
+    pattern = "".join(f"[{letter}{letter.upper()}]" for letter in word)
+    return [{"const": word}, {"pattern": f"^{pattern}$", "type": "string"}]
+
+
+def _subclasses(model: type[Section]) -> Iterator[type[Section]]:
     for kind in model.__subclasses__():
         yield kind
-        yield from _kinds_of(kind)
+        yield from _subclasses(kind)
 
 
 def _docstrings(model: type[Section]) -> Iterator[tuple[str, object]]:
-    """Pydantic can read them too, but would do so each time that gpuci starts."""
+    """The fields' docstrings. Pydantic could read them, but would do so at every start."""
     for kind in model.__mro__[: model.__mro__.index(Section)]:
         (definition,) = ast.parse(inspect.getsource(kind)).body
         assert isinstance(definition, ast.ClassDef)

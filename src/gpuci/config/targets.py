@@ -1,15 +1,11 @@
-"""`targets:`: what every target has, and those that are simply there."""
+"""`targets:`: the keys that every target has, and the targets that need no lease."""
 
 import os
 import re
-from typing import Annotated, Literal, Self
+from pkgutil import resolve_name
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    ValidationInfo,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, ValidationInfo, model_validator
 
 from gpuci.config.containers import Container
 from gpuci.config.values import (
@@ -23,10 +19,10 @@ from gpuci.config.values import (
     Seconds,
     Section,
     Slots,
-    any_case,
     lower,
     problem_at,
 )
+from gpuci.provider_specs import PROVIDERS
 
 
 def _check_login_word(text: str) -> str:
@@ -55,6 +51,7 @@ def _parse_host_key(text: str) -> str:
     return f"{match[1]} {match[2]}"
 
 
+ProviderName = Annotated[str, BeforeValidator(lower)]
 LoginWord = Annotated[Name, AfterValidator(_check_login_word)]
 KeyPath = Annotated[Name, AfterValidator(_resolve_key)]
 HostKey = Annotated[Name, AfterValidator(_parse_host_key)]
@@ -73,8 +70,11 @@ class Tuning(Section):
 
 
 class Target(Section):
+    # Targets of one provider that agree on these keys see the same machines.
+    address_keys: ClassVar[tuple[str, ...]] = ()
+
     name: Name
-    provider: str
+    provider: ProviderName
     gpu: Name | None = None
     """The GPU that it must have, such as H100 or 4090."""
     device: Annotated[Literal["gpu", "cpu"], BeforeValidator(lower)] = "gpu"
@@ -111,11 +111,9 @@ class Target(Section):
 
     @classmethod
     def suggest_key(cls, key: str) -> str:
-        from gpuci.config.providers import MODELS  # which are made from this one
-
         if key == "gpus" and "gpu_count" in cls.model_fields:
             return "Did you mean `gpu_count`?"
-        owners = [name for name, model in MODELS.items() if key in model.model_fields]
+        owners = [name for name in PROVIDERS if key in model_of(name).model_fields]
         if owners:
             return f"It belongs to `provider: {'` or `'.join(owners)}`."
         return super().suggest_key(key)
@@ -130,11 +128,13 @@ class Target(Section):
 
 
 class LocalTarget(Target):
-    provider: Annotated[Literal["local"], BeforeValidator(lower), any_case("local")]
+    pass
 
 
 class SshTarget(Target):
-    provider: Annotated[Literal["ssh"], BeforeValidator(lower), any_case("ssh")] = "ssh"
+    address_keys = ("host", "user", "port")
+
+    provider: ProviderName = "ssh"
     host: LoginWord
     """An address, or a name from ~/.ssh/config."""
     user: LoginWord | None = None
@@ -170,3 +170,8 @@ class LeasedTarget(Target):
     """How many lost machines are replaced."""
     python: Name = "python3"
     """Python 3.8 or newer on the machines."""
+
+
+def model_of(provider: str) -> type[Target]:
+    model: type[Target] = resolve_name(f"gpuci.{PROVIDERS[provider].model}")
+    return model

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -58,16 +59,26 @@ class Section(BaseModel):
         return did_you_mean(key, cls.model_fields)
 
 
+def reference_to(section: type[Section], handler: GetJsonSchemaHandler) -> dict[str, Any]:
+    # A schema gets its place in $defs only if it is inside another schema.
+    return handler(core_schema.chain_schema([TypeAdapter(section).core_schema]))
+
+
+def deferred(
+    handler: GetCoreSchemaHandler,
+    validate: Callable[[Any, ValidationInfo], Section],
+    describe: Callable[[Any, GetJsonSchemaHandler], dict[str, Any]],
+) -> CoreSchema:
+    """A schema that builds no validator until it has a value to validate."""
+    described = GetPydanticSchema(get_pydantic_json_schema=describe)
+    return handler.generate_schema(Annotated[Any, PlainValidator(validate), described])
+
+
 def _built_when_used(section: type[Section], handler: GetCoreSchemaHandler) -> CoreSchema:
     def validate(value: object, info: ValidationInfo) -> Section:
         return section.model_validate(value, context=info.context)
 
-    def describe(_: object, json_schema_of: GetJsonSchemaHandler) -> dict[str, Any]:
-        # Only what is inside another schema gets its place in $defs.
-        return json_schema_of(core_schema.chain_schema([TypeAdapter(section).core_schema]))
-
-    described = GetPydanticSchema(get_pydantic_json_schema=describe)
-    return handler.generate_schema(Annotated[Any, PlainValidator(validate), described])
+    return deferred(handler, validate, lambda _, json_handler: reference_to(section, json_handler))
 
 
 # For a section within another. Validators are slow to build, and a config needs few of them.
@@ -85,13 +96,6 @@ class AlsoAccepts:
     ) -> dict[str, Any]:
         usual = handler(core)
         return {"anyOf": [usual, self._schema or usual["items"]]}
-
-
-def any_case(word: str) -> WithJsonSchema:
-    pattern = "".join(f"[{letter}{letter.upper()}]" for letter in word)
-    return WithJsonSchema(
-        {"anyOf": [{"const": word}, {"type": "string", "pattern": f"^{pattern}$"}]}
-    )
 
 
 def lower(value: object) -> object:

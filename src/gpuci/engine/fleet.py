@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Awaitable
 
-from gpuci import providers
 from gpuci.config.clouds import CloudTarget
 from gpuci.config.load import Project
 from gpuci.config.targets import LeasedTarget
@@ -14,6 +13,7 @@ from gpuci.engine.tracker import JobTracker
 from gpuci.errors import MachineLost, TargetError
 from gpuci.machine.connection import Connection, connect
 from gpuci.machine.manifest import Manifest, make_manifest
+from gpuci.providers.acquire import acquire
 from gpuci.providers.leases.usage import Usage
 from gpuci.results.model import Status, TargetResult
 from gpuci.suites.plan import SuiteJob, by_leg
@@ -109,7 +109,7 @@ class Fleet:
                 self._retries -= 1
 
     async def _use_machine(self, share: MachineQueue, manifest: Manifest) -> None:
-        async with providers.acquire(self._target, self._usage) as transport:
+        async with acquire(self._target, self._usage) as transport:
             self._info.host_key_pinned, share.name = transport.is_pinned, transport.name
             # kubectl passes no variable on, and its own login may need one of them.
             hidden = set() if self._target.provider == "kubernetes" else self._usage.secrets
@@ -174,7 +174,7 @@ class Fleet:
             for job in left:
                 self._board.settle(job, Status.ERROR, last)
             self._troubles = [each for each in self._troubles if each != last]
-        elif left and self._usage.news and not self._info.python:
-            self._info.warn(f"no machine had arrived. It was last: {self._usage.news}")
+        elif left and self._usage.last_status and not self._info.python:
+            self._info.warn(f"no machine had arrived. It was last: {self._usage.last_status}")
         for trouble in self._troubles:
             self._info.warn(trouble)

@@ -13,7 +13,7 @@ from pathlib import Path
 from gpuci.errors import TargetError
 from gpuci.providers.leases.ledger import STATE_FOLDER, entry_folders
 from gpuci.providers.leases.reaper import reap
-from gpuci.providers.leases.release import StillThere
+from gpuci.providers.leases.release import NotReleased
 from gpuci.results.model import RunResult
 
 _BREV_VERSION = "0.6.327"
@@ -59,10 +59,10 @@ def sweep(result: RunResult) -> None:
 
     async def release(folder: Path) -> None:
         try:
-            for thing in await reap(folder):
-                print(f"Released {thing.kind} {thing.name}")
+            for resource in await reap(folder):
+                print(f"Released {resource.kind} {resource.name}")
         except TargetError as error:
-            if not (isinstance(error, StillThere) and error.is_leaving):
+            if not (isinstance(error, NotReleased) and error.is_leaving):
                 result.errors = list(dict.fromkeys([*(result.errors or ()), str(error)]))
             return
         if folder.name in machines:

@@ -1,10 +1,10 @@
 """Looks after a target's cache."""
 
-from gpuci import providers
 from gpuci.config.targets import LeasedTarget, Target
 from gpuci.errors import GpuciError
 from gpuci.machine.client import CacheSizes, Remote
 from gpuci.machine.connection import connect
+from gpuci.providers.acquire import reach
 
 
 async def measure_cache(target: Target, clear: bool) -> CacheSizes:
@@ -14,5 +14,5 @@ async def measure_cache(target: Target, clear: bool) -> CacheSizes:
             f"{target.name} has a machine only during a run. "
             "For a cache in a cluster's home folder, name an `ssh` target that sees it."
         )
-    async with connect(await providers.reach(target)) as connection:
+    async with connect(await reach(target)) as connection:
         return await Remote(connection).cache(clear)

@@ -1,9 +1,9 @@
 """For `gpuci gc`: the folders and processes that killed runs have left on a host."""
 
-from gpuci import providers
 from gpuci.config.targets import Target
 from gpuci.machine.client import AbandonedRun, Remote
 from gpuci.machine.connection import connect
+from gpuci.providers.acquire import reach
 from gpuci.providers.leases.leftover import Leftover
 from gpuci.worker.leftovers import sweep
 
@@ -12,7 +12,7 @@ async def sweep_folders(target: Target, removes: bool) -> list[Leftover]:
     if target.provider == "local":  # which need not be Linux, and so able to run a worker
         runs = [AbandonedRun(**each) for each in sweep(removes)]
     else:
-        async with connect(await providers.reach(target)) as connection:
+        async with connect(await reach(target)) as connection:
             runs = await Remote(connection).sweep(removes)
     return [
         Leftover(target.name, "folder", run.folder, _cause(run), is_removed=run.is_removed)

@@ -8,19 +8,19 @@ from collections.abc import Mapping, Sequence
 from subprocess import DEVNULL, PIPE
 from typing import NamedTuple
 
-from gpuci.providers.leases.provider import Refused, Unclear
+from gpuci.providers.errors import OutcomeUnknown, RequestRejected
 from gpuci.util.text import one_line
 from gpuci.util.waiting import to_the_end
 
 
-class Done(NamedTuple):
+class CommandResult(NamedTuple):
     code: int
     output: str
     errors: str = ""
 
     @property
-    def said(self) -> str:
-        """Its last words, which is where a command says what went wrong."""
+    def message(self) -> str:
+        """The last lines of output, where a command says what went wrong."""
         lines = [line.strip() for line in (self.errors.strip() or self.output).splitlines()]
         return one_line(" ".join([*filter(None, lines)][-4:])[-500:]) or f"exit {self.code}"
 
@@ -30,35 +30,39 @@ async def run_command(
     timeout: float | None,
     *,
     env: Mapping[str, str] | None = None,
-    given: str | None = None,
+    stdin: str | None = None,
     install: str = "",
-) -> Done:
-    """`given` is its input, and `install` says how to get the program."""
+) -> CommandResult:
+    """`install` tells the user how to get the program, if it is missing."""
     try:
         process = await asyncio.create_subprocess_exec(
             *command,
-            stdin=DEVNULL if given is None else PIPE,
+            stdin=DEVNULL if stdin is None else PIPE,
             stdout=PIPE,
             stderr=PIPE,
             env=env,
             start_new_session=True,  # or a second Ctrl-C would end a clean-up
         )
     except FileNotFoundError:
-        raise Refused(f"there is no `{command[0]}` on this machine. {install}".strip()) from None
+        raise RequestRejected(
+            f"there is no `{command[0]}` on this machine. {install}".strip()
+        ) from None
     try:
         async with asyncio.timeout(timeout):
-            output, errors = await process.communicate(None if given is None else given.encode())
+            output, errors = await process.communicate(None if stdin is None else stdin.encode())
     except BaseException as error:
         await to_the_end(kill(process))
         if isinstance(error, TimeoutError):
-            raise Unclear(f"`{command[0]}` did not finish in {timeout:g} s") from None
+            raise OutcomeUnknown(f"`{command[0]}` did not finish in {timeout:g} s") from None
         raise
-    return Done(await process.wait(), *(each.decode(errors="replace") for each in (output, errors)))
+    return CommandResult(
+        await process.wait(), *(each.decode(errors="replace") for each in (output, errors))
+    )
 
 
 async def kill(process: asyncio.subprocess.Process) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)
-    # It waits for the pipes too, which a daemon that the command started may hold.
+    # wait() also waits for the pipes, which a daemon that the command started may hold open.
     with contextlib.suppress(TimeoutError):
         await asyncio.wait_for(process.wait(), 2)

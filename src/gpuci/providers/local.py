@@ -10,20 +10,20 @@ from collections.abc import Sequence
 
 from gpuci.devices.amd import ROCMINFO_PLACES
 from gpuci.devices.nvidia import SMI_PLACES
+from gpuci.providers.transport import Transport
 
 
 def has_gpu_driver() -> bool:
-    """Even a broken driver counts, so that it is reported and not quietly passed over."""
-    # /dev/kfd alone is any laptop with AMD graphics, and rocminfo alone any machine with hipcc.
+    """A broken driver counts too, so that it is reported and not silently skipped."""
+    # Any laptop with AMD graphics has /dev/kfd, and any machine with hipcc has rocminfo.
     has_rocm = any(shutil.which(os.path.expandvars(place)) for place in ROCMINFO_PLACES)
     has_amd = has_rocm and os.path.exists("/dev/kfd")
     return any(map(shutil.which, SMI_PLACES)) or os.path.exists("/dev/nvidiactl") or has_amd
 
 
-class Local:
+class Local(Transport):
     name = None
     shares_files = True
-    is_pinned = None
 
     def python_command(self, arguments: Sequence[str]) -> list[str]:
         return [sys.executable, *arguments]
@@ -36,6 +36,3 @@ class Local:
         wheels = importlib.util.find_spec("nvidia")
         folders = (wheels and wheels.submodule_search_locations) or ()
         return [f"{glob.escape(folder)}/cu[0-9]*/bin/{program}" for folder in folders]
-
-    def explain(self, errors: str) -> None:
-        return None

@@ -1,4 +1,4 @@
-"""One lasting shell, here or over SSH, which runs a last command when it loses its client."""
+"""A long-lived shell, here or over SSH, that runs a last command when it loses its client."""
 
 import asyncio
 import contextlib
@@ -11,8 +11,8 @@ from gpuci import credentials
 from gpuci.config.targets import SshTarget
 from gpuci.errors import TargetError
 from gpuci.providers import ssh
-from gpuci.providers.commands import Done, kill
-from gpuci.providers.leases.provider import Refused, Unclear
+from gpuci.providers.commands import CommandResult, kill
+from gpuci.providers.errors import OutcomeUnknown, RequestRejected
 from gpuci.util.text import to_bytes
 from gpuci.util.waiting import to_the_end
 
@@ -37,23 +37,23 @@ def bash(script: str, arguments: Sequence[str] = (), *, reads_profile: bool) -> 
 
 
 def on_cluster(login: ssh.Ssh | None, script: str, arguments: Sequence[str] = ()) -> list[str]:
-    """Sites put Slurm on the PATH in the profile, which a command over SSH would not read."""
+    """Clusters add Slurm to the PATH in the profile, which a command over SSH would not read."""
     command = bash(script, arguments, reads_profile=bool(login))
     return [*login.command, f"exec {shlex.join(command)}"] if login else command
 
 
 class Shell:
     def __init__(self, login: SshTarget | None, first: str, timeout: float) -> None:
-        """`first` runs whenever it starts."""
+        """`first` is a script that runs each time the shell starts."""
         self._login, self._first, self._timeout = login, first, timeout
         self.ssh: ssh.Ssh | None = None
         self.hidden: Set[str] = frozenset()
         self._process: asyncio.subprocess.Process | None = None
         self._tasks: list[asyncio.Task[None]] = []
-        self._current: asyncio.Task[Done] | None = None
+        self._current: asyncio.Task[CommandResult] | None = None
         self._errors = b""
 
-    async def run(self, *command: str) -> Done:
+    async def run(self, *command: str) -> CommandResult:
         return await self._evaluate(shlex.join(command))
 
     async def at_exit(self, *command: str) -> None:
@@ -66,8 +66,8 @@ class Shell:
             self._current.cancel()
         await self._end()
 
-    async def _evaluate(self, script: str) -> Done:
-        """One at a time. A slow one runs on, since to end the shell would end the job."""
+    async def _evaluate(self, script: str) -> CommandResult:
+        """One script at a time. A slow one is left running: ending the shell would end the job."""
         timeout = self._timeout + (0 if self._process else _LOGIN_SECONDS)
         try:
             async with asyncio.timeout(timeout):
@@ -76,9 +76,9 @@ class Shell:
                 self._current = asyncio.create_task(self._start_and_exchange(script))
                 return await asyncio.shield(self._current)
         except TimeoutError:
-            raise Unclear(f"the cluster did not answer in {timeout:g} s") from None
+            raise OutcomeUnknown(f"the cluster did not answer in {timeout:g} s") from None
 
-    async def _start_and_exchange(self, script: str) -> Done:
+    async def _start_and_exchange(self, script: str) -> CommandResult:
         try:
             if not self._process:
                 await self._start()
@@ -113,16 +113,18 @@ class Shell:
                 start_new_session=True,
             )
         except FileNotFoundError:
-            raise Refused("there is no `bash` on this machine. Install it.") from None
+            raise RequestRejected("there is no `bash` on this machine. Install it.") from None
         self._errors = b""
-        self._tasks = [asyncio.create_task(each) for each in (self._read_errors(), self._beat())]
+        self._tasks = [
+            asyncio.create_task(each) for each in (self._read_errors(), self._send_heartbeats())
+        ]
         try:
-            await self._exchange(self._first)  # which reads past the login's noise
-        except Unclear as error:
+            await self._exchange(self._first)  # this also skips what the login prints
+        except OutcomeUnknown as error:
             errors = self._errors.decode(errors="replace")
-            raise Refused((self.ssh and self.ssh.explain(errors)) or str(error)) from None
+            raise RequestRejected((self.ssh and self.ssh.explain(errors)) or str(error)) from None
 
-    async def _exchange(self, script: str) -> Done:
+    async def _exchange(self, script: str) -> CommandResult:
         process = self._process
         assert process and process.stdin and process.stdout
         process.stdin.write(to_bytes(script) + b"\0")
@@ -131,16 +133,16 @@ class Shell:
             code = int(await process.stdout.readline())
         except (asyncio.IncompleteReadError, asyncio.LimitOverrunError, ValueError):
             await asyncio.wait(self._tasks[:1], timeout=2)
-            said = Done(255, self._errors.decode(errors="replace")).said
-            raise Unclear(f"the shell on the cluster ended ({said})") from None
-        return Done(code, output.removesuffix(_END).decode(errors="replace"))
+            message = CommandResult(255, self._errors.decode(errors="replace")).message
+            raise OutcomeUnknown(f"the shell on the cluster ended ({message})") from None
+        return CommandResult(code, output.removesuffix(_END).decode(errors="replace"))
 
     async def _read_errors(self) -> None:
         stream = self._process and self._process.stderr
         while stream and (chunk := await stream.read(4096)):
             self._errors = (self._errors + chunk)[-4096:]
 
-    async def _beat(self) -> None:
+    async def _send_heartbeats(self) -> None:
         while self._process and self._process.stdin and not self._process.stdin.is_closing():
             self._process.stdin.write(b"\0")
             await asyncio.sleep(_SILENCE_SECONDS / 6)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from gpuci.config.targets import SshTarget
 from gpuci.credentials import KEY_FILE, KNOWN_HOSTS_FILE
 from gpuci.errors import TargetError
+from gpuci.providers.transport import Transport
 
 _OPTIONS = (
     "BatchMode=yes",
@@ -22,14 +23,14 @@ _OPTIONS = (
     "ForwardX11=no",
     "ClearAllForwardings=yes",
     "RemoteCommand=none",
-    # A master that is already there is used, but a new one would outlive the run.
+    # An existing master is used, but a new one would outlive the run.
     "ControlMaster=no",
 )
 _ACCEPT_NEW = "StrictHostKeyChecking=accept-new"
 _MOST_JUMPS = 8
 _PINNED_ALIAS = "gpuci-pinned-host"
 _INSTALL_PYTHON = "Install Python 3.8 or newer there, or give its path as `python`."
-# By what ssh printed, the most telling first.
+# A fix for each message that ssh may print, the most specific first.
 _FIXES = {
     r"No \S+ host key is known.*": "Save the host's key with `ssh-keyscan`, or correct `host_key`.",
     r"Permissions \d+ for .* are too open": "Run `chmod 600` on the key.",
@@ -47,14 +48,13 @@ _FIXES = {
 
 
 @dataclass(frozen=True)
-class Ssh:
+class Ssh(Transport):
     target: SshTarget
     login: list[str]
     command: list[str]
     is_pinned: bool
 
     name = None
-    shares_files = False
 
     def python_command(self, arguments: Sequence[str]) -> list[str]:
         return [*self.command, f"exec {shell_word(self.target.python)} {shlex.join(arguments)}"]
@@ -64,9 +64,6 @@ class Ssh:
 
     def with_terminal(self, command: Sequence[str]) -> str:
         return shlex.join(["ssh", "-t", *self.login, self.target.host, shlex.join(command)])
-
-    def bundled(self, program: str) -> list[str]:
-        return []
 
     def explain(self, errors: str) -> str | None:
         host, python = self.target.host, self.target.python
@@ -97,7 +94,7 @@ class Ssh:
 
 
 async def reach(target: SshTarget, options: Sequence[str] = ()) -> Ssh:
-    """`options` are more arguments for ssh, which outrank all that it is otherwise told."""
+    """`options` are more arguments for ssh. They take precedence over all others."""
     if not shutil.which("ssh"):
         raise TargetError("there is no `ssh` on this machine. Install the OpenSSH client.")
     login = [*options, *_login_arguments(target)]
@@ -107,7 +104,7 @@ async def reach(target: SshTarget, options: Sequence[str] = ()) -> Ssh:
 
 
 def shell_word(program: str) -> str:
-    """Quoted, but for a leading ~."""
+    """Quotes a path for a shell, except for a leading ~."""
     return "~/" + shlex.quote(program[2:]) if program.startswith("~/") else shlex.quote(program)
 
 
@@ -136,10 +133,10 @@ def _login_arguments(target: SshTarget) -> list[str]:
 
 
 def _arguments_from_environment() -> list[str]:
-    """What a CI job gives for every host, jump hosts included."""
+    """The key and known hosts that a CI job gives. They apply to jump hosts too."""
     key, known_hosts = (os.environ.get(name) for name in (KEY_FILE, KNOWN_HOSTS_FILE))
     for name, path in ((KEY_FILE, key), (KNOWN_HOSTS_FILE, known_hosts)):
-        if path and not os.path.isfile(path):  # and it is not shown, as it may be the key itself
+        if path and not os.path.isfile(path):  # never shown: it may be the key itself
             raise TargetError(f"{name} does not name a file. Set it to a path.")
     arguments = ["-i", key] if key else []
     if known_hosts:

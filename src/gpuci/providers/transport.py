@@ -1,30 +1,29 @@
-"""The way to a machine."""
+"""How to start a program on a machine."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Protocol
 
 
-class Transport(Protocol):
-    @property
-    def name(self) -> str | None:
-        """That of the allocation or rental, if it is one."""
+class Transport(ABC):
+    # The name of the allocation or rental, if the machine is one.
+    name: str | None
+    # Whether ssh would refuse a host with another key. None if there is no host key.
+    is_pinned: bool | None = None
+    # Whether the machine sees the project where it is, so that nothing need be sent.
+    shares_files = False
 
-    @property
-    def shares_files(self) -> bool:
-        """Whether the machine sees the project where it is, so that nothing need be sent."""
-
-    @property
-    def is_pinned(self) -> bool | None:
-        """Whether any other host in its place would be refused. None where there is no host key."""
-
+    @abstractmethod
     def python_command(self, arguments: Sequence[str]) -> list[str]:
         """A local command whose pipes lead to a Python on the machine."""
 
+    @abstractmethod
     def terminal_command(self, program: str) -> str:
         """What a person types to run a program on the machine, with a terminal."""
 
     def bundled(self, program: str) -> list[str]:
         """Patterns for copies of a program that were installed along with gpuci."""
+        return []
 
     def explain(self, errors: str) -> str | None:
-        """The cause and the fix, from what that command printed before it failed."""
+        """The cause and the fix, given the errors of a `python_command` that failed."""
+        return None

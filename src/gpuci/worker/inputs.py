@@ -15,6 +15,7 @@ from typing import Iterable, Sequence
 
 from .protocol import CacheSpec, Step
 from .scanning import Scan, scan
+from .store import hash_file
 from .unlisted import Unrepeatable, macros_of, system_folders, text_of
 from .wire import Message
 
@@ -82,11 +83,7 @@ class Inputs:
     def digest(self, path: str) -> str:
         signature = tuple(_signature(os.stat(path)))
         if signature not in self._digests:
-            digest = hashlib.sha256()
-            with open(path, "rb") as file:
-                while chunk := file.read(1 << 20):
-                    digest.update(chunk)
-            self._digests[signature] = digest.hexdigest()
+            self._digests[signature] = hash_file(path)
         return self._digests[signature]
 
     def aliases(self, files: Iterable[str], cwd: str) -> set[str]:

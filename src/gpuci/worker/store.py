@@ -35,7 +35,7 @@ class Store:
             file.write(chunk)
         if not last:
             return True
-        if _hash(self._incoming / digest) != digest:
+        if hash_file(self._incoming / digest) != digest:
             (self._incoming / digest).unlink()
             return False
         self._grown = True
@@ -76,14 +76,14 @@ class Store:
         path = self._folder / digest
         try:
             os.utime(path)
-            return _hash(path) == digest
+            return hash_file(path) == digest
         except OSError:
             return False
 
 
-def _hash(path: Path) -> str:
+def hash_file(path: str | Path) -> str:
     digest = hashlib.sha256()
-    with path.open("rb") as file:
+    with open(path, "rb") as file:
         while chunk := file.read(1 << 20):
             digest.update(chunk)
     return digest.hexdigest()

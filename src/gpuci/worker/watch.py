@@ -9,7 +9,6 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import fcntl
-import hashlib
 import os
 import re
 import select
@@ -18,6 +17,8 @@ import socket
 import struct
 import threading
 from typing import NamedTuple
+
+from .store import hash_file
 
 
 class _Call(NamedTuple):
@@ -140,11 +141,7 @@ class Watch:
 def digest_of(path: str) -> str | None:
     with contextlib.suppress(OSError):
         if os.path.isfile(path) and not path.startswith(NOT_FILES):
-            digest = hashlib.sha256()
-            with open(path, "rb") as file:
-                while chunk := file.read(1 << 20):
-                    digest.update(chunk)
-            return digest.hexdigest()
+            return hash_file(path)
     return None
 
 

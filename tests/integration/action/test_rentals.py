@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from support.action import Steps
+from support.clouds.accounts import ON_MACHINE, account, kill_with_reapers
 from support.clouds.server import Reply, Server
-from support.clouds.trial import ON_MACHINE, account, pull_the_plug
 from support.github import pull_request
 from support.project import wait_until
 
@@ -25,7 +25,7 @@ def test_the_last_step_releases_what_a_killed_run_left_and_nothing_else(project,
         running = steps.start(command="run")
         project.lingering_pids()
         wait_until(lambda: "machines" in Path(steps.outputs["json"]).read_text())
-        pull_the_plug(running)
+        kill_with_reapers(running)
         theirs, ours = cloud.left()
         assert steps.finish(running) == 1
         assert (cloud.left(), f"Released machine {ours.name}" in steps.log) == ([theirs], True)
@@ -58,7 +58,7 @@ def test_a_damaged_result_does_not_keep_a_machine(project, github):
         steps = Steps(project, github)
         running = steps.start(command="run")
         wait_until(project.pid_file.exists)
-        pull_the_plug(running)
+        kill_with_reapers(running)
         running.wait()
         Path(steps.outputs["json"]).write_text("{")
         assert (steps.finish(running), cloud.left()) == (1, [])

@@ -7,12 +7,12 @@ import signal
 import pytest
 
 from gpuci.worker.names import new_name
-from support.clouds.trial import (
+from support.clouds.accounts import (
     ON_MACHINE,
+    kill_with_reapers,
     ledger,
     machines,
     on_clouds,
-    pull_the_plug,
     reapers_of,
     run,
 )
@@ -171,7 +171,7 @@ def test_a_machine_that_cannot_be_deleted_fails_the_run_until_gc_can(project, cl
     assert not machines(outcome)[0].get("released")
     assert f"{machine.name} may be left" in outcome.result["errors"][0]
     assert not list(project.base.glob(".local/state/**/private"))
-    cloud.heal()
+    cloud.clear_faults()
     project.write({"gpuci.yml": "misspelt: 1"})
     mine, cloud.machines = cloud.machines, []  # as another account would see it
     project.run("gc", "--remove")
@@ -246,7 +246,7 @@ def test_gc_goes_by_name_from_another_computer_and_spares_live_runs(project, clo
 @on_clouds("runpod", "vastai")
 def test_a_machine_ends_itself_when_its_computer_is_lost(project, cloud):
     due = hold_the_timer(project)
-    pull_the_plug(start_lingering(project, cloud))
+    kill_with_reapers(start_lingering(project, cloud))
     (machine,) = cloud.left()
     assert 4400 < int((project.base / "seconds").read_text()) <= 900 + 3600
     assert cloud.key not in json.dumps(machine.order)
@@ -259,7 +259,7 @@ def test_a_machine_ends_itself_when_its_computer_is_lost(project, cloud):
 @pytest.mark.parametrize(("allowed", "state"), [("podTerminate", "gone"), ("stop", "stopped")])
 def test_a_pod_ends_itself_in_whichever_way_its_key_allows(project, cloud, allowed, state):
     cloud.own_key_may, due = (allowed, "stop"), hold_the_timer(project)
-    pull_the_plug(start_lingering(project, cloud))
+    kill_with_reapers(start_lingering(project, cloud))
     (machine,) = cloud.left()
     due.touch()
     wait_until(lambda: machine.state != "running")
@@ -270,7 +270,7 @@ def test_a_pod_ends_itself_in_whichever_way_its_key_allows(project, cloud, allow
 
 @on_clouds()
 def test_the_next_run_releases_what_a_lost_one_left(project, cloud):
-    pull_the_plug(client := start_lingering(project, cloud))
+    kill_with_reapers(client := start_lingering(project, cloud))
     client.wait()
     (left,) = cloud.left()
     assert run(project, cloud, name="another").code == 0

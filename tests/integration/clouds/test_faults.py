@@ -6,9 +6,9 @@ import signal
 from functools import partial
 
 from support.clouds import CLOUDS
+from support.clouds.accounts import ON_MACHINE, all_at_once, kill_with_reapers, ledger
 from support.clouds.cli import CliCloud
 from support.clouds.cloud import FAULTS
-from support.clouds.trial import ON_MACHINE, all_at_once, ledger, pull_the_plug
 from support.project import wait_until
 
 SIGNALS = ("SIGINT", "SIGTERM", "SIGKILL")
@@ -26,7 +26,7 @@ IN_CI = 25
 
 def send(name, clients):
     (client,) = wait_until(lambda: clients)
-    pull_the_plug(client) if name == "SIGKILL" else client.send_signal(signal.Signals[name])
+    kill_with_reapers(client) if name == "SIGKILL" else client.send_signal(signal.Signals[name])
 
 
 def run_with_faults(seed, project, cloud):
@@ -53,7 +53,7 @@ def run_with_faults(seed, project, cloud):
     clients.append(project.start_suites(warm=fault not in SIGNALS))
     outcome = project.finish(clients[0])
 
-    assert all(each.has_struck for each in first), outcome.stderr
+    assert all(each.was_used for each in first), outcome.stderr
     assert len(cloud.rented) <= count + outcome.stderr.count("was lost"), outcome.stderr
     if fault == "SIGKILL":
         assert project.run("gc", "--remove").code == 0
@@ -75,8 +75,8 @@ def run_with_faults(seed, project, cloud):
 def test_no_machine_is_left_and_none_is_made_twice(tmp_path):
     asked = os.environ.get("GPUCI_TEST_SEEDS")
     seeds = range(len(CASES) if asked else IN_CI) if asked in (None, "all") else asked.split(",")
-    trials = [
+    cases = [
         (f"seed {seed}: {CASES[seed]}", CASES[seed][0], partial(run_with_faults, seed))
         for seed in map(int, seeds)
     ]
-    all_at_once(tmp_path, trials)
+    all_at_once(tmp_path, cases)

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from support.clouds import CLOUDS, Offer
-from support.clouds.trial import machines, on_clouds, run
+from support.clouds.accounts import machines, on_clouds, run
 from support.gpu_host import rename_gpu
 from support.sshd import make_key
 

@@ -3,7 +3,7 @@
 import pytest
 
 from support.clouds import Offer
-from support.clouds.trial import on_clouds, run
+from support.clouds.accounts import on_clouds, run
 
 # Prints each credential anywhere in the machine's home.
 SEARCH = (

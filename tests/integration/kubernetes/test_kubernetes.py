@@ -9,7 +9,7 @@ import pytest
 from gpuci.config.load import parse_project
 from gpuci.providers.clusters.kubernetes_job import job_manifest
 from gpuci.worker.names import new_name
-from support.clouds.trial import machines, pull_the_plug
+from support.clouds.accounts import kill_with_reapers, machines
 from support.components import REPOSITORY
 from support.kubernetes import IMAGE, NODE, Kubernetes
 from support.project import PASSING, read_until, wait_until
@@ -134,7 +134,7 @@ def test_an_evicted_pod_is_replaced_and_a_new_context_strands_nothing(project, k
 
 
 def test_a_pod_ends_with_its_computer_and_gc_removes_only_what_has_expired(project, k8s):
-    pull_the_plug(start_lingering(project))
+    kill_with_reapers(start_lingering(project))
     wait_until(lambda: k8s.get("pods")[0]["status"]["phase"] == "Succeeded")
     expired, current = new_name(1e9), new_name(4e9)
     for name in (expired, current, "gpuci-nightly"):

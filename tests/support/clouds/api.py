@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, urlsplit
 
-from support.clouds.cloud import Cloud, Refusal
+from support.clouds.cloud import Cloud, EarlyReply
 from support.clouds.schema import problems
 
 
@@ -41,7 +41,7 @@ class ApiCloud(Cloud):
         request = Request(f"{method} {target} {body}".strip(), headers, query, body)
         step, handler, request.id = self._route(method, url.path)
         if "self-end" in self.other_steps:
-            senders = (each for each in self.alive() if self._bears(request, each.own_key))
+            senders = (each for each in self.alive() if self._has_key(request, each.own_key))
             request.sender = next(senders, None)
         return self.perform(
             "self-end" if request.sender else step, request, lambda: handler(request)
@@ -50,20 +50,20 @@ class ApiCloud(Cloud):
     def admit(self, step, request):
         agent = request.headers["User-Agent"]
         if not agent or agent.startswith("Python-urllib"):
-            raise Refusal(self.error(403, "blocked"), "no User-Agent of its own")
+            raise EarlyReply(self.error(403, "blocked"), "no User-Agent of its own")
         if request.sender and self.subject(request) != str(request.sender.id):
-            raise Refusal(self.error(403, "access denied"), "a machine's key was used beyond it")
-        if not request.sender and not self._bears(request, self.key):
-            raise Refusal(self.trouble(step, 401, request))
+            raise EarlyReply(self.error(403, "access denied"), "a machine's key was used beyond it")
+        if not request.sender and not self._has_key(request, self.key):
+            raise EarlyReply(self.error_reply(step, 401, request))
         if time.monotonic() < self._not_before.get(step, 0):
             violation = not self.has_many_clients and "sent before Retry-After had passed"
-            raise Refusal(self.too_many(1), violation)
+            raise EarlyReply(self.too_many(1), violation)
 
     def subject(self, request):
         """The id of the machine that a request is about."""
         return request.id
 
-    def trouble(self, step, status, request):
+    def error_reply(self, step, status, request):
         if status == 429:
             self._not_before[step] = time.monotonic() + 1
             return self.too_many(1)
@@ -75,7 +75,7 @@ class ApiCloud(Cloud):
         return reply
 
     def malformed(self, why, status=400):
-        return Refusal(self.error(status, why), why)
+        return EarlyReply(self.error(status, why), why)
 
     def check(self, value, shape):
         if found := problems(value, shape):
@@ -98,7 +98,7 @@ class ApiCloud(Cloud):
         page = found[: min(limit, self.page_size)]
         return page, str(page[-1].id) if len(page) < len(found) else None
 
-    def _bears(self, request, key):
+    def _has_key(self, request, key):
         return request.headers["Authorization"] == f"Bearer {key}"
 
     def _route(self, method, path):

@@ -9,7 +9,7 @@ from http import HTTPStatus
 from typing import ClassVar
 
 from support.clouds.cli import CliCloud, Exit, failed, printed
-from support.clouds.cloud import Offer, Refusal
+from support.clouds.cloud import EarlyReply, Offer
 from support.clouds.machine import write_atomically
 
 ISSUER = "https://login.nvidia.com"
@@ -110,16 +110,16 @@ class Brev(CliCloud):
             call.noise += "no oauth found for token\n"
         super().admit(step, call)
         if step in ("create", "delete") and call.stdin_is_open_pipe:
-            raise Refusal(None, "stdin is an open pipe, which brev reads to its end")
+            raise EarlyReply(None, "stdin is an open pipe, which brev reads to its end")
         if not getattr(call.options, "json", True):
             raise self.misused("the stand-in prints only JSON")
         if step == "key":
             call.noise += "refreshing brev...\n"
         # The catalog is public.
         if step != "offers" and self._token(call, saved, claims) not in self.account_secrets():
-            raise Refusal(failed(_http_error(401)))
+            raise EarlyReply(failed(_http_error(401)))
 
-    def trouble(self, step, status, call):
+    def error_reply(self, step, status, call):
         why = _http_error(status)
         if step == "create" and status != 401:
             return _not_created([f"[Worker 1] {call.options.type} Failed: [error] \n: {why}"])
@@ -128,9 +128,9 @@ class Brev(CliCloud):
     def _token(self, call, saved, claims):
         if key := saved.get("api_key"):
             if not saved.get("api_key_org_id"):
-                raise Refusal(failed("api key auth requires an org id"))
+                raise EarlyReply(failed("api key auth requires an org id"))
             if saved["api_key_org_id"] != self.org:
-                raise Refusal(failed(_http_error(403)))
+                raise EarlyReply(failed(_http_error(403)))
             return key
         access, refresh = saved.get("access_token"), saved.get("refresh_token")
         is_fresh = claims and claims.get("exp", time.time()) >= time.time() - 1
@@ -142,7 +142,7 @@ class Brev(CliCloud):
         elif refresh in self.account_secrets():
             self._save_login(call.home)
             return self.access_token
-        raise Refusal(failed("EOF", LOGGED_OUT))
+        raise EarlyReply(failed("EOF", LOGGED_OUT))
 
     def _save_login(self, home):
         tokens = {"access_token": self.access_token, "refresh_token": self.refresh_token}
@@ -180,7 +180,7 @@ class Brev(CliCloud):
             log.append(f"Trying {kind} for 1 instance(s)...")
             if kind not in offers:
                 log.append(f'Skipping: instance type "{kind}" is not a recognized type')
-                raise Refusal(_not_created(log), log[-1])
+                raise EarlyReply(_not_created(log), log[-1])
             if not offers[kind].can_be_rented:
                 log.append(
                     f'Skipping: instance type "{kind}" is currently unavailable (no capacity)'

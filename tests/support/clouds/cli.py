@@ -7,7 +7,7 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-from support.clouds.cloud import Cloud, Refusal
+from support.clouds.cloud import Cloud, EarlyReply
 from support.clouds.server import Reply
 from support.sshd import make_key
 
@@ -91,7 +91,7 @@ class CliCloud(Cloud):
         call.options = parser.parse_args(call.arguments[len(subcommand.split()) :])
 
     def misused(self, why):
-        return Refusal(Exit(self.usage_code, "", f"{why}\n"), why)
+        return EarlyReply(Exit(self.usage_code, "", f"{why}\n"), why)
 
     def _reject(self, why):
         raise self.misused(why)

@@ -46,10 +46,10 @@ class Fault:
     kind: object
     times: float
     skip: int
-    has_struck: bool = False
+    was_used: bool = False
 
 
-class Refusal(Exception):
+class EarlyReply(Exception):
     """An answer that cuts a request short. With a violation, the request was malformed."""
 
     def __init__(self, reply, violation=None):
@@ -126,7 +126,7 @@ class Cloud:
     def add_machine(self, name, boot="never"):
         with self.lock:
             machine = self._add(name, self.default_offers()[0], boot)
-            machine.settle()
+            machine.finish_transition()
         return machine
 
     def add_other(self, name, boot="never"):
@@ -144,7 +144,7 @@ class Cloud:
         with self.lock:
             self.faults.append(Fault(step, fault, times, skip))
 
-    def heal(self):
+    def clear_faults(self):
         with self.lock:
             self.faults.clear()
 
@@ -193,26 +193,26 @@ class Cloud:
         if request.fault in ("hang", "hang-after") or reply is None:
             self.closed.wait()
             return None
-        return self.trouble(step, 500, request) if request.fault == "500-after" else reply
+        return self.error_reply(step, 500, request) if request.fault == "500-after" else reply
 
     def _attempt(self, step, request, act):
         try:
             self.admit(step, request)
             request.fault = self._next_fault(step)
             if request.fault in ("401", "429", "500"):
-                return self.trouble(step, int(request.fault), request)
+                return self.error_reply(step, int(request.fault), request)
             return None if request.fault == "hang" else act()
-        except Refusal as refusal:
-            if refusal.violation:
-                self.violations.append(f"{step}: {refusal.violation}")
-            return refusal.reply
+        except EarlyReply as early:
+            if early.violation:
+                self.violations.append(f"{step}: {early.violation}")
+            return early.reply
 
     def _next_fault(self, step):
         for fault in self.faults:
             if fault.step == step and fault.skip:
                 fault.skip -= 1
             elif fault.step == step and fault.times > 0:
-                fault.times, fault.has_struck = fault.times - 1, True
+                fault.times, fault.was_used = fault.times - 1, True
                 return fault.kind
         return None
 

@@ -6,7 +6,7 @@ import time
 from typing import ClassVar
 
 from support.clouds.api import ApiCloud
-from support.clouds.cloud import Offer, Refusal
+from support.clouds.cloud import EarlyReply, Offer
 from support.clouds.schema import PUBLIC_KEY, text
 from support.clouds.server import Reply
 
@@ -100,7 +100,7 @@ class Lambda(ApiCloud):
         )
         wait = max(self._last[limit] + SECONDS_BETWEEN[limit] - now for limit in limits)
         if self.rate_limited and wait > 0:
-            raise Refusal(self.too_many(math.ceil(wait)))
+            raise EarlyReply(self.too_many(math.ceil(wait)))
         self._last |= dict.fromkeys(limits, now)
 
     def _types(self, request):

@@ -68,14 +68,14 @@ class Machine:
 
     def poll(self):
         if self.polls >= (self.cloud.boot_polls if self.state == "booting" else 1):
-            self.settle()
+            self.finish_transition()
         self.polls += 1
 
     def tick(self):
         if time.monotonic() > self._since + UNWATCHED_SECONDS:
-            self.settle()
+            self.finish_transition()
 
-    def settle(self):
+    def finish_transition(self):
         if self.state == "deleting":
             self._enter("gone")
         elif self.state == "booting" and self.boot == "fails":

@@ -7,7 +7,7 @@ from http import HTTPStatus
 from typing import ClassVar
 
 from support.clouds.api import ApiCloud
-from support.clouds.cloud import Offer, Refusal
+from support.clouds.cloud import EarlyReply, Offer
 from support.clouds.schema import at_least, text
 from support.clouds.server import Reply
 
@@ -199,7 +199,7 @@ class RunPod(ApiCloud):
     def _machine(self, request):
         if machine := self.find(request.id):
             return machine
-        raise Refusal(self.error(404, "pod not found"))
+        raise EarlyReply(self.error(404, "pod not found"))
 
     def _pod(self, machine, is_listed=False):
         order, offer = machine.order, machine.offer

@@ -7,7 +7,7 @@ import uuid
 from typing import ClassVar
 
 from support.clouds.cli import CliCloud, Exit, failed, printed
-from support.clouds.cloud import Offer, Refusal
+from support.clouds.cloud import EarlyReply, Offer
 from support.clouds.machine import write_atomically
 from support.clouds.schema import NUMBER, problems
 from support.components import require
@@ -122,13 +122,13 @@ class SkyPilot(CliCloud):
         if options.get("output", "json") != "json":
             raise self.misused("the stand-in prints only JSON")
         if not options.get("yes", True):
-            raise Refusal(failed("Aborted!", "Proceed? [Y/n]: "), "it would ask, without -y")
+            raise EarlyReply(failed("Aborted!", "Proceed? [Y/n]: "), "it would ask, without -y")
         if options.get("infra") and not INFRA.fullmatch(options["infra"]):
             raise self._invalid(f"Cloud {options['infra']!r} is not a valid cloud")
         if not self._has_server:
             self._has_server, call.noise = True, SERVER_STARTED
 
-    def trouble(self, step, status, call):
+    def error_reply(self, step, status, call):
         if step == "delete":  # which reports a failure in words only
             lines = (
                 f"Terminating cluster {call.options.name}...failed. \nReason: {TROUBLES[status]}."
@@ -139,7 +139,7 @@ class SkyPilot(CliCloud):
         return failed(TROUBLES[status])
 
     def _invalid(self, why):
-        return Refusal(failed(f"ValueError: {why}"), why)
+        return EarlyReply(failed(f"ValueError: {why}"), why)
 
     def _check(self, call):
         asked = (call.options.infra or "").lower()
@@ -219,7 +219,7 @@ class SkyPilot(CliCloud):
         machine = machine or self.rent(name, self._choose(resources), resources)
         machine.withheld = {WITHHOLD.fullmatch(each)[1] for each in options.config}
         self._upload(machine)
-        machine.settle()
+        machine.finish_transition()
         if machine.state == "booting":
             return lambda: self._wait_for_down(machine)
         log = f"⚙︎ Launching on {machine.offer.vendor} {machine.offer.region}.\n"
@@ -247,13 +247,15 @@ class SkyPilot(CliCloud):
 
     def _choose(self, resources):
         if not self.enabled:
-            raise Refusal(failed("sky.exceptions.NoCloudAccessError: Cloud access is not set up."))
+            raise EarlyReply(
+                failed("sky.exceptions.NoCloudAccessError: Cloud access is not set up.")
+            )
         if not (offers := self._candidates(resources)):
             why = f"{UNAVAILABLE}Catalog does not contain any instances satisfying the request"
-            raise Refusal(failed(why, "No resource satisfying the request.\n"))
+            raise EarlyReply(failed(why, "No resource satisfying the request.\n"))
         if offer := next((each for each in offers if each.can_be_rented), None):
             return offer
-        raise Refusal(failed(NOT_PROVISIONED, "\x1b[33mFailed to provision resources.\x1b[0m\n"))
+        raise EarlyReply(failed(NOT_PROVISIONED, "\x1b[33mFailed to provision resources.\x1b[0m\n"))
 
     def _wait_for_down(self, machine):
         while machine.alive and not self.closed.wait(0.05):

@@ -6,7 +6,7 @@ import secrets
 from typing import ClassVar
 
 from support.clouds.api import ApiCloud
-from support.clouds.cloud import Offer, Refusal
+from support.clouds.cloud import EarlyReply, Offer
 from support.clouds.schema import NUMBER, PUBLIC_KEY, text
 from support.clouds.server import Reply
 
@@ -202,7 +202,7 @@ class Vast(ApiCloud):
     def _machine(self, request):
         if machine := self.find(request.id):
             return machine
-        raise Refusal(self.error(404, "Instance not found"))
+        raise EarlyReply(self.error(404, "Instance not found"))
 
     def _instance(self, machine):
         runtype, (host, port) = machine.order.get("runtype", "ssh"), _proxy(machine)

@@ -1,11 +1,11 @@
-"""A cloud's HTTP API. Only a request that was turned away for its rate is sent again."""
+"""A cloud's HTTP API. A request is sent again only after a rate limit has rejected it."""
 
 import asyncio
 import contextlib
 import os
 import re
 import time
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
@@ -14,7 +14,7 @@ import httpx
 from gpuci import __version__
 from gpuci.config.clouds import CloudTarget
 from gpuci.providers.clouds.cloud import Cloud, parse
-from gpuci.providers.leases.provider import Refused, Unclear
+from gpuci.providers.errors import OutcomeUnknown, RequestRejected
 from gpuci.util.text import one_line
 
 T = TypeVar("T")
@@ -22,40 +22,43 @@ T = TypeVar("T")
 _MOST_PAGES = 1_000
 
 
-class Rejected(Refused):
+class HttpRejection(RequestRejected):
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
 
 
-class NotSent(Refused, Unclear):
-    """It has made nothing, and is worth another try."""
+class NotSent(RequestRejected, OutcomeUnknown):
+    """The request never reached the provider, so it had no effect and is worth a retry."""
 
 
 class HttpCloud(Cloud):
     default_url: ClassVar[str]
     # Not a config key, since a change to the config could then send the key elsewhere.
     url_variable: ClassVar[str]
-    key_variables: ClassVar[Sequence[str]]
-    # By address. A rate limit is the account's, so all our machines there keep to it.
+    # By URL. A rate limit applies to the account, so all of a run's machines share it.
     _not_before: ClassVar[dict[str, float]] = {}
 
     def __init__(self, target: CloudTarget, folder: Path) -> None:
         super().__init__(target, folder)
         self.url = (os.environ.get(self.url_variable) or self.default_url).rstrip("/")
-        keys = {name: os.environ.get(name, "").strip() for name in self.key_variables}
-        self._variable = next(filter(keys.get, keys), self.key_variables[0])
+        keys = {name: os.environ.get(name, "").strip() for name in self.spec.credentials}
+        self._variable = next(filter(keys.get, keys), self.spec.credentials[0])
         self._key = keys[self._variable]
         if not self._key:
-            raise Refused(f"{self._variable} is not set. Set it to an API key of {target.provider}")
+            raise RequestRejected(
+                f"{self._variable} is not set. Set it to an API key of {target.provider}"
+            )
         if not re.fullmatch("[!-~]+", self._key):
-            raise Refused(f"{self._variable} holds more than a key. Set it to the key alone")
+            raise RequestRejected(
+                f"{self._variable} holds more than a key. Set it to the key alone"
+            )
         self._client = httpx.AsyncClient(
             headers={"Authorization": f"Bearer {self._key}", "User-Agent": f"gpuci/{__version__}"},
             timeout=self.answer_seconds,
         )
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._client.aclose()
 
     async def call(self, method: str, path: str, body: object = None, **query: str | int) -> Any:
@@ -64,24 +67,26 @@ class HttpCloud(Cloud):
             asked = response.headers.get("retry-after", "")
             due = time.monotonic() + (int(asked) if asked.isdecimal() else pause)
             if due > give_up or "quota_exceeded" in response.text:
-                raise Refused(f"{self._said(response)}. Try later")
+                raise RequestRejected(f"{self._describe(response)}. Try later")
             self._not_before[self.url], pause = due, min(2 * pause, 15)
         if response.is_server_error or response.status_code == 408:
-            raise Unclear(self._said(response))
+            raise OutcomeUnknown(self._describe(response))
         if not response.is_success:
             is_key = response.status_code == 401 or "Invalid user key" in response.text
             fix = f". Check {self._variable}" if is_key else ""
-            raise Rejected(self._said(response) + fix, 401 if is_key else response.status_code)
+            raise HttpRejection(
+                self._describe(response) + fix, 401 if is_key else response.status_code
+            )
         try:
             return response.json() if response.content else None
         except ValueError:
-            raise Unclear(f"{self.target.provider}'s answer was not JSON") from None
+            raise OutcomeUnknown(f"{self.target.provider}'s answer was not JSON") from None
 
-    async def call_if_there(self, method: str, path: str, body: object = None) -> Any:
-        """None if what it is about does not exist."""
+    async def call_if_exists(self, method: str, path: str, body: object = None) -> Any:
+        """None if the resource does not exist."""
         try:
             return await self.call(method, path, body)
-        except Rejected as error:
+        except HttpRejection as error:
             if error.status == 404 or "no_such_instance" in str(error):
                 return None
             raise
@@ -94,7 +99,7 @@ class HttpCloud(Cloud):
             yield (page := parse(shape, await self.call("GET", path, None, **query)))
             if not (query := {name: value for name, value in next_query(page).items() if value}):
                 return
-        raise Unclear(f"{self.target.provider}'s list has no end")
+        raise OutcomeUnknown(f"{self.target.provider}'s list has no end")
 
     async def _send(
         self, method: str, path: str, body: object, query: Mapping[str, str | int]
@@ -104,15 +109,17 @@ class HttpCloud(Cloud):
         try:
             return await self._client.request(method, self.url + path, json=body, params=query)
         except (httpx.InvalidURL, httpx.UnsupportedProtocol):
-            raise Refused(f"{self.url_variable} is not an https:// address") from None
+            raise RequestRejected(f"{self.url_variable} is not an https:// address") from None
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise NotSent(f"{provider} could not be reached ({error!r})") from None
         except httpx.TimeoutException:
-            raise Unclear(f"{provider} did not answer in {self.answer_seconds:g} s") from None
+            raise OutcomeUnknown(
+                f"{provider} did not answer in {self.answer_seconds:g} s"
+            ) from None
         except httpx.HTTPError as error:
-            raise Unclear(f"the connection to {provider} broke ({error})") from None
+            raise OutcomeUnknown(f"the connection to {provider} broke ({error})") from None
 
-    def _said(self, response: httpx.Response) -> str:
+    def _describe(self, response: httpx.Response) -> str:
         text = response.text
         with contextlib.suppress(ValueError):
             text = "; ".join(dict.fromkeys(_explanations(response.json())))
@@ -121,7 +128,7 @@ class HttpCloud(Cloud):
 
 
 def _explanations(value: object) -> list[str]:
-    """The words of an error, in any of the providers' forms."""
+    """The messages in an error's body, in any provider's format."""
     if isinstance(value, dict):
         keys = ("error", "code", "message", "msg", "detail", "suggestion", "errors")
         value = [value.get(key) for key in keys]

@@ -12,10 +12,11 @@ from gpuci.config.clouds import BrevTarget
 from gpuci.errors import MachineLost, TargetError
 from gpuci.providers.clouds.cli import json_in
 from gpuci.providers.clouds.cloud import Cloud, NoCapacity, Offer
-from gpuci.providers.clouds.login import Rented, log_in
-from gpuci.providers.commands import Done, run_command
+from gpuci.providers.clouds.login import RentedMachine, log_in
+from gpuci.providers.commands import CommandResult, run_command
+from gpuci.providers.errors import OutcomeUnknown, RequestRejected, retry
 from gpuci.providers.leases.lease import Lease
-from gpuci.providers.leases.provider import Refused, State, Thing, Unclear, persist
+from gpuci.providers.leases.resource import Resource, State
 
 _INSTALL = "Install Brev's CLI, from https://github.com/brevdev/brev-cli."
 _NOT_LOGGED_IN = re.compile(r"logged out|\b40[13] [A-Z]|requires an org id")
@@ -56,7 +57,7 @@ class Brev(Cloud):
     def __init__(self, target: BrevTarget, folder: Path) -> None:
         super().__init__(target, folder)
         self._home = Path.home()
-        self._token = (os.environ.get("BREV_TOKEN") or os.environ.get("BREV_API_KEY", "")).strip()
+        self._token = next(filter(None, map(os.environ.get, self.spec.credentials)), "").strip()
         if self._token:
             # `brev login` takes it only as an argument, and would replace the user's own login.
             self._home = folder / "home"
@@ -69,11 +70,11 @@ class Brev(Cloud):
         found = json_in((await self._run("search", "--json")).output, RootModel[list[_Type] | None])
         return [each.offer for each in found.root or ()]
 
-    async def create(self, lease: Lease) -> Thing:
+    async def create(self, lease: Lease) -> Resource:
         if not (name := self.target.instance_name):
             return await super().create(lease)
-        # It is not made through the lease, so nothing will remove it.
-        if (own := Thing(self.kind, name, name)) not in await persist(self.things):
+        # The user's own machine is not in the ledger, so nothing will remove it.
+        if (own := Resource(self.kind, name, name)) not in await retry(self.resources):
             raise TargetError(f"`brev ls` shows no machine called {name}. Check `instance_name`")
         lease.name = name
         return own
@@ -82,45 +83,49 @@ class Brev(Cloud):
         await self._run("create", lease.name, f"--type={offer.id}", "--detached", "--jupyter=false")
         return lease.name
 
-    async def things(self) -> list[Thing]:
-        return [Thing(self.kind, each.name, each.name) for each in await self._workspaces()]
+    async def resources(self) -> list[Resource]:
+        return [Resource(self.kind, each.name, each.name) for each in await self._workspaces()]
 
-    async def look(self, thing: Thing) -> State | None:
-        found = next((each for each in await self._workspaces() if each.name == thing.name), None)
+    async def status(self, resource: Resource) -> State | None:
+        found = next(
+            (each for each in await self._workspaces() if each.name == resource.name), None
+        )
         if not found:
             return None
         status, is_leaving = found.status.lower(), found.status == "DELETING"
         if self.target.instance_name and status in ("stopped", "stopping"):
-            fix = f"Start it with `brev start {thing.name}`"
-            return State(status, problem=TargetError(f"{thing.name} is {status}. {fix}"))
+            fix = f"Start it with `brev start {resource.name}`"
+            return State(status, problem=TargetError(f"{resource.name} is {status}. {fix}"))
         if is_leaving or status in ("failure", "stopped", "stopping"):
             problem = MachineLost(f"Brev says {found.status}")
             return State(status, is_leaving=is_leaving, problem=problem)
         is_ready = found.shell_status == "READY"
         text = "setting up" if status == "running" and not is_ready else status
-        return State(text, is_ready, host=thing.name)
+        return State(text, is_ready, host=resource.name)
 
-    async def enter(self, lease: Lease, thing: Thing, state: State) -> Rented:
+    async def connect(self, lease: Lease, resource: Resource, state: State) -> RentedMachine:
         await self._run("refresh")
-        return await log_in(self, thing.name, state, config=self._home / ".brev/ssh_config")
+        return await log_in(self, resource.name, state, config=self._home / ".brev/ssh_config")
 
-    async def remove(self, thing: Thing) -> None:
-        await self._run("delete", thing.id, unless=f"{thing.id} not found")
+    async def remove(self, resource: Resource) -> None:
+        await self._run("delete", resource.id, unless=f"{resource.id} not found")
 
     async def _workspaces(self) -> list[_Workspace]:
         return json_in((await self._run("ls", "--json")).output, _Listing).workspaces or []
 
     def _check_organisation(self) -> None:
-        """Its commands see only the active one, so elsewhere our machine would seem to be gone."""
+        """Brev lists only the active organisation. In another one, the machine would seem gone."""
         with suppress(OSError, ValidationError):
             saved = (self._home / ".brev/active_org.json").read_bytes()
             active = _Organisation.model_validate_json(saved).name
             self._organisation = ours = self._organisation or active
             if active != ours:
-                raise Refused(f"Brev's active organisation has changed. Run `brev set {ours}`")
+                raise RequestRejected(
+                    f"Brev's active organisation has changed. Run `brev set {ours}`"
+                )
 
-    async def _run(self, *arguments: str, unless: str | None = None) -> Done:
-        """`unless` is a failure that counts as success."""
+    async def _run(self, *arguments: str, unless: str | None = None) -> CommandResult:
+        """A failure whose output holds `unless` counts as success."""
         self._check_organisation()
         env = {**os.environ, "HOME": str(self._home), "BREV_NO_ANALYTICS": "1"}
         done = await run_command(
@@ -130,21 +135,21 @@ class Brev(Cloud):
         if not done.code or (unless and unless in printed):
             return done
         errors = done.errors.replace(self._token, "***") if self._token else done.errors
-        said = f"brev {arguments[0]} failed: {Done(done.code, errors).said}"
+        message = f"brev {arguments[0]} failed: {CommandResult(done.code, errors).message}"
         if _NOTHING_MADE.search(printed):
             raise NoCapacity("Brev has no capacity for it")
         # Every failure of the create call itself ends in these words, even one that made a machine.
         if _NOT_LOGGED_IN.search(printed) and "could only create" not in printed:
             fix = "Check BREV_TOKEN" if self._token else "Run `brev login`, or set BREV_TOKEN"
-            raise Refused(f"Brev did not accept the login ({said}). {fix}")
-        raise Unclear(said)
+            raise RequestRejected(f"Brev did not accept the login ({message}). {fix}")
+        raise OutcomeUnknown(message)
 
 
 def _login(token: str) -> dict[str, str]:
     """What `brev login` would save."""
     if token.startswith("bak-"):
         if not (org := os.environ.get("BREV_ORG_ID", "").strip()):
-            raise Refused("a Brev API key needs its organisation. Set BREV_ORG_ID")
+            raise RequestRejected("a Brev API key needs its organisation. Set BREV_ORG_ID")
         return {"api_key": token, "api_key_org_id": org}
     kind = "access_token" if token.count(".") == 2 else "refresh_token"
     return {"access_token": "auto-login", "refresh_token": "auto-login", kind: token}

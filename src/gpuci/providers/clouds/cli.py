@@ -6,7 +6,7 @@ import re
 from typing import TypeVar
 
 from gpuci.providers.clouds.cloud import parse
-from gpuci.providers.leases.provider import Unclear
+from gpuci.providers.errors import OutcomeUnknown
 
 T = TypeVar("T")
 
@@ -16,4 +16,4 @@ def json_in(output: str, shape: type[T]) -> T:
     for start in re.finditer(r"^([\[{]|null)", output, re.MULTILINE):
         with contextlib.suppress(ValueError):
             return parse(shape, json.JSONDecoder().raw_decode(output, start.start())[0])
-    raise Unclear("the provider's command printed no JSON. Update it")
+    raise OutcomeUnknown("the provider's command printed no JSON. Update it")

@@ -12,8 +12,10 @@ from pydantic import TypeAdapter, ValidationError
 from gpuci.config.clouds import CloudTarget
 from gpuci.devices.names import model_words, names_offer
 from gpuci.errors import TargetError
+from gpuci.providers.errors import OutcomeUnknown, RequestRejected, retry
 from gpuci.providers.leases.lease import Lease
-from gpuci.providers.leases.provider import Refused, Site, Thing, Unclear, persist
+from gpuci.providers.leases.provider import Provider
+from gpuci.providers.leases.resource import Resource
 from gpuci.util.text import dollars, one_line
 
 T = TypeVar("T")
@@ -22,13 +24,13 @@ _MOST_TRIES = 10
 _MOST_NAMED = 12
 
 
-class NoCapacity(Refused):
+class NoCapacity(RequestRejected):
     """Another offer may still be had."""
 
 
 @dataclass(frozen=True)
 class Offer:
-    # What the provider knows it by, with `place`.
+    # With `place`, this identifies the offer to the provider.
     id: str
     gpu: str
     count: int
@@ -47,7 +49,7 @@ class Offer:
         return f"{self.kind} at {price}"
 
 
-class Cloud(Site):
+class Cloud(Provider):
     target: CloudTarget
 
     def __init__(self, target: CloudTarget, folder: Path) -> None:
@@ -56,14 +58,14 @@ class Cloud(Site):
 
     @abstractmethod
     async def catalog(self) -> list[Offer]:
-        """It must fail if the credentials are wrong."""
+        """Lists the offers. It must fail if the credentials are wrong."""
 
     @abstractmethod
     async def rent(self, lease: Lease, offer: Offer) -> str:
         """Sends one request to create the machine, and returns its id."""
 
     async def prepare(self, lease: Lease) -> None:
-        """Makes what must be there first, such as a key."""
+        """Creates what the machine needs first, such as a key."""
 
     def is_wanted(self, offer: Offer) -> bool:
         has_memory = offer.memory_gb and "gb" not in offer.gpu.lower()
@@ -71,7 +73,7 @@ class Cloud(Site):
         return offer.count == self.target.gpu_count and names_offer(self.target.gpu or "", name)
 
     def choose(self, catalog: list[Offer]) -> list[Offer]:
-        """Those that may be rented, the cheapest first. With none, it says why."""
+        """The offers that suit the target, cheapest first. If none does, raises with the reason."""
         target = self.target
         wanted = f"{target.gpu_count} x {target.gpu}" if target.gpu else "GPU"
         if not (offers := sorted(filter(self.is_wanted, catalog), key=_price)):
@@ -91,15 +93,15 @@ class Cloud(Site):
         raise TargetError(f"no offer is within `{key}`. The cheapest is {offers[0]}")
 
     def describe(self, wanted: str, catalog: list[Offer]) -> str:
-        """What is missing, and what there is."""
+        """For an error: the GPU that is wanted, and the GPUs that are on offer."""
         names = list(dict.fromkeys(f"{each.count} x {each.gpu}" for each in catalog))
         more = " and more" if len(names) > _MOST_NAMED else ""
         others = f" It has {', '.join(names[:_MOST_NAMED])}{more}." if names else ""
         return f"{wanted}.{others} Check `gpu` and the target's other limits"
 
-    async def create(self, lease: Lease) -> Thing:
-        offers = self.choose(await persist(self.catalog))
-        offers.sort(key=lambda offer: (offer in lease.usage.shunned, self._may_differ(offer)))
+    async def create(self, lease: Lease) -> Resource:
+        offers = self.choose(await retry(self.catalog))
+        offers.sort(key=lambda offer: (offer in lease.usage.failed_offers, self._may_differ(offer)))
         await self.prepare(lease)
         for offer in (tried := offers[:_MOST_TRIES]):
             lease.usage.tell(f"renting {offer}")
@@ -109,15 +111,15 @@ class Cloud(Site):
                 return await lease.create(self.kind, partial(self.rent, lease, offer))
             except NoCapacity as error:
                 lease.stop_meter(existed=False)
-                lease.usage.tell(said := str(error))
+                lease.usage.tell(message := str(error))
         which = "its one offer" if len(tried) == 1 else f"any of {len(tried)} offers"
         raise TargetError(
-            f"{self.target.provider} could not supply {which} ({said}). "
+            f"{self.target.provider} could not supply {which} ({message}). "
             "Try later, or choose another `gpu`"
         )
 
     def _may_differ(self, offer: Offer) -> bool:
-        """An offer of a bare `H100` may be the PCIe card, and be paid for before that is known."""
+        """An offer of a plain `H100` may be the PCIe card, which shows only once it is rented."""
         return _says_sxm(self.target.gpu or "") and not _says_sxm(offer.gpu)
 
 
@@ -135,6 +137,6 @@ def parse(shape: type[T], reply: object) -> T:
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "the whole"
-        raise Unclear(
+        raise OutcomeUnknown(
             f"the provider's answer is not as expected ({where}: {first['msg']})"
         ) from None

@@ -8,11 +8,12 @@ from pydantic import BaseModel
 
 from gpuci.config.clouds import LambdaTarget
 from gpuci.errors import MachineLost
-from gpuci.providers.clouds.api import HttpCloud, Rejected
+from gpuci.providers.clouds.api import HttpCloud, HttpRejection
 from gpuci.providers.clouds.cloud import NoCapacity, Offer, parse
-from gpuci.providers.clouds.login import Rented, log_in, make_key
+from gpuci.providers.clouds.login import RentedMachine, log_in, make_key
+from gpuci.providers.errors import OutcomeUnknown, RequestRejected
 from gpuci.providers.leases.lease import Lease
-from gpuci.providers.leases.provider import Refused, State, Thing, Unclear
+from gpuci.providers.leases.resource import Resource, State
 
 T = TypeVar("T")
 
@@ -64,12 +65,11 @@ class _Launched(BaseModel):
 class Lambda(HttpCloud):
     target: LambdaTarget
     default_url, url_variable = "https://cloud.lambda.ai/api/v1", "GPUCI_LAMBDA_URL"
-    key_variables = ("LAMBDA_API_KEY",)
 
     async def catalog(self) -> list[Offer]:
         name = self.target.ssh_key_name
         if name and name not in [key.name for key in await self._list(_KEY, "/ssh-keys")]:
-            raise Refused(f"the account has no SSH key called {name}. Check `ssh_key_name`")
+            raise RequestRejected(f"the account has no SSH key called {name}. Check `ssh_key_name`")
         stock = parse(_Reply[dict[str, _Stock]], await self.call("GET", "/instance-types")).data
         return [offer for each in stock.values() for offer in self._offers_of(each)]
 
@@ -100,20 +100,20 @@ class Lambda(HttpCloud):
         }
         try:
             reply = await self.call("POST", "/instance-operations/launch", order)
-        except Rejected as error:
+        except HttpRejection as error:
             is_full = "insufficient-capacity" in str(error)
             raise (NoCapacity(str(error)) if is_full else error) from None
         if not (ids := parse(_Reply[_Launched], reply).data.instance_ids):
-            raise Unclear("Lambda's answer names no machine")
+            raise OutcomeUnknown("Lambda's answer names no machine")
         return ids[0]
 
-    async def things(self) -> list[Thing]:
+    async def resources(self) -> list[Resource]:
         return [*await self._list(_KEY, "/ssh-keys"), *await self._list(self.kind, "/instances")]
 
-    async def look(self, thing: Thing) -> State | None:
-        if thing.kind == _KEY:
-            return State("registered") if thing in await self._list(_KEY, "/ssh-keys") else None
-        reply = await self.call_if_there("GET", f"/instances/{thing.id}")
+    async def status(self, resource: Resource) -> State | None:
+        if resource.kind == _KEY:
+            return State("registered") if resource in await self._list(_KEY, "/ssh-keys") else None
+        reply = await self.call_if_exists("GET", f"/instances/{resource.id}")
         if not reply or (found := parse(_Reply[_Instance], reply).data).status == "terminated":
             return None
         status, is_leaving = found.status, found.status == "terminating"
@@ -124,15 +124,15 @@ class Lambda(HttpCloud):
         is_ready = status == "active"
         return State(status, is_ready, price=price, host=found.ip or "", port=22, user="ubuntu")
 
-    async def enter(self, lease: Lease, thing: Thing, state: State) -> Rented:
+    async def connect(self, lease: Lease, resource: Resource, state: State) -> RentedMachine:
         return await log_in(self, lease.name, state)
 
-    async def remove(self, thing: Thing) -> None:
-        if thing.kind == _KEY:
-            await self.call_if_there("DELETE", f"/ssh-keys/{thing.id}")
+    async def remove(self, resource: Resource) -> None:
+        if resource.kind == _KEY:
+            await self.call_if_exists("DELETE", f"/ssh-keys/{resource.id}")
         else:
-            which = {"instance_ids": [thing.id]}
-            await self.call_if_there("POST", "/instance-operations/terminate", which)
+            which = {"instance_ids": [resource.id]}
+            await self.call_if_exists("POST", "/instance-operations/terminate", which)
 
     def _offers_of(self, stock: _Stock) -> Iterator[Offer]:
         kind, wanted = stock.instance_type, (self.target.region or "").lower()
@@ -141,9 +141,9 @@ class Lambda(HttpCloud):
         for region in [wanted] if wanted or not regions else regions:
             yield Offer(kind.name, gpu, kind.specs.gpus, price, region, in_stock=region in regions)
 
-    async def _list(self, kind: str, path: str) -> list[Thing]:
+    async def _list(self, kind: str, path: str) -> list[Resource]:
         return [
-            Thing(kind, each.name or "", each.id)
+            Resource(kind, each.name or "", each.id)
             async for page in self.pages(path, _Reply[list[_Named]], _Reply.next_query)
             for each in page.data
             if each.status != "terminated"

@@ -1,4 +1,4 @@
-"""SSH to a rented machine. Its key and its known hosts last no longer than it does."""
+"""SSH to a rented machine, with a key and a known-hosts file that are removed afterwards."""
 
 import re
 import shlex
@@ -10,7 +10,10 @@ from gpuci.config.targets import SshTarget
 from gpuci.errors import TargetError
 from gpuci.providers import ssh
 from gpuci.providers.commands import run_command
-from gpuci.providers.leases.provider import NotYet, Site, State
+from gpuci.providers.errors import NotReachable
+from gpuci.providers.leases.provider import Provider
+from gpuci.providers.leases.resource import State
+from gpuci.providers.transport import Transport
 
 _INSTALL = "Install the OpenSSH client."
 # The provider chooses these, and ssh must not take one for an option.
@@ -18,14 +21,11 @@ _LOGIN_WORD = re.compile(r"\w[\w.:-]*")
 
 
 @dataclass(frozen=True)
-class Rented:
+class RentedMachine(Transport):
     name: str
     login: ssh.Ssh
     # Shell commands that give a login the environment of the machine's image.
     preamble: str
-
-    shares_files = False
-    is_pinned = None
 
     def python_command(self, arguments: Sequence[str]) -> list[str]:
         *command, line = self.login.python_command(arguments)
@@ -34,56 +34,53 @@ class Rented:
     def terminal_command(self, program: str) -> str:
         return self.login.terminal_command(program)
 
-    def bundled(self, program: str) -> list[str]:
-        return []
-
     def explain(self, errors: str) -> str | None:
         return ssh.explain_python(self.login.target.python, errors)
 
 
-async def make_key(site: Site) -> str:
-    """Returns its public half."""
-    path = _key_path(site)
+async def make_key(provider: Provider) -> str:
+    """Returns the public key."""
+    path = _key_path(provider)
     command = ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "gpuci", "-f", str(path)]
     if (done := await run_command(command, None, install=_INSTALL)).code:
-        raise TargetError(f"ssh-keygen failed: {done.said}")
+        raise TargetError(f"ssh-keygen failed: {done.message}")
     return path.with_suffix(".pub").read_text().strip()
 
 
 async def log_in(
-    site: Site,
+    provider: Provider,
     name: str,
     state: State,
     *,
     config: Path | None = None,
     first: str = "true",
     preamble: str = "",
-) -> Rented:
-    """Proves that it works by running `first`. `config` is the provider's own, for ssh."""
+) -> RentedMachine:
+    """Tests the login by running `first`. `config` is an ssh config that the provider wrote."""
     if not (_LOGIN_WORD.fullmatch(state.host) and _LOGIN_WORD.fullmatch(state.user or "root")):
-        raise NotYet("it has no address")
+        raise NotReachable("it has no address")
     # A machine may make itself a new host key as it boots.
-    (known_hosts := site.folder / "known_hosts").unlink(missing_ok=True)
+    (known_hosts := provider.folder / "known_hosts").unlink(missing_ok=True)
     options = ["-F", str(config)] if config else []
     options += ssh.as_options(
         ssh.known_hosts_option(str(known_hosts)),
         *("GlobalKnownHostsFile=/dev/null", "StrictHostKeyChecking=accept-new"),
         *("ControlPath=none", "AddKeysToAgent=no"),
     )
-    key = str(_key_path(site)) if _key_path(site).exists() else None
+    key = str(_key_path(provider)) if _key_path(provider).exists() else None
     target = SshTarget.model_construct(
         name=name,
         host=state.host,
         port=state.port,
         user=state.user,
         key=key,
-        python=site.target.python,
+        python=provider.target.python,
     )
     login = await ssh.reach(target, options)
-    if (done := await run_command([*login.command, first], site.answer_seconds)).code:
+    if (done := await run_command([*login.command, first], provider.answer_seconds)).code:
         errors = re.sub("Warning: Permanently added .*", "", done.errors)
-        raise NotYet(f"up, and waiting for SSH ({done._replace(errors=errors).said})")
-    return Rented(name, login, preamble)
+        raise NotReachable(f"up, and waiting for SSH ({done._replace(errors=errors).message})")
+    return RentedMachine(name, login, preamble)
 
 
 def timer_script(python: str, seconds: int, preamble: str, arguments: str) -> str:
@@ -94,5 +91,5 @@ def timer_script(python: str, seconds: int, preamble: str, arguments: str) -> st
     return f"nohup sh -c {shlex.quote(script)} </dev/null >/dev/null 2>&1 &"
 
 
-def _key_path(site: Site) -> Path:
-    return site.folder / "key"
+def _key_path(provider: Provider) -> Path:
+    return provider.folder / "key"

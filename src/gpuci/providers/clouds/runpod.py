@@ -9,12 +9,12 @@ from pydantic import BaseModel
 
 from gpuci.config.clouds import RunPodTarget
 from gpuci.errors import MachineLost
-from gpuci.providers import images
-from gpuci.providers.clouds.api import HttpCloud, Rejected
+from gpuci.provider_specs import CUDA_VERSION
+from gpuci.providers.clouds.api import HttpCloud, HttpRejection
 from gpuci.providers.clouds.cloud import NoCapacity, Offer, parse
-from gpuci.providers.clouds.login import Rented, log_in, make_key, timer_script
+from gpuci.providers.clouds.login import RentedMachine, log_in, make_key, timer_script
 from gpuci.providers.leases.lease import Lease
-from gpuci.providers.leases.provider import State, Thing
+from gpuci.providers.leases.resource import Resource, State
 
 # An SSH login lacks the container's variables, which RunPod's images save here.
 _ENVIRONMENT = "[ ! -r /etc/rp_environment ] || . /etc/rp_environment; "
@@ -69,7 +69,6 @@ class _Pods(BaseModel):
 class RunPod(HttpCloud):
     target: RunPodTarget
     default_url, url_variable = "https://api.runpod.io/v2", "GPUCI_RUNPOD_URL"
-    key_variables = ("RUNPOD_API_KEY",)
     _running_since: float | None = None
 
     async def catalog(self) -> list[Offer]:
@@ -87,9 +86,9 @@ class RunPod(HttpCloud):
 
     async def rent(self, lease: Lease, offer: Offer) -> str:
         target = self.target
-        order = {
+        order: dict[str, object] = {
             "name": lease.name,
-            "image": target.image or images.CUDA_ON_RUNPOD,
+            "image": target.image or self.spec.image,
             "gpu": {"id": offer.id, "count": offer.count, **self._cuda},
             "cloud": target.cloud.upper(),
             "disk": target.disk_size,
@@ -102,20 +101,20 @@ class RunPod(HttpCloud):
             order["mounts"] = {"persistent": {"size": size, "path": "/workspace"}}
         try:
             return parse(_Pod, await self.call("POST", "/pods", order)).id
-        except Rejected as error:
+        except HttpRejection as error:
             # With no code to tell a full data centre by, RunPod says to try the next offer.
             raise (NoCapacity(str(error)) if error.status in (400, 403) else error) from None
 
-    async def things(self) -> list[Thing]:
+    async def resources(self) -> list[Resource]:
         return [
-            Thing(self.kind, pod.name or "", pod.id)
+            Resource(self.kind, pod.name or "", pod.id)
             async for page in self.pages("/pods", _Pods, _Pods.next_query)
             for pod in page.pods
             if pod.status != "TERMINATED"
         ]
 
-    async def look(self, thing: Thing) -> State | None:
-        reply = await self.call_if_there("GET", f"/pods/{thing.id}")
+    async def status(self, resource: Resource) -> State | None:
+        reply = await self.call_if_exists("GET", f"/pods/{resource.id}")
         if not reply or (pod := parse(_Pod, reply)).status == "TERMINATED":
             return None
         status, address = pod.status.lower(), pod.ssh and pod.ssh.direct
@@ -128,27 +127,27 @@ class RunPod(HttpCloud):
         host, port, user = address.host, address.port, address.username
         return State(status, is_ready=True, price=pod.cost, host=host, port=port, user=user)
 
-    async def enter(self, lease: Lease, thing: Thing, state: State) -> Rented:
-        arguments = shlex.join(["RUNPOD_API_KEY", *self._ways_to_end(thing)])
+    async def connect(self, lease: Lease, resource: Resource, state: State) -> RentedMachine:
+        arguments = shlex.join(["RUNPOD_API_KEY", *self._ways_to_end(resource)])
         timer = timer_script(self.target.python, lease.seconds_left, _ENVIRONMENT, arguments)
         preamble = f"{_ENVIRONMENT}unset RUNPOD_API_KEY; "
         return await log_in(self, lease.name, state, first=timer, preamble=preamble)
 
-    async def remove(self, thing: Thing) -> None:
-        await self.call_if_there("DELETE", f"/pods/{thing.id}")
+    async def remove(self, resource: Resource) -> None:
+        await self.call_if_exists("DELETE", f"/pods/{resource.id}")
 
     def _why_no_address(self) -> MachineLost | None:
-        """Some Community hosts have no public address, and this API cannot rule them out."""
+        """Some Community hosts have no public address, and this API cannot exclude them."""
         self._running_since = self._running_since or time.monotonic()
         waited = time.monotonic() - self._running_since
         if self.target.cloud == "community" and waited > 2 * self.answer_seconds:
             return MachineLost("its host has no public address. With `cloud: secure`, all have one")
         return None
 
-    def _ways_to_end(self, thing: Thing) -> list[str]:
+    def _ways_to_end(self, resource: Resource) -> list[str]:
         """For self_end.py. RunPod does not say which of these a pod's own key may use."""
-        pod = f"{self.url}/pods/{thing.id}"
-        mutation = f"mutation {{ podTerminate(input: {{podId: {json.dumps(thing.id)}}}) }}"
+        pod = f"{self.url}/pods/{resource.id}"
+        mutation = f"mutation {{ podTerminate(input: {{podId: {json.dumps(resource.id)}}}) }}"
         return [
             *("DELETE", pod, ""),
             *("POST", urljoin(self.url, "graphql"), json.dumps({"query": mutation})),
@@ -157,4 +156,4 @@ class RunPod(HttpCloud):
 
     @property
     def _cuda(self) -> dict[str, str]:
-        return {} if self.target.image else {"minCudaVersion": images.CUDA_VERSION}
+        return {} if self.target.image else {"minCudaVersion": CUDA_VERSION}

@@ -16,7 +16,7 @@ def main(variable: str, *ways: str) -> None:
         "Content-Type": "application/json",
         "User-Agent": "gpuci",
     }
-    # It trusts no reply, and tries every way. One that works ends this process too.
+    # No reply is trusted, so every way is tried. A way that works ends this process too.
     while True:
         for start in range(0, len(ways), 3):
             method, address, body = ways[start : start + 3]

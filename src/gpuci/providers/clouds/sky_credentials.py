@@ -1,4 +1,4 @@
-"""Keeps from jobs the credentials that SkyPilot copies to every machine.
+"""Hides from jobs the credentials that SkyPilot copies to every machine.
 
 SkyPilot sends whatever it finds: each cloud's keys, storage and Hugging Face tokens, and the SSH
 key to all of the user's clusters. Only some can be withheld, so the rest are erased on the machine.
@@ -14,11 +14,11 @@ from ruamel.yaml.error import YAMLError
 from gpuci.errors import TargetError
 from gpuci.providers import ssh
 from gpuci.providers.commands import run_command
-from gpuci.providers.leases.provider import NotYet, Refused
+from gpuci.providers.errors import NotReachable, RequestRejected
 
 _TRUST = "GPUCI_SKYPILOT_TRUST_JOBS"
-# Here autodown uses an identity that SkyPilot gives every machine. Elsewhere it needs the user's
-# key, even on Azure, where it knows only the login of `az`.
+# On these clouds, autodown uses an identity that SkyPilot gives every machine. On the others it
+# needs the user's key. That includes Azure, where autodown knows only the login of `az`.
 _KEYLESS = ("aws", "gcp", "kubernetes", "ssh")
 # The clouds that have a `remote_identity` setting, and where their files go.
 _FOLDERS = {
@@ -42,12 +42,12 @@ class _Manifest(BaseModel):
 
 
 def usable(clouds: set[str]) -> set[str]:
-    """Those of `clouds` whose machines may run jobs."""
+    """The clouds whose machines may run jobs."""
     if os.environ.get(_TRUST) == "1":
         return clouds
     if keyless := clouds.intersection(_KEYLESS):
         return keyless
-    raise Refused(
+    raise RequestRejected(
         f"on {', '.join(sorted(clouds))}, SkyPilot needs your credentials on the machine, where "
         f"jobs could read them. Use AWS, GCP or another `provider`, or accept that with {_TRUST}=1"
     )
@@ -68,7 +68,7 @@ class Credentials:
         if self._cloud not in _KEYLESS:  # its jobs are trusted, and autodown needs some of these
             return
         kept = [_MANIFEST, _WHEELS, *(_FOLDERS[each] for each in self._shared)]
-        if self._cloud in ("kubernetes", "ssh"):  # sent only if asked for, and then autodown's
+        if self._cloud in ("kubernetes", "ssh"):  # sent only on request, and autodown needs it
             kept.append(_FOLDERS[self._cloud])
         try:
             listing = await _run(login, f"cat {_MANIFEST}", timeout)
@@ -109,9 +109,9 @@ async def _run(login: ssh.Ssh, script: str, timeout: float) -> str:
     mark = "gpuci-output:"
     done = await run_command([*login.command, f"echo {mark}; {script}"], timeout)
     if done.code == _SSH_FAILED:
-        raise NotYet(f"up, and waiting for SSH ({done.said})")
+        raise NotReachable(f"up, and waiting for SSH ({done.message})")
     if done.code:
-        raise _not_erased(done.said)
+        raise _not_erased(done.message)
     return done.output.partition(mark)[2]
 
 

@@ -12,15 +12,16 @@ from gpuci.config.clouds import SkyPilotTarget
 from gpuci.errors import MachineLost
 from gpuci.providers.clouds.cli import json_in
 from gpuci.providers.clouds.cloud import Cloud, NoCapacity, Offer
-from gpuci.providers.clouds.login import Rented, log_in
+from gpuci.providers.clouds.login import RentedMachine, log_in
 from gpuci.providers.clouds.sky_credentials import Credentials, usable
-from gpuci.providers.commands import Done, run_command
+from gpuci.providers.commands import CommandResult, run_command
+from gpuci.providers.errors import OutcomeUnknown, RequestRejected
 from gpuci.providers.leases.lease import Lease
-from gpuci.providers.leases.provider import Refused, State, Thing, Unclear
+from gpuci.providers.leases.resource import Resource, State
 
 _INSTALL = "Install SkyPilot with your cloud's extra, as in `pipx install 'skypilot[aws]'`."
 _NO_CAPACITY = re.compile("Failed to provision all possible|does not contain any instances")
-# Its timer starts a little before the work does.
+# SkyPilot's timer starts a little before the work does.
 _SPARE_MINUTES = 2
 
 
@@ -44,7 +45,7 @@ class SkyPilot(Cloud):
     async def catalog(self) -> list[Offer]:
         infra, count = self.target.infra or "", self.target.gpu_count
         enabled = usable(await self._enabled(_cloud_of(infra)))
-        # It takes a pattern, and the names are compared properly afterwards.
+        # `gpus list` takes a loose pattern. `is_wanted` compares the names exactly afterwards.
         model = re.search(r"\d+", self.target.gpu or "")
         where = [f"--infra={infra}"] if infra else []
         where += [] if "/" in infra else ["--all-regions"]
@@ -54,7 +55,7 @@ class SkyPilot(Cloud):
         types = [
             each for own in json_in(done.output, dict[str, list[_Type]]).values() for each in own
         ]
-        # In each region SkyPilot takes the cheapest type, which here replaces the dearer ones.
+        # SkyPilot takes each region's cheapest type, so here a cheaper type replaces a dearer one.
         offers = {
             (each.cloud, each.region, each.accelerator_name): _offer(each, infra)
             for each in sorted(types, key=lambda each: -(each.price or math.inf))
@@ -72,7 +73,7 @@ class SkyPilot(Cloud):
             "disk_size": target.disk_size,
         }
         task.write_text(json.dumps({"resources": {k: v for k, v in resources.items() if v}}))
-        # Told to wait for nothing, its idle timer is a deadline.
+        # With `--wait-for none`, the idle timer is a deadline.
         minutes = math.ceil(target.time_limit / 60) + _SPARE_MINUTES
         deadline = ["-i", str(minutes), "--down", "--wait-for", "none"]
         self._credentials = Credentials(_cloud_of(offer.place))
@@ -81,38 +82,40 @@ class SkyPilot(Cloud):
             await self._run("launch", "-y", "-d", "-c", lease.name, *deadline, *private, str(task))
         except NoCapacity as error:
             # A launch that failed can leave a part of its cluster.
-            await self.remove(thing := Thing(self.kind, lease.name, lease.name))
-            raise (Unclear(str(error)) if await self.look(thing) else error) from None
+            await self.remove(resource := Resource(self.kind, lease.name, lease.name))
+            raise (OutcomeUnknown(str(error)) if await self.status(resource) else error) from None
         return lease.name
 
-    async def things(self) -> list[Thing]:
-        return [Thing(self.kind, each.name, each.name) for each in await self._clusters()]
+    async def resources(self) -> list[Resource]:
+        return [Resource(self.kind, each.name, each.name) for each in await self._clusters()]
 
-    async def look(self, thing: Thing) -> State | None:
-        clusters = await self._clusters("--refresh", thing.name)
-        if not (found := next((each for each in clusters if each.name == thing.name), None)):
+    async def status(self, resource: Resource) -> State | None:
+        clusters = await self._clusters("--refresh", resource.name)
+        if not (found := next((each for each in clusters if each.name == resource.name), None)):
             return None
-        # The launch has ended, so nothing is going to bring it up.
+        # The launch has ended, so a cluster that is not up never will be.
         problem = None if found.status == "UP" else MachineLost(f"SkyPilot says {found.status}")
-        return State(found.status.lower(), is_ready=not problem, problem=problem, host=thing.name)
+        return State(
+            found.status.lower(), is_ready=not problem, problem=problem, host=resource.name
+        )
 
-    async def enter(self, lease: Lease, thing: Thing, state: State) -> Rented:
-        config = Path.home() / ".sky/generated/ssh" / thing.name
-        rented = await log_in(self, thing.name, state, config=config)
+    async def connect(self, lease: Lease, resource: Resource, state: State) -> RentedMachine:
+        config = Path.home() / ".sky/generated/ssh" / resource.name
+        rented = await log_in(self, resource.name, state, config=config)
         await self._credentials.erase(rented.login, self.answer_seconds)
         return rented
 
-    async def remove(self, thing: Thing) -> None:
-        done = await self._run("down", "-y", thing.id)
+    async def remove(self, resource: Resource) -> None:
+        done = await self._run("down", "-y", resource.id)
         if "Cluster(s) failed" in done.output:  # with exit status 0
-            raise Unclear(f"sky down failed: {done._replace(errors='').said}")
+            raise OutcomeUnknown(f"sky down failed: {done._replace(errors='').message}")
 
     async def _enabled(self, cloud: str) -> set[str]:
         done = await self._run("check", *filter(None, [cloud]), "--output=json")
         workspaces = json_in(done.output, dict[str, dict[str, list[str]]]).values()
         enabled = {name.lower() for each in workspaces for name in each if "compute" in each[name]}
         if not enabled or (cloud and cloud not in enabled):
-            raise Refused(
+            raise RequestRejected(
                 f"SkyPilot has no credentials for {cloud or 'any cloud'}. Run `sky check`"
             )
         return {cloud} if cloud else enabled
@@ -120,14 +123,16 @@ class SkyPilot(Cloud):
     async def _clusters(self, *which: str) -> list[_Cluster]:
         return json_in((await self._run("status", *which, "--output=json")).output, list[_Cluster])
 
-    async def _run(self, *arguments: str) -> Done:
+    async def _run(self, *arguments: str) -> CommandResult:
         env = {"SKYPILOT_DISABLE_USAGE_COLLECTION": "1", **os.environ}
         # A launch answers only once the machine is up, which `wait_limit` bounds.
         timeout = None if arguments[0] == "launch" else self.answer_seconds
         done = await run_command(["sky", *arguments], timeout, env=env, install=_INSTALL)
         if done.code:
             is_full = _NO_CAPACITY.search(done.output + done.errors)
-            raise (NoCapacity if is_full else Unclear)(f"sky {arguments[0]} failed: {done.said}")
+            raise (NoCapacity if is_full else OutcomeUnknown)(
+                f"sky {arguments[0]} failed: {done.message}"
+            )
         return done
 
 

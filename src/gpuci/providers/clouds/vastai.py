@@ -6,13 +6,14 @@ from pydantic import BaseModel
 
 from gpuci.config.clouds import VastTarget
 from gpuci.errors import MachineLost
-from gpuci.providers import images
-from gpuci.providers.clouds.api import HttpCloud, Rejected
+from gpuci.provider_specs import CUDA_VERSION
+from gpuci.providers.clouds.api import HttpCloud, HttpRejection
 from gpuci.providers.clouds.cloud import NoCapacity, Offer, parse
-from gpuci.providers.clouds.login import Rented, log_in, make_key, timer_script
+from gpuci.providers.clouds.login import RentedMachine, log_in, make_key, timer_script
 from gpuci.providers.clouds.vastai_names import names_for
+from gpuci.providers.errors import OutcomeUnknown
 from gpuci.providers.leases.lease import Lease
-from gpuci.providers.leases.provider import State, Thing, Unclear
+from gpuci.providers.leases.resource import Resource, State
 from gpuci.util.text import one_line
 
 _MOST_OFFERS = 64
@@ -75,7 +76,6 @@ class _Page(BaseModel):
 class Vast(HttpCloud):
     target: VastTarget
     default_url, url_variable = "https://console.vast.ai/api", "GPUCI_VASTAI_URL"
-    key_variables = ("VASTAI_API_KEY", "VAST_API_KEY")
     _has_our_key = False
 
     async def catalog(self) -> list[Offer]:
@@ -84,7 +84,7 @@ class Vast(HttpCloud):
             "gpu_name": {"in": names_for(target.gpu)} if target.gpu else None,
             "num_gpus": {"eq": target.gpu_count},
             "gpu_ram": {"gte": target.min_gpu_ram * 1000} if target.min_gpu_ram else None,
-            "cuda_max_good": None if target.image else {"gte": float(images.CUDA_VERSION)},
+            "cuda_max_good": None if target.image else {"gte": float(CUDA_VERSION)},
             "compute_cap": None if target.image else {"gte": _OLDEST_FOR_OUR_IMAGE},
             "disk_space": {"gte": target.disk_size},
             "allocated_storage": target.disk_size,
@@ -108,7 +108,7 @@ class Vast(HttpCloud):
         order = {
             "client_id": "me",
             "label": lease.name,
-            "image": self.target.image or images.CUDA,
+            "image": self.target.image or self.spec.image,
             "disk": self.target.disk_size,
             "runtype": "ssh_direct",
             "cancel_unavail": True,
@@ -116,22 +116,22 @@ class Vast(HttpCloud):
         }
         try:
             reply = parse(_Created, await self.call("PUT", f"/v0/asks/{offer.id}/", order))
-        except Rejected as error:
+        except HttpRejection as error:
             raise (NoCapacity(str(error)) if error.status in (404, 410) else error) from None
-        if reply.new_contract:  # which a failure can have too
+        if reply.new_contract:  # a failure can have one too
             return str(reply.new_contract)
-        said = f"Vast.ai made no machine: {one_line(reply.msg or 'it gave no reason', 300)}"
-        raise Unclear(said) if reply.success else NoCapacity(said)
+        message = f"Vast.ai made no machine: {one_line(reply.msg or 'it gave no reason', 300)}"
+        raise OutcomeUnknown(message) if reply.success else NoCapacity(message)
 
-    async def things(self) -> list[Thing]:
+    async def resources(self) -> list[Resource]:
         return [
-            Thing(self.kind, each.label or "", str(each.id))
+            Resource(self.kind, each.label or "", str(each.id))
             async for page in self.pages("/v1/instances/", _Page, _Page.next_query)
             for each in page.instances
         ]
 
-    async def look(self, thing: Thing) -> State | None:
-        reply = await self.call_if_there("GET", f"/v0/instances/{thing.id}/")
+    async def status(self, resource: Resource) -> State | None:
+        reply = await self.call_if_exists("GET", f"/v0/instances/{resource.id}/")
         if not reply or not (found := parse(_One, reply).instances):
             return None
         status, price = found.actual_status or "starting", found.dph_total
@@ -144,13 +144,13 @@ class Vast(HttpCloud):
         host = (host or "").strip()
         return State(status, status == "running", price=price, host=host, port=port, user="root")
 
-    async def enter(self, lease: Lease, thing: Thing, state: State) -> Rented:
+    async def connect(self, lease: Lease, resource: Resource, state: State) -> RentedMachine:
         if not self._has_our_key:
             try:
                 await self.call(
-                    "POST", f"/v0/instances/{thing.id}/ssh/", {"ssh_key": self._public_key}
+                    "POST", f"/v0/instances/{resource.id}/ssh/", {"ssh_key": self._public_key}
                 )
-            except Rejected as error:
+            except HttpRejection as error:
                 if "already" not in str(error):  # from an attempt whose answer was lost
                     raise
             self._has_our_key = True
@@ -158,8 +158,8 @@ class Vast(HttpCloud):
         preamble = f"read -r PATH <{_SAVED_PATH}; "
         return await log_in(self, lease.name, state, first=started, preamble=preamble)
 
-    async def remove(self, thing: Thing) -> None:
-        await self.call_if_there("DELETE", f"/v0/instances/{thing.id}/")
+    async def remove(self, resource: Resource) -> None:
+        await self.call_if_exists("DELETE", f"/v0/instances/{resource.id}/")
 
 
 def _offer(found: _Offer) -> Offer:

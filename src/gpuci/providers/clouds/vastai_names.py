@@ -7,7 +7,7 @@ from gpuci.devices.names import model_words
 _SERIES = ("", "RTX ", "Tesla ", "Q RTX ", "GTX ", "Quadro ", "RX ", "Instinct")
 _BOARDS = ("", " SXM", " SXM4", " PCIE", " NVL")
 _EDITIONS = ("", " S", " WS", " Max-Q")
-_UNSAID = r"[rg]tx|rx|\d+gb|hbm\w+|sxm\d?|blackwell"
+_OMITTED = r"[rg]tx|rx|\d+gb|hbm\w+|sxm\d?|blackwell"
 _SPELLINGS = {
     r" TI SUPER": "S Ti",
     r"(?<=16\d0) SUPER| SERVER": " S",
@@ -24,8 +24,8 @@ _SPELLINGS = {
 
 
 def names_for(gpu: str) -> list[str]:
-    """Every name that it may have there. Offers are compared properly afterwards."""
-    model = " ".join(word.upper() for word in model_words(gpu) if not re.fullmatch(_UNSAID, word))
+    """Every name that Vast.ai may have for this GPU. Offers are compared exactly afterwards."""
+    model = " ".join(word.upper() for word in model_words(gpu) if not re.fullmatch(_OMITTED, word))
     for ours, theirs in _SPELLINGS.items():
         model = re.sub(ours, theirs, model)
     endings = _EDITIONS if model.startswith("PRO ") else _BOARDS

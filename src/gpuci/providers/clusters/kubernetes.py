@@ -21,34 +21,31 @@ from gpuci.providers.clusters.kubernetes_job import (
     pod_state,
     worker_command,
 )
-from gpuci.providers.commands import Done, run_command
+from gpuci.providers.commands import CommandResult, run_command
+from gpuci.providers.errors import OutcomeUnknown, RequestRejected, retry
 from gpuci.providers.leases.lease import Lease
-from gpuci.providers.leases.provider import Refused, Site, State, Thing, Unclear, persist
+from gpuci.providers.leases.provider import Provider
+from gpuci.providers.leases.resource import Resource, State
+from gpuci.providers.transport import Transport
 
-_REFUSAL = re.compile(
+_REJECTION = re.compile(
     r"\((Forbidden|Unauthorized|NotFound|BadRequest|Invalid)\)|is invalid|error validating|"
     r"must be logged in|denied the request|context .* does not exist|Error in configuration"
 )
 
 
 @dataclass(frozen=True)
-class Pod:
+class Pod(Transport):
     name: str
     pod: str
     kubectl: list[str]
     python: str
-
-    shares_files = False
-    is_pinned = None
 
     def python_command(self, arguments: Sequence[str]) -> list[str]:
         return self._exec("-i", worker_command(ssh.shell_word(self.python), arguments))
 
     def terminal_command(self, program: str) -> str:
         return shlex.join(self._exec("-it", [program]))
-
-    def bundled(self, program: str) -> list[str]:
-        return []
 
     def explain(self, errors: str) -> str | None:
         return ssh.explain_python(self.python, errors)
@@ -57,7 +54,7 @@ class Pod:
         return [*self.kubectl, "exec", flags, self.pod, "-c", CONTAINER, "--", *command]
 
 
-class Kubernetes(Site):
+class Kubernetes(Provider):
     kind = "job"
     target: KubernetesTarget
 
@@ -66,7 +63,7 @@ class Kubernetes(Site):
         self._where = {"context": target.context, "namespace": target.namespace}
 
     async def pin(self) -> dict[str, object]:
-        """Or `kubectl config use-context` in another terminal would strand the Job."""
+        """Otherwise `kubectl config use-context` in another terminal would strand the Job."""
         if not self._where["context"]:
             with suppress(TargetError):  # inside a pod, there is none
                 context = await self._run("config", "current-context")
@@ -77,26 +74,28 @@ class Kubernetes(Site):
                 self._where["namespace"] = view.output.strip()
         return {key: value for key, value in self._where.items() if value}
 
-    async def create(self, lease: Lease) -> Thing:
-        # So as to create nothing that we could not watch.
-        await persist(partial(self._get, "jobs,pods", f"--selector={INSTANCE}={lease.name}"))
+    async def create(self, lease: Lease) -> Resource:
+        # Checks the permission to watch a Job before creating one.
+        await retry(partial(self._get, "jobs,pods", f"--selector={INSTANCE}={lease.name}"))
 
         async def request() -> str:
             manifest = job_manifest(self.target, lease.name, lease.seconds_left)
-            await self._run("create", "--filename=-", given=json.dumps(manifest))
+            await self._run("create", "--filename=-", stdin=json.dumps(manifest))
             return lease.name
 
         return await lease.create(self.kind, request)
 
-    async def things(self) -> list[Thing]:
+    async def resources(self) -> list[Resource]:
         jobs = await self._get("jobs", f"--selector={OURS}=gpuci")
-        return [Thing(self.kind, name, name) for name in (job["metadata"]["name"] for job in jobs)]
+        return [
+            Resource(self.kind, name, name) for name in (job["metadata"]["name"] for job in jobs)
+        ]
 
-    async def look(self, thing: Thing) -> State | None:
-        found = await self._get("jobs,pods", f"--selector={INSTANCE}={thing.name}")
+    async def status(self, resource: Resource) -> State | None:
+        found = await self._get("jobs,pods", f"--selector={INSTANCE}={resource.name}")
         job = next((each for each in found if each["kind"] == "Job"), None)
         pod = next((each for each in found if each["kind"] == "Pod"), None)
-        if not job:  # and a pod on a lost node can be terminating for ever
+        if not job:  # a pod on a lost node can be terminating for ever
             is_left = pod and "deletionTimestamp" not in pod["metadata"]
             problem = MachineLost("it was deleted")
             return State("deleted", is_leaving=True, problem=problem) if is_left else None
@@ -104,19 +103,19 @@ class Kubernetes(Site):
             return pod_state(pod)
         if job.get("status", {}).get("failed"):
             return State("failed", problem=MachineLost("its pod was deleted"))
-        return State(await self._why_no_pod(thing))
+        return State(await self._why_no_pod(resource))
 
-    async def enter(self, lease: Lease, thing: Thing, state: State) -> Pod:
+    async def connect(self, lease: Lease, resource: Resource, state: State) -> Pod:
         lease.start_meter(f"pod {state.host}")
         return Pod(lease.name, state.host, self._kubectl, self.target.python)
 
-    async def remove(self, thing: Thing) -> None:
-        await self._run("delete", "job", thing.id, "--ignore-not-found", "--wait=false")
+    async def remove(self, resource: Resource) -> None:
+        await self._run("delete", "job", resource.id, "--ignore-not-found", "--wait=false")
 
-    async def _why_no_pod(self, thing: Thing) -> str:
+    async def _why_no_pod(self, resource: Resource) -> str:
         """A quota or a policy that keeps the pod from being made shows only in an event."""
         with suppress(TargetError):
-            about = f"--field-selector=involvedObject.name={thing.name},reason=FailedCreate"
+            about = f"--field-selector=involvedObject.name={resource.name},reason=FailedCreate"
             for event in reversed(await self._get("events", about)):
                 # Each try names another pod.
                 return "it has no pod: " + re.sub(r'pods ".*?" is ', "", event["message"])
@@ -131,14 +130,14 @@ class Kubernetes(Site):
         try:
             return list(json.loads(done.output)["items"])
         except (ValueError, KeyError, TypeError):
-            raise Unclear("kubectl printed something other than a list") from None
+            raise OutcomeUnknown("kubectl printed something other than a list") from None
 
-    async def _run(self, *arguments: str, given: str | None = None) -> Done:
+    async def _run(self, *arguments: str, stdin: str | None = None) -> CommandResult:
         command = [*self._kubectl, *arguments]
-        done = await run_command(command, self.answer_seconds, given=given, install="Install it.")
+        done = await run_command(command, self.answer_seconds, stdin=stdin, install="Install it.")
         if done.code:
             lines = [line for line in done.errors.splitlines() if not re.match(r"[EW]\d{4} ", line)]
-            said = done._replace(errors="\n".join(lines)).said
-            kind = Refused if _REFUSAL.search(done.errors) else Unclear
-            raise kind(f"kubectl {arguments[0]} failed: {said}")
+            message = done._replace(errors="\n".join(lines)).message
+            kind = RequestRejected if _REJECTION.search(done.errors) else OutcomeUnknown
+            raise kind(f"kubectl {arguments[0]} failed: {message}")
         return done

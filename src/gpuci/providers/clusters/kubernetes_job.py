@@ -7,18 +7,18 @@ from typing import Any
 from gpuci import archs
 from gpuci.config.clusters import KubernetesTarget
 from gpuci.errors import MachineLost, TargetError
-from gpuci.providers import images
-from gpuci.providers.leases.provider import State
+from gpuci.provider_specs import PROVIDERS, ROCM_IMAGE
+from gpuci.providers.leases.resource import State
 
 CONTAINER = "gpuci"
 OURS = "app.kubernetes.io/managed-by"
 INSTANCE = "app.kubernetes.io/instance"
-# The worker holds this open, and the pod ends when it lets go. So a lost client frees the GPUs.
+# The pod ends when the worker closes this pipe, so a lost client frees the GPUs.
 _LIFELINE = "/dev/shm/.gpuci-lifeline"
 _MAKE_LIFELINE = f"mkfifo {_LIFELINE} 2>/dev/null"
-# To open and close it ends a pod that no worker has come to, and no other.
-_IF_NONE_COMES = f"sleep 300; : >{_LIFELINE}"
-_HOLD = f"trap 'exit 143' TERM; {_MAKE_LIFELINE}; ({_IF_NONE_COMES}) & cat {_LIFELINE} & wait $!"
+# Opening and closing the pipe ends the pod only if no worker has it open.
+_END_IF_UNUSED = f"sleep 300; : >{_LIFELINE}"
+_HOLD = f"trap 'exit 143' TERM; {_MAKE_LIFELINE}; ({_END_IF_UNUSED}) & cat {_LIFELINE} & wait $!"
 _FINISHED_JOB_SECONDS = 60
 _CANNOT_PULL = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 _CANNOT_START = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
@@ -50,7 +50,7 @@ def _pod(target: KubernetesTarget) -> dict[str, Any]:
     tolerations = [each.model_dump(exclude_none=True) for each in target.tolerations]
     container: dict[str, Any] = {
         "name": CONTAINER,
-        "image": target.image or (images.ROCM if is_amd else images.CUDA),
+        "image": target.image or (ROCM_IMAGE if is_amd else PROVIDERS[target.provider].image),
         "command": ["sh", "-c", _HOLD],
         "resources": {"limits": dict(target.resources)},
         "volumeMounts": [{"name": "shm", "mountPath": "/dev/shm"}],
@@ -92,26 +92,26 @@ def pod_state(pod: dict[str, Any]) -> State:
     problem: TargetError | None = None
     if waiting.get("reason") in _CANNOT_PULL:
         problem = TargetError(
-            f"the image could not be pulled ({_told(waiting)}). "
+            f"the image could not be pulled ({_reason(waiting)}). "
             "Check `image` and `image_pull_secrets`"
         )
     elif waiting.get("reason") in _CANNOT_START or ended.get("reason") in _DID_NOT_START:
-        problem = TargetError(f"the container could not start ({_told(waiting or ended)})")
+        problem = TargetError(f"the container could not start ({_reason(waiting or ended)})")
     elif ended.get("reason") == "OOMKilled":
         problem = TargetError("the pod ran out of memory. Raise `memory` under `resources`")
     elif disruption.get("status") == "True":
-        problem = MachineLost(_told(disruption))
+        problem = MachineLost(_reason(disruption))
     elif "deletionTimestamp" in pod["metadata"]:
         problem = MachineLost("its pod was deleted")
     elif status.get("phase") == "Failed":
-        problem = MachineLost(_told(status) or _told(ended) or "its pod failed")
+        problem = MachineLost(_reason(status) or _reason(ended) or "its pod failed")
     if "running" in state:
         node = pod["spec"].get("nodeName", "")
         return State(f"running on {node}", is_ready=True, problem=problem, host=name)
     scheduling = conditions.get("PodScheduled", {})
-    told = _told(scheduling if scheduling.get("status") == "False" else waiting)
-    return State(f"pending ({told})" if told else "pending", problem=problem)
+    reason = _reason(scheduling if scheduling.get("status") == "False" else waiting)
+    return State(f"pending ({reason})" if reason else "pending", problem=problem)
 
 
-def _told(status: dict[str, Any]) -> str:
+def _reason(status: dict[str, Any]) -> str:
     return ": ".join(filter(None, (status.get("reason"), status.get("message"))))

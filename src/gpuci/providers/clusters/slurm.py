@@ -12,13 +12,16 @@ from gpuci.devices.names import names_offer
 from gpuci.errors import MachineLost, TargetError
 from gpuci.providers import ssh
 from gpuci.providers.clusters import slurm_reasons
-from gpuci.providers.commands import Done
+from gpuci.providers.commands import CommandResult
+from gpuci.providers.errors import OutcomeUnknown, RequestRejected
 from gpuci.providers.leases.lease import Lease
-from gpuci.providers.leases.provider import Refused, Site, State, Thing, Unclear
+from gpuci.providers.leases.provider import Provider
+from gpuci.providers.leases.resource import Resource, State
 from gpuci.providers.shell import Shell, bash, on_cluster
+from gpuci.providers.transport import Transport
 from gpuci.util.waiting import polls
 
-# Inside another job, its variables would shape ours.
+# If gpuci runs inside a Slurm job, that job's variables would affect the new one.
 _FORGET_OUTER_JOB = """
 for name in ${!SLURM_@} ${!SRUN_@}; do
   case $name in SLURM_CONF|SLURM_CONF_SERVER|SLURM_JWT) ;; *) unset "$name" ;; esac
@@ -26,7 +29,7 @@ done
 unset CUDA_VISIBLE_DEVICES HIP_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES GPU_DEVICE_ORDINAL
 unset ${!SQUEUE_@} ${!SINFO_@} ${!SCANCEL_@}
 """
-# Slurm sets every vendor's mask, and on AMD the second would count within the first.
+# Slurm sets every vendor's mask. On AMD, CUDA_VISIBLE_DEVICES would index into ROCR's mask.
 _ONE_MASK = """
 if [ -z "$CUDA_VISIBLE_DEVICES$ROCR_VISIBLE_DEVICES" ]; then
   echo "gpuci: Slurm has not said which GPUs are this job's" >&2; exit 1
@@ -42,17 +45,12 @@ _MAYBE_SUBMITTED = re.compile("timed out|Zero Bytes|Connection reset", re.IGNORE
 
 
 @dataclass(frozen=True)
-class Step:
+class JobStep(Transport):
     target: SlurmTarget
     name: str
     job: str
     login: ssh.Ssh | None
-
-    shares_files = False
-
-    @property
-    def is_pinned(self) -> bool | None:
-        return self.login.is_pinned if self.login else None
+    is_pinned: bool | None
 
     def python_command(self, arguments: Sequence[str]) -> list[str]:
         target = self.target
@@ -68,9 +66,6 @@ class Step:
         command = ["srun", f"--jobid={self.job}", "--overlap", "--pty", program]
         return self.login.with_terminal(command) if self.login else shlex.join(command)
 
-    def bundled(self, program: str) -> list[str]:
-        return []
-
     def explain(self, errors: str) -> str | None:
         if "gpuci: Slurm has not said" in errors:
             return (
@@ -78,13 +73,13 @@ class Step:
                 "which GPUs are this job's. Check `gres`, and the cluster's gres.conf."
             )
         if failed := re.search(r"(?s)(.*)gpuci: (module load .*? failed)", errors):
-            return f"{failed[2]} ({Done(1, failed[1]).said}). Check `modules`."
+            return f"{failed[2]} ({CommandResult(1, failed[1]).message}). Check `modules`."
         return (self.login and self.login.explain(errors)) or ssh.explain_python(
             self.target.python, errors
         )
 
 
-class Slurm(Site):
+class Slurm(Provider):
     kind = "job"
     target: SlurmTarget
 
@@ -92,7 +87,7 @@ class Slurm(Site):
         super().__init__(target, folder)
         self._shell = Shell(target.login, _FORGET_OUTER_JOB, self.answer_seconds)
 
-    async def create(self, lease: Lease) -> Thing:
+    async def create(self, lease: Lease) -> Resource:
         self._shell.hidden = lease.usage.secrets  # Slurm would keep them with the job
         target, minutes = self.target, math.ceil(self.target.time_limit / 60)
         chosen = {
@@ -102,7 +97,7 @@ class Slurm(Site):
         }
         flags = [f"--{name}={value}" for name, value in chosen.items() if value]
         ours = [f"--job-name={lease.name}", f"--time={minutes}", "--nodes=1", "--no-requeue"]
-        # It holds where the reaper cannot act: when this computer sleeps, or loses its network.
+        # This works even when the reaper cannot: when this computer sleeps, or loses its network.
         await self._shell.at_exit("scancel", f"--name={lease.name}")
 
         async def submit() -> str:
@@ -113,49 +108,51 @@ class Slurm(Site):
             if job := re.search(r"^(\d+)(;.*)?$", done.output, re.MULTILINE):
                 return job[1]
             if not done.code or _MAYBE_SUBMITTED.search(done.output):
-                raise Unclear(done.said)
-            raise self._refusal(done, f"Slurm refused {shlex.join([*flags, *target.flags])}")
+                raise OutcomeUnknown(done.message)
+            raise self._rejection(done, f"Slurm refused {shlex.join([*flags, *target.flags])}")
 
         return await lease.create(self.kind, submit)
 
-    async def things(self) -> list[Thing]:
+    async def resources(self) -> list[Resource]:
         rows = await self._queue("%i|%j", f"--states={','.join(_UNDER_WAY[:5])}")
-        return [Thing(self.kind, name, job) for job, name in rows]
+        return [Resource(self.kind, name, job) for job, name in rows]
 
-    async def look(self, thing: Thing) -> State | None:
-        state = await self._state(thing)
+    async def status(self, resource: Resource) -> State | None:
+        state = await self._state(resource)
         return state if state and not state.is_leaving else None
 
-    async def why_lost(self, thing: Thing) -> TargetError | None:
+    async def why_lost(self, resource: Resource) -> TargetError | None:
         async for _ in polls():
-            state = await self._state(thing)
-            if not state or "COMPLETING" not in state.text:  # which hides the cause for a moment
+            state = await self._state(resource)
+            if not state or "COMPLETING" not in state.text:  # it hides the cause for a moment
                 break
         return state.problem if state else MachineLost("Slurm no longer knows it")
 
-    async def enter(self, lease: Lease, thing: Thing, state: State) -> Step:
-        lease.start_meter(f"job {thing.id} on {state.host}")
-        return Step(self.target, lease.name, thing.id, self._shell.ssh)
+    async def connect(self, lease: Lease, resource: Resource, state: State) -> JobStep:
+        lease.start_meter(f"job {resource.id} on {state.host}")
+        login = self._shell.ssh
+        is_pinned = login.is_pinned if login else None
+        return JobStep(self.target, lease.name, resource.id, login, is_pinned)
 
-    async def remove(self, thing: Thing) -> None:
-        done = await self._shell.run("scancel", "--quiet", f"--name={thing.name}")
+    async def remove(self, resource: Resource) -> None:
+        done = await self._shell.run("scancel", "--quiet", f"--name={resource.name}")
         if done.code:
-            raise self._refusal(done, "scancel failed")
+            raise self._rejection(done, "scancel failed")
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._shell.close()
 
-    async def _state(self, thing: Thing) -> State | None:
-        rows = await self._queue("%T|%N|%P|%r", f"--name={thing.name}", "--states=all")
+    async def _state(self, resource: Resource) -> State | None:
+        rows = await self._queue("%T|%N|%P|%r", f"--name={resource.name}", "--states=all")
         if not rows:
             return None
         state, node, partition, reason = rows[0]
         if state == "RUNNING":
-            return State(f"running as {thing.id} on {node}", is_ready=True, host=node)
+            return State(f"running as {resource.id} on {node}", is_ready=True, host=node)
         if state not in _UNDER_WAY:
             why = f"Slurm says {state}" + ("" if reason == "None" else f" ({reason})")
             return State(why, is_leaving=True, problem=MachineLost(why))
-        text = f"{state.lower()} as {thing.id}" + ("" if reason == "None" else f" ({reason})")
+        text = f"{state.lower()} as {resource.id}" + ("" if reason == "None" else f" ({reason})")
         if fix := await self._fix_for(reason, partition):
             return State(text, problem=TargetError(f"Slurm will never start it: {reason}. {fix}"))
         return State(text)
@@ -174,8 +171,8 @@ class Slurm(Site):
             "squeue", "--all", "--me", "-h", f"--format=>{fields}", *filters
         )
         if done.code:
-            error = self._refusal(done, "squeue failed")
-            raise error if done.code == 127 else Unclear(str(error))
+            error = self._rejection(done, "squeue failed")
+            raise error if done.code == 127 else OutcomeUnknown(str(error))
         rows = re.findall("^>(.*)", done.output, re.MULTILINE)
         return [row.split("|", fields.count("|")) for row in rows]
 
@@ -189,21 +186,21 @@ class Slurm(Site):
             listed = (await self._shell.run("sinfo", "-h", "--format=%G", *where)).output
         return ":".join(["gpu", *_type_for(target.gpu or "", listed), str(target.gpu_count)])
 
-    def _refusal(self, done: Done, what: str) -> Refused:
+    def _rejection(self, done: CommandResult, what: str) -> RequestRejected:
         if done.code == 127:
             fix = "Check `host`." if self.target.host else "Give the cluster's login `host`."
-            return Refused(f"Slurm is not on {self.target.host or 'this machine'}. {fix}")
-        return Refused(f"{what}: {done.said}")
+            return RequestRejected(f"Slurm is not on {self.target.host or 'this machine'}. {fix}")
+        return RequestRejected(f"{what}: {done.message}")
 
 
 def _type_for(gpu: str, listed: str) -> list[str]:
-    """Each site has its own names. With none that fits, the GPU is checked on the node."""
+    """Each cluster names its GPU types. If no type fits, the GPU is checked on the node."""
     types = re.findall(r"\bgpu:([^:\s,(]+):\d", listed)
     if fitting := [each for each in types if names_offer(gpu, each)]:
         return [min(fitting, key=len)]
     has_untyped = re.search(r"\bgpu:\d+(?![\w.:])", listed)
     if not has_untyped and any(names_offer(f"{gpu} MIG", each) for each in types):
-        raise Refused(
+        raise RequestRejected(
             f"Slurm lists `{gpu}` only as MIG slices. "
             f"Give `gpu` or `gres` one of: {', '.join(sorted(set(types)))}"
         )

@@ -6,13 +6,13 @@ from pathlib import Path
 from gpuci.config.targets import LeasedTarget
 from gpuci.errors import TargetError
 from gpuci.providers.leases.ledger import Entry, entry_folders
-from gpuci.providers.leases.release import look_up, release_entry
+from gpuci.providers.leases.provider import open_provider
+from gpuci.providers.leases.release import release_entry
 from gpuci.providers.leases.usage import Usage
-from gpuci.providers.registry import borrowed_site
 
 
 async def release_abandoned(target: LeasedTarget, usage: Usage) -> None:
-    """Only this target's, since the run is sure to have the credentials for no other."""
+    """Releases only this target's entries. The run may lack the credentials for any other."""
     for folder in entry_folders():
         try:
             if await _release(folder, target):
@@ -32,8 +32,8 @@ async def _release(folder: Path, target: LeasedTarget) -> bool:
         record = entry.record
         if any(record.settings.get(key) != getattr(target, key) for key in ("name", "provider")):
             return False
-        async with borrowed_site(record.target) as site:
-            await look_up(site, entry.name, record)
-            # With another account's key all would seem gone, so the record then stays for `gc`.
-            is_there = any([await site.look(thing) for thing in record.things])
-            return is_there and bool(await release_entry(site, entry))
+        async with open_provider(record.target) as provider:
+            await record.look_up(entry.name, provider.resources)
+            # With another account's key all would seem gone, so the record stays for `gc`.
+            exists = any([await provider.status(resource) for resource in record.resources])
+            return exists and bool(await release_entry(provider, entry))

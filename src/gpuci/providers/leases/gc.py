@@ -1,4 +1,4 @@
-"""Finds what runs have left behind, and removes it. It goes by the ledger, and then by names."""
+"""Finds what runs have left behind, first in the ledger and then by name, and removes it."""
 
 import asyncio
 import contextlib
@@ -7,36 +7,30 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
-from gpuci.config.providers import MODELS
-from gpuci.config.targets import LeasedTarget, Target
+from gpuci.config.targets import LeasedTarget, Target, model_of
 from gpuci.errors import TargetError
+from gpuci.provider_specs import PROVIDERS
+from gpuci.providers.errors import retry
 from gpuci.providers.leases.gc_containers import list_containers, remove_container
 from gpuci.providers.leases.ledger import Entry, Record, entry_folders
 from gpuci.providers.leases.leftover import Leftover, Sweep
-from gpuci.providers.leases.provider import Site, Thing, persist
-from gpuci.providers.leases.release import look_up, release, release_entry
-from gpuci.providers.registry import borrowed_site
+from gpuci.providers.leases.provider import Provider, open_provider
+from gpuci.providers.leases.release import release, release_entry
+from gpuci.providers.leases.resource import Resource
 from gpuci.worker.names import expiry_of
 
-# The computer that chose a name has a clock of its own.
+# The computer that chose a name may have a different clock.
 _CLOCK_SKEW_SECONDS = 300
-_ACCOUNTS = {
-    "RUNPOD_API_KEY": "runpod",
-    "LAMBDA_API_KEY": "lambdalabs",
-    "VASTAI_API_KEY": "vastai",
-    "VAST_API_KEY": "vastai",
-    "BREV_TOKEN": "brev",
-    "BREV_API_KEY": "brev",
-}
-# Targets that agree on these see the same things.
-_WHERE = ("provider", "host", "user", "port", "context", "namespace")
 
 FolderSweep = Callable[[Target, bool], Awaitable[list[Leftover]]]
 
 
 def accounts_in_environment() -> list[Target]:
-    providers = (provider for name, provider in _ACCOUNTS.items() if os.environ.get(name))
-    return [MODELS[provider](name=provider, provider=provider) for provider in providers]
+    return [
+        model_of(name)(name=name, provider=name)
+        for name, spec in PROVIDERS.items()
+        if spec.provider and any(map(os.environ.get, spec.credentials))
+    ]
 
 
 class Sweeper:
@@ -46,14 +40,14 @@ class Sweeper:
         self._recorded: dict[str, bool] = {}
 
     async def run(self, targets: Sequence[Target], engines: Sequence[str], only: bool) -> None:
-        """With `only`, it leaves alone what the ledger has of other targets."""
+        """With `only`, ledger entries of other targets are left alone."""
         names = {target.name for target in targets} if only else None
         await asyncio.gather(*(self._sweep_entry(folder, names) for folder in entry_folders()))
-        places = {tuple(getattr(t, key, None) for key in _WHERE): t for t in reversed(targets)}
+        places = {_address(target): target for target in reversed(targets)}
         work = []
         for target in reversed(places.values()):
             if isinstance(target, LeasedTarget):
-                work.append(self._try(target.name, self._sweep_site(target)))
+                work.append(self._try(target.name, self._sweep_provider(target)))
             elif target.provider in ("local", "ssh"):
                 work.append(self._try(target.name, self._sweep_host(target, engines)))
             else:
@@ -80,34 +74,39 @@ class Sweeper:
 
     async def _sweep_record(self, entry: Entry) -> None:
         target, record = entry.record.target, entry.record
-        if not (record.things or record.unanswered):
+        if not (record.resources or record.unanswered):
             return
-        async with borrowed_site(target) as site:
-            await persist(lambda: look_up(site, entry.name, record))
-            there = [thing for thing in record.things if await _exists(site, thing)]
-            found = {thing: self._note(target, thing, "its run has ended") for thing in there}
+        async with open_provider(target) as provider:
+            await retry(lambda: record.look_up(entry.name, provider.resources))
+            existing = [
+                resource for resource in record.resources if await _exists(provider, resource)
+            ]
+            found = {
+                resource: self._note(target, resource, "its run has ended") for resource in existing
+            }
             self._recorded[entry.name] = False
-            # With another account's key, all would seem gone.
-            if self._removes and (there or _is_expired(entry.name)):
-                for thing in await release_entry(site, entry):
-                    if thing in found:
-                        found[thing].is_removed = True
+            # With another account's key, every resource would seem gone.
+            if self._removes and (existing or _is_expired(entry.name)):
+                for resource in await release_entry(provider, entry):
+                    if resource in found:
+                        found[resource].is_removed = True
 
-    async def _sweep_site(self, target: LeasedTarget) -> None:
-        async def remove(thing: Thing, leftover: Leftover) -> None:
-            await release(site, thing.name, Record(settings={}, things=[thing]))
+    async def _sweep_provider(self, target: LeasedTarget) -> None:
+        async def remove(resource: Resource, leftover: Leftover) -> None:
+            await release(provider, resource.name, Record(settings={}, resources=[resource]))
             leftover.is_removed = True
 
-        async with borrowed_site(target) as site:
+        async with open_provider(target) as provider:
             removals = []
-            for thing in await persist(site.things):
+            for resource in await retry(provider.resources):
                 is_listed = any(
-                    each.name == thing.name and each.kind == thing.kind for each in self.sweep.found
+                    each.name == resource.name and each.kind == resource.kind
+                    for each in self.sweep.found
                 )
-                if expiry_of(thing.name) and not is_listed:
-                    leftover = self._note(target, thing, self._cause(thing.name))
+                if expiry_of(resource.name) and not is_listed:
+                    leftover = self._note(target, resource, self._cause(resource.name))
                     if leftover.cause and self._removes:
-                        removals.append(self._try(target.name, remove(thing, leftover)))
+                        removals.append(self._try(target.name, remove(resource, leftover)))
             await asyncio.gather(*removals)
 
     async def _sweep_host(self, target: Target, engines: Sequence[str]) -> None:
@@ -119,7 +118,7 @@ class Sweeper:
         for container in await list_containers(target, engines):
             if expiry_of(name := container.name):
                 cause = "it has ended" if container.has_ended else self._cause(name)
-                leftover = self._note(target, Thing("container", name, name), cause)
+                leftover = self._note(target, Resource("container", name, name), cause)
                 if cause and self._removes:
                     await remove_container(target, container)
                     leftover.is_removed = True
@@ -129,15 +128,19 @@ class Sweeper:
             return None if self._recorded[name] else "its run has ended"
         return "it has expired" if _is_expired(name) else None
 
-    def _note(self, target: Target, thing: Thing, cause: str | None) -> Leftover:
-        expires = expiry_of(thing.name) or 0
-        self.sweep.found.append(Leftover(target.name, thing.kind, thing.name, cause, expires))
+    def _note(self, target: Target, resource: Resource, cause: str | None) -> Leftover:
+        expires = expiry_of(resource.name) or 0
+        self.sweep.found.append(Leftover(target.name, resource.kind, resource.name, cause, expires))
         return self.sweep.found[-1]
+
+
+def _address(target: Target) -> tuple[object, ...]:
+    return target.provider, *(getattr(target, key) for key in target.address_keys)
 
 
 def _is_expired(name: str) -> bool:
     return time.time() > (expiry_of(name) or 0) + _CLOCK_SKEW_SECONDS
 
 
-async def _exists(site: Site, thing: Thing) -> bool:
-    return bool(await persist(lambda: site.look(thing)))
+async def _exists(provider: Provider, resource: Resource) -> bool:
+    return bool(await retry(lambda: provider.status(resource)))

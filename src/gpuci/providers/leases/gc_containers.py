@@ -1,4 +1,4 @@
-"""The containers that runs have left on a machine that is simply there."""
+"""The containers that runs have left on a local or SSH target."""
 
 import shlex
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gpuci.config.targets import SshTarget, Target
 from gpuci.errors import TargetError
 from gpuci.providers import ssh
-from gpuci.providers.commands import Done, run_command
+from gpuci.providers.commands import CommandResult, run_command
 
 _SECONDS = 120
 _NOT_INSTALLED = 127
@@ -25,7 +25,7 @@ async def list_containers(target: Target, engines: Sequence[str]) -> list[Contai
         which = ("--all", "--filter=name=gpuci-", "--format=>{{.Names}} {{.State}}")
         done = await _run(target, engine, "ps", *which)
         if done.code not in (0, _NOT_INSTALLED):
-            failures.append(f"{engine} ps failed: {done.said}")
+            failures.append(f"{engine} ps failed: {done.message}")
         for line in (line for line in done.output.splitlines() if line.startswith(">")):
             name, _, state = line[1:].lower().partition(" ")
             found.append(Container(engine, name, state.startswith(("exited", "stopped", "dead"))))
@@ -40,9 +40,9 @@ async def remove_container(target: Target, container: Container) -> None:
         target, container.engine, "rm", "--force", "--volumes", *at_once, container.name
     )
     if done.code:
-        raise TargetError(f"container {container.name} is left: {done.said}")
+        raise TargetError(f"container {container.name} is left: {done.message}")
 
 
-async def _run(target: Target, *command: str) -> Done:
+async def _run(target: Target, *command: str) -> CommandResult:
     shell = (await ssh.reach(target)).command if isinstance(target, SshTarget) else ["sh", "-c"]
     return await run_command([*shell, shlex.join(command)], _SECONDS)

@@ -1,50 +1,61 @@
-"""One request for a machine: its name, and the one way to create anything under that name."""
+"""One request for a machine: its name, and the only way to create a resource under that name."""
 
 import contextlib
 import time
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from typing import Protocol
 
 from gpuci.errors import TargetError
+from gpuci.providers.errors import OutcomeUnknown, RequestRejected
 from gpuci.providers.leases.ledger import Entry
-from gpuci.providers.leases.provider import Refused, Site, Thing, Unclear
-from gpuci.providers.leases.release import look_up
+from gpuci.providers.leases.resource import Resource
 from gpuci.providers.leases.usage import Usage
 from gpuci.results.model import MachineResult
 from gpuci.util.waiting import polls
 
 
+class Inventory(Protocol):
+    """The part of a Provider that a lease needs."""
+
+    kind: str
+    lag_seconds: float
+    answer_seconds: float
+
+    async def resources(self) -> Sequence[Resource]: ...
+
+
 class Lease:
-    def __init__(self, site: Site, entry: Entry, expires: float, usage: Usage) -> None:
-        self._site, self._entry, self._expires = site, entry, expires
+    def __init__(self, provider: Inventory, entry: Entry, expires: float, usage: Usage) -> None:
+        self._provider, self._entry, self._expires = provider, entry, expires
         self.name, self.usage = entry.name, usage
         self.machine: MachineResult | None = None
         self.offer: Hashable = None
 
     @property
     def seconds_left(self) -> int:
-        """For a deadline at the provider, which holds if this computer does not."""
+        """For a deadline at the provider, which holds even if this computer is lost."""
         return max(round(self._expires - time.time()), 1)
 
-    async def create(self, kind: str, request: Callable[[], Awaitable[str]]) -> Thing:
-        """`request` returns the id. It is on record before it is sent, and is never sent twice."""
+    async def create(self, kind: str, request: Callable[[], Awaitable[str]]) -> Resource:
+        """Records the request in the ledger, then sends it once. `request` returns the new id."""
         record = self._entry.record
         record.unanswered[kind] = time.time()
         self._entry.save()
         try:
-            record.things.append(Thing(kind, self.name, await request()))
+            record.resources.append(Resource(kind, self.name, await request()))
             asked = record.unanswered.pop(kind)
-            if self._site.lag_seconds and kind == self._site.kind:
+            if self._provider.lag_seconds and kind == self._provider.kind:
                 record.unseen[kind] = asked
-        except Refused:
+        except RequestRejected:
             del record.unanswered[kind]
             raise
-        except Unclear as error:
+        except OutcomeUnknown as error:
             await self._find(kind, error)
         self._entry.save()
-        return record.things[-1]
+        return record.resources[-1]
 
-    def note_seen(self, thing: Thing) -> None:
-        if self._entry.record.unseen.pop(thing.kind, None):
+    def note_seen(self, resource: Resource) -> None:
+        if self._entry.record.unseen.pop(resource.kind, None):
             self._entry.save()
 
     def start_meter(self, kind: str | None, price: float | None = None) -> None:
@@ -55,12 +66,12 @@ class Lease:
             self.usage.stop(self.machine, existed)
             self.machine = None
 
-    async def _find(self, kind: str, error: Unclear) -> None:
+    async def _find(self, kind: str, error: OutcomeUnknown) -> None:
         self.usage.tell(f"{error}. Looking for {self.name}")
-        record, until = self._entry.record, time.monotonic() + self._site.answer_seconds
+        record, until = self._entry.record, time.monotonic() + self._provider.answer_seconds
         async for _ in polls():
-            with contextlib.suppress(Unclear):
-                await look_up(self._site, self.name, record)
+            with contextlib.suppress(OutcomeUnknown):
+                await record.look_up(self.name, self._provider.resources)
             if kind not in record.unanswered:
                 return
             if time.monotonic() > until:

@@ -1,22 +1,22 @@
-"""A record on this computer of each thing that was asked for, kept until it is known to be gone.
+"""This computer's record of each resource that was requested, kept until the resource is gone.
 
-Each entry is a private folder, which its run keeps locked. So an entry that can be locked has
-no run.
+Each entry is a private folder, which its run keeps locked. If an entry can be locked, its run has
+ended.
 """
 
 import contextlib
 import fcntl
 import os
 import shutil
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
 import platformdirs
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
-from gpuci.config.providers import MODELS
-from gpuci.config.targets import LeasedTarget
+from gpuci.config.targets import LeasedTarget, model_of
 from gpuci.errors import TargetError
-from gpuci.providers.leases.provider import Thing
+from gpuci.providers.leases.resource import Resource
 from gpuci.results.saving import save
 
 STATE_FOLDER = "GPUCI_STATE_DIR"
@@ -24,11 +24,13 @@ _RECORD = "record.json"
 
 
 class Record(BaseModel):
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
     settings: dict[str, object]
-    things: list[Thing] = Field(default_factory=list)
-    # When each kind of thing was asked for, while it is unknown whether it was made.
+    resources: list[Resource] = Field(default_factory=list, alias="things")
+    # When each kind of resource was requested, while it is unknown whether it was created.
     unanswered: dict[str, float] = Field(default_factory=dict)
-    # The same for what was made, while it is so new that the site may not know of it.
+    # The same, for a resource that was created but that the provider has not reported yet.
     unseen: dict[str, float] = Field(default_factory=dict)
 
     @classmethod
@@ -38,13 +40,23 @@ class Record(BaseModel):
 
     @property
     def target(self) -> LeasedTarget:
-        """Whatever keys another version of gpuci has, the machine must still be released."""
-        model = MODELS[str(self.settings["provider"])]
+        """Ignores the keys of other versions of gpuci, since the machine must still be released."""
+        model = model_of(str(self.settings["provider"]))
         target = model(
             **{key: self.settings[key] for key in model.model_fields.keys() & self.settings}
         )
         assert isinstance(target, LeasedTarget)
         return target
+
+    async def look_up(
+        self, name: str, listing: Callable[[], Awaitable[Sequence[Resource]]]
+    ) -> None:
+        """Adds the resources that unanswered requests turn out to have created."""
+        for each in await listing() if self.unanswered else ():
+            if each.name == name and each.kind in self.unanswered and each not in self.resources:
+                self.resources.append(each)
+        for each in self.resources:
+            self.unanswered.pop(each.kind, None)
 
 
 class Entry:
@@ -69,7 +81,7 @@ class Entry:
 
     @classmethod
     def take_over(cls, folder: Path) -> "Entry | None":
-        """None if it is gone. Raises BlockingIOError while another process has it."""
+        """None if the entry is gone. Raises BlockingIOError while another process holds it."""
         with contextlib.suppress(FileNotFoundError, ValueError), contextlib.ExitStack() as undo:
             lock = os.open(folder, os.O_RDONLY)
             undo.callback(os.close, lock)
@@ -83,9 +95,9 @@ class Entry:
         save(self.record.model_dump_json(), self.folder / _RECORD)
 
     def close(self) -> None:
-        """The keys go in any case, and the record unless something may be left."""
+        """Removes the private files. Removes the record too, unless a resource may be left."""
         shutil.rmtree(self.folder / "private", ignore_errors=True)
-        if not (self.record.things or self.record.unanswered):
+        if not (self.record.resources or self.record.unanswered):
             shutil.rmtree(self.folder, ignore_errors=True)
         os.close(self._lock)
 

@@ -8,7 +8,7 @@ class Leftover:
     target: str
     kind: str
     name: str
-    # Why it is to go. None if it may belong to a run that is still going.
+    # Why it should be removed. None if it may belong to a run that is still going.
     cause: str | None
     expires: float = 0
     is_removed: bool = False

@@ -8,15 +8,18 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from gpuci.providers.leases.ledger import Entry
-from gpuci.providers.leases.provider import Thing
+from gpuci.providers.leases.provider import provider_for
 from gpuci.providers.leases.release import release_entry
-from gpuci.providers.registry import site_for
+from gpuci.providers.leases.resource import Resource
 from gpuci.util.waiting import polls
 
 
 @contextlib.contextmanager
 def reaper_for(entry: Entry) -> Iterator[Callable[[], None]]:
-    """Gives a way to dismiss it. It is only a shell until its input closes, however we die."""
+    """Starts the reaper, and yields a function that dismisses it.
+
+    The reaper is only a waiting shell until its input closes, which happens however gpuci dies.
+    """
     reap = [sys.executable, "-P", "-m", __name__, str(entry.folder)]
     process = subprocess.Popen(
         ["/bin/sh", "-c", 'read -r _; exec "$@"', "gpuci-reaper", *reap],
@@ -35,8 +38,8 @@ def reaper_for(entry: Entry) -> Iterator[Callable[[], None]]:
         yield dismiss
 
 
-async def reap(folder: Path) -> list[Thing]:
-    """Waits for whoever has this entry to let go, then releases what it still names."""
+async def reap(folder: Path) -> list[Resource]:
+    """Waits until the entry is unlocked, then releases the resources that it still names."""
     async for _ in polls():
         with contextlib.suppress(BlockingIOError):
             entry = Entry.take_over(folder)
@@ -44,11 +47,9 @@ async def reap(folder: Path) -> list[Thing]:
     if not entry:
         return []
     with contextlib.closing(entry):
-        site = site_for(entry.record.target, entry.private_folder)
-        try:
-            return await release_entry(site, entry)
-        finally:
-            await site.close()
+        provider = provider_for(entry.record.target, entry.private_folder)
+        async with contextlib.aclosing(provider):
+            return await release_entry(provider, entry)
 
 
 if __name__ == "__main__":

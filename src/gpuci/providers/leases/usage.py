@@ -1,4 +1,4 @@
-"""What one target's machines have run up, in time and money, during a run."""
+"""The time and money that one target's machines have used during a run."""
 
 import asyncio
 import time
@@ -17,9 +17,9 @@ class Usage:
         self._run, self._info, self.tell, self.secrets = run, info, tell, secrets
         self.warn = info.warn
         # The offers whose machines have failed, which a replacement tries last.
-        self.shunned: set[Hashable] = set()
+        self.failed_offers: set[Hashable] = set()
         # The state of the machine that was last waited for.
-        self.news = ""
+        self.last_status = ""
         self._running: list[tuple[MachineResult, float]] = []
 
     def start(self, name: str, kind: str | None, price: float | None) -> MachineResult:

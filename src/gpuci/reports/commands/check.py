@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from rich.console import Console
 from rich.text import Text
 
+from gpuci.providers.clouds.quote import Quote
 from gpuci.reports import formatting
 from gpuci.results.model import JobResult, RunResult, Status, TargetResult
-from gpuci.results.quote import Quote
 from gpuci.util.text import dollars
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from gpuci.jobs.job import Job, KernelTest
 from gpuci.kernels.plan import bind
+from gpuci.providers.clouds.quote import Quote
 from gpuci.reports.commands.check import print_quotes
 from gpuci.reports.console import make_console
 from gpuci.reports.table import print_table
-from gpuci.results.quote import Quote
 from gpuci.suites.plan import LeftOut, SuiteJob
 from gpuci.util.text import one_line
 

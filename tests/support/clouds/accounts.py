@@ -36,7 +36,7 @@ def account(project, provider):
         assert len(set(names)) == len(names)
 
 
-def all_at_once(base, trials):
+def all_at_once(base, cases):
     """Each is a label, a provider, and a function of the project and the cloud."""
 
     def run(project, label, provider, test):
@@ -49,9 +49,9 @@ def all_at_once(base, trials):
 
     with ThreadPoolExecutor(len(CLOUDS)) as pool:
         runs = []
-        for number, trial in enumerate(trials):
+        for number, case in enumerate(cases):
             (base / str(number)).mkdir()
-            runs.append(pool.submit(run, ProjectFolder(base / str(number)), *trial))
+            runs.append(pool.submit(run, ProjectFolder(base / str(number)), *case))
     if errors := [each.exception() for each in runs if each.exception()]:
         raise BaseExceptionGroup(f"{len(errors)} of {len(runs)} failed", errors)
 
@@ -85,7 +85,7 @@ def reapers_of(client):
     return list(filter(is_reaper, children_of(client.pid)))
 
 
-def pull_the_plug(client):
+def kill_with_reapers(client):
     """As when the whole computer is lost."""
     for pid in reapers_of(client):
         os.kill(pid, signal.SIGKILL)

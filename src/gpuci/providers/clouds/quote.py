@@ -1,4 +1,4 @@
-"""What a cloud target would get, found out without renting."""
+"""What a cloud target would rent, for `check` and `plan`. Nothing is rented."""
 
 import asyncio
 from collections.abc import Iterable
@@ -7,17 +7,28 @@ from gpuci.config.clouds import CloudTarget
 from gpuci.config.targets import Target
 from gpuci.errors import TargetError
 from gpuci.providers.clouds.cloud import Cloud
-from gpuci.providers.leases.provider import persist
-from gpuci.providers.registry import borrowed_site
-from gpuci.results.quote import Quote
+from gpuci.providers.errors import retry
+from gpuci.providers.leases.provider import open_provider
+from gpuci.results.model import Line, Record
+
+
+class Quote(Record):
+    target: Line
+    provider: Line
+    is_logged_in: bool = False
+    offers: int = 0
+    cheapest: Line | None = None
+    # In US dollars, if every machine were the cheapest and worked until its time limit.
+    cost_at_limit: float | None = None
+    problem: Line | None = None
 
 
 async def _quote(target: CloudTarget) -> Quote:
     found = Quote(target=target.name, provider=target.provider)
     try:
-        async with borrowed_site(target) as cloud:
+        async with open_provider(target) as cloud:
             assert isinstance(cloud, Cloud)
-            catalog = await persist(cloud.catalog)
+            catalog = await retry(cloud.catalog)
             found.is_logged_in = True
             offers = cloud.choose(catalog)
     except TargetError as error:
