@@ -26,7 +26,7 @@ def gc(
     sweeper = Sweeper(remove, sweep_folders)
     try:
         project = load_project(config)
-    except GpuciError as error:  # which must not keep a machine running
+    except GpuciError as error:  # a broken config must not keep a machine running
         sweeper.sweep.errors.append(str(error))
         project = Project(Config(), Path.cwd())
     is_narrowed = any(target or ())

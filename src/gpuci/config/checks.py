@@ -1,4 +1,4 @@
-"""The keys that say what gpuci looks for in a running kernel. They stand at the top or by file."""
+"""The keys that say what gpuci looks for in a running kernel, for all files or for some."""
 
 from typing import Annotated, Literal
 

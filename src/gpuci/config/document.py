@@ -33,9 +33,9 @@ class Node:
     value: "str | list[Node] | dict[str, Node] | None"
     size: int = 1
     depth: int = 0
-    # Whether an alias refers to it or to a part of it.
+    # Whether an alias refers to this node or to a part of it.
     reused: bool = False
-    # Whether YAML joined lines of it with a space, though no `>` asked for that.
+    # Whether YAML joined the value's lines with spaces, though no `>` asked for that.
     folded: bool = False
     key_lines: dict[str, int] = field(default_factory=dict)
 
@@ -45,7 +45,7 @@ class Node:
         return self.value if isinstance(self.value, list) else []
 
     def get(self, key: str) -> "Node":
-        """An empty one if there is no such key."""
+        """An empty node if there is no such key."""
         found = self.value.get(key) if isinstance(self.value, dict) else None
         return found or Node(self.line, None)
 

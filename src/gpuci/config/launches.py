@@ -1,4 +1,4 @@
-"""`launches:`, which says how to run a kernel that has no main(), and its sweeps worked out."""
+"""`launches:`, which says how to run a kernel that has no main(), and expands its sweeps."""
 
 import itertools
 import math
@@ -15,7 +15,7 @@ from gpuci.config.expressions import Number, evaluate, evaluate_whole
 from gpuci.config.values import Name, OneOrMore, Section, lower, problem_at
 
 Mode = Literal["in", "out", "inout"]
-# Text from these keys is compiled, so it may name things and do no more.
+# Text from these keys is compiled, so it may hold only names and types.
 _CPP_NAME = re.compile(r"[\w:]+(\s*<[\w\s:<>,*+.-]*>)?")
 _CPP_TYPE = re.compile(r"[A-Za-z_][\w :]*")
 _MOST = 2**31 - 1
@@ -59,7 +59,7 @@ class Launch:
     shared_bytes: int = 0
     bytes: Number = 0
     flops: Number = 0
-    # Launches that differ only in this do the same work.
+    # Launches that differ only in their reference do the same work.
     reference: Reference | None = field(default=None, compare=False)
 
     @property
@@ -70,7 +70,7 @@ class Launch:
 def _parse_reference(text: str) -> str:
     if text.lower() in ("cpu", "base"):
         return text.lower()
-    # pytest has people write two colons.
+    # People who know pytest write two colons.
     match = re.fullmatch(r"(.+\.py)\s*::?\s*(\w+)", text)
     if not match:
         raise ValueError(f"`{text}` is not a reference. Write file.py:function, cpu or base.")

@@ -51,7 +51,7 @@ class Project:
 
 
 def usual_places() -> list[Path]:
-    """The nearest first."""
+    """Where a config may be, nearest first."""
     here = Path.cwd()
     return [folder / name for folder in (here, *here.parents) for name in FILE_NAMES]
 
@@ -81,7 +81,7 @@ def parse_project(content: bytes, name: str, folder: Path) -> Project:
     except DocumentError as error:
         raise GpuciError(f"{name}:{error.line}: {one_line(str(error))}") from None
     if isinstance(document.value, dict):
-        # A key that only holds anchors for the others to use is no mistake.
+        # A key that only holds anchors for other keys to use is not a mistake.
         document.value = {
             key: node
             for key, node in document.value.items()
@@ -100,7 +100,7 @@ def parse_project(content: bytes, name: str, folder: Path) -> Project:
 
 
 def _folded_scripts(document: Node) -> Iterator[tuple[int, str]]:
-    """Every line but the first would be only arguments, and the job could pass without them."""
+    """If YAML joins a script's lines, all but the first become arguments and never run."""
     for section in ("suites", "builds"):
         listed = document.get(section)
         entries = listed.value if isinstance(listed.value, list) else [listed]

@@ -60,7 +60,7 @@ class Regression(Gate):
         """The last pattern that sets a key wins."""
         settings = {"threshold": self.threshold, "warn_only": self.warn_only}
         for pattern, gate in self.benchmarks.items():
-            # Names are full of brackets, which a glob would take for its own.
+            # Names often hold brackets, which a glob would read as character classes.
             wanted = ".*".join(map(re.escape, re.split(r"\*+", pattern)))
             if any(re.fullmatch(wanted, name) for name in (benchmark, f"{job}:{benchmark}", job)):
                 settings |= gate.model_dump(exclude_unset=True)

@@ -1,4 +1,4 @@
-"""The kinds of value in a config, each taking the spellings that people use."""
+"""The types of value in a config. Each accepts the spellings that people use."""
 
 import re
 import shlex
@@ -86,7 +86,7 @@ Lazy = Annotated[T, GetPydanticSchema(_built_when_used)]
 
 
 class AlsoAccepts:
-    """Widens a type's JSON Schema by a spelling that its validator takes."""
+    """Adds to a type's JSON Schema another spelling that its validator accepts."""
 
     def __init__(self, schema: dict[str, Any] | None = None) -> None:
         self._schema = schema
@@ -136,7 +136,7 @@ def parse_bytes(value: object) -> int:
     if not match:
         raise ValueError(f"`{value}` is not a size. Write 4096, 48KiB or 2GB.")
     power = " kmgt".index(match[2] or " ")
-    # As the vendors' own tools mean it, 48KB is 48 times 1024.
+    # 48KB is 48 times 1024, as it is in the vendors' own tools.
     return int(float(match[1]) * 1024**power)
 
 

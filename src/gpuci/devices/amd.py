@@ -10,7 +10,7 @@ ROCMINFO_PLACES = ("rocminfo", "$ROCM_PATH/bin/rocminfo", "/opt/rocm/bin/rocminf
 PCI_FILES = "/sys/bus/pci/devices/*/uevent"
 # One line for each of AMD's devices.
 READ_EACH = 'for file in $(grep -ls PCI_ID=1002: $1); do echo $(cat "$file"); done'
-# An agent's own fields have two spaces before them. Its pools and ISAs, with more, have names too.
+# An agent's own fields are indented by two spaces. Its pools and ISAs have names too, further in.
 _FIELD = re.compile(r"^ {2}(\S[^:\n]*): *(.*?) *\r?$", re.MULTILINE)
 _NO_UUID = "GPU-XX"
 # The kernel gives a partition its card's location, with its own number as the PCI function.
@@ -27,7 +27,7 @@ def parse_gpus(output: str) -> list[Gpu]:
         arch, card = agent.get("Name", ""), agent.get("Uuid", _NO_UUID)
         location = int(agent["BDFID"]) if agent.get("BDFID", "").isdecimal() else None
         if card == _NO_UUID:
-            # Many Radeon cards have none, and their place on the bus must name the lock instead.
+            # Many Radeon cards have no UUID, so their place on the bus names the lock.
             uuid = card = f"BDF-{agent.get('BDFID', index)}"
         else:
             # Partitions may share their card's UUID. This name is the same under any mask.

@@ -32,14 +32,14 @@ OF_VERSIONS = frozenset(
         Code.COMPAT_NOT_SUPPORTED_ON_DEVICE,
     }
 )
-# The target's fault even if a fresh process can use the GPU.
+# These are the target's fault, even if a fresh process can use the GPU.
 OF_THE_TARGET = OF_VERSIONS | {
     Code.NO_KERNEL_IMAGE_FOR_DEVICE,
     Code.ECC_UNCORRECTABLE,
     Code.NVLINK_UNCORRECTABLE,
     Code.JIT_COMPILER_NOT_FOUND,
 }
-# What a wrong size, grid or block can cause in a kernel that is right.
+# Errors that a wrong size, grid or block can cause in a correct kernel.
 OF_A_WRONG_SHAPE = frozenset(
     {
         Code.INVALID_VALUE,

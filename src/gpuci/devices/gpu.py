@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gpuci.archs import Language
 
 HIP_MASK, CUDA_MASK = "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"
-# It applies first. rocminfo obeys it, and the other two count within it.
+# This mask applies first. rocminfo obeys it, and the other two masks index into it.
 ROCR_MASK = "ROCR_VISIBLE_DEVICES"
 CUDA_ORDER = "CUDA_DEVICE_ORDER"
 # gpuci sets these for each job.
@@ -58,7 +58,7 @@ class LostCard:
 
 @dataclass(frozen=True)
 class Listing:
-    """The GPUs that work, the cards that do not, and the tool's own words."""
+    """The GPUs that work, the cards that do not, and the tool's own message."""
 
     gpus: Sequence[Gpu] = ()
     lost: Sequence[LostCard] = ()
@@ -72,7 +72,7 @@ def inherited_mask(language: Language, env: Mapping[str, str]) -> tuple[str, str
 
 
 def entries_of(mask: str) -> list[str]:
-    """Indices and starts of UUIDs. Anything else, such as -1, ends the list, as a repeat does."""
+    """A mask's indices and UUID prefixes. A repeat or any other entry, such as -1, ends it."""
     entries: list[str] = []
     for entry in map(str.strip, mask.split(",")):
         if entry in entries or not (entry.isdecimal() or entry.startswith(_UUID_STARTS)):

@@ -6,11 +6,11 @@ _BRANDS = frozenset(
     {"nvidia", "geforce", "tesla", "quadro", "amd", "radeon", "instinct"}
     | {"q", "gpu", "generation", "edition"}
 )
-# After a model's number, these make it another card.
+# After a model's number, each of these words means a different card.
 _VARIANTS = frozenset({"ti", "super", "laptop", "d", "xt", "xtx", "gre"})
-# Clouds tell their machines apart by these, and no driver says them.
+# Words that clouds use to tell their machines apart, and that no driver reports.
 _SELLERS_WORDS = frozenset({"mega", "nvlink", "oam"})
-# In this order, they bring the spellings of people, clouds and drivers together.
+# Applied in order, these give people's, clouds' and drivers' spellings one form.
 _RESPELLINGS = {
     r"[\W_]+": " ",
     r"(\d) ?gi?b\b": r"\1gb",
@@ -60,7 +60,7 @@ def _fits(asked: set[str], actual: set[str]) -> bool:
     # The driver calls SXM boards "SXM4" or, from the H100 on, says nothing of the board at all.
     if not {"pcie", "nvl"} & actual:
         asked = {word for word in asked if not word.startswith("sxm")}
-    # Nor does it always give the memory.
+    # The driver does not always give the memory either.
     if not any(map(_is_memory, actual)):
         asked = {word for word in asked if not _is_memory(word)}
     names_a_model = any(map(str.isdigit, "".join(asked)))

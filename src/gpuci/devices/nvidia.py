@@ -6,22 +6,22 @@ from dataclasses import replace
 
 from gpuci.devices.gpu import Gpu, Listing, LostCard
 
-# WSL keeps it in a folder that an SSH login does not have on its PATH.
+# WSL keeps nvidia-smi in a folder that is not on an SSH login's PATH.
 SMI_PLACES = ("nvidia-smi", "/usr/lib/wsl/lib/nvidia-smi")
 LIST_ARGUMENTS = ["-L"]
-# An old driver may refuse the last field of each.
+# An old driver may refuse the last field of each query.
 IDENTITY = ("index", "uuid", "name", "driver_version", "compute_cap")
 _SENSORS = ("pstate", "temperature.gpu", "fan.speed", "power.draw")
 HEALTH = ("index", "pci.bus_id", "memory.used", *_SENSORS, "mig.mode.current")
 
 DEVICE_FILES = "/dev/nvidia[0-9]*"
-# All at once, since the driver can take a second to start each card.
+# Opens all cards at once, since the driver can take a second to start each.
 OPEN_EACH = 'LC_ALL=C; for file in $1; do echo "$( (true <"$file") 2>&1)" & done; wait'
 
 _ROW = re.compile(
     r"(\d+), *((?:GPU-)?\w[\w-]*|\[?N/A\]?), *(.+?), *([^,]+?)(?:, *(?:(\d+)\.(\d)|\[.*\]|N/A))?"
 )
-# It names the card as `GPU2: 0000:B1:00.0`, `GPU2`, `GPU0000:B1:00.0` or `gpu 0000:B1:00.0`.
+# nvidia-smi names the card `GPU2: 0000:B1:00.0`, `GPU2`, `GPU0000:B1:00.0` or `gpu 0000:B1:00.0`.
 _NO_HANDLE = re.compile(r"device handle for gpu ?(\S+): +(?:\w+:\w+:\w+\.\w: +)?(.*)", re.I)
 _DEAD = re.compile(r"GPU requires reset|GPU is lost|fallen off the bus", re.I)
 _UNREADABLE = re.compile(r"Unknown Error|ERR!", re.I)
@@ -81,7 +81,7 @@ def _faults(identity: str, readings: Sequence[dict[str, str]]) -> Iterator[tuple
         failed = [name for name, value in reading.items() if _UNREADABLE.search(value)]
         if fault := _DEAD.search(", ".join(reading.values())):
             yield reading["index"], fault[0]
-        # Cards that work well can have one sensor that does not, most often the fan's.
+        # A healthy card can have one broken sensor, most often the fan's.
         elif len(failed) > 1 or "memory.used" in failed:
             yield reading["index"], f"nvidia-smi cannot read its {' or '.join(failed)}"
 

@@ -11,7 +11,7 @@ class _Processor(NamedTuple):
     shared_kib: int
 
 
-# A test holds these, and the arithmetic below, against the toolkit's own headers.
+# A test checks these figures, and the arithmetic below, against the toolkit's own headers.
 _NVIDIA = {
     number: processor
     for numbers, processor in {
@@ -36,7 +36,7 @@ def _round_up(value: int, multiple: int) -> int:
 
 
 def nvidia_percent(arch: str, threads: int, registers: int, shared_bytes: int) -> float | None:
-    """With as much of the L1 cache given to shared memory as the GPU allows."""
+    """Assumes that shared memory gets as much of the L1 cache as the GPU allows."""
     number = archs.number(arch)
     if number not in _NVIDIA:
         return None

@@ -15,7 +15,7 @@ Arguments = Sequence[str]
 class State:
     """Any figure may be unknown: tools print [N/A] for what a card does not tell."""
 
-    # What the vendor's tool calls it.
+    # The vendor tool's name for this GPU.
     handle: str
     used_percent: float | None = None
     power_limit: float | None = None
@@ -39,13 +39,13 @@ class Tool(ABC):
     """
 
     places: Sequence[str]
-    # What to ask for a GPU's memory, and what else for its settings.
+    # The arguments that query a GPU's memory, and those that query its settings.
     questions: Sequence[Arguments]
     tuning_questions: Sequence[Arguments] = ()
 
     @abstractmethod
     def parse(self, answers: Sequence[str], gpus: Sequence[Gpu]) -> dict[str, State]:
-        """By the GPUs' UUIDs."""
+        """Each GPU's state, by UUID."""
 
     @abstractmethod
     def clocks(self, state: State, mhz: int) -> list[Change]: ...

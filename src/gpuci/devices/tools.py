@@ -1,4 +1,4 @@
-"""How nvidia-smi, rocm-smi and amd-smi tell a GPU's state, and change it."""
+"""How nvidia-smi, rocm-smi and amd-smi report a GPU's state, and change it."""
 
 import json
 import re
@@ -23,7 +23,7 @@ class NvidiaSmi(Tool):
         states = {}
         for gpu in gpus:
             if len(row := rows.get(gpu.card, [])) == len(self._FIELDS):
-                # The card's memory says nothing of one MIG instance's.
+                # The card's memory use says nothing about one MIG instance's.
                 used = None if gpu.parent else percent(row[1], row[2])
                 persistence = {"Enabled": True, "Disabled": False}.get(row[4].strip())
                 states[gpu.uuid] = State(gpu.card, used, number(row[3]), persistence)
@@ -36,7 +36,7 @@ class NvidiaSmi(Tool):
 
     def clocks(self, state: State, mhz: int) -> list[Change]:
         card = ["-i", state.handle]
-        # It cannot tell whether they were locked before.
+        # nvidia-smi cannot tell whether the clocks were locked before.
         return [Change([*card, "-lgc", f"{mhz},{mhz}"], [[*card, "-rgc"]])]
 
     def power(self, state: State, watts: int) -> list[Change]:
@@ -81,7 +81,7 @@ class RocmSmi(Tool):
 class AmdSmi(Tool):
     places = ("amd-smi", "$ROCM_PATH/bin/amd-smi", "/opt/rocm/bin/amd-smi")
     questions = (["static", "--asic", "--bus", "--json"], ["metric", "--mem-usage", "--json"])
-    # Apart, since it refuses these flags in a virtual machine.
+    # A separate call, since amd-smi refuses these flags in a virtual machine.
     tuning_questions = (["static", "--limit", "--json"], ["metric", "--perf-level", "--json"])
 
     def parse(self, answers: Sequence[str], gpus: Sequence[Gpu]) -> dict[str, State]:
@@ -121,12 +121,12 @@ class AmdSmi(Tool):
         ]
 
 
-# The first that answers is used. rocm-smi is deprecated, but tells everything in one call.
+# The first tool that answers is used. rocm-smi is deprecated, but needs only one call.
 TOOLS: Mapping[Language, Sequence[Tool]] = {"cuda": [NvidiaSmi()], "hip": [RocmSmi(), AmdSmi()]}
 
 
 def _json_in(output: str) -> object:
-    """Warnings may come before it and after it."""
+    """Warnings may come before and after the JSON."""
     for start in re.finditer(r"(?m)^[\[{]", output):
         with suppress(ValueError, RecursionError):
             return json.JSONDecoder().raw_decode(output, start.start())[0]
