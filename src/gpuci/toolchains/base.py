@@ -56,6 +56,8 @@ class Action:
     preprocessed: str | None = None
     # A file that they write for gpuci to read.
     collect: str | None = None
+    # Whether the same commands make the same output for every architecture.
+    suits_other_archs: bool = False
 
 
 class Unbuildable(NamedTuple):

@@ -232,8 +232,9 @@ class CppBuilder:
         if not survey or not action.listings or not self._caches:
             return None
         image = f" {self.container.image}" if self.container else ""
+        arch = "" if action.suits_other_archs else self._arch
         return CacheSpec(
-            key=f"{survey.identity} {machine.support_digest} {self._arch}{image}",
+            key=f"{survey.identity} {machine.support_digest} {arch}{image}",
             tools=survey.programs,
             env=RELEVANT_VARIABLES,
             listings=action.listings,

@@ -27,6 +27,8 @@ LAST_PLACES: Sequence[str] = ()
 MISSING = "there is no C++ compiler (g++, c++ or clang++). Install g++, or give its path as `cxx`."
 ENV: dict[str, str] = {}
 
+_ARCH = "native/cpu/runtime/arch.cpp"
+
 # Device code puns types and overflows freely, and nvcc lets narrowing in braces pass.
 _CODE_FLAGS = (
     "-O2",
@@ -76,19 +78,21 @@ class Cpu:
     support: Support
     mode: Mode = "plain"
 
-    runtime_sources = ("native/cpu/runtime/runtime.cpp", WATCH)
+    runtime_sources = ("native/cpu/runtime/runtime.cpp", _ARCH, WATCH)
 
     def watching(self, mode: Mode) -> "Cpu":
         return replace(self, mode=mode)
 
     def compile_support(self, source: str, flags: Sequence[str], output: str) -> Action:
         # The hand-written stack switch cannot work with a shadow stack.
-        own = ["-std=gnu++17", "-fcf-protection=none", *self._identity()]
+        own = ["-std=gnu++17", "-fcf-protection=none"]
+        own += self._identity() if source == _ARCH else []
         # Every run must make the same object, or what another has linked is of no use.
         own += [f"-ffile-prefix-map={self.support.folder}=/gpuci"]
         own += instrumentation.for_runtime(self.mode, self.is_clang)
         own += ["-D__CUDACC__", "-O1"] if source.endswith(".cu") else []
-        return self._plain([*own, "-x", "c++"], self.support.path(source), output)
+        action = self._plain([*own, "-x", "c++"], self.support.path(source), output)
+        return replace(action, suits_other_archs=True)
 
     def compile(self, source: str, flags: Sequence[str], output: str) -> Action:
         # hipcc takes C++ files as HIP.
@@ -152,11 +156,10 @@ class Cpu:
         return archs.language_of(self.arch) == "hip"
 
     def _identity(self) -> list[str]:
-        """What the device says that it is. HIP reports gfx942 as version 9.4."""
-        if not self._is_hip:
-            return [f"-DGPUCI_ARCH={archs.number(self.arch)}"]
-        version = f"{archs.number(self.arch):x}"[:-1]
-        return [f"-DGPUCI_ARCH={version or 0}", f'-DGPUCI_GFX="{self.arch}"']
+        """Which GPU the device claims to be. HIP reports gfx942 as version 9.4."""
+        number = archs.number(self.arch)
+        version = (f"{number:x}"[:-1] or 0) if self._is_hip else number
+        return [f"-DGPUCI_ARCH={version}", f'-DGPUCI_ARCH_NAME="{self.arch}"']
 
     def _device_macros(self) -> list[str]:
         if not self._is_hip:

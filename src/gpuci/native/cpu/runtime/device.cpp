@@ -24,21 +24,21 @@ constexpr size_t shared_kib_per_processor(int arch) {
 cudaDeviceProp describe_device() {
   cudaDeviceProp device = {};
   strcpy(device.name, "gpuci cpu target");
-  device.major = GPUCI_ARCH / 10;
-  device.minor = GPUCI_ARCH % 10;
+  device.major = kArch / 10;
+  device.minor = kArch % 10;
   device.totalGlobalMem = size_t(sysconf(_SC_PHYS_PAGES)) * getpagesize();
   device.totalConstMem = 64 << 10;
   device.memPitch = 0x7fffffff;
   device.textureAlignment = 512;
-  device.sharedMemPerBlock = kDefaultSharedBytes;
-  device.sharedMemPerMultiprocessor = shared_kib_per_processor(GPUCI_ARCH) << 10;
-  device.reservedSharedMemPerBlock = GPUCI_ARCH >= 80 ? 1024 : 0;
+  device.sharedMemPerBlock = default_shared_bytes();
+  device.sharedMemPerMultiprocessor = shared_kib_per_processor(kArch) << 10;
+  device.reservedSharedMemPerBlock = kArch >= 80 ? 1024 : 0;
   device.sharedMemPerBlockOptin =
       device.sharedMemPerMultiprocessor - device.reservedSharedMemPerBlock;
 #ifdef GPUCI_WAVEFRONT
-  strcpy(device.gcnArchName, GPUCI_GFX);
-  device.sharedMemPerMultiprocessor = device.sharedMemPerBlockOptin = kDefaultSharedBytes;
-  device.maxSharedMemoryPerMultiProcessor = kDefaultSharedBytes;
+  strcpy(device.gcnArchName, kArchName);
+  device.sharedMemPerMultiprocessor = device.sharedMemPerBlockOptin = default_shared_bytes();
+  device.maxSharedMemoryPerMultiProcessor = default_shared_bytes();
 #endif
   device.warpSize = warpSize;
   device.maxThreadsPerBlock = kMaxThreads;
@@ -50,7 +50,7 @@ cudaDeviceProp describe_device() {
   device.maxBlocksPerMultiProcessor = 32;
   device.regsPerBlock = device.regsPerMultiprocessor = 64 << 10;
   device.l2CacheSize = 1 << 20;
-  if (GPUCI_ARCH >= 80) {
+  if (kArch >= 80) {
     device.persistingL2CacheMaxSize = device.l2CacheSize / 2;
     device.accessPolicyMaxWindowSize = 128 << 20;
   }
@@ -110,8 +110,7 @@ void set_fault(cudaError_t error) { fault = error; }
 bool has_fault() { return fault != cudaSuccess; }
 
 Lanes lanes_in_lockstep(Site site) {
-  if (GPUCI_ARCH >= 70)
-    refuse("a shuffle or vote needs a mask, unless `archs` is below sm_70", site);
+  if (kArch >= 70) refuse("a shuffle or vote needs a mask, unless `archs` is below sm_70", site);
   return converged_lanes(site);
 }
 

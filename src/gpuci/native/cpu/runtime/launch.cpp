@@ -36,7 +36,7 @@ bool fits(dim3 size, const int (&limit)[3]) {
 }
 
 size_t dynamic_shared_limit(const Kernel& kernel) {
-  return kernel.dynamic_shared_limit ? kernel.dynamic_shared_limit : kDefaultSharedBytes;
+  return kernel.dynamic_shared_limit ? kernel.dynamic_shared_limit : default_shared_bytes();
 }
 
 // On one multiprocessor.
@@ -84,7 +84,7 @@ struct Launch {
     ++launch_number;
     shared_bytes_in_use = dynamic_shared_bytes = launch.shared_bytes;
     shared_bytes_allowed =
-        kernel.dynamic_shared_limit ? properties().sharedMemPerBlockOptin : kDefaultSharedBytes;
+        kernel.dynamic_shared_limit ? properties().sharedMemPerBlockOptin : default_shared_bytes();
     gridDim = launch.grid;
     blockDim = launch.block;
     GPUCI_UNHOOKED(memcpy)(running_body, this + 1, bytes);
@@ -186,7 +186,7 @@ void SharedUse::count(size_t bytes, const char* file, int line) {
       __atomic_exchange_n(&counted_in_, launch_number, __ATOMIC_RELAXED) == launch_number)
     return;
   const size_t in_use = __atomic_add_fetch(&shared_bytes_in_use, bytes, __ATOMIC_RELAXED);
-  if (in_use - dynamic_shared_bytes > kDefaultSharedBytes)
+  if (in_use - dynamic_shared_bytes > default_shared_bytes())
     refuse("the kernel has too much static shared memory", {file, line});
   if (in_use > shared_bytes_allowed) abandon_block();
 }
@@ -200,7 +200,7 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* fu
   *attributes = {};
   attributes->maxThreadsPerBlock = kernel.max_threads;
   attributes->maxDynamicSharedSizeBytes = dynamic_shared_limit(kernel);
-  attributes->ptxVersion = attributes->binaryVersion = GPUCI_ARCH;
+  attributes->ptxVersion = attributes->binaryVersion = kArch;
   return remember(cudaSuccess);
 }
 
