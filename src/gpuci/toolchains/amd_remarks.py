@@ -13,7 +13,7 @@ _REMARK = re.compile(
     r"(?: \[-Rpass-analysis=kernel-resource-usage\])?$",
     re.MULTILINE,
 )
-# What makes a static kernel's name unique in relocatable code.
+# The suffix that makes a static kernel's name unique in relocatable code.
 _UNIQUE = re.compile(r"(\.(intern|static|anon)\.|__(intern|static)__)\w+$")
 _REGISTER_BYTES = 4
 _DYNAMIC = "it recurses, uses alloca, or calls through a pointer"
@@ -22,19 +22,19 @@ _Remarks = dict[str, str]
 
 
 def may_hide_spills(compiled: Printed) -> bool:
-    """Remarks leave out what a kernel's callees spill. With no scratch memory, that is nothing."""
+    """Remarks omit what a kernel's callees spill. Only a kernel with scratch memory can spill."""
     return any(map(_has_scratch, _kernels(compiled.text).values()))
 
 
 def whole_program(compiled: Printed, listing: Listing, arch: str) -> Iterator[Resources]:
-    # Code that lld finished is not quite what the listing shows.
+    # Code that lld generated differs a little from the listing.
     is_exact = "remark: " in compiled.text
     for symbol, remarks in _kernels(compiled.text).items():
         yield _resources(symbol, remarks, listing, is_exact, arch)
 
 
 def linked_program(units: Sequence[Printed], link: Printed, arch: str) -> Iterator[Resources]:
-    """The link compiles all the device code anew, so the units only say which kernels count."""
+    """The link recompiles all device code. The units only say which kernels to report."""
     linked = _kernels(link.text)
     listings = {symbol: unit.listing for unit in units for symbol in _kernels(unit.text)}
     for unique, remarks in linked.items():

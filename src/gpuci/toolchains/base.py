@@ -1,4 +1,4 @@
-"""What every toolchain offers, and what they share."""
+"""The interface of a toolchain, and the helpers that all toolchains share."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ from gpuci.config.targets import Target
 from gpuci.results.model import Status
 
 Command = list[str]
-# What a program is built to show of itself as it runs.
+# Which instrumentation a program is built with for the cpu target.
 Mode = Literal["plain", "checks", "counts"]
 
 WATCH = "native/harness/watch.cpp"
@@ -48,20 +48,20 @@ class Action:
 
     commands: Sequence[Command]
     output: str
-    # Where they list the files that they read. Without any, they cannot be cached.
+    # Files in which the commands list their inputs. An action with no listing is not cached.
     listings: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     links: bool = False
-    # The host's code as the preprocessor left it, if they keep that.
+    # The preprocessed host code, if the commands keep it.
     preprocessed: str | None = None
-    # A file that they write for gpuci to read.
+    # A file that the commands write for gpuci to read.
     collect: str | None = None
     # Whether the same commands make the same output for every architecture.
     suits_other_archs: bool = False
 
 
 class Unbuildable(NamedTuple):
-    """Why a build cannot be done here, where that is no mistake in the code."""
+    """Why this toolchain cannot build code that may well be correct."""
 
     status: Status
     message: str
@@ -75,7 +75,7 @@ class Toolchain(Protocol):
         """gpuci's own sources that every program links with."""
 
     def compile_support(self, source: str, flags: Sequence[str], output: str) -> Action:
-        """Compiles one of gpuci's own sources, with as few of the flags as will do."""
+        """Compiles one of gpuci's own sources, ignoring most of the user's flags."""
 
     def compile(self, source: str, flags: Sequence[str], output: str) -> Action: ...
 
@@ -85,16 +85,16 @@ class Toolchain(Protocol):
     def link(self, objects: Sequence[str], flags: Sequence[str], output: str) -> Action: ...
 
     def refusal(self, paths: Sequence[str], flags: Sequence[str]) -> Unbuildable | None:
-        """Why these cannot be handed to the compiler, if they cannot."""
+        """Why the compiler cannot be given these paths and flags, or None if it can."""
 
     def unbuildable(self, output: str) -> Unbuildable | None:
-        """Reads a failed build's output."""
+        """Looks in a failed build's output for a feature that the toolchain lacks."""
 
 
 class CompilerKind(Protocol):
-    """A module that knows one kind of compiler: where it lives, and how to ask about it."""
+    """A module that knows one kind of compiler: where to find it, and how to probe it."""
 
-    # The target's key for its path.
+    # The config key by which a target gives the compiler's path.
     KEY: str
     # Patterns to try before the login shell's PATH, and after it.
     PLACES: Sequence[str]
@@ -103,16 +103,16 @@ class CompilerKind(Protocol):
     ENV: dict[str, str]
 
     def describe(self, version_output: str) -> str | None:
-        """Its name and version, or None if that is not what this compiler prints."""
+        """The compiler's name and version, or None if another program printed the output."""
 
     def probe_arguments(self, flags: Sequence[str]) -> list[list[str]]:
-        """For runs that compile nothing, and print its programs and search paths."""
+        """Arguments that make the compiler print its programs and search paths."""
 
     def toolchain(self, program: str, name: str, arch: str, support: Support) -> Toolchain: ...
 
 
-def configured_path(family: CompilerKind, target: Target) -> str | None:
-    path: str | None = getattr(target, family.KEY)
+def configured_path(kind: CompilerKind, target: Target) -> str | None:
+    path: str | None = getattr(target, kind.KEY)
     return path
 
 

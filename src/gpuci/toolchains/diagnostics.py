@@ -22,7 +22,7 @@ _PTX_PLACE = re.compile(r"^ptxas \S.*?\.ptx, line \d+;", re.MULTILINE)
 
 
 def parse_diagnostics(output: str) -> list[Diagnostic]:
-    """Each one once, though the host and device passes both print it. Errors come first."""
+    """Errors come first. A diagnostic that the host and device passes both print appears once."""
     blocks: list[tuple[re.Match[str], list[str]]] = []
     lines: list[str] = []
     for line in _PTX_PLACE.sub("ptxas", output).splitlines():

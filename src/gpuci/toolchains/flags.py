@@ -1,4 +1,4 @@
-"""Reads a compiler's flags. An option of nvcc's has two names, and three ways to take a value."""
+"""Reads a compiler's flags. Each nvcc option has two names, and three ways to take a value."""
 
 import functools
 from collections.abc import Iterator, Sequence
@@ -32,12 +32,12 @@ _NOT_LIBRARIES = ("-lineinfo", "-lib", "-link", "-ldir", "-lto", "-ltoir")
 LINKER_INPUTS = (".o", ".a", ".so")
 ARCH_OPTIONS = ("-arch", "-code", "-gencode", "--offload-arch")
 LINK_TIME = ("-dlto", "--dlink-time-opt")
-# These differ from file to file, and choose none of a compiler's programs or own folders.
+# These options differ between files. They do not affect a compiler's probe.
 PER_FILE = (*ARCH_OPTIONS, "-D", "-U", "-I", "-isystem", "-include", "-l", "-L", "-x")
 
 
 class Option(NamedTuple):
-    # The short name, or the word itself if it is not an option that gpuci looks into.
+    # The short name, or the word itself for an option that gpuci does not interpret.
     name: str
     value: str
     words: tuple[str, ...]
@@ -47,7 +47,7 @@ def options(flags: Sequence[str]) -> Sequence[Option]:
     return _remembered(*flags)
 
 
-@functools.cache  # each leg asks some twenty questions of the same flags
+@functools.cache  # each leg searches the same flags about twenty times
 def _remembered(*flags: str) -> Sequence[Option]:
     return tuple(_parse(iter(flags)))
 
@@ -68,7 +68,7 @@ def _parse(words: Iterator[str]) -> Iterator[Option]:
 
 
 def values(flags: Sequence[str], *names: str) -> list[str]:
-    """All that these options were given. nvcc takes commas to separate values."""
+    """The values of all these options. As in nvcc, commas separate values."""
     return [
         value
         for option in options(flags)
@@ -83,7 +83,7 @@ def only(flags: Sequence[str], *names: str) -> list[str]:
 
 
 def without(flags: Sequence[str], *names: str) -> list[str]:
-    """Leaves out the linker's inputs too."""
+    """The flags, less these options and the linker's input files."""
     kept = (each for each in options(flags) if each.name not in names and not is_linker_input(each))
     return [word for option in kept for word in option.words]
 

@@ -26,11 +26,11 @@ MISSING = (
     "hipcc is not in ROCM_PATH, on the PATH or the login PATH, or under /opt/rocm*. "
     "Install ROCm, or give its path as `hipcc` on the target."
 )
-# Where it also finds nvcc, hipcc may build for NVIDIA's GPUs instead.
+# On a machine that also has nvcc, hipcc may build for NVIDIA's GPUs instead.
 ENV = {"HIP_PLATFORM": "amd"}
 HOST_OPTIONS = ("--rocm-path", "--rocm-device-lib-path", "--gcc-toolchain", "--gcc-install-dir")
 
-# harness/watch.cpp has a wrapper for each.
+# harness/watch.cpp has a wrapper for each of these calls.
 _WATCHED = wrapped(
     *("hipGetLastError", "hipDeviceReset", "hipLaunchKernel", "hipLaunchKernel_spt"),
     *("hipMalloc", "hipMallocManaged", "hipMallocAsync", "hipMallocPitch", "hipHostMalloc"),
@@ -43,7 +43,7 @@ _WATCHED = wrapped(
 _UNSAFE_IN_NAMES = re.compile(r"""[$`"'\\;&|<>()*?\n]""")
 _REMARKS = (
     "-Rpass-analysis=kernel-resource-usage",
-    # Where lld finishes the code, its threads would mix one kernel's lines with another's.
+    # When lld generates the code, its threads would interleave the kernels' remarks.
     "--start-no-unused-arguments",
     *("-Xoffload-linker", "--lto-partitions=1"),
     "--end-no-unused-arguments",
@@ -86,7 +86,7 @@ class Hipcc:
         action = self._action(source, output, [*self._as_hip(flags), *_REMARKS, "-c"])
         if not _is_relocatable(flags):
             return action
-        # Relocatable code stays bitcode until it is linked, so a pass of its own must check it.
+        # Relocatable code stays bitcode until the link, so a separate pass must check it.
         first = self._list_calls(source, flags, output)
         return replace(action, commands=[*first.commands, *action.commands], collect=first.collect)
 
@@ -141,14 +141,14 @@ class Hipcc:
 
     def _as_hip(self, flags: Sequence[str]) -> list[str]:
         harness = ["-include", self.support.path("native/include/gpuci_prelude.h")]
-        # Until it has seen -x, hipcc puts one before anything named like a source, even a header.
+        # -x comes first, or hipcc adds its own before anything named like a source, even a header.
         return ["-x", "hip", *harness, *without(flags, *ARCH_OPTIONS, "-x")]
 
     def _action(self, source: str, output: str, options: Sequence[str]) -> Action:
         include = self.support.path("native/include")
         start = [self.program, f"--offload-arch={self.arch}", f"-I{include}"]
         command = [*start, *options, as_argument(source), "-o", output]
-        # -MD lists what one pass read. With these, the host and device passes both add to a list.
+        # -MD lists only one pass's headers. These variables list the host's and the device's.
         listing = f"{output}.headers"
         env = ENV | {"CC_PRINT_HEADERS": "1", "CC_PRINT_HEADERS_FILE": listing}
         return Action([command], output, [listing], env)

@@ -41,7 +41,7 @@ MISSING = (
 )
 
 ENV: dict[str, str] = {}
-# These choose the host compiler, so gpuci's own sources need them too.
+# These options choose the host compiler, so gpuci's own sources need them too.
 HOST_OPTIONS = ("-ccbin", "-allow-unsupported-compiler", "--allow-unsupported-compiler")
 _WATCHED = wrapped(
     *("cudaGetLastError", "cudaDeviceReset", "cudaLaunchKernel", "cudaLaunchKernel_ptsz"),
@@ -83,7 +83,7 @@ class Nvcc:
 
     def compile(self, source: str, flags: Sequence[str], output: str) -> Action:
         if only(flags, *LINK_TIME) and not only(flags, *ARCH_OPTIONS):
-            # Machine code as well, so that ptxas checks it even where nothing is linked.
+            # Emit machine code too, so that ptxas checks the file even if nothing is linked.
             number = self.arch.removeprefix("sm_")
             both = [f"-gencode=arch=compute_{number},code={k}_{number}" for k in ("sm", "lto")]
             flags = [*without(flags, *LINK_TIME), "-rdc=true", *both]
@@ -104,7 +104,7 @@ class Nvcc:
         return replace(action, preprocessed=f"{kept}.cpp4.ii", collect=calls)
 
     def preprocess(self, source: str, flags: Sequence[str], output: str) -> Action:
-        # nvcc preprocesses for one architecture only, and lists what it read in a run of its own.
+        # nvcc preprocesses for one architecture only, and needs a second run to list its inputs.
         options = [*without(flags, *ARCH_OPTIONS, "-x"), *self._harness(), *self._native_code()]
         start = [*self._start(), *options, "-x", "cu", as_argument(source)]
         listing = f"{output}.d"
@@ -121,7 +121,7 @@ class Nvcc:
             or any(not path.startswith("/") for path in objects)
         )
         if not prebuilt and not any(map(_RELOCATABLE.match, flags)):
-            command.append("--no-device-link")  # it would take longer than the link itself
+            command.append("--no-device-link")  # that step is slower than the host link
         command += ["-Xlinker", ",".join([*_WATCHED, self.support.path(NO_MAIN)])]
         return Action([[*command, "-o", output]], output, links=True)
 
@@ -145,7 +145,7 @@ class Nvcc:
         looks = {LINKED: Action([[*command, "-o", f"{stem}.o"]], f"{stem}.o")}
         functions = (each for unit in units for each in unit.printed.listing.functions.values())
         if any(function.calls_pointer for function in functions):
-            # With nothing prebuilt, since gpuci cannot list the functions in that.
+            # Leave out prebuilt objects and libraries: gpuci cannot list their functions.
             command = [*start, *without(options, "-L", "-shared", "--shared")]
             looks[PROGRAM] = Action([[*command, "-o", f"{stem}.out"]], f"{stem}.out")
         return looks
@@ -169,11 +169,11 @@ class Nvcc:
         return ["-include", self.support.path("native/include/gpuci_prelude.h")]
 
     def _native_code(self, flags: Sequence[str] = ()) -> list[str]:
-        """Code for this very GPU, since a driver older than the toolkit cannot compile PTX."""
+        """Asks for machine code, since a driver older than the toolkit cannot compile PTX."""
         number = self.arch.removeprefix("sm_")
         already = rf"sm_{number.rstrip('af')}[af]?\b|^native$|^all$"
         if any(re.search(already, value) for value in values(flags, *ARCH_OPTIONS)):
             return []
-        if only(flags, *LINK_TIME):  # which nvcc refuses beside -gencode
+        if only(flags, *LINK_TIME):  # nvcc refuses -dlto beside -gencode
             return [f"-arch={self.arch}"]
         return ["-gencode", f"arch=compute_{number},code={self.arch}"]

@@ -1,4 +1,4 @@
-"""What a compiler says of itself when it preprocesses an empty file with -v."""
+"""Reads a compiler's programs and search paths from its -v output for an empty file."""
 
 import hashlib
 import re
@@ -9,7 +9,7 @@ from gpuci.toolchains.base import Action
 from gpuci.toolchains.flags import values
 from gpuci.worker.unlisted import PLUGINS_AND_PROFILES
 
-# Compilers and linkers take these from the environment. The survey shows most of their effects.
+# Compilers and linkers read these variables. The probe shows most of their effects.
 RELEVANT_VARIABLES = (
     r"C(_INCLUDE_|PLUS_INCLUDE_|OMPILER_)?PATH$|LIBRARY_PATH$|LD_RUN_PATH$|GCC_|CCC_|NVCC_"
     r"|SOURCE_DATE_EPOCH$|(PTXAS|CUDAFE|NVVM|OPENCC)_FLAGS$|CICC_|HIPCC_|HIP_(?!VISIBLE)|ROCM_"
@@ -31,7 +31,7 @@ _OWN_FOLDER = re.compile(
     r"^(?:#\$ (?:_HERE_|CICC_PATH|NVVMIR_LIBRARY_DIR)=|InstalledDir: )(.*)", re.MULTILINE
 )
 _OWN_FILES = ("nvcc", "cudafe++", "cicc", "ptxas", "fatbinary", "nvlink", "libdevice.10.bc", "lld")
-# These change from shell to shell and from run to run. What they select is covered by itself.
+# Paths and temporary names differ between runs. The cache checks the programs themselves instead.
 _UNSTEADY = re.compile(r"^#\$ (LD_LIBRARY_)?PATH=.*|tmpxft\w+", re.MULTILINE)
 
 
@@ -40,7 +40,7 @@ class CompilerProbe:
     identity: str
     include_path: list[str]
     library_path: list[str]
-    # With the device libraries that it builds in.
+    # The programs that the compiler runs, and the device libraries that it links in.
     programs: list[str]
     # Whether the linker has --dependency-file, which binutils gained in 2.35.
     linker_lists_inputs: bool
@@ -64,7 +64,7 @@ class CompilerProbe:
 
 
 def parse_probe(program: str, output: str) -> CompilerProbe | None:
-    """None if it did not show its search path, without which nothing can safely be cached."""
+    """None if the compiler printed no search path. Nothing can then be cached safely."""
     if "End of search list" not in output:
         return None
     programs = [

@@ -30,22 +30,22 @@ _UNSEEN_TARGETS = (
     "it calls through a pointer or a virtual function, which any file of its program may define. "
     "List them all in `sources`, with the one that has main()"
 )
-# On this architecture alone, nvlink's figure takes in what the system reserves.
+# Only for sm_90, nvlink's figure includes the shared memory that the system reserves.
 _RESERVED_SHARED_BYTES = {90: 1024}
 
 
 @dataclass
 class _Figures:
-    """For one architecture."""
+    """What ptxas printed for one architecture."""
 
     kernels: dict[str, Resources] = field(default_factory=dict)
-    # In a whole program, ptxas compiles a function anew for each kernel, and lists it there.
+    # In a whole program, ptxas compiles and lists a function again for each calling kernel.
     spills_under: dict[str, dict[str, int]] = field(default_factory=dict)
     spills: dict[str, int] = field(default_factory=lambda: defaultdict(int))
 
 
 def built_for(output: str, arch: str) -> str:
-    """Flags may have chosen sm_90a for an sm_90."""
+    """The architecture that ptxas built for. Flags may have chosen sm_90a for an sm_90."""
     return next((each for _, each in _ENTRY.findall(output) if _is_same(each, arch)), arch)
 
 
@@ -72,7 +72,7 @@ def linked_program(
         figures = _read_ptxas("\n".join(unit.text for unit in units), arch)
         linked = _read_nvlink(link.text, arch)
     for symbol in _kernels(figures, listing):
-        # nvlink goes on after an undefined reference, which spoils only the kernels that reach it.
+        # nvlink goes on after an undefined reference, and only its callers' figures are wrong.
         if not link.succeeded and (why := _why_unseen(symbol, listing)):
             yield Resources(kernel=symbol, why_unknown=why)
         elif symbol in linked and not is_whole and listing.calls_pointer(symbol):
@@ -132,7 +132,7 @@ def _with_callees(
     if (under := figures.spills_under.get(symbol)) is None:
         kernel.why_unknown = "ptxas gave no figures"
     else:
-        # What is in no PTX is one of ptxas's own helpers.
+        # A function that is in no PTX file is one of ptxas's own helpers.
         counted = reached | (under.keys() - listing.functions.keys())
         kernel.spill_bytes = sum(under.get(name, figures.spills[name]) for name in counted)
     by_nvcc = "nvcc finds no bound for its stack" if is_unbounded else None
@@ -142,7 +142,7 @@ def _with_callees(
 
 
 def _why_unbounded(reached: set[str], listing: Listing) -> str | None:
-    """ptxas says nothing of either in an optimised build."""
+    """Finds alloca and recursion. ptxas reports neither in an optimised build."""
     if any(listing.functions.get(name, Function()).allocates for name in reached):
         return "it uses alloca"
     try:
@@ -153,7 +153,7 @@ def _why_unbounded(reached: set[str], listing: Listing) -> str | None:
 
 
 def _why_unseen(kernel: str, listing: Listing) -> str | None:
-    """Why some of its code is not in the listing, if it is not."""
+    """Why the listing lacks some of the kernel's code, or None if it has all of it."""
     if kernel not in listing.functions:
         return "gpuci could not read the kernel's PTX"
     # In a whole program, ptxas accepts no undefined function but the driver's.
@@ -163,7 +163,7 @@ def _why_unseen(kernel: str, listing: Listing) -> str | None:
 
 
 def _merged(listings: Sequence[Listing]) -> Listing:
-    """Static functions of one name are taken for one, which does what each of them does."""
+    """Static functions that share a name become one function, with the calls of them all."""
     functions: dict[str, Function] = {}
     for name, new in (pair for listing in listings for pair in listing.functions.items()):
         old = functions.get(name, new)

@@ -1,4 +1,4 @@
-"""What both vendors' figures for a kernel are worked out from, and the kernels' names."""
+"""The call graphs and compiler output behind a kernel's resources, for both vendors."""
 
 import re
 from collections import Counter
@@ -12,8 +12,8 @@ from gpuci.results.model import Resources
 from gpuci.toolchains.base import Action, first_error
 from gpuci.util.text import one_line
 
-# Among the second looks, which otherwise go by source: the link of all the device code, and the
-# link of a program, which tells whether the sources are all that there is.
+# Keys of `second_looks`, whose other keys are source files. LINKED links all the device code.
+# PROGRAM links a whole program, which succeeds only if the sources need no other code.
 LINKED, PROGRAM = "", "/"
 
 
@@ -21,11 +21,11 @@ LINKED, PROGRAM = "", "/"
 class Function:
     calls: list[str] = field(default_factory=list)
     calls_pointer: bool = False
-    # These come only from PTX.
+    # Only PTX gives these three fields.
     is_kernel: bool = False
     block_size: int | None = None
     allocates: bool = False
-    # This comes only from AMD's assembly.
+    # Only AMD's assembly gives this field.
     spill_bytes: int = 0
 
 
@@ -43,7 +43,7 @@ class Listing:
         return [*function.calls, *(self.pointed_to if function.calls_pointer else ())]
 
     def reach(self, kernel: str) -> set[str]:
-        """The kernel, and every function that it may come to call."""
+        """The kernel, and every function that it may call, directly or not."""
         reached, pending = {kernel}, [kernel]
         while pending:
             new = set(self.callees(pending.pop())) - reached
@@ -52,14 +52,14 @@ class Listing:
         return reached
 
     def calls_pointer(self, kernel: str) -> bool:
-        """Whether it does, or a function that it may come to call."""
+        """Whether the kernel, or any function that it reaches, calls through a pointer."""
         reached = self.reach(kernel) & self.functions.keys()
         return any(self.functions[name].calls_pointer for name in reached)
 
 
 @dataclass(frozen=True)
 class Printed:
-    """What came of one step of a compiler's."""
+    """The output of one compiler step."""
 
     text: str
     listing: Listing = field(default_factory=Listing)
@@ -67,7 +67,7 @@ class Printed:
 
     @property
     def why_no_figures(self) -> str:
-        """For a link of device code."""
+        """Why a link of device code gave no resources."""
         if self.succeeded:
             return "the linker gave no figures"
         cause = first_error(self.text) or self.text or "it did not finish"
@@ -88,7 +88,7 @@ class GpuToolchain(Protocol):
     def second_looks(
         self, units: Sequence[Unit], flags: Sequence[str], stem: str
     ) -> dict[str, Action]:
-        """What else must run to give true figures. Their files' names start with `stem`."""
+        """Further builds that exact figures need. Their outputs' names start with `stem`."""
 
     def resources(self, units: Sequence[Unit], looks: Mapping[str, Printed]) -> list[Resources]: ...
 
@@ -101,7 +101,7 @@ def named(kernels: Iterable[Resources]) -> list[Resources]:
     for signature, kernel in signed:
         short = _without_parameters(signature)
         name = short if overloads[short] == 1 else signature
-        seen[name] += 1  # two sources may each have their own
+        seen[name] += 1  # two sources may each have a static kernel of this name
         kernel.kernel = name if seen[name] == 1 else f"{name} ({seen[name]})"
     theirs = [kernel for _, kernel in signed if not kernel.kernel.startswith("gpuci::detail::")]
     return sorted(theirs, key=lambda kernel: kernel.kernel)

@@ -1,4 +1,4 @@
-"""Tells a compiler that lacks an architecture from code that fails for it."""
+"""Recognises a build that failed because the compiler does not support the architecture."""
 
 import re
 

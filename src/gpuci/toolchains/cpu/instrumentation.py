@@ -1,6 +1,6 @@
 """The flags that let the cpu target's runtime see a program's accesses, and find their lines.
 
-They turn on the sanitizers' instrumentation, and the runtime stands in for the sanitizers'
+The flags turn on the sanitizers' instrumentation. The runtime replaces the sanitizers'
 libraries: see native/cpu/runtime/hooks.cpp and checks/typed.cpp.
 """
 
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from gpuci.toolchains.base import Command, Mode
 
-# Debug information names the compiler's folder. This name for it suits a cached object too.
+# Debug information records the compiler's folder. This path stays right for a cached object.
 _HERE = "/proc/self/cwd"
 ENV = {"PWD": _HERE}
 
@@ -42,20 +42,20 @@ _CLANG_FAITHFUL = "-O1 -fno-optimize-sibling-calls -mllvm -simplifycfg-sink-comm
 
 def _hooks(is_clang: bool, on_calls: bool = False) -> list[str]:
     settings = ["distinguish-volatile=1", f"instrument-func-entry-exit={on_calls:d}"]
-    if is_clang:  # by default it leaves out a read that a write to the same place follows
+    if is_clang:  # by default, clang puts no hook on a read that a write to the same place follows
         settings.append("instrument-read-before-write=1")
     lead = ("-mllvm", "-tsan-") if is_clang else ("--param", "tsan-")
     return ["-fsanitize=thread", *(word for each in settings for word in (lead[0], lead[1] + each))]
 
 
 def for_runtime(mode: Mode, is_clang: bool) -> list[str]:
-    """Every first run waits for its build. This saves a third of -O2's, and is nearly as fast."""
+    """These flags build the runtime in a third less time than -O2, and it runs nearly as fast."""
     more = "-foptimize-sibling-calls -finline-small-functions -freorder-blocks-algorithm=stc"
     return [] if mode == "plain" or is_clang else ["-O1", *more.split()]
 
 
 def for_volatile(mode: Mode, is_clang: bool) -> list[str]:
-    """What a file needs as well if it uses `volatile`."""
+    """The further flags for a file that uses `volatile`."""
     return _hooks(is_clang) if mode == "plain" else []
 
 
@@ -105,9 +105,9 @@ def lines_command(program: str, addresses: Sequence[str]) -> Command:
 
 
 def parse_lines(output: str) -> dict[str, list[Frame]]:
-    """For each address, its line, and then those that it was inlined into.
+    """For each address, its source line, followed by the lines that the code was inlined into.
 
-    A struct's copy belongs to the line that asks for it, and not to the struct's own.
+    A copy of a struct is reported at the line that makes the copy, not at the struct's definition.
     """
     found: dict[str, list[Frame]] = {}
     frames: list[Frame] = []

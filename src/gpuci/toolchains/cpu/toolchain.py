@@ -87,7 +87,7 @@ class Cpu:
         # The hand-written stack switch cannot work with a shadow stack.
         own = ["-std=gnu++17", "-fcf-protection=none"]
         own += self._identity() if source == _ARCH else []
-        # Every run must make the same object, or what another has linked is of no use.
+        # Every run must make the same object, or no cached link could be reused.
         own += [f"-ffile-prefix-map={self.support.folder}=/gpuci"]
         own += instrumentation.for_runtime(self.mode, self.is_clang)
         own += ["-D__CUDACC__", "-O1"] if source.endswith(".cu") else []
@@ -169,7 +169,7 @@ class Cpu:
         return [f"-D__{macro}__=1" for macro in ("HIP_DEVICE_COMPILE", "AMDGCN", name, family)]
 
     def _start(self) -> Command:
-        # -I and not -isystem, so that these win over a real toolkit that the user's flags name.
+        # -I and not -isystem, so that gpuci's headers beat a toolkit that the user's flags name.
         folders = [self.support.path(f"native/{name}") for name in ("cpu/include", "include")]
         hip = [f"-DGPUCI_WAVEFRONT={archs.wavefront(self.arch)}"] if self._is_hip else []
         macros = ["-DGPUCI_CPU", *hip, *instrumentation.MACROS[self.mode]]
@@ -212,7 +212,7 @@ def _preprocessor_flags(flags: Sequence[str]) -> list[str]:
 
 
 def _host_flags(flags: Sequence[str]) -> list[str]:
-    """What -Xcompiler passes on, less warnings: translated code is not the user's to answer for."""
+    """The flags that -Xcompiler passes on. Warnings are off: they would blame translated code."""
     words = [word for value in values(flags, "-Xcompiler") for word in value.strip("\"'").split()]
     words += [flag for flag in flags if flag in ("-fopenmp", "-pthread")]  # as hipcc takes them
     return [word for word in words if word.startswith(("-D", "-U", "-I", "-f", "-m", "-pthread"))]

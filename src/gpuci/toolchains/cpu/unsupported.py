@@ -1,7 +1,7 @@
 """Tells a feature that the cpu target lacks from a mistake in the user's code.
 
-Only names that CUDA or HIP really has belong here, so that a typo stays a build error. A test holds
-these patterns against the names in a real toolkit's headers.
+Only names that CUDA or HIP really has belong here, so that a typo stays a build error. A test
+checks these patterns against the names in a real toolkit's headers.
 """
 
 import re
@@ -18,7 +18,7 @@ _LIBRARY_HEADERS = (
     r"|cuda(?:GL|EGL|Profiler|Typedefs)|sm_\d+_\w+|(?:texture|surface)_\w*(?:types|functions)"
     r"|library_types|driver_functions|channel_descriptor|host_defines"
 )
-# As the preprocessor found one, in an installation.
+# The path of one of those headers in an installed toolkit.
 HEADERS = (
     r"^(?!.*/native/cpu/include/)/.*/include/(?:cccl/)?"
     rf"(?P<header>(?:{_LIBRARY_FOLDERS})/.+|(?:cooperative_groups/)?(?:{_LIBRARY_HEADERS})\.h)$"
@@ -81,12 +81,12 @@ _UNDECLARED = re.compile(
     r"|no arguments to '(\w+)' that depend"
     r"|(?:undeclared identifier|unknown type name|no (?:member|type|template) named) '(\w+)'"
 )
-# What g++ says of a function whose first parameter has an unknown type, before it names the type.
+# If a function's first parameter has an unknown type, g++ prints this error before naming the type.
 _LEAD_IN = re.compile(r"declared void|redeclared as different kind")
 _MISSING_FIELD = re.compile(
     r"(?=.*'(?:const )?(?:struct )?(?P<owner>cuda[A-Z]\w+)').* no member named '(?P<name>\w+)'"
 )
-# The fields of a real device's properties that the cpu target's lack.
+# The fields of cudaDeviceProp that the cpu target lacks.
 _PROPERTIES = re.compile(
     r"""[lu]uid\w* | max(Texture|Surface)\w+ | (texturePitch|surface)Alignment | \w+Supported
     | (gpuDirect|gpuPci|deviceNuma|hostNuma|cooperativeMultiDevice|hdp)\w+ | multiGpuBoardGroupID
@@ -96,7 +96,7 @@ _PROPERTIES = re.compile(
     re.VERBOSE,
 )
 _SUGGESTION = re.compile(r"did you mean '(\w+)'")
-# Too many names to list lie in the parts of these namespaces that are missing.
+# The cpu target has only part of these namespaces. The missing names are too many to list.
 _PARTIAL_NAMESPACE = re.compile(r"'(?:nvcuda::)?(cuda(?:::std)?|wmma)(?:::\w+)*'")
 _REFUSED = re.compile(r"^.+:\d+: the cpu target does not support .+", re.MULTILINE)
 _PLACE = re.compile(r"^(?:In file included from| +from)? *(?:\./)?([^:\n]+:\d+)[:,]", re.MULTILINE)
@@ -111,7 +111,7 @@ def feature_of(name: str) -> str | None:
 
 
 def typos_of(name: str) -> set[str]:
-    """A name of the runtime's, with one small letter added, dropped, changed or swapped."""
+    """Each spelling of a runtime name with one small letter added, dropped, changed or swapped."""
     splits = [(name[:at], name[at:]) for at in range(len(name) + 1) if re.match("cuda|hip", name)]
     letters = ["", *string.ascii_lowercase]
     added = {start + letter + end for start, end in splits for letter in letters}
@@ -159,7 +159,7 @@ def _missing_feature(error: str) -> str | None:
 
 
 def _is_mistake(name: str, error: str) -> bool:
-    """For an undeclared name that only resembles a missing feature."""
+    """Whether an undeclared name is the user's mistake, though it looks like a missing feature."""
     if name in ("cuda", "wmma"):  # no header has opened this namespace
         return True
     if name in ("texture", "surface"):  # CUDA's are types
