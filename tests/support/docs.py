@@ -4,9 +4,16 @@ import re
 
 from support.components import REPOSITORY
 
-PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/**/*.md"))]
-TEXT = "\n".join(page.read_text() for page in PAGES)
-_STARTS = {"workflow": "# .github/", "steps": "- uses:", "gitlab": "# .gitlab-ci.yml", "config": ""}
+DOCS = REPOSITORY / "docs"
+PAGES = [REPOSITORY / "README.md", REPOSITORY / "CHANGELOG.md", *sorted(DOCS.rglob("*.md"))]
+_TEXT = "\n".join(page.read_text() for page in PAGES)
+_STARTS = {
+    "workflow": "# .github/",
+    "steps": "- uses:",
+    "gitlab": "# .gitlab-ci.yml",
+    "mistake": "# This config has a mistake",
+    "config": "",
+}
 
 
 def yaml_blocks(kind):
@@ -14,7 +21,7 @@ def yaml_blocks(kind):
         return next(name for name, start in _STARTS.items() if block.startswith(start))
 
     blocks = [
-        each for each in re.findall(r"```yaml\n(.*?)```", TEXT, re.DOTALL) if kind_of(each) == kind
+        each for each in re.findall(r"```yaml\n(.*?)```", _TEXT, re.DOTALL) if kind_of(each) == kind
     ]
     assert blocks
     return blocks

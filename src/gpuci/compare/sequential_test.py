@@ -1,4 +1,4 @@
-"""Decides, round by round, whether benchmarks have changed. See docs/reference/comparing.md.
+"""Decides, round by round, whether benchmarks have changed. See docs/internals/methods.md.
 
 A round runs each side once, in a fresh process. benchmarks/false_alarms.py measures these rules.
 """

@@ -1,0 +1,53 @@
+"""The guide's commands print what it shows. Pages that need nvcc are in tests/integration."""
+
+import shutil
+import sys
+
+import pytest
+
+from support.components import EXAMPLES
+from support.guide import GUIDE, Command, Reader
+
+
+@pytest.fixture
+def reader(project):
+    return Reader(project)
+
+
+def test_getting_started(reader, project):
+    shutil.copytree(EXAMPLES, project.path / "examples")
+    reader.follow("getting-started.md")
+
+
+def test_first_kernel(reader):
+    reader.follow("first-kernel.md")
+
+
+def test_suites(reader, project):
+    project.script("pytest", f'PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest "$@"')
+    reader.follow("suites.md")
+
+
+def test_troubleshooting(reader):
+    reader.follow("troubleshooting.md")
+
+
+def test_every_page_is_followed():
+    tests = "".join(path.read_text() for path in EXAMPLES.parent.glob("tests/*/test_guide.py"))
+    assert [page.name for page in GUIDE.iterdir() if f'follow("{page.name}"' not in tests] == []
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        Command("echo PASSED: 1 passed", "PASSED: 2 passed\n"),
+        Command("echo one; echo two", "one\n"),
+        Command("echo one", ""),
+        Command("false", ""),
+        Command("echo FAILED: 1 failed", "FAILED: 1 failed\n"),
+    ],
+    ids=lambda command: command.line,
+)
+def test_other_output_or_another_exit_code_is_noticed(reader, command):
+    with pytest.raises(AssertionError):
+        reader.check(command)
