@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from support.components import EXAMPLES
+from support.components import EXAMPLES, REPOSITORY
 from support.guide import GUIDE, Command, Reader
 
 
@@ -14,8 +14,17 @@ def reader(project):
     return Reader(project)
 
 
-def test_getting_started(reader, project):
+@pytest.fixture
+def clone(project):
     shutil.copytree(EXAMPLES, project.path / "examples")
+
+
+def test_the_readmes_first_screen(reader, clone):
+    _, commands, _, shown, *_ = (REPOSITORY / "README.md").read_text().split("```")
+    reader.check(Command(commands.splitlines()[-1], f"{shown}Full log: ..."))
+
+
+def test_getting_started(reader, clone):
     reader.follow("getting-started.md")
 
 
@@ -33,7 +42,7 @@ def test_troubleshooting(reader):
 
 
 def test_every_page_is_followed():
-    tests = "".join(path.read_text() for path in EXAMPLES.parent.glob("tests/*/test_guide.py"))
+    tests = "".join(path.read_text() for path in REPOSITORY.glob("tests/*/test_guide.py"))
     assert [page.name for page in GUIDE.iterdir() if f'follow("{page.name}"' not in tests] == []
 
 
