@@ -1,14 +1,22 @@
-"""Seeded runs, with each fault at each step. GPUCI_TEST_SEEDS=all runs every one."""
+"""Seeded runs, with each fault at each step.
 
+The commit's hash chooses 25 seeds. GPUCI_TEST_SEEDS=3,17 runs those seeds, and `all` every seed.
+"""
+
+import hashlib
 import os
 import random
 import signal
+import subprocess
 from functools import partial
+from pathlib import Path
 
+from gpuci.shipped import PACKAGE
 from support.clouds import CLOUDS
 from support.clouds.accounts import ON_MACHINE, all_at_once, kill_with_reapers, ledger
 from support.clouds.cli import CliCloud
 from support.clouds.cloud import FAULTS
+from support.components import REPOSITORY
 from support.project import wait_until
 
 SIGNALS = ("SIGINT", "SIGTERM", "SIGKILL")
@@ -21,7 +29,21 @@ CASES = [
     if step != "self-end" and (fault != "empty" or step.endswith("list"))
 ] + [(provider, "boot", boot) for provider in CLOUDS for boot in BOOTS]
 random.Random(0).shuffle(CASES)
-IN_CI = 25
+PER_COMMIT = 25
+
+
+def commit_hash():
+    """Outside a git repository, a hash of the source takes its place."""
+    found = subprocess.run(["git", "rev-parse", "HEAD"], cwd=REPOSITORY, capture_output=True)
+    if found.returncode == 0:
+        return found.stdout.strip()
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(PACKAGE.rglob("*.py"))))).digest()
+
+
+def chosen_seeds():
+    if not (asked := os.environ.get("GPUCI_TEST_SEEDS")):
+        return sorted(random.Random(commit_hash()).sample(range(len(CASES)), PER_COMMIT))
+    return range(len(CASES)) if asked == "all" else [int(seed) for seed in asked.split(",")]
 
 
 def send(name, clients):
@@ -73,10 +95,10 @@ def run_with_faults(seed, project, cloud):
 
 
 def test_no_machine_is_left_and_none_is_made_twice(tmp_path):
-    asked = os.environ.get("GPUCI_TEST_SEEDS")
-    seeds = range(len(CASES) if asked else IN_CI) if asked in (None, "all") else asked.split(",")
+    seeds = chosen_seeds()
+    print(f"To repeat this run, set GPUCI_TEST_SEEDS={','.join(map(str, seeds))}")
     cases = [
         (f"seed {seed}: {CASES[seed]}", CASES[seed][0], partial(run_with_faults, seed))
-        for seed in map(int, seeds)
+        for seed in seeds
     ]
     all_at_once(tmp_path, cases)
