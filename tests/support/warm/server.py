@@ -14,6 +14,8 @@ import socket
 import sys
 from itertools import filterfalse
 
+from pydantic import BaseModel
+
 import gpuci
 
 # What libraries import only once they are used.
@@ -24,11 +26,20 @@ LEFT_OUT = re.compile(
 )
 
 
+def build_validators(base):
+    """gpuci has pydantic build each model's validator at its first use, so every fork would."""
+    for model in base.__subclasses__():
+        if model.__module__.startswith("gpuci."):
+            model.model_rebuild(raise_errors=False)
+        build_validators(model)
+
+
 def import_ahead():
     ours = [module.name for module in pkgutil.walk_packages(gpuci.__path__, "gpuci.")]
     for name in (*LATE.split(), *filterfalse(LEFT_OUT.search, ours)):
         importlib.import_module(name)
     assert "numpy" not in sys.modules
+    build_validators(BaseModel)
     gc.freeze()  # or a collection in a fork would copy every page
 
 
