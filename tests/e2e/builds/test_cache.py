@@ -203,6 +203,23 @@ def test_a_hit_compiles_nothing_and_a_run_is_never_cached(project, gpu, nvcc):
     assert all(line.endswith(("--version", "/dev/null")) for line in later)
 
 
+def test_architectures_share_one_build_of_the_cpu_runtime(project):
+    builds = project.base / "builds"
+    noting = f'case "$*" in */runtime.cpp*) echo >> {builds}; set -- "$@" -O0;; esac'
+    project.env["CXX"] = str(project.script("noting", f'{noting}; exec g++ "$@"'))
+    source = """
+        int main() {
+          cudaDeviceProp device;
+          cudaGetDeviceProperties(&device, 0);
+          printf("%d.%d %zu", device.major, device.minor, device.sharedMemPerMultiprocessor >> 10);
+        }
+    """
+    project.write({"a.cu": source})
+    outputs = [project.test("--arch", arch).job["output"] for arch in ("sm_75", "sm_90")]
+    assert outputs == ["7.5 64", "9.0 228"]
+    assert builds.read_text() == "\n"
+
+
 def test_what_cannot_be_repeated_is_not_kept(project, subject):
     project.write({"second/d/v.h": "#define VALUE (int)sizeof __TIME__"})
     assert [subject.result(), subject.result()] == [(9, "miss")] * 2
