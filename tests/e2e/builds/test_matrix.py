@@ -27,13 +27,13 @@ HUNGRY = """
     }
     }
     void use(float* p) { hungry<200><<<1, 1024>>>(p); }
-    __global__ void twin(float* p) {
+    __global__ void reused(float* p) {
       __shared__ float s[3000];
       s[threadIdx.x] = *p;
       __syncthreads();
       *p = s[7];
     }
-    __global__ void twin(int* p) { *p = 1; }
+    __global__ void reused(int* p) { *p = 1; }
     extern "C" __global__ void plain() {}
 """
 TEMPLATE = "template <int N> __global__ void tile(float* p) { static_assert(N < 99); *p = N; }"
@@ -117,11 +117,11 @@ def test_a_shared_diagnostic_is_shown_once(outcome):
 def test_resources_under_demangled_names(outcome, leg):
     kernels = {each["kernel"]: each for each in outcome.legs[leg]["resources"]}
     name = "(anonymous namespace)::hungry<200>"
-    assert list(kernels) == [name, "plain", "twin(float*)", "twin(int*)"]
+    assert list(kernels) == [name, "plain", "reused(float*)", "reused(int*)"]
     # A block of 1024 leaves each thread 64 registers on NVIDIA, and 128 on AMD.
     assert kernels[name]["registers"] <= (64 if "sm_" in leg else 128)
     assert kernels[name]["stack_bytes"] >= kernels[name]["spill_bytes"] > 200
-    assert kernels["twin(float*)"]["shared_bytes"] == 12000
+    assert kernels["reused(float*)"]["shared_bytes"] == 12000
     assert (kernels["plain"]["spill_bytes"], kernels["plain"]["occupancy_percent"]) == (0, 100)
     spilled = kernels[name]["spill_bytes"]
     assert f"{name} uses {spilled} bytes of spills, and its budget is 0" in outcome.stdout
@@ -129,7 +129,7 @@ def test_resources_under_demangled_names(outcome, leg):
 
 def test_budgets_add_up(outcome):
     message = outcome.legs["hungry.cu sm_90"]["message"]
-    assert "twin(float*) uses 12000 bytes of shared memory, and its budget is 11264" in message
+    assert "reused(float*) uses 12000 bytes of shared memory, and its budget is 11264" in message
 
 
 def test_where_the_block_size_comes_from(outcome):

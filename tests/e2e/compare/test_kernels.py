@@ -109,7 +109,7 @@ def test_files_that_come_go_move_and_break(project, gpu):
 
     sanitizer, project.env["CASE"] = StandInSanitizer(project), "any"
     outcome = project.test("--base=main", "--sanitize")
-    assert len(sanitizer.runs("any")) == 4 * len(outcome.jobs)  # and none of a twin
+    assert len(sanitizer.runs("any")) == 4 * len(outcome.jobs)  # and none of a base job
 
     assert outcome.code == 0
     assert {name: (job["base"]["state"], verdicts(job)) for name, job in outcome.jobs.items()} == {

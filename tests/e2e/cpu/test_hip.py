@@ -64,7 +64,7 @@ def test_verdicts(batch):
             "skipped",
             "?:",
         ),
-        "twins.hip": ("__host__ void f() {}\n__device__ void f() {}", "skipped", "overload"),
+        "overloads.hip": ("__host__ void f() {}\n__device__ void f() {}", "skipped", "overload"),
     }
     kernels = [
         ".",

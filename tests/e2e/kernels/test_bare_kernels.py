@@ -34,8 +34,8 @@ SHAPES = """
     DEFINE(by_macro)
     namespace a::b { int main(); namespace { static __global__ void inner(float*, int) {} } }
     extern "C" { __global__ void __launch_bounds__(96) bounded(float* d, int n) {} }
-    __global__ void twin(float* d, int n) {}
-    __global__ void twin(double* d, size_t n = 1) {}
+    __global__ void reused(float* d, int n) {}
+    __global__ void reused(double* d, size_t n = 1) {}
     template <int K = 2> __global__ void defaulted(float* d, int n) {}
     template <class U> __global__ void made(U* d, int n) {}
     template __global__ void made<float>(float*, int);
@@ -203,8 +203,8 @@ def test_every_kernel_runs_however_it_is_written(outcome):
         ("by_macro", "default", [256]),
         ("a::b::inner", "default", [256]),
         ("bounded", "default", [64]),
-        ("twin", "default", [256]),
-        ("twin", "guess", [256]),
+        ("reused", "default", [256]),
+        ("reused", "guess", [256]),
         ("defaulted<>", "default", [256]),
         ("made<float>", "default", [256]),
         ("hello", "guess", [1]),

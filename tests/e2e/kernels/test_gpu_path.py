@@ -197,8 +197,8 @@ def test_bare_kernels_through_nvcc(project, gpu):
         namespace ns {
         __global__ void __launch_bounds__(256) first(float* __restrict__ d, const int n) {}
         }
-        __global__ void twin(const half* x, const __grid_constant__ float a) {}
-        __global__ void twin(double* x) {}
+        __global__ void reused(const half* x, const __grid_constant__ float a) {}
+        __global__ void reused(double* x) {}
         template <int N> __global__ void sized(float* d) {}
         __global__ void wide(float* a, float* b) { a[threadIdx.y] = 1; }
     """
@@ -214,15 +214,15 @@ def test_bare_kernels_through_nvcc(project, gpu):
     job = project.test().job
     assert [(each["name"], each["status"]) for each in job["launches"]] == [
         ("ns::first", "pass"),
-        ("twin", "pass"),
-        ("twin", "pass"),
+        ("reused", "pass"),
+        ("reused", "pass"),
         ("sized<8>", "pass"),
         ("wide", "skipped"),
     ]
     assert [each["name"] for each in job["benchmarks"]] == [
         "ns::first",
-        "twin",
-        "twin #2",
+        "reused",
+        "reused #2",
         "sized<8>",
     ]
     assert job["benchmarks"][3]["gb_per_s"] == 4

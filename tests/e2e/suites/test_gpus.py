@@ -224,13 +224,13 @@ def test_tuning_is_undone_to_what_was_there(project, host, fate):
     elif fate == "killed client":
         client.kill()
     else:
-        family = [client.pid]
-        for pid in family:
+        processes = [client.pid]
+        for pid in processes:
             os.kill(pid, signal.SIGSTOP)
-            family += children_of(pid) if pid != job else []
-        for pid in family:
+            processes += children_of(pid) if pid != job else []
+        for pid in processes:
             os.kill(pid, signal.SIGKILL)
-        wait_until(lambda: not any(map(is_alive, family)))
+        wait_until(lambda: not any(map(is_alive, processes)))
         project.write({"go": ""})
         assert project.run_suites().code == 0
     wait_until(lambda: [settings(gpus[n]) for n in range(2)] == before)
