@@ -1,14 +1,18 @@
 UV := $(or $(shell command -v uv),.tools/uv)
 RUN := $(UV) run --frozen
+PYTEST := $(RUN) pytest --numprocesses auto --dist loadfile
 NATIVE = $(shell find src examples tests benchmarks -name '*.h' -o -name '*.cpp' -o -name '*.cu*' -o -name '*.hip')
 
-.PHONY: demo test bench lint format schema
+.PHONY: demo test test-all bench lint format schema
 
 demo: | $(UV)
 	$(RUN) --no-dev gpuci test --config examples/gpuci.yml --fail-on-skip
 
 test: | $(UV)
-	$(RUN) pytest --numprocesses auto --dist loadfile $(ARGS)
+	$(PYTEST) -m "not extended" $(ARGS)
+
+test-all: | $(UV)
+	$(PYTEST) $(ARGS)
 
 bench: | $(UV)
 	$(RUN) gpuci test benchmarks/cpu_speed.cu --target cpu --no-checks --verbose

@@ -22,6 +22,15 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# All the tests in these files and folders of tests/integration need a service.
+SERVICES = "action/test_act.py action/test_rentals.py browser clouds containers kubernetes slurm"
+
+
+def pytest_itemcollected(item):
+    integration = components.REPOSITORY / "tests/integration"
+    if any(item.path.is_relative_to(integration / name) for name in SERVICES.split()):
+        item.add_marker(pytest.mark.extended)
+
 
 def pytest_xdist_auto_num_workers():
     """More than there are cores, since many tests mostly wait."""
