@@ -18,8 +18,8 @@ import os
 from pathlib import Path
 
 from gpuci.config.targets import LeasedTarget
-from gpuci.providers.leases.provider import Provider
-from gpuci.providers.leases.resource import Resource, State
+from gpuci.providers.leases.ledger import Resource
+from gpuci.providers.leases.provider import Provider, State
 from gpuci.providers.local import Local
 
 

@@ -9,10 +9,9 @@ from gpuci.archs import Language
 from gpuci.config.checks import CheckSettings
 from gpuci.config.containers import Container, ContainerSettings
 from gpuci.config.launches import LaunchEntry
-from gpuci.config.providers import AnyTarget
 from gpuci.config.regression import Regression
 from gpuci.config.suites import SuiteEntry, check_needs
-from gpuci.config.targets import Target
+from gpuci.config.targets import AnyTarget, Target
 from gpuci.config.values import (
     AlsoAccepts,
     ArchLimits,

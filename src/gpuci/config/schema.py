@@ -21,18 +21,15 @@ def json_schema() -> dict[str, Any]:
     for provider in PROVIDERS:
         keys = schema["$defs"][model_of(provider).__name__]["properties"]
         del keys["provider"]["type"]
-        keys["provider"] = {"anyOf": _in_any_case(provider), **keys["provider"]}
+        any_case = "".join(f"[{letter}{letter.upper()}]" for letter in provider)
+        spellings = [{"const": provider}, {"pattern": f"^{any_case}$", "type": "string"}]
+        keys["provider"] = {"anyOf": spellings, **keys["provider"]}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         **schema,
         # Keys that hold anchors.
         "patternProperties": {r"^(x-|\.)": {}},
     }
-
-
-def _in_any_case(word: str) -> list[dict[str, str]]:
-    pattern = "".join(f"[{letter}{letter.upper()}]" for letter in word)
-    return [{"const": word}, {"pattern": f"^{pattern}$", "type": "string"}]
 
 
 def _subclasses(model: type[Section]) -> Iterator[type[Section]]:

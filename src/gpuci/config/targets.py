@@ -1,9 +1,9 @@
-"""`targets:`: the keys that every target has, and the targets that need no lease."""
+"""`targets:`: the keys that every target has, and the choice of its model by `provider`."""
 
 import os
 import re
 from pkgutil import resolve_name
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ValidationInfo, model_validator
 
@@ -20,9 +20,17 @@ from gpuci.config.values import (
     Section,
     Slots,
     lower,
+    one_of,
     problem_at,
 )
+from gpuci.errors import did_you_mean
 from gpuci.provider_specs import PROVIDERS
+
+_OTHER_NAMES = {
+    "cpu": "Use `provider: local` with `device: cpu`.",
+    "k8s": "Did you mean `kubernetes`?",
+    **{name: f"Use `provider: skypilot` with `infra: {name}`." for name in ("aws", "gcp", "azure")},
+}
 
 
 def _check_login_word(text: str) -> str:
@@ -175,3 +183,15 @@ class LeasedTarget(Target):
 def model_of(provider: str) -> type[Target]:
     model: type[Target] = resolve_name(f"gpuci.{PROVIDERS[provider].model}")
     return model
+
+
+def _choose_model(data: Any) -> type[Target]:
+    given = data.get("provider") if isinstance(data, dict) else getattr(data, "provider", None)
+    provider = "ssh" if given is None else str(lower(given))
+    if provider not in PROVIDERS:
+        fix = _OTHER_NAMES.get(provider) or did_you_mean(provider, PROVIDERS)
+        raise problem_at("provider", message=f"there is no provider `{provider}`. {fix}")
+    return model_of(provider)
+
+
+AnyTarget = Annotated[Target, one_of(lambda: map(model_of, PROVIDERS), _choose_model)]

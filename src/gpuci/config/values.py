@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -59,26 +59,26 @@ class Section(BaseModel):
         return did_you_mean(key, cls.model_fields)
 
 
-def reference_to(section: type[Section], handler: GetJsonSchemaHandler) -> dict[str, Any]:
-    # A schema gets its place in $defs only if it is inside another schema.
-    return handler(core_schema.chain_schema([TypeAdapter(section).core_schema]))
+def one_of(
+    choices: Callable[[], Iterable[type[Section]]], choose: Callable[[Any], type[Section]]
+) -> GetPydanticSchema:
+    """A section whose model is chosen, imported and built only once there is a value for it."""
 
+    def validate(value: object, info: ValidationInfo) -> Section:
+        return choose(value).model_validate(value, context=info.context)
 
-def deferred(
-    handler: GetCoreSchemaHandler,
-    validate: Callable[[Any, ValidationInfo], Section],
-    describe: Callable[[Any, GetJsonSchemaHandler], dict[str, Any]],
-) -> CoreSchema:
-    """A schema that builds no validator until it has a value to validate."""
-    described = GetPydanticSchema(get_pydantic_json_schema=describe)
-    return handler.generate_schema(Annotated[Any, PlainValidator(validate), described])
+    def describe(_: object, json_schema_of: GetJsonSchemaHandler) -> dict[str, Any]:
+        # A schema gets its place in $defs only if it is inside another schema.
+        inner = (core_schema.chain_schema([TypeAdapter(each).core_schema]) for each in choices())
+        first, *others = map(json_schema_of, inner)
+        return {"oneOf": [first, *others]} if others else first
+
+    validator = Annotated[Any, PlainValidator(validate)]
+    return GetPydanticSchema(lambda _, handler: handler.generate_schema(validator), describe)
 
 
 def _built_when_used(section: type[Section], handler: GetCoreSchemaHandler) -> CoreSchema:
-    def validate(value: object, info: ValidationInfo) -> Section:
-        return section.model_validate(value, context=info.context)
-
-    return deferred(handler, validate, lambda _, json_handler: reference_to(section, json_handler))
+    return handler.generate_schema(Annotated[Any, one_of(lambda: [section], lambda _: section)])
 
 
 # For a section within another. Validators are slow to build, and a config needs few of them.

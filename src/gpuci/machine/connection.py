@@ -12,8 +12,9 @@ from collections.abc import AsyncIterator, Callable, Set
 from dataclasses import dataclass
 from typing import Any
 
-from gpuci import credentials, shipped
+from gpuci import shipped
 from gpuci.errors import MachineLost, TargetError
+from gpuci.providers.commands import start_piped
 from gpuci.providers.transport import Transport
 from gpuci.util.text import one_line
 from gpuci.util.waiting import to_the_end
@@ -190,18 +191,8 @@ async def connect(
     hidden: Set[str] = frozenset(),
     warn: Callable[[str], None] = lambda text: None,
 ) -> AsyncIterator[Connection]:
-    # The target may be this machine, where jobs would inherit these variables.
-    hidden = hidden | credentials.OF_GPUCI
-    process = await asyncio.create_subprocess_exec(
-        *transport.python_command(shipped.BOOTSTRAP_ARGUMENTS),
-        stdin=asyncio.subprocess.PIPE,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.PIPE,
-        env={name: value for name, value in os.environ.items() if name not in hidden},
-        limit=_LINE_BYTES,
-        # Keeps the terminal's Ctrl-C from killing the worker before it has cleaned up.
-        start_new_session=True,
-    )
+    command = transport.python_command(shipped.BOOTSTRAP_ARGUMENTS)
+    process = await start_piped(command, hidden, _LINE_BYTES)
     connection = Connection(process, transport, silence)
     try:
         yield connection

@@ -4,10 +4,12 @@ import asyncio
 import contextlib
 import os
 import signal
-from collections.abc import Mapping, Sequence
+from asyncio.subprocess import Process
+from collections.abc import Mapping, Sequence, Set
 from subprocess import DEVNULL, PIPE
 from typing import NamedTuple
 
+from gpuci import credentials
 from gpuci.providers.errors import OutcomeUnknown, RequestRejected
 from gpuci.util.text import one_line
 from gpuci.util.waiting import to_the_end
@@ -60,7 +62,21 @@ async def run_command(
     )
 
 
-async def kill(process: asyncio.subprocess.Process) -> None:
+async def start_piped(command: Sequence[str], hidden: Set[str], line_bytes: int) -> Process:
+    """Starts a command that leads to jobs, without gpuci's credentials or `hidden` variables."""
+    hidden = hidden | credentials.OF_GPUCI
+    return await asyncio.create_subprocess_exec(
+        *command,
+        stdin=PIPE,
+        stdout=PIPE,
+        stderr=PIPE,
+        env={name: value for name, value in os.environ.items() if name not in hidden},
+        limit=line_bytes,
+        start_new_session=True,  # or the terminal's Ctrl-C would kill it before it has cleaned up
+    )
+
+
+async def kill(process: Process) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)
     # wait() also waits for the pipes, which a daemon that the command started may hold open.

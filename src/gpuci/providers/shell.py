@@ -2,16 +2,13 @@
 
 import asyncio
 import contextlib
-import os
 import shlex
 from collections.abc import Sequence, Set
-from subprocess import PIPE
 
-from gpuci import credentials
 from gpuci.config.targets import SshTarget
 from gpuci.errors import TargetError
 from gpuci.providers import ssh
-from gpuci.providers.commands import CommandResult, kill
+from gpuci.providers.commands import CommandResult, kill, start_piped
 from gpuci.providers.errors import OutcomeUnknown, RequestRejected
 from gpuci.util.text import to_bytes
 from gpuci.util.waiting import to_the_end
@@ -101,16 +98,9 @@ class Shell:
     async def _start(self) -> None:
         if self._login:
             self.ssh = await ssh.reach(self._login)
-        hidden = credentials.OF_GPUCI | self.hidden
         try:
-            self._process = await asyncio.create_subprocess_exec(
-                *on_cluster(self.ssh, _LOOP),
-                stdin=PIPE,
-                stdout=PIPE,
-                stderr=PIPE,
-                env={name: value for name, value in os.environ.items() if name not in hidden},
-                limit=_OUTPUT_BYTES,
-                start_new_session=True,
+            self._process = await start_piped(
+                on_cluster(self.ssh, _LOOP), self.hidden, _OUTPUT_BYTES
             )
         except FileNotFoundError:
             raise RequestRejected("there is no `bash` on this machine. Install it.") from None

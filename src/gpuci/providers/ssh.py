@@ -52,12 +52,14 @@ class Ssh(Transport):
     target: SshTarget
     login: list[str]
     command: list[str]
-    is_pinned: bool
-
-    name = None
+    is_pinned: bool | None = None
+    name: str | None = None
+    # Shell commands that run before Python, such as to load an image's environment.
+    preamble: str = ""
 
     def python_command(self, arguments: Sequence[str]) -> list[str]:
-        return [*self.command, f"exec {shell_word(self.target.python)} {shlex.join(arguments)}"]
+        python = f"{shell_word(self.target.python)} {shlex.join(arguments)}"
+        return [*self.command, f"{self.preamble}exec {python}"]
 
     def terminal_command(self, program: str) -> str:
         return self.with_terminal([program])
@@ -141,9 +143,7 @@ def _arguments_from_environment() -> list[str]:
     arguments = ["-i", key] if key else []
     if known_hosts:
         arguments += as_options(
-            known_hosts_option(known_hosts),
-            "StrictHostKeyChecking=yes",
-            "UpdateHostKeys=no",
+            known_hosts_option(known_hosts), "StrictHostKeyChecking=yes", "UpdateHostKeys=no"
         )
     return arguments
 

@@ -19,7 +19,7 @@ from .container_flags import (
     masks_inside,
     mounts_of,
 )
-from .hosts import Env, Stop, Streams, newest_first
+from .hosts import Env, ExecutionHost, Stop, Streams, newest_first
 from .names import new_name
 from .protocol import ContainerSpec, Step
 from .wire import Message
@@ -30,9 +30,10 @@ _KEEP_ALIVE = f"echo {_READY}; cat >/dev/null; :"
 _EXIT_SECONDS = 10
 
 
-class Container:
+class Container(ExecutionHost):
     def __init__(self, step: Step, spec: ContainerSpec, gpus: list[Message]) -> None:
-        self._step, self._spec = step, spec
+        super().__init__(step)
+        self._spec = spec
         self._program, self._is_apptainer = spec.program, spec.kind == "apptainer"
         self._name = new_name(time.time() + _longest_life(step))
         self._gpus = gpus or list(spec.gpus)

@@ -6,7 +6,7 @@ import glob
 import os
 import re
 import shutil
-from typing import Dict, Literal, Protocol, Sequence
+from typing import Dict, Literal, Sequence
 
 from .protocol import Step
 
@@ -22,40 +22,24 @@ class Stop(Exception):
         self.outcome, self.reason = outcome, reason
 
 
-class ExecutionHost(Protocol):
-    def open(self) -> Env:
-        """Returns the variables that must have other values on this host."""
+class ExecutionHost:
+    """The target itself. A Container overrides every method."""
 
-    def find(self, patterns: Sequence[str], env: Env) -> str:
-        """The first program that a name or glob matches. Of a glob's matches, the newest."""
-
-    def enter(
-        self, command: list[str], env: Env, streams: Streams = "joined"
-    ) -> tuple[list[str], Env]:
-        """The command and variables that, started on the target, run `command` on this host."""
-
-    def folders(self) -> list[str]:
-        """The target's folders that this host can see."""
-
-    def save_as(self, image: str) -> None:
-        """Saves the changes that the commands have made, for later steps."""
-
-    def close(self) -> None: ...
-
-
-class Host:
     def __init__(self, step: Step) -> None:
         self._step = step
 
     def open(self) -> Env:
+        """Returns the variables that must have other values on this host."""
         return {}
 
     def find(self, patterns: Sequence[str], env: Env) -> str:
+        """The first program that a name or glob matches. Of a glob's matches, the newest."""
         return find_program(patterns, env.get("PATH"))
 
     def enter(
         self, command: list[str], env: Env, streams: Streams = "joined"
     ) -> tuple[list[str], Env]:
+        """The command and variables that, started on the target, run `command` on this host."""
         env = {**os.environ, **env, **self._step.secrets}
         folder, name = os.path.split(self._step.on_path or "")
         if name and shutil.which(name, path=env.get("PATH")) != self._step.on_path:
@@ -63,10 +47,11 @@ class Host:
         return command, env
 
     def folders(self) -> list[str]:
+        """The target's folders that this host can see."""
         return ["/"]
 
     def save_as(self, image: str) -> None:
-        pass
+        """Saves the changes that the commands have made, for later steps."""
 
     def close(self) -> None:
         pass

@@ -12,7 +12,7 @@ import sys
 import time
 from typing import TYPE_CHECKING
 
-from .hosts import ExecutionHost, Host, Stop
+from .hosts import ExecutionHost, Stop
 from .locks import release_all
 from .placement import Grant, mask_of
 from .processes import adopt_orphans, descendants_names, end_descendants, kill_on_close
@@ -37,7 +37,7 @@ class StepProcess:
         self._result: Message = {"outcome": "exited", "code": 0, "seconds": 0}
         self._result["gpus"] = [gpu["id"] for gpu in grant.gpus]
         self._env: dict[str, str] = {**request.env, **mask_of(grant.gpus)}
-        self._host: ExecutionHost = Host(request)
+        self._host = ExecutionHost(request)
         self._watch: Watch | None = None
         self._interrupted = self._outcome_at_limit = ""
         self._output_bytes = 0
@@ -121,7 +121,7 @@ class StepProcess:
                 result["tool"] = self._host.find(request.tool, self._env)
             for program, *arguments in request.commands:
                 # gpuci's own helpers stay on the host, so that an image needs no Python.
-                host = Host(request) if program == sys.executable else self._host
+                host = ExecutionHost(request) if program == sys.executable else self._host
                 command, env = host.enter([program or result["tool"], *arguments], self._env)
                 if request.watch:
                     result["code"] = self._run_watched(command, env, request.watch)

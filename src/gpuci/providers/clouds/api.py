@@ -14,7 +14,9 @@ import httpx
 from gpuci import __version__
 from gpuci.config.clouds import CloudTarget
 from gpuci.providers.clouds.cloud import Cloud, parse
+from gpuci.providers.clouds.login import make_key
 from gpuci.providers.errors import OutcomeUnknown, RequestRejected
+from gpuci.providers.leases.provider import Lease
 from gpuci.util.text import one_line
 
 T = TypeVar("T")
@@ -43,20 +45,19 @@ class HttpCloud(Cloud):
         super().__init__(target, folder)
         self.url = (os.environ.get(self.url_variable) or self.default_url).rstrip("/")
         keys = {name: os.environ.get(name, "").strip() for name in self.spec.credentials}
-        self._variable = next(filter(keys.get, keys), self.spec.credentials[0])
-        self._key = keys[self._variable]
+        name = next(filter(keys.get, keys), self.spec.credentials[0])
+        self._variable, self._key = name, keys[name]
         if not self._key:
-            raise RequestRejected(
-                f"{self._variable} is not set. Set it to an API key of {target.provider}"
-            )
+            raise RequestRejected(f"{name} is not set. Set it to an API key of {target.provider}")
         if not re.fullmatch("[!-~]+", self._key):
-            raise RequestRejected(
-                f"{self._variable} holds more than a key. Set it to the key alone"
-            )
+            raise RequestRejected(f"{name} holds more than a key. Set it to the key alone")
         self._client = httpx.AsyncClient(
             headers={"Authorization": f"Bearer {self._key}", "User-Agent": f"gpuci/{__version__}"},
             timeout=self.answer_seconds,
         )
+
+    async def prepare(self, lease: Lease) -> None:
+        self.public_key = await make_key(self)
 
     async def aclose(self) -> None:
         await self._client.aclose()

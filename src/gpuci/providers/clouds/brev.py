@@ -10,13 +10,12 @@ from pydantic import BaseModel, RootModel, ValidationError
 
 from gpuci.config.clouds import BrevTarget
 from gpuci.errors import MachineLost, TargetError
-from gpuci.providers.clouds.cli import json_in
-from gpuci.providers.clouds.cloud import Cloud, NoCapacity, Offer
+from gpuci.providers.clouds.cloud import Cloud, NoCapacity, Offer, json_in
 from gpuci.providers.clouds.login import RentedMachine, log_in
 from gpuci.providers.commands import CommandResult, run_command
 from gpuci.providers.errors import OutcomeUnknown, RequestRejected, retry
-from gpuci.providers.leases.lease import Lease
-from gpuci.providers.leases.resource import Resource, State
+from gpuci.providers.leases.ledger import Resource
+from gpuci.providers.leases.provider import Lease, State
 
 _INSTALL = "Install Brev's CLI, from https://github.com/brevdev/brev-cli."
 _NOT_LOGGED_IN = re.compile(r"logged out|\b40[13] [A-Z]|requires an org id")

@@ -1,10 +1,12 @@
 """What the clouds share: choosing among offers, and trying each in turn."""
 
+import contextlib
+import json
 import math
+import re
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
@@ -13,9 +15,8 @@ from gpuci.config.clouds import CloudTarget
 from gpuci.devices.names import model_words, names_offer
 from gpuci.errors import TargetError
 from gpuci.providers.errors import OutcomeUnknown, RequestRejected, retry
-from gpuci.providers.leases.lease import Lease
-from gpuci.providers.leases.provider import Provider
-from gpuci.providers.leases.resource import Resource
+from gpuci.providers.leases.ledger import Resource
+from gpuci.providers.leases.provider import Lease, Provider
 from gpuci.util.text import dollars, one_line
 
 T = TypeVar("T")
@@ -51,10 +52,7 @@ class Offer:
 
 class Cloud(Provider):
     target: CloudTarget
-
-    def __init__(self, target: CloudTarget, folder: Path) -> None:
-        super().__init__(target, folder)
-        self.lag_seconds = self.answer_seconds
+    lags = True
 
     @abstractmethod
     async def catalog(self) -> list[Offer]:
@@ -140,3 +138,11 @@ def parse(shape: type[T], reply: object) -> T:
         raise OutcomeUnknown(
             f"the provider's answer is not as expected ({where}: {first['msg']})"
         ) from None
+
+
+def json_in(output: str, shape: type[T]) -> T:
+    """Reads the output of a cloud's command, which prints notices around its JSON."""
+    for start in re.finditer(r"^([\[{]|null)", output, re.MULTILINE):
+        with contextlib.suppress(ValueError):
+            return parse(shape, json.JSONDecoder().raw_decode(output, start.start())[0])
+    raise OutcomeUnknown("the provider's command printed no JSON. Update it")

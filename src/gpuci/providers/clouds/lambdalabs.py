@@ -12,8 +12,8 @@ from gpuci.providers.clouds.api import HttpCloud, HttpRejection
 from gpuci.providers.clouds.cloud import NoCapacity, Offer, parse
 from gpuci.providers.clouds.login import RentedMachine, log_in, make_key
 from gpuci.providers.errors import OutcomeUnknown, RequestRejected
-from gpuci.providers.leases.lease import Lease
-from gpuci.providers.leases.resource import Resource, State
+from gpuci.providers.leases.ledger import Resource
+from gpuci.providers.leases.provider import Lease, State
 
 T = TypeVar("T")
 

@@ -2,8 +2,6 @@
 
 import re
 import shlex
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from gpuci.config.targets import SshTarget
@@ -11,31 +9,17 @@ from gpuci.errors import TargetError
 from gpuci.providers import ssh
 from gpuci.providers.commands import run_command
 from gpuci.providers.errors import NotReachable
-from gpuci.providers.leases.provider import Provider
-from gpuci.providers.leases.resource import State
-from gpuci.providers.transport import Transport
+from gpuci.providers.leases.provider import Provider, State
 
 _INSTALL = "Install the OpenSSH client."
 # The provider chooses these, and ssh must not take one for an option.
 _LOGIN_WORD = re.compile(r"\w[\w.:-]*")
 
 
-@dataclass(frozen=True)
-class RentedMachine(Transport):
-    name: str
-    login: ssh.Ssh
-    # Shell commands that give a login the environment of the machine's image.
-    preamble: str
-
-    def python_command(self, arguments: Sequence[str]) -> list[str]:
-        *command, line = self.login.python_command(arguments)
-        return [*command, self.preamble + line]
-
-    def terminal_command(self, program: str) -> str:
-        return self.login.terminal_command(program)
-
+class RentedMachine(ssh.Ssh):
     def explain(self, errors: str) -> str | None:
-        return ssh.explain_python(self.login.target.python, errors)
+        """Leaves out the usual advice about `host` and `key`, which the user did not choose."""
+        return ssh.explain_python(self.target.python, errors)
 
 
 async def make_key(provider: Provider) -> str:
@@ -80,7 +64,7 @@ async def log_in(
     if (done := await run_command([*login.command, first], provider.answer_seconds)).code:
         errors = re.sub("Warning: Permanently added .*", "", done.errors)
         raise NotReachable(f"up, and waiting for SSH ({done._replace(errors=errors).message})")
-    return RentedMachine(name, login, preamble)
+    return RentedMachine(target, login.login, login.command, name=name, preamble=preamble)
 
 
 def timer_script(python: str, seconds: int, preamble: str, arguments: str) -> str:

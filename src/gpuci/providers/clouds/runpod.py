@@ -12,9 +12,9 @@ from gpuci.errors import MachineLost
 from gpuci.provider_specs import CUDA_VERSION
 from gpuci.providers.clouds.api import HttpCloud, HttpRejection
 from gpuci.providers.clouds.cloud import NoCapacity, Offer, parse
-from gpuci.providers.clouds.login import RentedMachine, log_in, make_key, timer_script
-from gpuci.providers.leases.lease import Lease
-from gpuci.providers.leases.resource import Resource, State
+from gpuci.providers.clouds.login import RentedMachine, log_in, timer_script
+from gpuci.providers.leases.ledger import Resource
+from gpuci.providers.leases.provider import Lease, State
 
 # An SSH login lacks the container's variables, which RunPod's images save here.
 _ENVIRONMENT = "[ ! -r /etc/rp_environment ] || . /etc/rp_environment; "
@@ -81,9 +81,6 @@ class RunPod(HttpCloud):
             if getattr(gpu, tier) and (price := gpu.price.get(tier))
         ]
 
-    async def prepare(self, lease: Lease) -> None:
-        self._public_key = await make_key(self)
-
     async def rent(self, lease: Lease, offer: Offer) -> str:
         target = self.target
         order: dict[str, object] = {
@@ -93,7 +90,7 @@ class RunPod(HttpCloud):
             "cloud": target.cloud.upper(),
             "disk": target.disk_size,
             "ports": ["22/tcp"],
-            "env": {"PUBLIC_KEY": self._public_key},
+            "env": {"PUBLIC_KEY": self.public_key},
             "startSsh": True,
         }
         if target.volume_size:  # RunPod has deprecated these, and bills them on a stopped pod

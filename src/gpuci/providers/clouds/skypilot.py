@@ -10,14 +10,13 @@ from pydantic import BaseModel
 
 from gpuci.config.clouds import SkyPilotTarget
 from gpuci.errors import MachineLost
-from gpuci.providers.clouds.cli import json_in
-from gpuci.providers.clouds.cloud import Cloud, NoCapacity, Offer
+from gpuci.providers.clouds.cloud import Cloud, NoCapacity, Offer, json_in
 from gpuci.providers.clouds.login import RentedMachine, log_in
 from gpuci.providers.clouds.sky_credentials import Credentials, usable
 from gpuci.providers.commands import CommandResult, run_command
 from gpuci.providers.errors import OutcomeUnknown, RequestRejected
-from gpuci.providers.leases.lease import Lease
-from gpuci.providers.leases.resource import Resource, State
+from gpuci.providers.leases.ledger import Resource
+from gpuci.providers.leases.provider import Lease, State
 
 _INSTALL = "Install SkyPilot with your cloud's extra, as in `pipx install 'skypilot[aws]'`."
 _NO_CAPACITY = re.compile("Failed to provision all possible|does not contain any instances")
@@ -102,7 +101,7 @@ class SkyPilot(Cloud):
     async def connect(self, lease: Lease, resource: Resource, state: State) -> RentedMachine:
         config = Path.home() / ".sky/generated/ssh" / resource.name
         rented = await log_in(self, resource.name, state, config=config)
-        await self._credentials.erase(rented.login, self.answer_seconds)
+        await self._credentials.erase(rented, self.answer_seconds)
         return rented
 
     async def remove(self, resource: Resource) -> None:

@@ -9,11 +9,11 @@ from gpuci.errors import MachineLost
 from gpuci.provider_specs import CUDA_VERSION
 from gpuci.providers.clouds.api import HttpCloud, HttpRejection
 from gpuci.providers.clouds.cloud import NoCapacity, Offer, parse
-from gpuci.providers.clouds.login import RentedMachine, log_in, make_key, timer_script
+from gpuci.providers.clouds.login import RentedMachine, log_in, timer_script
 from gpuci.providers.clouds.vastai_names import names_for
 from gpuci.providers.errors import OutcomeUnknown
-from gpuci.providers.leases.lease import Lease
-from gpuci.providers.leases.resource import Resource, State
+from gpuci.providers.leases.ledger import Resource
+from gpuci.providers.leases.provider import Lease, State
 from gpuci.util.text import one_line
 
 _MOST_OFFERS = 64
@@ -97,9 +97,6 @@ class Vast(HttpCloud):
         found = parse(_Offers, await self.call("POST", "/v0/bundles/", query))
         return [_offer(each) for each in found.offers]
 
-    async def prepare(self, lease: Lease) -> None:
-        self._public_key = await make_key(self)
-
     async def rent(self, lease: Lease, offer: Offer) -> str:
         address = shlex.quote(f"{self.url}/v0/instances/") + '"$CONTAINER_ID"/'
         timer = timer_script(
@@ -148,7 +145,7 @@ class Vast(HttpCloud):
         if not self._has_our_key:
             try:
                 await self.call(
-                    "POST", f"/v0/instances/{resource.id}/ssh/", {"ssh_key": self._public_key}
+                    "POST", f"/v0/instances/{resource.id}/ssh/", {"ssh_key": self.public_key}
                 )
             except HttpRejection as error:
                 if "already" not in str(error):  # from an attempt whose answer was lost

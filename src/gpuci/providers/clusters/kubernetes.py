@@ -2,56 +2,29 @@
 
 import json
 import re
-import shlex
-from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from gpuci.config.clusters import KubernetesTarget
 from gpuci.errors import MachineLost, TargetError
-from gpuci.providers import ssh
 from gpuci.providers.clusters.kubernetes_job import (
-    CONTAINER,
     INSTANCE,
     OURS,
+    Pod,
     job_manifest,
     pod_state,
-    worker_command,
 )
 from gpuci.providers.commands import CommandResult, run_command
 from gpuci.providers.errors import OutcomeUnknown, RequestRejected, retry
-from gpuci.providers.leases.lease import Lease
-from gpuci.providers.leases.provider import Provider
-from gpuci.providers.leases.resource import Resource, State
-from gpuci.providers.transport import Transport
+from gpuci.providers.leases.ledger import Resource
+from gpuci.providers.leases.provider import Lease, Provider, State
 
 _REJECTION = re.compile(
     r"\((Forbidden|Unauthorized|NotFound|BadRequest|Invalid)\)|is invalid|error validating|"
     r"must be logged in|denied the request|context .* does not exist|Error in configuration"
 )
-
-
-@dataclass(frozen=True)
-class Pod(Transport):
-    name: str
-    pod: str
-    kubectl: list[str]
-    python: str
-
-    def python_command(self, arguments: Sequence[str]) -> list[str]:
-        return self._exec("-i", worker_command(ssh.shell_word(self.python), arguments))
-
-    def terminal_command(self, program: str) -> str:
-        return shlex.join(self._exec("-it", [program]))
-
-    def explain(self, errors: str) -> str | None:
-        return ssh.explain_python(self.python, errors)
-
-    def _exec(self, flags: str, command: list[str]) -> list[str]:
-        return [*self.kubectl, "exec", flags, self.pod, "-c", CONTAINER, "--", *command]
 
 
 class Kubernetes(Provider):

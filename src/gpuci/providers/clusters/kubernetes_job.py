@@ -1,14 +1,17 @@
-"""The Job that gpuci creates, and what its pod's status means."""
+"""The Job that gpuci creates, how to enter its pod, and what the pod's status means."""
 
 import shlex
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from gpuci import archs
 from gpuci.config.clusters import KubernetesTarget
 from gpuci.errors import MachineLost, TargetError
 from gpuci.provider_specs import PROVIDERS, ROCM_IMAGE
-from gpuci.providers.leases.resource import State
+from gpuci.providers import ssh
+from gpuci.providers.leases.provider import State
+from gpuci.providers.transport import Transport
 
 CONTAINER = "gpuci"
 OURS = "app.kubernetes.io/managed-by"
@@ -25,6 +28,27 @@ _CANNOT_START = ("CreateContainerConfigError", "CreateContainerError", "RunConta
 _DID_NOT_START = ("StartError", "ContainerCannotRun")
 
 
+@dataclass(frozen=True)
+class Pod(Transport):
+    name: str
+    pod: str
+    kubectl: list[str]
+    python: str
+
+    def python_command(self, arguments: Sequence[str]) -> list[str]:
+        python = f"{ssh.shell_word(self.python)} {shlex.join(arguments)}"
+        return self._exec("-i", ["sh", "-c", f"{_MAKE_LIFELINE}; exec {python} 9>{_LIFELINE}"])
+
+    def terminal_command(self, program: str) -> str:
+        return shlex.join(self._exec("-it", [program]))
+
+    def explain(self, errors: str) -> str | None:
+        return ssh.explain_python(self.python, errors)
+
+    def _exec(self, flags: str, command: list[str]) -> list[str]:
+        return [*self.kubectl, "exec", flags, self.pod, "-c", CONTAINER, "--", *command]
+
+
 def job_manifest(target: KubernetesTarget, name: str, seconds: int) -> dict[str, Any]:
     labels = {OURS: "gpuci", INSTANCE: name}
     return {
@@ -38,10 +62,6 @@ def job_manifest(target: KubernetesTarget, name: str, seconds: int) -> dict[str,
             "template": {"metadata": {"labels": labels}, "spec": _pod(target)},
         },
     }
-
-
-def worker_command(python: str, arguments: Sequence[str]) -> list[str]:
-    return ["sh", "-c", f"{_MAKE_LIFELINE}; exec {python} {shlex.join(arguments)} 9>{_LIFELINE}"]
 
 
 def _pod(target: KubernetesTarget) -> dict[str, Any]:

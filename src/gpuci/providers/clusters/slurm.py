@@ -14,9 +14,8 @@ from gpuci.providers import ssh
 from gpuci.providers.clusters import slurm_reasons
 from gpuci.providers.commands import CommandResult
 from gpuci.providers.errors import OutcomeUnknown, RequestRejected
-from gpuci.providers.leases.lease import Lease
-from gpuci.providers.leases.provider import Provider
-from gpuci.providers.leases.resource import Resource, State
+from gpuci.providers.leases.ledger import Resource
+from gpuci.providers.leases.provider import Lease, Provider, State
 from gpuci.providers.shell import Shell, bash, on_cluster
 from gpuci.providers.transport import Transport
 from gpuci.util.waiting import polls
@@ -74,9 +73,8 @@ class JobStep(Transport):
             )
         if failed := re.search(r"(?s)(.*)gpuci: (module load .*? failed)", errors):
             return f"{failed[2]} ({CommandResult(1, failed[1]).message}). Check `modules`."
-        return (self.login and self.login.explain(errors)) or ssh.explain_python(
-            self.target.python, errors
-        )
+        from_login = self.login and self.login.explain(errors)
+        return from_login or ssh.explain_python(self.target.python, errors)
 
 
 class Slurm(Provider):

@@ -5,6 +5,7 @@ import contextlib
 import os
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from gpuci.config.targets import LeasedTarget, Target, model_of
@@ -12,11 +13,10 @@ from gpuci.errors import TargetError
 from gpuci.provider_specs import PROVIDERS
 from gpuci.providers.errors import retry
 from gpuci.providers.leases.gc_containers import list_containers, remove_container
-from gpuci.providers.leases.ledger import Entry, Record, entry_folders
+from gpuci.providers.leases.ledger import Entry, Record, Resource, entry_folders
 from gpuci.providers.leases.leftover import Leftover, Sweep
-from gpuci.providers.leases.provider import Provider, open_provider
+from gpuci.providers.leases.provider import open_provider
 from gpuci.providers.leases.release import release, release_entry
-from gpuci.providers.leases.resource import Resource
 from gpuci.worker.names import expiry_of
 
 # The computer that chose a name may have a different clock.
@@ -78,12 +78,8 @@ class Sweeper:
             return
         async with open_provider(target) as provider:
             await retry(lambda: record.look_up(entry.name, provider.resources))
-            existing = [
-                resource for resource in record.resources if await _exists(provider, resource)
-            ]
-            found = {
-                resource: self._note(target, resource, "its run has ended") for resource in existing
-            }
+            existing = [r for r in record.resources if await retry(partial(provider.status, r))]
+            found = {each: self._note(target, each, "its run has ended") for each in existing}
             self._recorded[entry.name] = False
             # With another account's key, every resource would seem gone.
             if self._removes and (existing or _is_expired(entry.name)):
@@ -99,11 +95,8 @@ class Sweeper:
         async with open_provider(target) as provider:
             removals = []
             for resource in await retry(provider.resources):
-                is_listed = any(
-                    each.name == resource.name and each.kind == resource.kind
-                    for each in self.sweep.found
-                )
-                if expiry_of(resource.name) and not is_listed:
+                listed = {(each.kind, each.name) for each in self.sweep.found}
+                if expiry_of(resource.name) and (resource.kind, resource.name) not in listed:
                     leftover = self._note(target, resource, self._cause(resource.name))
                     if leftover.cause and self._removes:
                         removals.append(self._try(target.name, remove(resource, leftover)))
@@ -140,7 +133,3 @@ def _address(target: Target) -> tuple[object, ...]:
 
 def _is_expired(name: str) -> bool:
     return time.time() > (expiry_of(name) or 0) + _CLOCK_SKEW_SECONDS
-
-
-async def _exists(provider: Provider, resource: Resource) -> bool:
-    return bool(await retry(lambda: provider.status(resource)))

@@ -9,6 +9,7 @@ import fcntl
 import os
 import shutil
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
@@ -16,11 +17,19 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from gpuci.config.targets import LeasedTarget, model_of
 from gpuci.errors import TargetError
-from gpuci.providers.leases.resource import Resource
 from gpuci.results.saving import save
 
 STATE_FOLDER = "GPUCI_STATE_DIR"
 _RECORD = "record.json"
+
+
+@dataclass(frozen=True)
+class Resource:
+    """A machine, a cluster's job or an SSH key."""
+
+    kind: str
+    name: str
+    id: str
 
 
 class Record(BaseModel):

@@ -9,13 +9,10 @@ from gpuci.config.clouds import CloudTarget
 from gpuci.config.targets import LeasedTarget
 from gpuci.errors import MachineLost, TargetError
 from gpuci.providers.errors import NotReachable, OutcomeUnknown
-from gpuci.providers.leases.abandoned import release_abandoned
-from gpuci.providers.leases.lease import Lease
-from gpuci.providers.leases.ledger import Entry
-from gpuci.providers.leases.provider import Provider, provider_for
+from gpuci.providers.leases.ledger import Entry, Resource
+from gpuci.providers.leases.provider import Lease, Provider, State, provider_for
 from gpuci.providers.leases.reaper import reaper_for
-from gpuci.providers.leases.release import NotReleased, release_entry
-from gpuci.providers.leases.resource import Resource, State
+from gpuci.providers.leases.release import NotReleased, release_abandoned, release_entry
 from gpuci.providers.leases.usage import Usage
 from gpuci.providers.transport import Transport
 from gpuci.util.text import dollars
@@ -81,7 +78,8 @@ class _Startup:
 
     async def _try(self, resource: Resource) -> Transport | None:
         if not (state := await self._provider.status(resource)):
-            if time.monotonic() - self._last_seen < self._provider.lag_seconds:
+            missing_seconds = time.monotonic() - self._last_seen
+            if self._provider.lags and missing_seconds < self._provider.answer_seconds:
                 return None
             raise await _explain_loss(self._provider, resource, MachineLost("it is gone"))
         self._last_seen = time.monotonic()

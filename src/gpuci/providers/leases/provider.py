@@ -1,10 +1,16 @@
-"""What each cluster and cloud implements. life_cycle.py does the rest, the same way for all."""
+"""What each cluster and cloud implements, and the lease through which it creates resources.
 
+life_cycle.py does the rest, the same way for all.
+"""
+
+import contextlib
 import os
 import tempfile
+import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Sequence
 from contextlib import aclosing, asynccontextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -12,19 +18,37 @@ from gpuci.config.targets import LeasedTarget
 from gpuci.config.values import parse_seconds
 from gpuci.errors import MachineLost, TargetError
 from gpuci.provider_specs import PROVIDERS
-from gpuci.providers.errors import RequestRejected
-from gpuci.providers.leases.lease import Lease
-from gpuci.providers.leases.resource import Resource, State
+from gpuci.providers.errors import OutcomeUnknown, RequestRejected
+from gpuci.providers.leases.ledger import Entry, Resource
+from gpuci.providers.leases.usage import Usage
 from gpuci.providers.transport import Transport
+from gpuci.results.model import MachineResult
+from gpuci.util.waiting import polls
 
 _TIMEOUT = "GPUCI_PROVIDER_TIMEOUT"
+
+
+@dataclass(frozen=True)
+class State:
+    # For a person to read.
+    text: str
+    is_ready: bool = False
+    # The resource has been removed, and is still shutting down.
+    is_leaving: bool = False
+    # Why the resource will never be ready. MachineLost if a replacement might be.
+    problem: TargetError | None = None
+    price: float | None = None
+    # Its address, in the provider's own terms.
+    host: str = ""
+    port: int | None = None
+    user: str | None = None
 
 
 class Provider(ABC):
     # The kind of resource that runs the jobs.
     kind = "machine"
-    # For how long a new resource may be reported missing.
-    lag_seconds = 0.0
+    # Whether a resource that exists may be reported missing, for up to `answer_seconds`.
+    lags = False
 
     def __init__(self, target: LeasedTarget, folder: Path) -> None:
         """`folder` is private, for files such as keys, and is removed afterwards."""
@@ -37,7 +61,7 @@ class Provider(ABC):
         self.release_seconds = 5 * self.answer_seconds
 
     @abstractmethod
-    async def create(self, lease: Lease) -> Resource:
+    async def create(self, lease: "Lease") -> Resource:
         """Asks for a machine. Every resource must be created through `lease.create`."""
 
     @abstractmethod
@@ -49,7 +73,7 @@ class Provider(ABC):
         """None once the resource is gone."""
 
     @abstractmethod
-    async def connect(self, lease: Lease, resource: Resource, state: State) -> Transport:
+    async def connect(self, lease: "Lease", resource: Resource, state: State) -> Transport:
         """Called once the machine is ready, and again each time that it raises NotReachable."""
 
     @abstractmethod
@@ -66,6 +90,65 @@ class Provider(ABC):
 
     async def aclose(self) -> None:  # noqa: B027
         """For a provider that keeps a connection open."""
+
+
+class Lease:
+    """One request for a machine, and the only way to create a resource under its name."""
+
+    def __init__(self, provider: Provider, entry: Entry, expires: float, usage: Usage) -> None:
+        self._provider, self._entry, self._expires = provider, entry, expires
+        self.name, self.usage = entry.name, usage
+        self.machine: MachineResult | None = None
+        self.offer: Hashable = None
+
+    @property
+    def seconds_left(self) -> int:
+        """For a deadline at the provider, which holds even if this computer is lost."""
+        return max(round(self._expires - time.time()), 1)
+
+    async def create(self, kind: str, request: Callable[[], Awaitable[str]]) -> Resource:
+        """Records the request in the ledger, then sends it once. `request` returns the new id."""
+        record = self._entry.record
+        record.unanswered[kind] = time.time()
+        self._entry.save()
+        try:
+            record.resources.append(Resource(kind, self.name, await request()))
+            asked = record.unanswered.pop(kind)
+            if self._provider.lags and kind == self._provider.kind:
+                record.unseen[kind] = asked
+        except RequestRejected:
+            del record.unanswered[kind]
+            raise
+        except OutcomeUnknown as error:
+            await self._find(kind, error)
+        self._entry.save()
+        return record.resources[-1]
+
+    def note_seen(self, resource: Resource) -> None:
+        if self._entry.record.unseen.pop(resource.kind, None):
+            self._entry.save()
+
+    def start_meter(self, kind: str | None, price: float | None = None) -> None:
+        self.machine = self.usage.start(self.name, kind, price)
+
+    def stop_meter(self, existed: bool = True) -> None:
+        if self.machine:
+            self.usage.stop(self.machine, existed)
+            self.machine = None
+
+    async def _find(self, kind: str, error: OutcomeUnknown) -> None:
+        self.usage.tell(f"{error}. Looking for {self.name}")
+        record, until = self._entry.record, time.monotonic() + self._provider.answer_seconds
+        async for _ in polls():
+            with contextlib.suppress(OutcomeUnknown):
+                await record.look_up(self.name, self._provider.resources)
+            if kind not in record.unanswered:
+                return
+            if time.monotonic() > until:
+                raise TargetError(
+                    f"{error}, and no {kind} has shown up. "
+                    "gpuci does not ask again, since that could make two"
+                )
 
 
 def provider_for(target: LeasedTarget, folder: Path) -> Provider:

@@ -7,10 +7,9 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from gpuci.providers.leases.ledger import Entry
+from gpuci.providers.leases.ledger import Entry, Resource
 from gpuci.providers.leases.provider import provider_for
 from gpuci.providers.leases.release import release_entry
-from gpuci.providers.leases.resource import Resource
 from gpuci.util.waiting import polls
 
 

@@ -3,11 +3,13 @@
 import asyncio
 import contextlib
 import time
+from pathlib import Path
 
+from gpuci.config.targets import LeasedTarget
 from gpuci.errors import GpuciError, TargetError
-from gpuci.providers.leases.ledger import Entry, Record
-from gpuci.providers.leases.provider import Provider
-from gpuci.providers.leases.resource import Resource
+from gpuci.providers.leases.ledger import Entry, Record, Resource, entry_folders
+from gpuci.providers.leases.provider import Provider, open_provider
+from gpuci.providers.leases.usage import Usage
 from gpuci.util.waiting import polls
 from gpuci.worker.names import expiry_of
 
@@ -56,6 +58,37 @@ async def release_entry(provider: Provider, entry: Entry) -> list[Resource]:
     finally:
         with contextlib.suppress(GpuciError):  # the saved record still names every resource
             entry.save()
+
+
+async def release_abandoned(target: LeasedTarget, usage: Usage) -> None:
+    """Releases what an earlier run left when it and its reaper died together.
+
+    It takes only this target's entries, since the run may lack the credentials for any other.
+    """
+    for folder in entry_folders():
+        try:
+            if await _release_if_abandoned(folder, target):
+                usage.warn(f"released {folder.name}, which an earlier run had left")
+        except (TargetError, OSError) as error:
+            usage.warn(f"an earlier run may have left {folder.name}: {error}")
+
+
+async def _release_if_abandoned(folder: Path, target: LeasedTarget) -> bool:
+    try:
+        entry = Entry.take_over(folder)
+    except BlockingIOError:  # its run is alive
+        return False
+    if not entry:
+        return False
+    with contextlib.closing(entry):
+        record = entry.record
+        if any(record.settings.get(key) != getattr(target, key) for key in ("name", "provider")):
+            return False
+        async with open_provider(record.target) as provider:
+            await record.look_up(entry.name, provider.resources)
+            # With another account's key all would seem gone, so the record stays for `gc`.
+            exists = any([await provider.status(resource) for resource in record.resources])
+            return exists and bool(await release_entry(provider, entry))
 
 
 def _latest_arrival(provider: Provider, record: Record) -> float:
