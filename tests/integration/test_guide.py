@@ -9,6 +9,9 @@ import pytest
 from support.guide import Reader
 from support.standin import H100, fake_smi
 
+# `make test` covers these features in quicker tests.
+pytestmark = pytest.mark.extended
+
 
 @pytest.fixture
 def reader(project, nvcc):
