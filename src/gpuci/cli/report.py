@@ -22,7 +22,7 @@ def report(
     html: options.Html = None,
     log_dir: Annotated[
         Path | None,
-        typer.Option(metavar="FOLDER", help="Gather the merged result and the legs' logs here."),
+        typer.Option(metavar="FOLDER", help="Gather the merged result and the jobs' logs here."),
     ] = None,
     comment: Annotated[
         bool,
@@ -48,8 +48,9 @@ def report(
         )
     if log_dir:
         gather(result, log_dir)
-    for job in result.jobs if junit else ():
-        job.cases = recover_cases(job)
+    for job in result.jobs:
+        if junit or (job.tests and job.tests.skipped):
+            job.cases = recover_cases(job)
     for path, render in reports.files(json=json, junit=junit, markdown=markdown, html=html).items():
         save(render(result), path)
     print_report(result, verbose)

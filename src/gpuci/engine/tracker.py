@@ -12,7 +12,7 @@ from gpuci.compare.footprints import Evidence
 from gpuci.errors import TargetError
 from gpuci.jobs.job import Job
 from gpuci.jobs.log import JobLog
-from gpuci.results.loading import _reason_in
+from gpuci.results.loading import fill_in_reasons
 from gpuci.results.model import JobResult, RunResult, Status
 from gpuci.suites.plan import SuiteJob
 from gpuci.util.tasks import Changes
@@ -103,7 +103,8 @@ class JobTracker:
 
     def settle(self, job: Job, status: Status, message: str) -> None:
         result = self[job]
-        result.status, result.message, result.reason = status, message, _reason_in(message)
+        result.status, result.message, result.reason = status, message, None
+        fill_in_reasons(result)
         self._close(job)
         self.observe(result, "" if job.is_base else None)
 

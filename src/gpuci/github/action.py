@@ -41,7 +41,7 @@ def prepare() -> None:
         folder=Path(tempfile.mkdtemp(prefix="gpuci-", dir=os.environ["RUNNER_TEMP"])),
         context=Context.of(os.environ),
         matrix=json.loads(os.environ.get("GPUCI_MATRIX") or "{}") or {},
-        legs=int(os.environ.get("GPUCI_LEGS") or 1),
+        matrix_jobs=int(os.environ.get("GPUCI_LEGS") or 1),
     )
     if job.inputs.base and job.inputs.runs_code:
         folder, token = Path(job.inputs.config).parent, os.environ.get("GPUCI_TOKEN", "").strip()
@@ -112,7 +112,7 @@ def finish() -> bool:
     publish.show_in_run(result, job.context)
     if job.inputs.post_comment and job.context.has_pull_request:
         token = os.environ.get("GITHUB_TOKEN", "")
-        publish.show_on_pull_request(result, job.context, token, job.leg, job.legs)
+        publish.show_on_pull_request(result, job.context, token, job.step_id, job.matrix_jobs)
     if job.uses_github_cache and job.cache:
         runner.set_outputs({"cache-key": caching.key(job.cache_name, job.cache)})
     print(verdict_line(result))

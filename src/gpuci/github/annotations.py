@@ -5,9 +5,10 @@ from collections.abc import Hashable, Iterator
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
-from gpuci.reports import counts, findings, problems
-from gpuci.reports.problems import Problem
-from gpuci.results.model import Finding, JobResult, RunResult, Status
+from gpuci.reports import details, findings
+from gpuci.reports.document import Problem
+from gpuci.reports.sections import counts, notices, problems
+from gpuci.results.model import Finding, JobResult, Reason, RunResult, Status
 
 # GitHub's limit, for errors and warnings each.
 _MOST = 10
@@ -32,7 +33,7 @@ def errors(result: RunResult) -> list[Annotation]:
 
 
 def warnings(result: RunResult) -> list[Annotation]:
-    """They leave room for one about the comment."""
+    """One place is left free, for a warning that the comment could not be posted."""
     flaky = (
         Annotation(job.message, f"flaky: {job.name} on {job.target}")
         for job in result.jobs
@@ -42,10 +43,10 @@ def warnings(result: RunResult) -> list[Annotation]:
     of_compilers = {
         (each.file, each.line): Annotation(each.text, job.name, each.file, each.line)
         for job in result.jobs
-        for each in problems.diagnostics(job, "warning")
+        for each in details.diagnostics(job, "warning")
         if each.file
     }
-    ours = map(Annotation, problems.warnings(result))
+    ours = (Annotation(each.text) for notice in notices.warnings(result) for each in notice.details)
     found = [each for each in findings.distinct(result) if each.warns]
     of_findings = (_of_finding(each.job, each.finding) for each in found)
     of_counts: dict[Hashable, Annotation] = {}
@@ -58,14 +59,14 @@ def warnings(result: RunResult) -> list[Annotation]:
 
 
 def _of_error(text: str) -> Annotation:
-    """One about the config starts with its place."""
+    """An error in the config starts with its file and line."""
     place = re.match(r"([^\s:]+\.ya?ml):(\d{1,9}): ", text)
     return Annotation(text, file=place[1], line=int(place[2])) if place else Annotation(text)
 
 
 def _of_finding(job: JobResult, finding: Finding) -> Annotation:
     place = _place(job, finding.file, finding.line)
-    return Annotation(findings.as_text(finding), f"{finding.kind}: {job.name}", *place)
+    return Annotation(findings.detail(job, finding).text, f"{finding.kind}: {job.name}", *place)
 
 
 def _of_other_side(shared: findings.Shared) -> Annotation | None:
@@ -84,19 +85,27 @@ def _place(job: JobResult, file: str | None, line: int | None) -> tuple[str | No
 
 
 def _of_failure(problem: Problem, told: set[Hashable]) -> Iterator[Annotation]:
-    """`told` holds the findings that have their annotation."""
-    title = f"{problem.job.status.replace('_', ' ')}: {problem.title}"
-    details = [each for each in problem.details if not each.is_echo]
-    for detail in details:
+    """`told` holds the findings that already have an annotation."""
+    job, title = problem.jobs[0], f"{problem.level.replace('_', ' ')}: {problem.title}"
+    causes = [each for each in problem.details if each.kind not in ("note", "suggestion")]
+    # Each group of tests gets one annotation before any group gets a second.
+    rounds = zip_longest(*(each.members or [each] for each in causes))
+    for detail in filter(None, chain.from_iterable(rounds)):
         if not detail.finding:
             text = f"{detail.text}\n\n{detail.more[-3000:]}".strip()
-            place = (detail.file, detail.line) if detail.file else (problem.source, None)
+            place = (detail.file, detail.line) if detail.file else (_source(job), None)
             yield Annotation(text, title, *place)
-        elif (key := findings.identity(problem.job, detail.finding)) not in told:
+        elif (key := findings.identity(job, detail.finding)) not in told:
             told.add(key)
-            yield _of_finding(problem.job, detail.finding)
-    only_findings = all(each.finding for each in details)
-    if not details or (only_findings and not findings.is_the_reason(problem.job)):
-        text = f"{problem.message}\n\n{problem.job.output}".strip()
-        files = dict.fromkeys(Problem([job]).source for job in problem.jobs)
+            yield _of_finding(job, detail.finding)
+    if not causes or (all(each.finding for each in causes) and job.reason != Reason.FINDING):
+        text = f"{job.message}\n\n{problem.output}".strip()
+        files = dict.fromkeys(map(_source, problem.jobs))
         yield from (Annotation(text, title, file) for file in files)
+
+
+def _source(job: JobResult) -> str | None:
+    """The file to blame when no line is known."""
+    is_the_codes = job.status in (Status.FAIL, Status.BUILD_ERROR, Status.TIMEOUT)
+    is_file = job.kind != "run" and job.file.endswith((".cu", ".hip", ".cpp"))
+    return job.source_path(job.file) if is_the_codes and is_file else None

@@ -1,4 +1,4 @@
-"""Puts a section into a pull request's one comment, which other legs may be writing too."""
+"""Puts a section into a pull request's one comment, which other matrix jobs may be writing too."""
 
 import random
 import time
@@ -9,7 +9,7 @@ from gpuci.github.api import Api, Refused, TryLater
 from gpuci.github.context import Context
 from gpuci.github.sections import Section
 
-# GitHub has no conditional write, so each leg waits this long, then sees that its own has stayed.
+# GitHub has no conditional write, so a step waits this long, then checks that its section stayed.
 _SETTLE_SECONDS = 3
 _PATIENCE_SECONDS = 100
 _MOST_OUTAGES = 3
@@ -60,7 +60,7 @@ class _Comment:
             made = api.create(f"{issues}/{self._number}/comments", {"body": body})
             self._login = made["user"]["login"]  # which is no guess
             return False
-        # Legs that found none at the same moment have each made one. The first takes in the rest.
+        # Steps that found no comment at once have each made one. The first takes in the rest.
         first, *others = sorted(ours)
         there = [each for body in ours.values() for each in sections.parse(body)]
         body = sections.compose(sections.newest([section, *there]))

@@ -15,9 +15,9 @@ class Job(BaseModel):
     folder: Path
     inputs: Inputs
     context: Context
-    # The values of the workflow's matrix, and how many legs it has.
+    # The values of the workflow's matrix, and how many jobs the matrix has.
     matrix: dict[str, object]
-    legs: int
+    matrix_jobs: int
 
     @classmethod
     def handed_over(cls) -> "Job":
@@ -37,7 +37,7 @@ class Job(BaseModel):
         return f"{job}: gpuci {inputs.command}"
 
     @property
-    def leg(self) -> str:
+    def step_id(self) -> str:
         """What tells this step from every other in the workflow."""
         chooses = {"command", "kernel", "suites", "reports", "config", "target", "arch"}
         chooses |= {"runs", "warmup", "level", "shard", "args"}

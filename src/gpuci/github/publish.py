@@ -9,8 +9,9 @@ from gpuci.github import annotations, comment, runner, sections
 from gpuci.github.api import Api, Refused
 from gpuci.github.context import Context
 from gpuci.github.sections import Section
-from gpuci.reports import gfm, markdown, problems
+from gpuci.reports import details, gfm, markdown
 from gpuci.reports.markdown import Links
+from gpuci.reports.sections import problems
 from gpuci.results.model import RunResult
 
 _MOST_GROUPS = 30
@@ -19,8 +20,8 @@ _GROUP_BYTES = 128 << 10
 
 def show_in_run(result: RunResult, context: Context) -> None:
     for problem in problems.failures(result)[:_MOST_GROUPS]:
-        if log := problem.log(_GROUP_BYTES):
-            runner.print_group(f"{problem.job.status.replace('_', ' ')}: {problem.title}", log)
+        if log := details.end_of_log(problem, _GROUP_BYTES):
+            runner.print_group(f"{problem.level.replace('_', ' ')}: {problem.title}", log)
     for annotation in annotations.errors(result):
         runner.annotate("error", *annotation)
     for annotation in annotations.warnings(result):
@@ -30,20 +31,20 @@ def show_in_run(result: RunResult, context: Context) -> None:
 
 
 def show_on_pull_request(
-    result: RunResult, context: Context, token: str, leg: str, legs: int = 1
+    result: RunResult, context: Context, token: str, step_id: str, matrix_jobs: int = 1
 ) -> None:
-    """It only ever warns, since the verdict stands without it.
+    """A failure to post is only a warning, since the verdict stands without the comment.
 
-    `leg` tells this step from the job's other steps and legs, of which there are `legs`.
+    `step_id` tells this step from the job's other steps, and from the other matrix jobs.
     """
-    identity = f"{context.workflow}\n{context.job}\n{leg}".encode(errors="replace")
+    identity = f"{context.workflow}\n{context.job}\n{step_id}".encode(errors="replace")
     links = Links(context.run_url, _source_url(result, context), _tested(result, context))
     section = Section(
         leg=hashlib.sha256(identity).hexdigest()[:12],
         commit=context.commit,
         run=context.run,
         passed=result.passed,
-        parts=markdown.parts(result, sections.room_for_one_of(legs, result.passed), links),
+        parts=markdown.parts(result, sections.room_for_one_of(matrix_jobs, result.passed), links),
     )
     try:
         if not (token := token.strip()) or not token.isascii():

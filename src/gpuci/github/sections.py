@@ -1,4 +1,4 @@
-"""The text of the one comment: a section for each leg that has reported on the newest commit."""
+"""The text of the one comment: a section for each step that has reported on the newest commit."""
 
 import re
 from collections.abc import Sequence
@@ -14,11 +14,12 @@ MOST_BYTES = 65_000
 _START = re.compile(r"^<!-- leg (\w+) (\w+) (\d+)\.(\d+) (passed|failed) -->$", re.MULTILINE)
 _PART = "<!-- part -->"
 _OVERHEAD_BYTES = 400
-_FAILED_LEGS = 8
+_FAILED_JOBS = 8
 
 
 @dataclass(frozen=True)
 class Section:
+    # Which step wrote it. `leg` is the word in the markers of comments that are already posted.
     leg: str
     commit: str
     # The run's id, which grows with each run in a repository, and its attempt.
@@ -27,9 +28,10 @@ class Section:
     parts: Parts
 
 
-def room_for_one_of(legs: int, passed: bool) -> int:
-    """Few legs fail as a rule, so one that does may take more than its share."""
-    return MOST_BYTES // (legs if passed else min(legs, _FAILED_LEGS)) - _OVERHEAD_BYTES
+def room_for_one_of(matrix_jobs: int, passed: bool) -> int:
+    """Few matrix jobs fail as a rule, so a job that fails may take more than its share."""
+    shares = matrix_jobs if passed else min(matrix_jobs, _FAILED_JOBS)
+    return MOST_BYTES // shares - _OVERHEAD_BYTES
 
 
 def parse(body: str) -> list[Section]:
@@ -45,7 +47,7 @@ def parse(body: str) -> list[Section]:
 
 
 def newest(sections: Sequence[Section]) -> list[Section]:
-    """Each leg's last word on the commit that the newest run was for. Failures come first."""
+    """Each step's last word on the commit that the newest run was for. Failures come first."""
     # Two steps of one run that nothing tells apart must not hide a failure.
     in_order = sorted(sections, key=lambda each: (each.run, not each.passed))
     by_leg = {each.leg: each for each in in_order if each.commit == in_order[-1].commit}

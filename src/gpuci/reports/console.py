@@ -7,15 +7,7 @@ from typing import TextIO, cast
 
 from rich.console import Console
 
-from gpuci.results.model import Status
 from gpuci.util.text import without_commands
-
-STATUS_STYLES = dict.fromkeys(Status, "bold red") | {
-    Status.PASS: "green",
-    Status.FLAKY: "yellow",
-    Status.SKIPPED: "yellow",
-    Status.CANCELLED: "yellow",
-}
 
 
 class _WorkflowLog(io.TextIOBase):

@@ -1,12 +1,12 @@
-"""What every report says of a finding. One that several jobs share is told once."""
+"""What every report says of a finding. A finding that several jobs share is told once."""
 
-import re
 import textwrap
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from gpuci.reports.document import Cell, Detail
 from gpuci.results.model import Finding, JobResult, Location, RunResult
 from gpuci.util.text import one_line
 
@@ -21,17 +21,11 @@ _OTHER_SIDES = {
 _COLUMNS = 88
 _MESSAGE_CHARACTERS = 600
 _CODE_CHARACTERS = 160
-_TALLY = r" \(\d+ of \d+ launches passed\)"
-
-
-class Piece(NamedTuple):
-    text: str
-    role: Level | Literal["place", "aside", "plain"] = "plain"
 
 
 @dataclass(frozen=True)
 class Shared:
-    """A finding as the first of its jobs has it."""
+    """A finding, in the words of the first job that had it."""
 
     finding: Finding
     jobs: list[JobResult]
@@ -46,7 +40,7 @@ class Shared:
 
     @property
     def is_failure(self) -> bool:
-        """If so, reports tell of it with that job."""
+        """Reports show such a finding with the job that it failed."""
         return self.finding.fails and self.job.status.is_failure
 
     @property
@@ -58,10 +52,6 @@ def level(finding: Finding) -> Level:
     return "suppressed" if finding.suppressed else finding.severity
 
 
-def gravest_first(job: JobResult) -> list[Finding]:
-    return sorted(job.findings or (), key=lambda each: _GRAVEST_FIRST.index(level(each)))
-
-
 def identity(job: JobResult, finding: Finding) -> Hashable:
     """Threads and addresses differ from target to target, and a race's sides can swap."""
     places = frozenset((job.source_path(s.file) or s.file, s.line) for s in finding.sides)
@@ -69,7 +59,7 @@ def identity(job: JobResult, finding: Finding) -> Hashable:
 
 
 def distinct(result: RunResult) -> list[Shared]:
-    """Each as the job that makes the most of it has it. The gravest come first."""
+    """Each finding once, at the gravest level that any job gave it. The gravest come first."""
     pairs = [(job, each) for job in result.jobs for each in job.findings or ()]
     pairs.sort(key=lambda p: (_GRAVEST_FIRST.index(level(p[1])), not p[0].status.is_failure))
     alike = defaultdict(list)
@@ -78,42 +68,15 @@ def distinct(result: RunResult) -> list[Shared]:
     return [Shared(each[0][1], [job for job, _ in each]) for each in alike.values()]
 
 
-def beyond_findings(job: JobResult, message: str) -> str:
-    """What a job's or a launch's message adds to the findings that are shown beside it."""
-    for each in job.findings or ():
-        before, found, after = message.partition(each.summary)
-        ending = re.fullmatch(rf"(?: \(and \d+ more\))?({_TALLY})?", after)
-        is_launch = any(before == f"{launch.name}: " for launch in job.launches or ())
-        if found and ending and (is_launch or not before):
-            return f"{before}{brief(each)}{ending[1]}" if ending[1] else ""
-    return message
+def detail(job: JobResult, finding: Finding) -> Detail:
+    styled = list(_lines(finding))
+    text = "\n".join("".join(cell.text for cell in line) for line in styled)
+    file = job.source_path(finding.file)
+    return Detail(text, "finding", file, finding.line, styled=styled, finding=finding)
 
 
-def is_the_reason(job: JobResult) -> bool:
-    """Whether its message tells of a finding, and of nothing else."""
-    return beyond_findings(job, job.message) != job.message
-
-
-def launch_message(job: JobResult, message: str) -> str:
-    """For one launch among several, which must still say which finding is its own."""
-    own = (each for each in job.findings or () if message.startswith(each.summary))
-    return beyond_findings(job, message) or next(map(brief, own), "")
-
-
-def brief(finding: Finding) -> str:
-    return f"{finding.kind} at {finding.where}" if finding.where else finding.kind
-
-
-def other_side(finding: Finding) -> str:
-    return _OTHER_SIDES.get(finding.kind, "see also")
-
-
-def as_text(finding: Finding) -> str:
-    return "\n".join("".join(piece.text for piece in line) for line in lines(finding))
-
-
-def lines(finding: Finding) -> Iterator[list[Piece]]:
-    """In the manner of a compiler, so that editors and terminals make links of its places."""
+def _lines(finding: Finding) -> Iterator[list[Cell]]:
+    """In the manner of a compiler, so that editors and terminals make links of the places."""
     if reason := finding.suppressed:
         yield _heading(finding, "suppressed", f"{finding.kind} ({one_line(reason, 300)})")
         return
@@ -123,26 +86,27 @@ def lines(finding: Finding) -> Iterator[list[Piece]]:
     for text in textwrap.wrap(
         message, _COLUMNS - 2, break_long_words=False, break_on_hyphens=False
     ):
-        yield [Piece(f"  {text}")]
+        yield [Cell(f"  {text}")]
     digits = max(len(str(side.line or "")) for side in finding.sides)
     yield from _source(finding, digits)
     if other := finding.other:
-        yield [*_heading(other, "aside", other_side(finding)), _thread(other)]
+        what = _OTHER_SIDES.get(finding.kind, "see also")
+        yield [*_heading(other, "aside", what), _thread(other)]
         yield from _source(other, digits)
 
 
-def _heading(place: Location, role: Level | Literal["aside"], text: str) -> list[Piece]:
-    where = [Piece(f"{one_line(place.where, 200)}: ", "place")] if place.where else []
-    return [*where, Piece("note" if role == "aside" else role, role), Piece(f": {text}")]
+def _heading(place: Location, tone: Level | Literal["aside"], text: str) -> list[Cell]:
+    where = [Cell(f"{one_line(place.where, 200)}: ", "place")] if place.where else []
+    return [*where, Cell("note" if tone == "aside" else tone, tone), Cell(f": {text}")]
 
 
-def _thread(place: Location) -> Piece:
+def _thread(place: Location) -> Cell:
     indices = {"block": place.block, "thread": place.thread}
     said = (f", {name} ({','.join(map(str, at))})" for name, at in indices.items() if at)
-    return Piece("".join(said), "aside")
+    return Cell("".join(said), "aside")
 
 
-def _source(place: Location, digits: int) -> Iterator[list[Piece]]:
+def _source(place: Location, digits: int) -> Iterator[list[Cell]]:
     if place.source:
-        margin = Piece(f"  {place.line or '':>{digits}} | ", "aside")
-        yield [margin, Piece(one_line(place.source, _CODE_CHARACTERS))]
+        margin = Cell(f"  {place.line or '':>{digits}} | ", "aside")
+        yield [margin, Cell(one_line(place.source, _CODE_CHARACTERS))]

@@ -1,25 +1,22 @@
-"""How every report says the same things: the verdict, figures, and lists of names."""
+"""How every report says the same things: the verdict, statuses and figures."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator, Mapping
 
 from gpuci.reports import findings
+from gpuci.reports.document import Cell, Content, Own
 from gpuci.results.model import (
-    PAST_DEADLINE,
-    UNTRUSTED,
     Benchmark,
     Change,
     JobResult,
+    Reason,
     Resources,
     RunResult,
     Status,
     TargetResult,
 )
-from gpuci.util.text import dollars
-from gpuci.util.text import plural as plural
-from gpuci.util.text import some_of as some_of
+from gpuci.util.text import dollars, plural
 
-KINDS: dict[str, str] = {"build": "Builds", "test": "Kernels", "run": "Suites"}
 WORST_FIRST = (
     *(Status.BUILD_ERROR, Status.FAIL, Status.TIMEOUT, Status.ERROR, Status.CANCELLED),
     *(Status.FLAKY, Status.PASS, Status.SKIPPED),
@@ -35,17 +32,17 @@ COUNTED_AS = {
     Status.SKIPPED: "skipped",
 }
 RESOURCE_FIGURES = ("Registers", "Spills", "Stack", "Shared", "Block", "Occupancy")
-SUITE_FIGURES = ("Jobs", "Passed", "Failed", "Skipped", "Time")
+TIMING_FIGURES = ("Median", "Min", "Max", "Noise", "GB/s", "FLOP/s")
+ABSENT = Own("-")
 
 
 def verdict_line(result: RunResult) -> str:
-    """It holds nobody's text, so it is safe anywhere."""
+    """The line is all gpuci's own words, so it is safe anywhere."""
     counts = result.counts()
     always = (Status.PASS, Status.SKIPPED)
     parts = [f"{counts[s]} {words}" for s, words in COUNTED_AS.items() if counts[s] or s in always]
     if any(job.kind != "run" for job in result.jobs):
-        unchecked = sum(job.status == Status.PASS and job.checked is False for job in result.jobs)
-        parts.append(f"{unchecked} unchecked")
+        parts.append(f"{sum(map(_is_unchecked, result.jobs))} unchecked")
     if warnings := sum(each.warns for each in findings.distinct(result)):
         parts.append(plural(warnings, "warning"))
     parts += _not_compared(result)
@@ -75,10 +72,10 @@ def _was_compared(job: JobResult) -> bool:
 
 
 def _caveats(result: RunResult) -> Iterable[str]:
-    messages, statuses = {job.message for job in result.jobs}, set(result.counts())
-    if PAST_DEADLINE in messages:
+    reasons, statuses = {job.reason for job in result.jobs}, set(result.counts())
+    if Reason.DEADLINE in reasons:
         yield "the deadline came first"
-    if UNTRUSTED in messages:
+    if Reason.UNTRUSTED in reasons:
         yield "GPU targets were skipped: a fork's or other untrusted change"
     broken = sum(bool(job.base and job.base.state == "broken") for job in result.jobs)
     if result.base and not any(map(_was_compared, result.jobs)):
@@ -92,12 +89,18 @@ def _caveats(result: RunResult) -> Iterable[str]:
         yield "--fail-on-skip forbids skips" if some_passed else "nothing passed"
 
 
-def worst(jobs: Iterable[JobResult]) -> Status:
-    return min((job.status for job in jobs), key=WORST_FIRST.index)
+def status(job: JobResult) -> Content:
+    cell = Cell(Own(job.status), job.status, job)
+    aside = Own(" (no kernel)" if job.kind == "build" else " (unchecked)")
+    return [cell, Cell(aside, "aside")] if _is_unchecked(job) else cell
+
+
+def _is_unchecked(job: JobResult) -> bool:
+    return job.status == Status.PASS and job.checked is False
 
 
 def usage(targets: Iterable[TargetResult]) -> str:
-    """The machines that were held for them, if any. It holds nobody's text."""
+    """How long machines were held for these targets, in gpuci's own words."""
     machines = [machine for target in targets for machine in target.machines or ()]
     if not machines:
         return ""
@@ -116,24 +119,24 @@ def figure(value: float) -> str:
     return f"{value:.0f}" if value >= 1000 else f"{value:#.4g}"
 
 
-def duration(seconds: float | None) -> str:
+def duration(seconds: float | None) -> Own:
     if seconds is None:
-        return "-"
+        return ABSENT
     minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes} m {rest:02} s" if minutes else f"{seconds:.2f} s"
+    return Own(f"{minutes} m {rest:02} s" if minutes else f"{seconds:.2f} s")
 
 
-def milliseconds(value: float, like: float) -> str:
+def milliseconds(value: float, like: float) -> Own:
     """In the unit that suits `like`."""
     if 0 < abs(like) < 1e-4:
-        return f"{figure(value * 1e6)} ns"
-    return f"{figure(value * 1e3)} us" if abs(like) < 1 else f"{figure(value)} ms"
+        return Own(f"{figure(value * 1e6)} ns")
+    return Own(f"{figure(value * 1e3)} us" if abs(like) < 1 else f"{figure(value)} ms")
 
 
 def quantity(value: float | None, unit: str | None, like: float) -> str:
-    """With no unit, it is in milliseconds."""
+    """A value with no unit is in milliseconds. A unit is the user's text."""
     if value is None:
-        return "-"
+        return ABSENT
     return milliseconds(value, like) if unit is None else f"{figure(value)} {unit}".strip()
 
 
@@ -142,7 +145,7 @@ def reading(benchmark: Benchmark) -> str:
 
 
 def timings_of(job: JobResult) -> list[Benchmark]:
-    """A kernel file's, less any that only the base has."""
+    """A kernel file's timings, less any that only the base has."""
     return [each for each in job.benchmarks if job.kind == "test" and each.median_ms is not None]
 
 
@@ -155,55 +158,23 @@ def timing_cells(benchmark: Benchmark) -> dict[str, str]:
         cells["GB/s"] = figure(benchmark.gb_per_s)
     if rate := benchmark.flop_per_s:
         cells["FLOP/s"] = f"{figure(rate / 1e12)} T" if rate >= 1e12 else f"{figure(rate / 1e9)} G"
-    return cells
+    return {heading: Own(text) for heading, text in cells.items()}
 
 
-def resource_cells(kernel: Resources) -> dict[str, str]:
+def resource_cells(kernel: Resources) -> dict[str, Own]:
     occupancy = None if kernel.occupancy_percent is None else f"{kernel.occupancy_percent:.0f}%"
     values = (kernel.registers, kernel.spill_bytes, kernel.stack_bytes, kernel.shared_bytes)
-    texts = ("-" if each is None else str(each) for each in (*values, kernel.block_size, occupancy))
+    texts = (ABSENT if x is None else Own(x) for x in (*values, kernel.block_size, occupancy))
     return dict(zip(RESOURCE_FIGURES, texts, strict=True))
 
 
-def before_and_after(old: Mapping[str, str], new: Mapping[str, str], arrow: str) -> dict[str, str]:
-    return {k: cell if old[k] == cell else f"{old[k]} {arrow} {cell}" for k, cell in new.items()}
-
-
-def suite_legs(jobs: Iterable[JobResult]) -> dict[tuple[str, str], list[JobResult]]:
-    """The jobs of each suite, with its matrix values, on each target."""
-    legs = defaultdict(list)
-    for job in jobs:
-        legs[job.leg, job.target].append(job)
-    return legs
-
-
-def suite_cells(jobs: Sequence[JobResult]) -> dict[str, str]:
-    counts = [job.tests for job in jobs if job.tests]
-    times = [job.run_seconds for job in jobs if job.run_seconds is not None]
-    tests = {
-        name.title(): f"{sum(getattr(each, name) for each in counts):,}" if counts else "-"
-        for name in ("passed", "failed", "skipped")
-    }
-    return {**tests, "Time": duration(sum(times) if times else None)}
-
-
-def by_name_and_arch(jobs: Sequence[JobResult]) -> dict[str, dict[str, JobResult]]:
-    """The rows of the grid of builds."""
-    several_targets = len({job.target for job in jobs}) > 1
-    rows = defaultdict[str, dict[str, JobResult]](dict)
-    for job in jobs:
-        rows[f"{job.name} on {job.target}" if several_targets else job.name][job.arch or ""] = job
-    return rows
-
-
-def aside(job: JobResult) -> str:
-    """The one fact to put beside its status."""
-    if job.tests and job.tests.failed:
-        return f"{job.tests.failed:,} of {job.tests.total:,} failed"
-    if job.tests:
-        return f"{job.tests.passed:,} passed" if job.tests.total else "no results"
-    if job.checked is False:
-        return "no kernel" if job.kind == "build" else "unchecked"
-    if len(job.benchmarks) == 1:
-        return reading(job.benchmarks[0])
-    return "" if job.run_seconds is None else duration(job.run_seconds)
+def before_and_after(
+    old: Mapping[str, Own] | None, new: Mapping[str, Own] | None, worse: Container[str] = ()
+) -> dict[str, Cell]:
+    """Either side is None for a kernel that is new or removed. `worse` holds headings."""
+    cells = {}
+    for heading in new or old or ():
+        before, after = (side[heading] if side else "none" for side in (old, new))
+        text = after if before == after else f"{before} → {after}"
+        cells[heading] = Cell(Own(text), "worse" if heading in worse else "")
+    return cells

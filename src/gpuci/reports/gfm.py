@@ -6,16 +6,8 @@ Such text goes only into code, where GitHub makes no mention, link, emoji or for
 import html
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from gpuci.util.text import one_line, printable
-
-
-class Table(NamedTuple):
-    title: str
-    headings: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    numeric: int = 0
 
 
 def code(text: str, limit: int = 200) -> str:
@@ -38,18 +30,18 @@ def folded(summary: str, content: str) -> str:
 
 
 def table(
-    headings: Sequence[str], rows: Sequence[Sequence[str]], numeric: int, most_bytes: int
+    headings: Sequence[str], rows: Sequence[Sequence[str]], to_right: Sequence[bool], room: int
 ) -> str:
-    """As many rows as fit. The last `numeric` columns are set to the right."""
-    rule = ["---"] * (len(headings) - numeric) + ["--:"] * numeric
-    lines = list(fitting(map(_row, (headings, rule, *rows)), most_bytes - 50))
+    """As many rows as fit in `room` bytes. `to_right` has a value for each column."""
+    rule = ["--:" if each else "---" for each in to_right]
+    lines = list(fitting(map(_row, (headings, rule, *rows)), room - 50))
     shown = max(len(lines) - 2, 0)
     rest = [f"\n{len(rows) - shown:,} more rows do not fit here."] if shown < len(rows) else []
     return "\n".join([*(lines if shown else ()), *rest]).strip()
 
 
 def fitting(pieces: Iterable[str], most_bytes: int) -> Iterator[str]:
-    """The first few, allowing for a blank line after each."""
+    """The first pieces that fit, allowing for a blank line after each."""
     for piece in pieces:
         most_bytes -= size(piece) + 2
         if most_bytes < 0:

@@ -1,28 +1,35 @@
 """One JUnit file for a whole run, with a <testsuite> for each job."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from xml.sax.saxutils import escape, quoteattr
 
-from gpuci.reports import counts, findings
+from gpuci.reports import findings, formatting
+from gpuci.reports.document import Role, Row, Table, flattened, plain
+from gpuci.reports.sections import sections_of
 from gpuci.results.model import Case, JobResult, RunResult, Status
 from gpuci.util.text import printable
 
 _NOT_THE_CODE = (Status.ERROR, Status.CANCELLED)
 _NOT_XML = re.compile("[\ufffe\uffff]")
+_TAGS = {"passed": "", "skipped": "skipped", "failed": "failure"}
 
 
 def render(result: RunResult) -> str:
-    suites, totals = [], Counter[str]()
+    suites, totals, figures = [], Counter[str](), _figures(result)
     for job in result.jobs:
-        cases = list(_cases(job))
-        tags = Counter(tag for tag, _ in cases)
+        cases = [(_TAGS[case.outcome], case, "") for case in job.cases]
+        remarks = "\n".join([*_remarks(job), *figures[job.id]])
+        remarks = remarks and f"<system-out>{escape(remarks)}</system-out>"
+        if _needs_its_own_case(job):
+            cases.append((*_own_case(job), remarks))
+            remarks = ""
+        tags = Counter(tag for tag, _, _ in cases)
         totals += tags
         seconds = (job.run_seconds or 0) + (job.compile_seconds or 0)
         start = _tag("testsuite", name=job.id, **_counts(tags), time=f"{seconds:.3f}")
-        remarks = _remarks(job)
-        body = "".join(_case(tag, case, remarks) for tag, case in cases)
+        body = "".join(_case(*each) for each in cases) + (remarks and f"  {remarks}\n")
         suites.append(f" {start}>\n{body} </testsuite>\n")
     for error in result.errors or ():
         totals["error"] += 1
@@ -34,48 +41,80 @@ def render(result: RunResult) -> str:
     return _NOT_XML.sub("\ufffd", printable(text))
 
 
-def _cases(job: JobResult) -> Iterator[tuple[str, Case]]:
-    """Each with the tag that marks its outcome. A failed job always shows as a failure."""
-    tags = {"passed": "", "skipped": "skipped", "failed": "failure"}
-    yield from ((tags[case.outcome], case) for case in job.cases)
-    explained = job.status == Status.FAIL and job.tests and job.tests.failed
-    if job.cases and (explained or not job.status.is_failure):
-        return
+def _needs_its_own_case(job: JobResult) -> bool:
+    """A job that failed or was flaky must show as such, even if none of its tests does."""
+    if not job.cases or job.status == Status.FLAKY:
+        return True
+    is_explained = job.status == Status.FAIL and job.tests and job.tests.failed
+    return job.status.is_failure and not is_explained
+
+
+def _own_case(job: JobResult) -> tuple[str, Case]:
+    """With the tag that marks its outcome."""
     failure = "error" if job.status in _NOT_THE_CODE else "failure"
     tag = failure if job.status.is_failure else "skipped" if job.status == Status.SKIPPED else ""
-    where = f"{job.target}.{job.arch}" if job.id.startswith("build:") else job.target
+    where = f"{job.target}.{job.arch}" if job.kind == "build" else job.target
     seconds = job.run_seconds or job.compile_seconds or 0
-    failing = [each for each in job.findings or () if each.fails and job.status.is_failure]
-    text = "\n\n".join(filter(None, [*map(findings.as_text, failing), job.output]))
-    case = Case(where, job.name, "passed", seconds, job.message, text)
-    if failing and (file := job.source_path(failing[0].file)):
-        case = case._replace(file=file, line=failing[0].line or 0)
-    yield tag, case
+    failing = [findings.detail(job, x) for x in job.findings or () if x.fails and tag == failure]
+    text = "\n\n".join(filter(None, [*(each.text for each in failing), job.output]))
+    flake = job.message or "it passed on a retry" if job.status == Status.FLAKY else ""
+    case = Case(where, job.name, "passed", seconds, job.message, text, flake=flake)
+    if failing and failing[0].file:
+        case = case._replace(file=failing[0].file, line=failing[0].line or 0)
+    return tag, case
 
 
-def _remarks(job: JobResult) -> str:
-    """The findings that did not fail it, and its counts."""
-    lines = [
-        findings.as_text(each)
-        for each in findings.gravest_first(job)
-        if not (each.fails and job.status.is_failure)
-    ]
-    lines += [f"{counts.TITLE}. {counts.MEANING}"] if job.counts else []
-    for row in counts.rows(job):
-        figures = ", ".join(f"{name.lower()} {cell}" for name, cell in row.cells.items())
-        why = f" ({row.left_out})" if row.left_out else ""
-        lines.append(f"{'  ' if row.line else ''}{row.label}: {figures}{why}")
-    return "\n".join(lines)
+def _remarks(job: JobResult) -> Iterator[str]:
+    """What the job has to say that no failure or skip carries."""
+    if job.status.is_pass and job.message:
+        yield job.message
+    yield from job.notes
+    for each in job.findings or ():
+        if not (each.fails and job.status.is_failure):
+            yield findings.detail(job, each).text
+    if job.base:
+        yield ": ".join(filter(None, ("Against the base", job.base.state, job.base.message)))
+    for timing in formatting.timings_of(job):
+        yield _line(timing.name, formatting.timing_cells(timing))
 
 
-def _case(tag: str, case: Case, remarks: str = "") -> str:
+def _figures(result: RunResult) -> dict[str, list[str]]:
+    """For each job, the rows that the report's tables have about that job alone."""
+    lines = defaultdict[str, list[str]](list)
+    for section in sections_of(result):
+        for table in section.tables if section.role in (Role.LEAD, Role.DETAIL) else ():
+            title = table.title or ". ".join([section.title, *map(plain, section.notes)])
+            rows = defaultdict(list)
+            for row, is_child in flattened(table.rows, with_extras=True):
+                if len(row.jobs) == 1:
+                    rows[row.jobs[0].id].append("  " * (1 + is_child) + _row(table, row))
+            for job, own in rows.items():
+                lines[job] += [title, *own]
+    return lines
+
+
+def _row(table: Table, row: Row) -> str:
+    texts = {name: plain(row.values.get(name, "")) for name in table.headings}
+    figures = {name: texts.pop(name) for name in table.figures}
+    remark = "; ".join(texts.pop(name) for name in table.remarks)
+    return _line(" ".join(texts.values()), figures) + (remark and f" ({remark})")
+
+
+def _line(label: str, figures: dict[str, str]) -> str:
+    return f"{label}: " + ", ".join(f"{name.lower()} {text}" for name, text in figures.items())
+
+
+def _case(tag: str, case: Case, output: str = "") -> str:
     place = {"file": case.file, "line": case.line or ""}
     start = _tag(
         "testcase", classname=case.group, name=case.name, time=f"{case.seconds:.3f}", **place
     )
     inside = f"{_tag(tag, message=case.message)}>{escape(case.text)}</{tag}>" if tag else ""
-    inside += f"<system-out>{escape(remarks)}</system-out>" if remarks else ""
-    return f"  {start}>{inside}</testcase>\n" if inside else f"  {start}/>\n"
+    if case.flake and not tag:
+        # Surefire's schema requires the type and the stack trace. Other readers see a pass.
+        trace = f"<stackTrace>{escape(case.flake)}</stackTrace>"
+        inside = f"{_tag('flakyFailure', message=case.flake, type='flaky')}>{trace}</flakyFailure>"
+    return f"  {start}>{inside}{output}</testcase>\n" if inside or output else f"  {start}/>\n"
 
 
 def _counts(tags: Counter[str]) -> dict[str, int]:

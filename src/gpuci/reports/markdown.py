@@ -1,32 +1,49 @@
-"""The report for a pull request: the verdict, then what failed, then the rest, folded."""
+"""Draws a report for a pull request: the verdict, what needs attention, then the rest, folded."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import zip_longest
 from typing import NamedTuple
 from urllib.parse import quote
 
-from gpuci import archs
-from gpuci.reports import changes, findings, formatting, gfm, markdown_checks, problems
-from gpuci.reports.gfm import Table, code
-from gpuci.reports.problems import Detail, Problem
-from gpuci.results.model import Change, JobResult, RunResult, Status
+from gpuci.reports import formatting, gfm
+from gpuci.reports.document import (
+    Content,
+    Detail,
+    Own,
+    Problem,
+    Role,
+    Section,
+    Table,
+    cells,
+    flattened,
+)
+from gpuci.reports.gfm import code
+from gpuci.reports.sections import sections_of
+from gpuci.results.model import RunResult, Status
+from gpuci.util.text import plural, some_of
 
 # A step summary takes 1 MiB.
 MOST_BYTES = 1_000_000
-_MARKS = dict.fromkeys(Status, "❌") | {
-    Status.PASS: "✅",
-    Status.FLAKY: "⚠️",
-    Status.SKIPPED: "⏭️",
-    Status.CANCELLED: "🚫",
+_MARKS = {
+    **dict.fromkeys(("fail", "build_error", "timeout", "error"), "❌ "),
+    **dict.fromkeys(("flaky", "warning", "worse"), "⚠️ "),
+    "pass": "✅ ",
+    "skipped": "⏭️ ",
+    "cancelled": "🚫 ",
+    "suppressed": "🔇 ",
+    "slower": "🔴 ",
+    "faster": "🟢 ",
+    "inconclusive": "❔ ",
 }
-_CHANGE_MARKS = {Change.SLOWER: "🔴 ", Change.FASTER: "🟢 ", Change.INCONCLUSIVE: "❔ "}
 _SHOWN_DETAILS = 10
-_SHOWN_WARNINGS = 10
-_SHOWN_FINDINGS = 5
-_PROBLEM_BYTES = 3000
-_UNFOLDED = 10
+_SHOWN_NOTICES = 10
+_SHOWN_WARNINGS = 5
+_UNFOLDED_FAILURES = 10
 _LEADING_ROWS = 15
+_PROBLEM_BYTES = 3000
+# For a line that counts what is left out, and for the tags of a fold.
 _REST_BYTES = 120
 _FOLD_BYTES = 120
 
@@ -36,16 +53,24 @@ class Links:
     run: str | None = None
     # What a file's path is added to.
     source: str | None = None
-    # Markdown that says which commit this is about.
+    # Markdown that says which commit the report is about.
     commit: str = ""
 
 
 class Parts(NamedTuple):
-    """Each is valid without those after it."""
+    """Each part is valid without the parts after it."""
 
     verdict: str
     failures: str
     details: str
+
+
+class _Fold(NamedTuple):
+    title: str
+    items: int
+    notes: Sequence[Content]
+    # Takes the bytes that there is room for.
+    draw: Callable[[int], str]
 
 
 def render(result: RunResult) -> str:
@@ -54,105 +79,97 @@ def render(result: RunResult) -> str:
 
 def parts(result: RunResult, most_bytes: int, links: Links) -> Parts:
     """The verdict is there however little room there is."""
-    verdict = _verdict(result, links)
+    sections = [each for each in sections_of(result) if each.role != Role.VERBOSE]
+    leading = [each for each in sections if each.role <= Role.LEAD]
+    verdict = gfm.joined([*_verdict(result, links), *(_text(each.headline) for each in sections)])
     room = most_bytes - gfm.size(verdict) - 10
-    lead = _what_changed(result, room // 4)
-    failures = gfm.joined([lead, _failures(result, room * 3 // 4 - gfm.size(lead), links)])
-    return Parts(verdict, failures, _details(result, room - gfm.size(failures)))
+    tables = _leading_rows(leading, room // 4)
+    left = room * 3 // 4 - gfm.size(tables)
+    problems = [problem for each in leading for problem in each.problems]
+    warnings = _warnings(problems, links, left if result.passed else left // 4)
+    failures = [each for each in problems if each.level not in ("warning", "suppressed")]
+    stories = _problems(failures, links, left - gfm.size(warnings), _UNFOLDED_FAILURES)
+    unfolded = gfm.joined([tables, stories, warnings])
+    return Parts(verdict, unfolded, _folded(sections, links, room - gfm.size(unfolded)))
 
 
-def _verdict(result: RunResult, links: Links) -> str:
+def _verdict(result: RunResult, links: Links) -> Iterator[str]:
     mark = "🚫" if result.interrupted else "✅" if result.passed else "❌"
+    yield f"### {mark} {formatting.verdict_line(result)}"
     used = {job.target for job in result.jobs if job.status != Status.SKIPPED}
     ran = {job.target for job in result.jobs if job.kind != "build"} & used
     targets = [each for each in result.targets if each.name in ran]
-    gpus = code(
-        formatting.some_of(each.gpu or each.name for each in targets if each.device == "gpu"), 80
-    )
-    devices = filter(
-        None, (gpus, "the CPU" if any(each.device == "cpu" for each in targets) else "")
-    )
+    gpus = code(some_of(each.gpu or each.name for each in targets if each.device == "gpu"), 80)
+    cpu = "the CPU" if any(each.device == "cpu" for each in targets) else ""
     facts = [
         code(result.title or "gpuci", 80),
-        f"on {' and '.join(devices)}" if ran else "",
+        f"on {' and '.join(filter(None, (gpus, cpu)))}" if ran else "",
         formatting.usage(result.targets),
         links.commit,
         f"[full report]({links.run})" if links.run else "",
     ]
-    against = (
-        result.base and f"Against {code(changes.base_name(result), 80)}: {changes.tally(result)}"
-    )
-    heading = f"### {mark} {formatting.verdict_line(result)}"
-    return gfm.joined([heading, " · ".join(filter(None, facts)), against or ""])
+    yield " · ".join(filter(None, facts))
 
 
-def _what_changed(result: RunResult, room: int) -> str:
-    """What got slower or faster, or failing that, whose resources differ. Then the counts."""
-    moved = [each for each in changes.compared(result) if each.has_changed]
-    table = _benchmarks(moved, "Likely cause") if moved else _kernel_changes(result)
-    tables = [each for each in (table, markdown_checks.count_changes_table(result)) if each.rows]
-    pieces = [piece for each in tables for piece in _first_rows(each, room // len(tables))]
-    return gfm.joined(
-        gfm.fitting([*pieces, *(code(note, 400) for note in changes.notes(result))], room)
-    )
+def _leading_rows(sections: Sequence[Section], room: int) -> str:
+    tables = [table for each in sections for table in each.tables if table.leading]
+    pieces = []
+    for table in tables:
+        first = replace(table, rows=table.rows[: table.leading])
+        pieces.append(_table(first, room // len(tables) - _REST_BYTES, _LEADING_ROWS))
+        if (rest := _count(first) - _LEADING_ROWS) > 0:
+            pieces.append(f"{rest:,} more are below.")
+    pieces += [_text(note, 400) for each in sections for note in each.notes]
+    return gfm.joined(gfm.fitting(pieces, room))
 
 
-def _first_rows(table: Table, room: int) -> Iterator[str]:
-    yield gfm.table(table.headings, table.rows[:_LEADING_ROWS], table.numeric, room - _REST_BYTES)
-    if rest := table.rows[_LEADING_ROWS:]:
-        yield f"{len(rest):,} more are below."
-
-
-def _warnings(result: RunResult, room: int, links: Links) -> list[str]:
-    general = [f"⚠️ {code(text, 400)}" for text in problems.warnings(result)][:_SHOWN_WARNINGS]
-    shown = list(gfm.fitting(general, room))
+def _warnings(problems: Sequence[Problem], links: Links, room: int) -> str:
+    """The warnings about the whole run, then the first few about jobs."""
+    warnings = [each for each in problems if each.level == "warning"]
+    notices = [f"⚠️ {code(d.text, 400)}" for each in warnings if not each.jobs for d in each.details]
+    shown = list(gfm.fitting(notices[:_SHOWN_NOTICES], room))
     room -= gfm.size(gfm.joined(shown)) + _REST_BYTES
-    found = [each for each in findings.distinct(result) if each.warns]
-    told = list(gfm.fitting((_warning(each, links) for each in found[:_SHOWN_FINDINGS]), room))
-    if len(told) < len(found) and room > 0:
-        told.append(f"⚠️ Not shown here: {formatting.plural(len(found) - len(told), 'warning')}.")
-    return [*shown, *told]
+    singles = [
+        replace(each, details=[detail])
+        for each in warnings
+        for detail in each.details
+        if each.jobs and not (detail.finding and detail.finding.suppressed)
+    ]
+    told = list(gfm.fitting((_story(each, links) for each in singles[:_SHOWN_WARNINGS]), room))
+    if len(told) < len(singles) and room > 0:
+        told.append(f"⚠️ Not shown here: {plural(len(singles) - len(told), 'warning')}.")
+    return gfm.joined([*shown, *told])
 
 
-def _warning(shared: findings.Shared, links: Links) -> str:
-    problem, detail = Problem(shared.jobs), problems.of_finding(shared.job, shared.finding)
-    place = f", at {_place(detail, links)}" if detail.file else ""
-    heading = f"⚠️ **warning** {code(problem.what)} {problem.where(code)}{place}"
-    return gfm.joined([heading, gfm.block(detail.text)])
-
-
-def _failures(result: RunResult, room: int, links: Links) -> str:
-    warnings = _warnings(result, room if result.passed else room // 4, links)
-    room -= gfm.size(gfm.joined(warnings)) + _REST_BYTES
-    every = [(f"❌ **error**\n\n{gfm.block(error[:2000])}", "") for error in result.errors or ()]
-    every += [_problem(each, links) for each in problems.failures(result)]
-    # Naming a further failure is worth more than showing the output of one.
-    named = list(gfm.fitting((story for story, _ in every), room))
+def _problems(problems: Sequence[Problem], links: Links, room: int, unfolded: int = 0) -> str:
+    room -= _REST_BYTES
+    # Naming a further problem is worth more than showing the output of one.
+    named = list(gfm.fitting((_story(each, links) for each in problems), room))
     room -= gfm.size(gfm.joined(named))
-    outputs = list(gfm.fitting((output for _, output in every[: len(named)]), room))
-    shown = [gfm.joined(pair) for pair in zip_longest(named, outputs, fillvalue="")]
-    if rest := shown[_UNFOLDED:]:
-        shown[_UNFOLDED:] = [gfm.folded(f"{len(rest):,} more", gfm.joined(rest))]
-    if len(named) < len(every) and room > 0:
-        shown.append(f"{len(every) - len(named):,} more failures do not fit here.")
-    return gfm.joined([*shown, *warnings])
+    ends = (each.output[-2000:] for each in problems[: len(named)])
+    outputs = (end and gfm.folded("The end of its output", gfm.block(end)) for end in ends)
+    pairs = zip_longest(named, gfm.fitting(outputs, room), fillvalue="")
+    shown = [gfm.joined(pair) for pair in pairs]
+    if unfolded and (rest := shown[unfolded:]):
+        shown[unfolded:] = [gfm.folded(f"{len(rest):,} more", gfm.joined(rest))]
+    if len(named) < len(problems) and room > 0:
+        what = "failures " if unfolded else ""
+        shown.append(f"{len(problems) - len(named):,} more {what}do not fit here.")
+    return gfm.joined(shown)
 
 
-def _problem(problem: Problem, links: Links) -> tuple[str, str]:
-    """What failed and why, and its output."""
-    job, details = problem.job, problem.details
-    heading = f"{_status(job.status, '**')} {code(problem.what)} {problem.where(code)}"
-    places = dict.fromkeys(_place(each, links) for each in details[:_SHOWN_DETAILS] if each.file)
-    if places:
+def _story(problem: Problem, links: Links) -> str:
+    heading = f"{_MARKS.get(problem.level, '')}**{problem.level.replace('_', ' ')}**"
+    if not problem.jobs:
+        return gfm.joined([heading, *(gfm.block(each.text[:2000]) for each in problem.details)])
+    heading += f" {code(problem.names)} {_text(problem.where)}"
+    details = problem.details[:_SHOWN_DETAILS]
+    if places := dict.fromkeys(_place(each, links) for each in details if each.file):
         heading += f", at {', '.join(list(places)[:3])}"
-    lines = [line[:700] for line in (problem.message, *job.notes[:3]) if line]
-    lines += [each.text if each.finding else each.text[:700] for each in details if each.text]
-    shown = list(gfm.fitting(lines[:_SHOWN_DETAILS], _PROBLEM_BYTES))
-    story = gfm.block("\n".join([*shown, *(["and more"] if len(shown) < len(lines) else [])]))
-    # The compiler's output would only repeat its errors.
-    output = "" if job.status == Status.BUILD_ERROR and details else job.output[-2000:]
-    folded = output and gfm.folded("The end of its output", gfm.block(output))
-    return gfm.joined([heading, story if lines else ""]), folded
+    lines = [each.text if each.styled else each.text[:700] for each in details]
+    shown = list(gfm.fitting(lines, _PROBLEM_BYTES)) or lines[:1]
+    shown += ["and more"] if len(shown) < len(problem.details) else []
+    return gfm.joined([heading, gfm.block("\n".join(shown)) if shown else ""])
 
 
 def _place(detail: Detail, links: Links) -> str:
@@ -163,132 +180,53 @@ def _place(detail: Detail, links: Links) -> str:
     return f"[{text}]({links.source}/{quote(detail.file)}{anchor})" if is_linked else text
 
 
-def _details(result: RunResult, room: int) -> str:
-    tables = [each for each in _tables(result) if each.rows]
-    texts: dict[str, str] = {}
-    # The shortest first, so that what it does not need goes to the longer ones.
-    for number, each in enumerate(sorted(tables, key=lambda each: len(each.rows))):
-        share = room // (len(tables) - number) - _FOLD_BYTES
+def _folded(sections: Sequence[Section], links: Links, room: int) -> str:
+    in_order = sorted(sections, key=lambda each: each.role != Role.JOBS)
+    folds = [fold for each in in_order for fold in _folds(each, links)]
+    texts = [""] * len(folds)
+    # The shortest goes first, so that the room it does not need goes to the longer ones.
+    for done, (index, fold) in enumerate(sorted(enumerate(folds), key=lambda pair: pair[1].items)):
+        share = room // (len(folds) - done) - _FOLD_BYTES
         if share > _FOLD_BYTES:
-            content = gfm.table(each.headings, each.rows, each.numeric, share)
-            texts[each.title] = gfm.folded(f"{each.title} ({len(each.rows):,})", content)
-            room -= gfm.size(texts[each.title]) + 2
-    return gfm.joined(texts.get(each.title, "") for each in tables)
+            notes = gfm.joined(gfm.fitting((_text(each, 400) for each in fold.notes), share // 4))
+            content = gfm.joined([notes, fold.draw(share - gfm.size(notes))])
+            texts[index] = gfm.folded(f"{fold.title} ({fold.items:,})", content)
+            room -= gfm.size(texts[index]) + 2
+    return gfm.joined(texts)
 
 
-def _tables(result: RunResult) -> Iterator[Table]:
-    # If rows must be left out, they should not be the failures.
-    jobs = sorted(result.jobs, key=lambda job: not job.status.is_failure)
-    yield _builds([job for job in jobs if job.kind == "build"])
-    yield _kernels(result, [job for job in jobs if job.kind == "test"])
-    yield _suites([job for job in jobs if job.kind == "run"])
-    yield _benchmarks(changes.compared(result), "Note")
-    yield _metrics([job for job in jobs if job.kind == "run"])
-    yield _kernel_changes(result)
-    yield _resources(jobs)
-    yield markdown_checks.findings_table(result)
-    yield markdown_checks.count_changes_table(result)
-    yield markdown_checks.counts_table(result)
-    notes = [
-        (_status(each.job.status), code(each.title), code("; ".join(_said(each.job)), 400))
-        for each in problems.remarks(result)
-    ]
-    yield Table("Skips and notes", ("Status", "Jobs", "Why"), notes)
+def _folds(section: Section, links: Links) -> Iterator[_Fold]:
+    is_folded = section.role > Role.LEAD
+    notes = section.notes if is_folded else ()
+    for table in section.tables:
+        if section.role == Role.JOBS:  # if rows must be left out, they should not be the failures
+            rows = sorted(table.rows, key=lambda r: not any(j.status.is_failure for j in r.jobs))
+            table = replace(table, rows=rows)
+        title = table.title or section.title
+        yield _Fold(title, _count(table), [*notes, *table.notes], partial(_table, table))
+    if is_folded and (problems := section.problems):
+        yield _Fold(section.title, len(problems), notes, partial(_problems, problems, links))
 
 
-def _builds(jobs: Sequence[JobResult]) -> Table:
-    columns = sorted({job.arch or "" for job in jobs}, key=archs.order)
-    rows = [
-        [code(label), *(_status(row[arch].status) if arch in row else "" for arch in columns)]
-        for label, row in formatting.by_name_and_arch(jobs).items()
-    ]
-    return Table("Builds", ["File", *(code(arch) or "any" for arch in columns)], rows)
+def _count(table: Table) -> int:
+    return len(list(flattened(table.rows, with_extras=False)))
 
 
-def _kernels(result: RunResult, jobs: Sequence[JobResult]) -> Table:
-    gpus = {target.name: formatting.hardware(target) for target in result.targets}
-    timed = ("Median", "Min", "Max", "Noise") if any(job.benchmarks for job in jobs) else ()
+def _table(table: Table, room: int, most_rows: int | None = None) -> str:
+    limits = {name: 400 if name in table.remarks else 200 for name in table.columns}
     rows = []
-    for job in jobs:
-        status = _status(job.status) + (", unchecked" if job.checked is False else "")
-        built = "cached" if job.cached else formatting.duration(job.compile_seconds)
-        timings = {
-            each.name: formatting.timing_cells(each) for each in formatting.timings_of(job)
-        } or {"": {}}
-        for name, cells in timings.items():
-            label = code(job.name) + (f" {code(name)}" if len(timings) > 1 else "")
-            figures = (cells.get(heading, "-") for heading in timed)
-            rows.append([label, code(job.target), code(gpus[job.target]), status, *figures, built])
-    headings = ("File", "Target", "GPU", "Status", *timed, "Compile")
-    return Table("Kernels", headings, rows, len(timed) + 1)
+    for row, is_child in list(flattened(table.rows, with_extras=False))[:most_rows]:
+        first, *rest = (_text(row.values.get(name, ""), limit) for name, limit in limits.items())
+        rows.append([f"↳ {first}" if is_child else first, *rest])
+    headings = [code(name) if name in table.quoted else name for name in limits]
+    return gfm.table(headings, rows, [name in table.figures for name in limits], room)
 
 
-def _suites(jobs: Sequence[JobResult]) -> Table:
-    rows = [
-        [
-            *(code(leg), code(target), _status(formatting.worst(own))),
-            *(f"{len(own):,}", *formatting.suite_cells(own).values()),
-        ]
-        for (leg, target), own in formatting.suite_legs(jobs).items()
-    ]
-    headings = ("Suite", "Target", "Status", *formatting.SUITE_FIGURES)
-    return Table("Suites", headings, rows, len(formatting.SUITE_FIGURES))
-
-
-def _benchmarks(compared: Sequence[changes.Compared], last_heading: str) -> Table:
-    rows = [
-        [
-            _CHANGE_MARKS.get(each.verdict, "") + each.label,
-            f"{code(each.job.name)} {code(each.benchmark.name)}",
-            code(each.job.target),
-            *(code(cell) if each.benchmark.unit else cell for cell in each.cells.values()),
-            code(each.remark, 400),
-        ]
-        for each in compared
-    ]
-    headings = ("Verdict", "Benchmark", "Target", *changes.FIGURES, last_heading)
-    return Table("Benchmarks against the base", headings, rows)
-
-
-def _metrics(jobs: Sequence[JobResult]) -> Table:
-    rows = [
-        [code(job.name), code(each.name), code(job.target), code(formatting.reading(each))]
-        for job in jobs
-        for each in job.benchmarks
-        if not each.verdict
-    ]
-    return Table("Metrics", ("Suite", "Metric", "Target", "Value"), rows, 1)
-
-
-def _kernel_changes(result: RunResult) -> Table:
-    rows = [
-        [
-            code(job.name),
-            code(each.kernel),
-            code(job.arch or ""),
-            *changes.kernel_cells(each).values(),
-        ]
-        for job, each in changes.kernel_changes(result)
-    ]
-    headings = ("File", "Kernel", "Arch", *changes.RESOURCE_FIGURES)
-    return Table("Resources against the base", headings, rows, len(changes.RESOURCE_FIGURES))
-
-
-def _resources(jobs: Sequence[JobResult]) -> Table:
-    every = [(job, kernel) for job in jobs for kernel in job.resources or ()]
-    every.sort(key=lambda pair: (not pair[1].spill_bytes, pair[0].name, pair[1].kernel))
-    rows = [
-        [code(job.name), code(each.kernel), code(job.arch or ""), *cells.values()]
-        for job, each in every
-        for cells in [formatting.resource_cells(each)]
-    ]
-    headings = ("File", "Kernel", "Arch", *formatting.RESOURCE_FIGURES)
-    return Table("Resources", headings, rows, len(formatting.RESOURCE_FIGURES))
-
-
-def _said(job: JobResult) -> list[str]:
-    return list(filter(None, (job.message, *job.notes)))
-
-
-def _status(status: Status, emphasis: str = "") -> str:
-    return f"{_MARKS[status]} {emphasis}{status.replace('_', ' ')}{emphasis}"
+def _text(content: Content, limit: int = 200) -> str:
+    written = ""
+    for text, tone, _ in cells(content):
+        words = text.replace("_", " ") if isinstance(text, Own) else code(text, limit)
+        words = _MARKS.get(tone, "") + (f"**{words}**" if tone == "worse" else words)
+        # Two code spans that touch would read as one longer fence.
+        written += f" {words}" if written.endswith("`") and words.startswith("`") else words
+    return written

@@ -15,8 +15,8 @@ class Progress:
         self.is_live = False
 
     def update(self, job: JobResult, doing: str | None) -> None:
-        is_leg = job.id.startswith("build:") and job.arch
-        where = f"for {job.arch}" if is_leg else f"on {job.target}"
+        is_build = job.kind == "build" and job.arch
+        where = f"for {job.arch}" if is_build else f"on {job.target}"
         status = f"{job.status} (cached)" if job.cached else job.status
         line = f"{job.name} {where}: {doing or status}"
         if doing:

@@ -8,8 +8,6 @@ from rich.text import Text
 
 Row = Mapping[str, str | Text]
 
-_MOST_ROWS = 100
-
 
 def print_table(
     console: Console, headings: Sequence[str], rows: Sequence[Row], numeric: Collection[str] = ()
@@ -29,12 +27,3 @@ def print_table(
         line.rstrip()
         lines.append(line)
     console.print(Text("\n").join(lines))
-
-
-def print_some(console: Console, rows: list[Row], numeric: tuple[str, ...], verbose: bool) -> None:
-    shown = rows if verbose else rows[:_MOST_ROWS]
-    if shown:
-        console.print()
-        print_table(console, list(shown[0]), shown, numeric)
-    if len(shown) < len(rows):
-        console.print(f"There are {len(rows) - len(shown):,} more; -v shows them.")

@@ -1,6 +1,7 @@
 """Opens saved results. One may be a fork's, so it can name no file but those beside it."""
 
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -26,7 +27,7 @@ from gpuci.results.saving import discard_junit_copies, save
 def find_results(paths: Sequence[Path], outputs: Iterable[Path] = ()) -> list[Path]:
     """A folder stands for each result.json in it, less any that a job left among its files.
 
-    What an earlier merge left at one of `outputs` is no leg, unless it is all that a path names.
+    What an earlier merge left at one of `outputs` is left out, unless it is all that a path names.
     """
     found, own = [], set(map(os.path.realpath, outputs))
     for path in paths:
@@ -36,7 +37,7 @@ def find_results(paths: Sequence[Path], outputs: Iterable[Path] = ()) -> list[Pa
         inside = sorted(_results_in(path))
         earlier = [each for each in inside if os.path.realpath(each) in own]
         for each in earlier if inside != [path / FILE_NAME] else ():
-            _refuse_to_replace_a_leg(each)
+            _refuse_to_replace_a_run(each)
             inside.remove(each)
         if not inside:
             but = ", but for this command's own" if earlier else ""
@@ -62,7 +63,7 @@ def load_result(path: Path) -> RunResult:
     for target in result.targets:
         target.log = _beside(path, target.log)
     for job in result.jobs:
-        job.reason = job.reason or _reason_in(job.message)
+        fill_in_reasons(job)
         job.log, job.setup_log = _beside(path, job.log), _beside(path, job.setup_log)
         if job.base:
             job.base.log = _beside(path, job.base.log)
@@ -102,14 +103,24 @@ def gather(result: RunResult, folder: Path) -> None:
     save(result.to_json(), folder / FILE_NAME)
 
 
-def _reason_in(message: str) -> Reason | None:
-    """A result from 0.2.0 has no `reason`."""
+def fill_in_reasons(job: JobResult) -> None:
+    """A result from 0.2.0 has only messages, where later ones also have codes."""
     known = {PAST_DEADLINE: Reason.DEADLINE, UNTRUSTED: Reason.UNTRUSTED}
-    return Reason.NO_RESULTS if NO_RESULTS in message else known.get(message)
+    reason = Reason.NO_RESULTS if NO_RESULTS in job.message else known.get(job.message)
+    for finding in job.findings or ():
+        summary = rf"{re.escape(finding.summary)}( \(and \d+ more\))?"
+        if re.fullmatch(summary, job.message):
+            reason = Reason.FINDING
+        for launch in job.launches or ():
+            if re.fullmatch(summary, launch.message):
+                launch.finding = launch.finding or finding.brief
+                if job.message.startswith(f"{launch.name}: {launch.message}"):
+                    reason = Reason.FINDING
+    job.reason = job.reason or reason
 
 
-def _refuse_to_replace_a_leg(path: Path) -> None:
-    """The next merge would take it for its own output, and leave the leg out."""
+def _refuse_to_replace_a_run(path: Path) -> None:
+    """The next merge would take the file for its own output, and leave that run out."""
     result = load_result(path)
     if result.jobs and not result.merged_from:
         raise GpuciError(f"{path} is a leg's result. Give the merged result another path.")

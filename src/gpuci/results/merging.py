@@ -1,4 +1,4 @@
-"""Joins the results of a matrix's legs into one. Its verdict is that of the undivided run."""
+"""Joins the results of a matrix's jobs into one, which has the verdict of the undivided run."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,9 +12,9 @@ _HARDWARE = ("provider", "device", "gpu", "arch")
 
 
 def merge(results: Sequence[RunResult], expected: int | None = None) -> RunResult:
-    """It is the newest commit's, and fails if that has fewer results than `expected`.
+    """Merges the newest commit's results, and fails the run if there are fewer than `expected`.
 
-    Those of earlier commits only give the trends.
+    The results of earlier commits only give the trends.
     """
     *earlier, newest = by_commit(_without_copies(results))
     merged = _merge_one_commit(newest, expected)

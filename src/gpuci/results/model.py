@@ -60,6 +60,8 @@ class Reason(StrEnum):
     DEADLINE = "deadline"
     UNTRUSTED = "untrusted"
     NO_RESULTS = "no_results"
+    # The message only names a finding, and for a file with no main() the launch that had it.
+    FINDING = "finding"
 
 
 class Change(StrEnum):
@@ -193,6 +195,10 @@ class Finding(Location):
         return self.severity == "error" and not self.suppressed
 
     @property
+    def brief(self) -> str:
+        return f"{self.kind} at {self.where}" if self.where else self.kind
+
+    @property
     def summary(self) -> str:
         return ": ".join(filter(None, (self.where, self.kind, self.message)))
 
@@ -226,6 +232,8 @@ class LaunchResult(Record):
     name: Line
     status: Status
     message: Line = ""
+    # If a finding is why it failed, that finding's `brief`.
+    finding: Line | None = None
     origin: LaunchOrigin | None = None
     grid: list[int] | None = None
     block: list[int] | None = None
@@ -244,6 +252,8 @@ class Case(NamedTuple):
     text: str = ""
     file: str = ""
     line: int = 0
+    # For a test that passed only when it was run again, what is known of the earlier failure.
+    flake: str = ""
 
     @property
     def full_name(self) -> str:

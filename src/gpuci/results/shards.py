@@ -71,19 +71,19 @@ def _errors_of(split: Sequence[Shard], has_rivals: bool) -> Iterator[str]:
                 f"another shard has {most} results, and {named(short)} fewer: "
                 "one is missing, or repeated"
             )
-    for leg, numbers in _unmatched_listings(split):
+    for name, numbers in _unmatched_listings(split):
         yield (
-            f"`items_from` of {leg} listed other items in {named(numbers)} than in another shard, "
+            f"`items_from` of {name} listed other items in {named(numbers)} than in another shard, "
             "so some may not have run. Have it print the same items on every machine"
         )
 
 
 def _unmatched_listings(split: Sequence[Shard]) -> Iterator[tuple[str, list[int]]]:
-    """Legs with a listing that some shards lack. A matrix may have several, each in every shard."""
+    """The variants of suites that have a listing which some shards lack."""
     listers = defaultdict[str, dict[str, set[int]]](dict)
     for shard in split:
-        for leg, listing in shard.listings.items():
-            listers[leg].setdefault(listing, set()).add(shard.number)
-    for leg, by_listing in listers.items():
+        for name, listing in shard.listings.items():
+            listers[name].setdefault(listing, set()).add(shard.number)
+    for name, by_listing in listers.items():
         if lacking := set().union(*by_listing.values()) - min(by_listing.values(), key=len):
-            yield leg, sorted(lacking)
+            yield name, sorted(lacking)

@@ -3,7 +3,8 @@
 import pytest
 
 from gpuci.github import annotations
-from gpuci.reports import changes, junit, markdown, terminal
+from gpuci.reports import junit, markdown, terminal
+from gpuci.reports.sections import comparison
 from support.results import Rendered, job, result
 
 FIGURES = ("global_requests", "sectors", "shared_requests", "bank_conflicts")
@@ -75,8 +76,10 @@ def test_the_worst_kernel_leads_the_comment_and_the_terminal(capsys):
 
 def test_the_tally_when_counts_are_all_that_was_compared():
     same = compared([kernel(LOAD)], [kernel(LOAD, first=5)])
-    assert changes.tally(same) == "no kernel's memory counts have changed"
-    assert changes.tally(compared(None, [kernel(LOAD)], state="broken")) == "nothing was compared"
+    assert comparison.tally(same) == "no kernel's memory counts have changed"
+    assert (
+        comparison.tally(compared(None, [kernel(LOAD)], state="broken")) == "nothing was compared"
+    )
 
 
 def test_an_absent_figure_is_left_out_with_its_reason(capsys):

@@ -6,6 +6,7 @@ import pytest
 
 from gpuci.github import annotations
 from gpuci.reports import gfm, junit, markdown, terminal
+from gpuci.results.loading import load_result
 from gpuci.results.merging import merge
 from gpuci.results.model import Finding, RunResult
 from support.results import HOSTILE, Rendered, job, result, saying_everywhere
@@ -37,7 +38,7 @@ def unset(line, **fields):
 
 def failed(name, *findings, **fields):
     more = f" (and {len(findings) - 1} more)" if len(findings) > 1 else ""
-    fields = {"message": findings[0].summary + more, **fields}
+    fields = {"message": findings[0].summary + more, "reason": "finding", **fields}
     return job(name, "fail", findings=list(findings), **fields)
 
 
@@ -77,6 +78,7 @@ def test_the_terminal_tells_each_once_as_a_compiler_would(printed):
 def test_a_bare_kernels_message_keeps_only_which_launch_it_was(printed, statuses, tally, kept):
     launches = [
         {"name": f"n={n}", "status": status, "message": RACE.summary * (status == "fail")}
+        | {"finding": RACE.brief if status == "fail" else None}
         for n, status in enumerate(statuses)
     ]
     bare = failed("t.cu", RACE, launches=launches, message=f"n=0: {RACE.summary}{tally}")
@@ -87,8 +89,23 @@ def test_a_bare_kernels_message_keeps_only_which_launch_it_was(printed, statuses
     assert places(annotations.errors(result(bare))) == [("t.cu", 12), ("t.cu", 9)]
 
 
+def test_a_result_that_has_no_reasons_gets_them_from_its_messages(tmp_path):
+    launches = [{"name": "n=0", "status": "fail", "message": RACE.summary}]
+    launches.append({"name": "n=1", "status": "fail", "message": "it crashed"})
+    messages = [
+        f"{RACE.summary} (and 1 more)",
+        f"n=0: {RACE.summary} (0 of 2 launches passed)",
+        "n=1: it crashed (0 of 2 launches passed)",
+    ]
+    old = (failed(each, RACE, message=each, reason=None, launches=launches) for each in messages)
+    (tmp_path / "r.json").write_text(result(*old).to_json())
+    jobs = load_result(tmp_path / "r.json").jobs
+    assert [each.reason for each in jobs] == ["finding", "finding", None]
+    assert [each.finding for each in jobs[1].launches] == ["race at t.cu:12", None]
+
+
 def test_another_reason_to_fail_is_not_hidden_by_a_finding(printed):
-    both = failed("t.cu", RACE, message="the program exited with 3")
+    both = failed("t.cu", RACE, message="the program exited with 3", reason=None)
     assert "exited with 3" in printed(both)
     assert places(annotations.errors(result(both))) == [("t.cu", 12), ("t.cu", None), ("t.cu", 9)]
 

@@ -95,7 +95,8 @@ def test_text_stays_text_on_a_phone_in_the_dark(visit):
     page = visit(text, viewport={"width": 360, "height": 700}, color_scheme="dark")
     assert (page.locator("img").count(), page.locator("script").count()) == (0, 1)
     assert "<script>alert(1)</script>" in page.inner_text("#resources")
-    for part in ("#failures .finding", "#findings", "#changes .counts", "#counts"):
+    changed_counts = "#changes table:has-text('Memory counts')"
+    for part in ("#failures .finding", "#findings", changed_counts, "#counts"):
         assert "<script>alert(1)</script>" in page.inner_text(part)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(17, 20, 24)"

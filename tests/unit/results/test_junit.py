@@ -155,7 +155,8 @@ def test_a_test_passes_only_if_nothing_says_otherwise(case, outcome):
 )
 def test_counts_that_differ_for_a_good_reason(header, cases):
     report = f"<testsuite {header}>{cases}</testsuite>"
-    assert read(report.encode()) == ([Case("", "a", "passed")], None)
+    flake = "it passed when it was run again" if "flaky" in cases else ""
+    assert read(report.encode()) == ([Case("", "a", "passed", flake=flake)], None)
 
 
 @given(st.text(), st.sampled_from(["pass", "fail", "timeout", "error"]))

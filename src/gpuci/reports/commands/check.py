@@ -6,9 +6,8 @@ from rich.console import Console
 from rich.text import Text
 
 from gpuci.providers.clouds.quote import Quote
-from gpuci.reports import formatting
 from gpuci.results.model import JobResult, RunResult, Status, TargetResult
-from gpuci.util.text import dollars
+from gpuci.util.text import dollars, plural
 
 
 def print_check(console: Console, result: RunResult, quotes: Sequence[Quote]) -> None:
@@ -27,9 +26,7 @@ def print_check(console: Console, result: RunResult, quotes: Sequence[Quote]) ->
 def print_quotes(console: Console, quotes: Sequence[Quote]) -> None:
     for quote in quotes:
         console.print(Text(f"{quote.target} ({quote.provider}; nothing was rented)", "bold"))
-        stock = (
-            quote.cheapest and f"{formatting.plural(quote.offers, 'offer')}, from {quote.cheapest}"
-        )
+        stock = quote.cheapest and f"{plural(quote.offers, 'offer')}, from {quote.cheapest}"
         stages = {"login": "accepted" if quote.is_logged_in else None, "stock": stock}
         if (cost := quote.cost_at_limit) is not None:
             stages["cost"] = f"{dollars(cost)} at that price, if a run reaches its limit"
@@ -37,7 +34,7 @@ def print_quotes(console: Console, quotes: Sequence[Quote]) -> None:
 
 
 def _print_stages(console: Console, stages: Mapping[str, str | None], problem: str) -> bool:
-    """Up to the first that failed. Returns whether none did."""
+    """Stops at the first stage that failed. Returns whether all of them passed."""
     for stage, finding in stages.items():
         mark = ("ok    ", "green") if finding else ("FAIL  ", "bold red")
         console.print(Text.assemble("  ", mark, f"{stage:<9} ", finding or problem))

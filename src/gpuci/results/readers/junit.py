@@ -20,6 +20,7 @@ _FAILURES = ("failure", "failed", "error", "internalerror", "rerunfailure", "rer
 # Only directly inside a test. Deeper, as among its properties, they may be settings.
 _SYNONYMS = {"timeout": "failure", "skip": "skipped"}
 _CATCH2_MAY_FAIL = "TEST_CASE tagged with !mayfail"
+_PASSED_ON_A_RERUN = "it passed when it was run again"
 _RANKS: dict[TestOutcome, int] = {"passed": 0, "skipped": 1, "failed": 2}
 # XML forbids control characters, but tools copy them from tests' output all the same.
 _NO_CONTROLS = bytes(63 if 0 < n < 32 and n not in b"\t\n\r" else n for n in range(256))
@@ -66,6 +67,7 @@ class JunitReader:
         self._case: dict[str, str] | None = None
         self._outcome: TestOutcome = "passed"
         self._message, self._texts, self._into = "", {"": ""}, ""
+        self._flake = ""
 
     def feed(self, chunk: bytes) -> None:
         data = self._held + chunk.translate(_NO_CONTROLS)
@@ -113,7 +115,7 @@ class JunitReader:
             raise _NotJunit(self._mask(tag)[:50])
         elif tag == "testcase":
             self._end_case()  # if this one is inside it
-            self._case, self._texts = attributes, {}
+            self._case, self._texts, self._flake = attributes, {}, ""
             self._outcome, self._message = stated_outcome(attributes)
             self._claims_failure |= counted_failures(attributes) > 0
         elif self._case is None:
@@ -133,6 +135,7 @@ class JunitReader:
             self._outcome = "failed" if could_not_start(case, message) else "skipped"
         elif tag in ("flakyfailure", "flakyerror"):
             self._suites[-1].flakes += 1
+            self._flake = message or _PASSED_ON_A_RERUN
         elif tag == "system-out" and self._outcome == "failed":
             self._into = tag  # which is where ctest says why
 
@@ -170,6 +173,9 @@ class JunitReader:
         key = (self._suites[-1].header.get("name", ""), group, name)
         earlier = self._cases.get(key)
         if earlier and _RANKS[earlier.outcome] >= _RANKS[self._outcome]:
+            # pytest-rerunfailures writes a failed attempt as an empty case, which reads as a pass.
+            if earlier.outcome == "passed" and self._suites[-1].is_pytest:
+                self._cases[key] = earlier._replace(flake=earlier.flake or _PASSED_ON_A_RERUN)
             return
         if len(self._cases) >= self._most_cases:
             raise ValueError(f"a job can have {limits.TESTS:,} tests")
@@ -183,4 +189,5 @@ class JunitReader:
             text=self._mask(text)[-_KEPT_CHARACTERS:],
             file=self._mask(attributes.get("file", "")),
             line=int(min(number(attributes, "line"), 1e9)),
+            flake=self._mask(self._flake)[:_KEPT_CHARACTERS],
         )

@@ -1,4 +1,4 @@
-"""Where the marks of the web page's two plots go, in percent of their width."""
+"""Where the marks of the plots of timings and of timelines go, in percent of a plot's width."""
 
 import heapq
 from collections import defaultdict
@@ -22,7 +22,7 @@ class Spread:
 @dataclass(frozen=True)
 class Timing:
     name: str
-    # Where its axis ends. It starts at zero, so that lengths compare.
+    # Where the axis ends. The axis starts at zero, so that lengths compare.
     most_ms: float
     spreads: list[Spread]
 

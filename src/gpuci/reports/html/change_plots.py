@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gpuci.reports.changes import Compared
-from gpuci.results.model import Trend
+from gpuci.results.model import Benchmark, JobResult, Trend
 
 _MARGIN = 0.05
 
 
 @dataclass(frozen=True)
-class HodgesLehmann:
-    """All are drawn to one scale, with no change in the middle."""
+class Shift:
+    """One benchmark's change. All have the same scale, with zero in the middle."""
 
-    row: Compared
+    job: JobResult
+    benchmark: Benchmark
     low: float
     estimate: float
     high: float
@@ -33,19 +33,19 @@ class Line:
     places: list[tuple[float, float]]
 
 
-def shifts(rows: Sequence[Compared]) -> tuple[float, list[HodgesLehmann]]:
-    """With the change at either end of the axis."""
-    measured = [row for row in rows if row.benchmark.change_percent is not None]
+def shifts(pairs: Sequence[tuple[JobResult, Benchmark]]) -> tuple[float, list[Shift]]:
+    """Also returns the change, in percent, at which the axis ends on either side."""
+    measured = [(job, each) for job, each in pairs if each.change_percent is not None]
     extents = (
         abs(percent or 0)
-        for each in (row.benchmark for row in measured)
+        for _, each in measured
         for percent in (each.change_percent, each.threshold_percent, *(each.interval_percent or ()))
     )
     reach = min(1.25 * max(1, *extents) if measured else 1, 1e6)
-    return reach, [_shift(row, reach) for row in measured]
+    return reach, [_shift(job, each, reach) for job, each in measured]
 
 
-def _shift(row: Compared, reach: float) -> HodgesLehmann:
+def _shift(job: JobResult, each: Benchmark, reach: float) -> Shift:
     def place(percent: float) -> float:
         return 50 + 50 * percent / reach
 
@@ -53,12 +53,11 @@ def _shift(row: Compared, reach: float) -> HodgesLehmann:
         changes = (100 * (value / (each.base_value or 1) - 1) for value in values or ())
         return [place(change) for change in changes if abs(change) <= reach]
 
-    each = row.benchmark
     estimate = each.change_percent or 0
     low, high = each.interval_percent or (estimate, estimate)
     band = place(each.threshold_percent or 0) - 50
     marks = place(low), place(estimate), place(high)
-    return HodgesLehmann(row, *marks, band, rounds(each.base_values), rounds(each.head_values))
+    return Shift(job, each, *marks, band, rounds(each.base_values), rounds(each.head_values))
 
 
 def lines(trends: Sequence[Trend]) -> Iterator[Line]:

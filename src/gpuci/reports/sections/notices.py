@@ -1,0 +1,34 @@
+"""Errors and warnings about the whole run."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from gpuci.reports.document import Detail, Problem, Role, Section
+from gpuci.results.model import RunResult
+from gpuci.util.text import some_of
+
+
+def sections(result: RunResult) -> Iterator[Section]:
+    errors = [Problem("error", [Detail(text)]) for text in result.errors or ()]
+    yield Section("notices", "Notices", Role.NOTICE, problems=[*errors, *warnings(result)])
+
+
+def warnings(result: RunResult) -> Iterator[Problem]:
+    """What a reader should know, whatever the verdict."""
+    if silent := [job for job in result.jobs if job.lacks_results]:
+        jobs = Problem("warning", [], silent).title
+        yield _warning(f"no results: {jobs} left a JUnit report unwritten, or with no test")
+    yield from map(_warning, (result.base and result.base.warnings) or ())
+    broken = defaultdict(list)
+    for job in result.jobs:
+        if job.base and job.base.state == "broken":
+            broken[job.base.message].append((job.name, job.base.log))
+    for why, pairs in broken.items():
+        names, logs = zip(*pairs, strict=True)
+        yield _warning(f"{some_of(names)} could not be compared with the base: {why}", logs[0])
+    for target in result.targets:
+        yield from (_warning(f"target {target.name}: {text}") for text in target.warnings or ())
+
+
+def _warning(text: str, log: str | None = None) -> Problem:
+    return Problem("warning", [Detail(text)], log=log)

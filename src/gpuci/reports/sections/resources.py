@@ -1,0 +1,34 @@
+"""The registers, spills and occupancy of each kernel on each architecture."""
+
+from collections.abc import Iterator
+
+from gpuci import archs
+from gpuci.reports.document import Cell, Own, Role, Row, Section, Table
+from gpuci.reports.formatting import ABSENT, RESOURCE_FIGURES, resource_cells
+from gpuci.results.model import JobResult, Resources, RunResult
+
+# Past this many, a kernel that is known not to spill is an extra row.
+_MANY_KERNELS = 100
+
+
+def sections(result: RunResult) -> Iterator[Section]:
+    jobs = sorted(result.jobs, key=lambda job: archs.order(job.arch or ""))
+    pairs = [(job, kernel) for job in jobs for kernel in job.resources or ()]
+    spilling = {(job.name, kernel.kernel) for job, kernel in pairs if kernel.spill_bytes}
+    pairs.sort(key=lambda pair: ((name := (pair[0].name, pair[1].kernel)) not in spilling, name))
+    are_many = len(pairs) > _MANY_KERNELS
+    rows = [_row(job, kernel, are_many and kernel.spill_bytes == 0) for job, kernel in pairs]
+    doubtful = sum(kernel.spill_bytes != 0 for _, kernel in pairs)
+    notes = [Own(f"Of {len(pairs):,} kernels, {doubtful:,} spill or may.")] if are_many else []
+    table = Table(("File", "Kernel", "Arch", *RESOURCE_FIGURES), rows, RESOURCE_FIGURES)
+    # With a base, the resources that changed say more.
+    is_wanted = not result.base and any(job.kind == "build" for job, _ in pairs)
+    role = Role.DETAIL if is_wanted else Role.EXTRA
+    yield Section("resources", "Resources", role, [table], notes=notes)
+
+
+def _row(job: JobResult, kernel: Resources, is_extra: bool) -> Row:
+    figures = resource_cells(kernel)
+    spills = Cell(figures["Spills"], "worse" if kernel.spill_bytes else "")
+    names = {"File": job.name, "Kernel": kernel.kernel, "Arch": job.arch or ABSENT}
+    return Row({**names, **figures, "Spills": spills}, [job], kernel.kernel, is_extra=is_extra)
