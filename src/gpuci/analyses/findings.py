@@ -10,9 +10,9 @@ from pathlib import Path
 from gpuci import limits
 from gpuci.config.checks import Suppression
 from gpuci.jobs.checks import Checks
-from gpuci.jobs.context import Workspace
-from gpuci.jobs.verdict import FoundBug, Verdict
-from gpuci.results.model import Finding, Location, Status
+from gpuci.jobs.context import JobContext
+from gpuci.jobs.verdict import Verdict
+from gpuci.results.model import Finding, Location, Reason, Status
 
 _ALLOWING = re.compile(r"(?://|/\*)\s*gpuci:\s*allow\s+(\w+)\s*:\s*(\w.*?)\s*(?:\*/|$)", re.I)
 _MEANT_TO_ALLOW = re.compile(r"gpuci:?\s*allow", re.I)
@@ -20,28 +20,28 @@ _MEANT_TO_ALLOW = re.compile(r"gpuci:?\s*allow", re.I)
 _STRING = re.compile(r'^(?:(?:[^"/]|/(?![/*]))*"(?:[^"\\]|\\.)*")+')
 
 
-def record_findings(space: Workspace, checks: Checks, found: Iterable[Finding]) -> Verdict | None:
+def record_findings(ctx: JobContext, checks: Checks, found: Iterable[Finding]) -> Verdict | None:
     """Returns the failure that they amount to, if any. A file may be named as the target has it."""
     found = list(found)
     for finding in found:
-        comments = [line for side in finding.sides for line in locate(side, space)]
+        comments = [line for side in finding.sides for line in locate(side, ctx)]
         finding.suppressed = _reason_to_suppress(finding, comments, checks.suppress)
         if not finding.suppressed and any(_MEANT_TO_ALLOW.search(line) for line in comments):
-            space.note(
+            ctx.note(
                 f"to suppress it, write `// gpuci: allow {finding.kind}: REASON` at {finding.where}"
             )
         if checks.level == "strict":
             finding.severity = "error"
     found = _without_echoes(found)
-    kept = _once_each([*(space.result.findings or ()), *found])
+    kept = _once_each([*(ctx.details.findings or ()), *found])
     if len(kept) > limits.FINDINGS:
-        space.note(f"only the gravest {limits.FINDINGS} findings are kept")
-    space.result.findings = kept[: limits.FINDINGS] or None
+        ctx.note(f"only the gravest {limits.FINDINGS} findings are kept")
+    ctx.details.findings = kept[: limits.FINDINGS] or None
     failing = [each for each in _once_each(found) if each.fails]
     if not failing:
         return None
     more = f" (and {len(failing) - 1} more)" if len(failing) > 1 else ""
-    return FoundBug(Status.FAIL, failing[0].summary + more)
+    return Verdict(Status.FAIL, failing[0].summary + more, Reason.FINDING, failing[0].brief)
 
 
 def _identity(finding: Finding) -> tuple[object, ...]:
@@ -67,15 +67,15 @@ def _without_echoes(findings: Sequence[Finding]) -> list[Finding]:
     ]
 
 
-def locate(place: Location, space: Workspace) -> list[str]:
+def locate(place: Location, ctx: JobContext) -> list[str]:
     """Gives it its path and its source. Returns the lines in which a comment can speak of it."""
     if not place.file:
         return []
-    place.file = posixpath.normpath(place.file).removeprefix(f"{space.machine.root}/")
+    place.file = posixpath.normpath(place.file).removeprefix(f"{ctx.checkout.root}/")
     # A target's word is no reason to show a file that the job was not given.
-    if not place.line or place.line < 1 or place.file not in space.machine.manifest.sources:
+    if not place.line or place.line < 1 or place.file not in ctx.checkout.manifest.inputs.files:
         return []
-    *above, own = _lines(space.machine.project.folder / place.file, place.line) or [""]
+    *above, own = _lines(ctx.checkout.project.folder / place.file, place.line) or [""]
     place.source = own.strip() or None
     return [own, *(line for line in above if line.lstrip().startswith(("//", "/*")))]
 

@@ -3,17 +3,19 @@
 import json
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 
 from wcmatch import glob
 
 from gpuci import archs
+from gpuci.builds.plan import ProjectBuild
 from gpuci.errors import TargetError
-from gpuci.jobs.context import Workspace
-from gpuci.jobs.job import ProjectBuild
+from gpuci.jobs.build_verdict import build_failure
+from gpuci.jobs.context import JobContext
+from gpuci.jobs.runner import JobRunner
 from gpuci.jobs.scripts import build_command
-from gpuci.jobs.verdict import Verdict, judge_build
+from gpuci.jobs.verdict import Verdict
 from gpuci.machine.client import checked
-from gpuci.machine.compilers import Compiler
 from gpuci.machine.paths import working_folder
 from gpuci.project.source_lines import SourceLines
 from gpuci.results.model import Status
@@ -25,54 +27,48 @@ _FIX = "Have `run` use $GPUCI_ARCH, and have git ignore what earlier builds left
 _Found = dict[str, dict[str, list[str]]]
 
 
-async def build_project(space: Workspace, job: ProjectBuild, compiler: Compiler) -> Verdict:
-    assert job.arch
-    cwd, listing = _copy_tree(space, job), f"{space.folder}/device-code.json"
-    env = {"TMPDIR": space.folder, **compiler.family.ENV, **job.entry.env, "GPUCI_ARCH": job.arch}
-    building = space.queue(
-        Step(
-            [build_command(job.entry.run)],
-            cwd,
-            job.build_timeout,
-            env,
-            on_path=compiler.program,
-            container=compiler.container,
-        ),
-        "building",
-    )
-    inspect = space.machine.support.tool("device-code", listing, *job.entry.device_code)
-    inspecting = space.queue(Step([inspect], cwd, job.build_timeout, collect=listing), "checking")
+class ProjectRunner(JobRunner[ProjectBuild, None]):
+    async def run(self, job: ProjectBuild, prepared: None, ctx: JobContext) -> Verdict:
+        assert job.arch
+        compiler = await ctx.machine.compilers.find(job.compiler)
+        cwd, listing = _copy_tree(ctx, job), f"{ctx.folder}/device-code.json"
+        env = {"TMPDIR": ctx.folder, **compiler.kind.ENV, **job.entry.env, "GPUCI_ARCH": job.arch}
+        container = ctx.checkout.mounted_in(compiler.container)
+        build = Step([build_command(job.entry.run)], cwd, job.timeout, env, container=container)
+        building = ctx.step(replace(build, on_path=compiler.program), "building")
+        inspect = ctx.machine.support.tool("device-code", listing, *job.entry.device_code)
+        inspecting = ctx.step(Step([inspect], cwd, job.timeout, collect=listing), "checking")
 
-    built = await building.done()
-    space.result.compile_seconds = built.ending.seconds
-    if built.ending.left_running:
-        space.note(built.ending.left_running_note)
-    output = built.output.text().replace(f"{os.path.normpath(cwd)}/", "")
-    places = SourceLines(space.machine.project.folder, os.path.normpath(cwd), cwd)
-    space.result.diagnostics = places.of_compilers(parse_diagnostics(output)) or None
-    if not built.ending.succeeded:
-        raise judge_build(built.ending, output, job, compiler.name)
-    inspected = await inspecting.done()
-    try:
-        found = checked(_Found, json.loads(inspected.collected))
-    except ValueError:
-        cause = inspected.output.tail().rpartition("\n")[2]
-        raise TargetError(f"could not read the device code: {cause}") from None
-    space.result.output = built.output.tail()
-    if problems := list(_problems(found, job)):
-        return Verdict(Status.FAIL, "; ".join(problems))
-    space.result.checked = True
-    return Verdict(Status.PASS)
+        built = await building.done()
+        ctx.details.compile_seconds = built.seconds
+        if built.left_running:
+            ctx.note(built.left_running_note)
+        output = building.output.text().replace(f"{os.path.normpath(cwd)}/", "")
+        lines = SourceLines(ctx.checkout.project.folder, os.path.normpath(cwd), cwd)
+        ctx.details.diagnostics = lines.of_compilers(parse_diagnostics(output)) or None
+        if not built.succeeded:
+            raise build_failure(built, output, job, compiler.name)
+        await inspecting.done()
+        try:
+            found = checked(_Found, json.loads(inspecting.collected))
+        except ValueError:
+            cause = inspecting.output.tail().rpartition("\n")[2]
+            raise TargetError(f"could not read the device code: {cause}") from None
+        ctx.details.output = building.output.tail()
+        if problems := list(_problems(found, job)):
+            return Verdict(Status.FAIL, "; ".join(problems))
+        ctx.details.checked = True
+        return Verdict(Status.PASS)
 
 
-def _copy_tree(space: Workspace, job: ProjectBuild) -> str:
-    machine, tree = space.machine, space.machine.manifest.tree
-    cwd = f"{space.folder}/tree/{working_folder(machine.project.folder, tree.files)}"
-    # One that an earlier build left would be taken for this one's.
+def _copy_tree(ctx: JobContext, job: ProjectBuild) -> str:
+    checkout, tree = ctx.checkout, ctx.checkout.manifest.tree
+    cwd = f"{ctx.folder}/tree/{working_folder(checkout.project.folder, tree.files)}"
+    # Device code that an earlier build left would be taken for this build's.
     patterns = [os.path.normpath(pattern) for pattern in job.entry.device_code]
     stale = {*patterns, *glob.globfilter([*tree.files, *tree.links], patterns, flags=glob.GLOBSTAR)}
     files = [
-        {"path": f"{cwd}/{name}", "copy": f"{machine.root}/{name}"}
+        {"path": f"{cwd}/{name}", "copy": f"{checkout.root}/{name}"}
         for name in tree.files
         if name not in stale
     ]
@@ -81,7 +77,7 @@ def _copy_tree(space: Workspace, job: ProjectBuild) -> str:
         for name, link in tree.links.items()
         if name not in stale
     ]
-    space.place([cwd], files)
+    ctx.place([cwd], files)
     return cwd
 
 

@@ -51,36 +51,31 @@ def build(
     ] = False,
 ) -> None:
     """Compile for each architecture, with no GPU, and report each kernel's resources."""
-    from dataclasses import replace
-
     from gpuci import archs, reports
     from gpuci.cli.execute import execute
-    from gpuci.config.values import parse_seconds
-    from gpuci.jobs.job import Overrides, plan_builds
-    from gpuci.kernels.discover import select_kernels
+    from gpuci.engine import api
+    from gpuci.engine.request import RunRequest
+    from gpuci.jobs.selection import Selection
 
     matrix = options.parse("--arch", archs.parse_list, ",".join(arch or []))
-    overrides = Overrides(
-        timeout=options.parse("--timeout", parse_seconds, timeout), archs=matrix or []
-    )
-    project = options.load(config, config_ref)
-    overrides = replace(overrides, images=options.image_choice(project, image))
-    builds = [entry for entry in project.config.builds if not names or entry.name in names]
-    files = [name for name in names or [] if name not in (entry.name for entry in builds)]
-    wants_files = files or (not names and (project.config.kernels or not builds))
-    kernels = select_kernels(project, files) if wants_files else {}
-    targets = options.here_or(project, target, untrusted)
-    jobs = plan_builds(project.config, kernels, builds, targets, overrides)
-    execute(
-        project,
-        jobs,
-        "gpuci.reports.terminal",
-        verbose=verbose,
-        files=reports.files(json=json, junit=junit, markdown=markdown, html=html),
+    limit = options.seconds("--timeout", timeout)
+    project = options.load(config, config_ref, no_cache)
+    selection = Selection(
+        names=names or [],
+        images=options.image_choice(project, image),
+        targets=options.here_or(project, target, untrusted),
         untrusted=untrusted,
-        log_dir=log_dir,
-        deadline=deadline,
-        fail_on_skip=fail_on_skip,
-        base=comparing.request(base, False, config_ref, is_whole=not names),
-        no_cache=no_cache,
+        config_ref=config_ref,
+        timeout=limit,
+        archs=matrix or [],
     )
+    request = RunRequest(
+        project,
+        selection,
+        api.plan(project, "build", selection),
+        base=comparing.request(base),
+        deadline=options.seconds("--deadline", deadline),
+        log_folder=log_dir,
+        fail_on_skip=fail_on_skip,
+    )
+    execute(request, reports.files(json=json, junit=junit, markdown=markdown, html=html), verbose)

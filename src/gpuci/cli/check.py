@@ -12,10 +12,10 @@ def check(target: options.Targets = None, config: options.Config = None) -> None
     from gpuci import shipped
     from gpuci.config.load import load_project
     from gpuci.config.models import Config, KernelSettings
-    from gpuci.engine.request import RunOptions
-    from gpuci.engine.run import Run
-    from gpuci.jobs.job import Overrides, plan_tests
-    from gpuci.jobs.log import new_log_folder
+    from gpuci.engine import api
+    from gpuci.engine.request import RunRequest
+    from gpuci.jobs.selection import Plan, Selection
+    from gpuci.kernels.plan import plan_tests
     from gpuci.providers.clouds.quote import get_quotes, rented
     from gpuci.reports.commands.check import print_check
     from gpuci.reports.console import make_console
@@ -41,20 +41,18 @@ def check(target: options.Targets = None, config: options.Config = None) -> None
         container=project.config.container,
         cache_size=0,
     )
-    overrides = Overrides(images=options.image_choice(project, None))
+    selection = Selection(targets=targets, images=options.image_choice(project, None))
     # One for each vendor, of which a GPU skips the other's.
     jobs = [
         job
         for language in (("cuda", "hip") if targets else ())
-        for job in plan_tests(
-            plain, {SMOKE_TEST: KernelSettings(language=language)}, targets, overrides
-        )
+        for job in plan_tests(plain, {SMOKE_TEST: KernelSettings(language=language)}, selection)
         if language == "cuda" or job.target.device == "gpu" or job.target.arch
     ]
     smoke = replace(project, config=plain, folder=shipped.PACKAGE)
-    run = Run(smoke, jobs, new_log_folder(), RunOptions())
-    run.tracker.tell = Progress(run.result).tell
-    interrupted = run_until_interrupted(run.execute())
+    with api.open_run(RunRequest(smoke, selection, Plan(jobs))) as run:
+        run.tracker.tell = Progress(run.result).tell
+        interrupted = run_until_interrupted(run.execute())
     print_check(make_console(), run.result, quotes)
     passed = (run.result.passed or not targets) and not any(each.problem for each in quotes)
     raise typer.Exit(options.INTERRUPTED if interrupted else 0 if passed else 1)

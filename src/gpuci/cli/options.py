@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
@@ -72,11 +73,20 @@ def parse(name: str, convert: Callable[[str], T], text: str | None) -> T | None:
         raise typer.BadParameter(str(error), param_hint=f"'{name}'") from None
 
 
-def load(path: Path | None, revision: str | None) -> "Project":
+def load(path: Path | None, revision: str | None, no_cache: bool = False) -> "Project":
     from gpuci.config.load import load_project
     from gpuci.project.config_at_ref import load_project_at
 
-    return load_project_at(revision, path) if revision else load_project(path)
+    project = load_project_at(revision, path) if revision else load_project(path)
+    if no_cache:
+        return replace(project, config=project.config.model_copy(update={"cache_size": 0}))
+    return project
+
+
+def seconds(name: str, text: str | None) -> float | None:
+    from gpuci.config.values import parse_seconds
+
+    return parse(name, parse_seconds, text)
 
 
 def image_choice(project: "Project", override: str | None) -> "ImageChoice":

@@ -1,5 +1,6 @@
 """gpuci plan"""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,8 +12,8 @@ if TYPE_CHECKING:
     from gpuci.config.load import Project
     from gpuci.config.models import Config
     from gpuci.github.matrix import Axes
-    from gpuci.jobs.job import Job, Overrides
-    from gpuci.suites.plan import LeftOut, Selection
+    from gpuci.jobs.job import Job
+    from gpuci.jobs.selection import Plan, Selection
 
 
 class Command(StrEnum):
@@ -58,9 +59,7 @@ def plan(
     from functools import partial
 
     from gpuci import archs
-    from gpuci.cli.untrusted import allowed_variables
     from gpuci.github.matrix import Axes, plan_matrix
-    from gpuci.jobs.job import Overrides
     from gpuci.providers.clouds.quote import get_quotes, rented
     from gpuci.reports.commands.plan import print_plan
 
@@ -76,20 +75,21 @@ def plan(
         skipped_tags=skip_tag,
         shard=shard,
         failed=selecting.failed_levels(history, failed_in),
-        env=allowed_variables(project, env) if untrusted else env,
+        env=env,
+        untrusted=untrusted,
         image=image,
     )
     chooses_suites = any((names, tag, skip_tag, shard, failed, failed_in, env, level is not None))
     commands = _commands(project.config, only, axes, chooses_suites, bool(wanted))
-    overrides = Overrides(archs=wanted or [], images=selection.images)
-    plan_for = partial(_plan, project, commands, overrides, untrusted)
+    selection = replace(selection, archs=wanted or [])
+    plan_for = partial(_plan, project, commands)
     if not axes:
-        jobs, left_out = plan_for(target, selection)
+        jobs, left_out, _ = plan_for(target, selection)
         used = {job.target.name: job.target for job in jobs if not job.skip}
         print_plan(jobs, left_out, get_quotes(rented(used.values())))
         return
 
-    def jobs_of(name: str | None, shard: tuple[int, int]) -> "list[Job]":
+    def jobs_of(name: str | None, shard: tuple[int, int]) -> "Sequence[Job]":
         share = replace(selection, shard=shard) if axes.shards else selection
         return plan_for([name] if name else target, share)[0]
 
@@ -127,30 +127,20 @@ def _configured(config: "Config") -> list[Command]:
 
 
 def _plan(
-    project: "Project",
-    commands: list[Command],
-    overrides: "Overrides",
-    untrusted: bool,
-    filters: list[str] | None,
-    selection: "Selection",
-) -> "tuple[list[Job], list[LeftOut]]":
-    from gpuci.engine.trust import skip_forbidden
-    from gpuci.jobs.job import plan_builds, plan_tests
-    from gpuci.kernels.discover import select_kernels
+    project: "Project", commands: list[Command], filters: list[str] | None, selection: "Selection"
+) -> "Plan":
+    from dataclasses import replace
 
-    config = project.config
-    jobs: list[Job] = []
-    targets = (
-        [] if commands == [Command.BUILD] else options.choose_targets(project, filters, untrusted)
-    )
-    if Command.TEST in commands:
-        jobs += plan_tests(config, select_kernels(project, []), targets, overrides)
-    if Command.BUILD in commands:
-        kernels = select_kernels(project, []) if config.kernels or not config.builds else {}
-        builders = options.here_or(project, filters, untrusted)
-        jobs += plan_builds(config, kernels, config.builds, builders, overrides)
-    left_out = []
-    if Command.RUN in commands:
-        suites = selecting.plan(project, targets, selection)
-        jobs, left_out = [*jobs, *suites.jobs], suites.left_out
-    return skip_forbidden(jobs) if untrusted else jobs, left_out
+    from gpuci.engine import api
+    from gpuci.jobs.selection import Plan
+
+    needs_targets, untrusted = commands != [Command.BUILD], selection.untrusted
+    chosen = options.choose_targets(project, filters, untrusted) if needs_targets else []
+    plans = []
+    for command in commands:
+        targets = (
+            options.here_or(project, filters, untrusted) if command == Command.BUILD else chosen
+        )
+        names = selection.names if command == Command.RUN else ()
+        plans.append(api.plan(project, command, replace(selection, targets=targets, names=names)))
+    return Plan([job for each in plans for job in each.jobs], plans[-1].left_out)

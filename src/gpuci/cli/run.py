@@ -10,7 +10,7 @@ from gpuci.errors import GpuciError
 from gpuci.util.text import for_log, printable
 
 if TYPE_CHECKING:
-    from gpuci.suites.plan import Selection, SuitePlan
+    from gpuci.jobs.selection import Plan, Selection
 
 
 class WithArguments(TyperCommand):
@@ -69,12 +69,9 @@ def run(
 
     from gpuci import reports
     from gpuci.cli.execute import execute
-    from gpuci.cli.untrusted import allowed_variables
-    from gpuci.config.values import parse_seconds
-    from gpuci.engine.request import RunOptions
+    from gpuci.engine import api
+    from gpuci.engine.request import RunRequest
     from gpuci.history.durations import History
-    from gpuci.suites.discover import check_out_submodules
-    from gpuci.suites.shards import describe_shards
 
     project = options.load(config, config_ref)
     history_path = selecting.history_path(project, durations)
@@ -87,16 +84,18 @@ def run(
         skipped_tags=skip_tag,
         shard=shard,
         failed=selecting.failed_levels(history_path if failed else None, failed_in),
-        env=allowed_variables(project, env) if untrusted else env,
+        env=env,
         image=image,
+        untrusted=untrusted,
     )
     selection = replace(
         selection,
+        config_ref=config_ref,
         arguments=context.meta["arguments"],
-        timeout=options.parse("--timeout", parse_seconds, timeout),
+        timeout=options.seconds("--timeout", timeout),
+        targets=options.choose_targets(project, target, untrusted),
     )
-    plan = selecting.plan(project, options.choose_targets(project, target, untrusted), selection)
-    shards = describe_shards(plan, selection, env or (), untrusted) if shard else []
+    plan = api.plan(project, "run", selection)
     if not plan.jobs and not shard:
         raise GpuciError(_why_nothing(plan, selection))
     if not plan.jobs:  # its result must not fail the whole, in which other shards have the jobs
@@ -105,34 +104,25 @@ def run(
         typer.echo(
             f"{len(plan.left_out)} left out: `gpuci plan` with these options says why.", err=True
         )
-    for suite in {job.suite.name: job.suite for job in plan.jobs}.values():
-        check_out_submodules(project, suite)
+    request = RunRequest(
+        project,
+        selection,
+        plan,
+        base=comparing.request(base, force_compare),
+        deadline=options.seconds("--deadline", deadline),
+        log_folder=log_dir,
+        fail_on_skip=fail_on_skip,
+        hold=hold,
+        hold_idle=options.seconds("--hold-idle", hold_idle) or 0,
+        streams=verbose,
+        expect=history.expect,
+    )
     files = reports.files(json=json, junit=junit, markdown=markdown, html=html)
     record = {history_path: lambda result: history.after(result).model_dump_json()}
-    against = comparing.request(base, force_compare, config_ref, is_whole=not names)
-    execute(
-        project,
-        plan.jobs,
-        "gpuci.reports.terminal",
-        verbose=verbose,
-        files=files | record if durations else files,
-        untrusted=untrusted,
-        log_dir=log_dir,
-        deadline=deadline,
-        fail_on_skip=fail_on_skip,
-        base=against if plan.jobs else None,
-        options=RunOptions(
-            hold=hold,
-            hold_idle=options.parse("--hold-idle", parse_seconds, hold_idle) or 0,
-            stream=verbose,
-            expect=history.expect,
-        ),
-        shards=shards,
-        cached={} if durations else record,
-    )
+    execute(request, files | record if durations else files, verbose, {} if durations else record)
 
 
-def _why_nothing(plan: "SuitePlan", selection: "Selection") -> str:
+def _why_nothing(plan: "Plan", selection: "Selection") -> str:
     if selection.failed == {}:
         return "nothing is left to run, since no job failed last time."
     reasons = [f"{each.name}: {each.reason}" for each in plan.left_out]

@@ -2,7 +2,6 @@
 
 import os
 import re
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,8 +12,7 @@ from gpuci.errors import GpuciError
 
 if TYPE_CHECKING:
     from gpuci.config.load import Project
-    from gpuci.config.targets import Target
-    from gpuci.suites.plan import Selection, SuitePlan
+    from gpuci.jobs.selection import Selection
 
 Suites = Annotated[
     list[str] | None,
@@ -78,19 +76,25 @@ def select(
     failed: dict[str, int] | None,
     env: list[str] | None,
     image: str | None,
+    untrusted: bool,
 ) -> "Selection":
     """An empty value is a workflow's unset input, and asks for nothing."""
-    from gpuci.suites.plan import Selection
+    from gpuci.cli.untrusted import allowed_variables
+    from gpuci.jobs.selection import Selection
 
-    pairs = (options.parse("--env", _parse_variable, text) for text in env or () if text)
+    allowed = allowed_variables(project, env) if untrusted else env
+    pairs = (options.parse("--env", _parse_variable, text) for text in allowed or () if text)
     return Selection(
         names=[name for name in names or () if name],
         level=level,
         tags=_split(tags),
         skipped_tags=_split(skipped_tags),
-        shard=options.parse("--shard", _parse_shard, shard or None) or (1, 1),
+        shard=options.parse("--shard", _parse_shard, shard or None),
         failed=failed,
         env=dict(filter(None, pairs)),
+        env_as_typed=env or (),
+        known_targets=options.known_targets(project),
+        untrusted=untrusted,
         images=options.image_choice(project, image),
     )
 
@@ -105,14 +109,6 @@ def failed_levels(history: Path | None, result: Path | None) -> dict[str, int] |
             raise GpuciError(f"{result} names no job, since its run stopped early. Run them all.")
         return earlier.failed_levels(saved)
     return earlier.History.load(history).failed if history else None
-
-
-def plan(project: "Project", chosen: "list[Target]", selection: "Selection") -> "SuitePlan":
-    from gpuci.suites.discover import find_items
-    from gpuci.suites.plan import plan_suites
-
-    known = options.known_targets(project)
-    return plan_suites(project.config, known, chosen, selection, partial(find_items, project))
 
 
 def _split(values: list[str] | None) -> list[str]:

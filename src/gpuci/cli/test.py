@@ -68,41 +68,37 @@ def test(
     ] = False,
 ) -> None:
     """Build, run, check and time kernels on each target."""
-    from dataclasses import replace
-
     from gpuci import archs, reports
     from gpuci.cli.execute import execute
-    from gpuci.config.values import parse_runs, parse_seconds
-    from gpuci.engine.trust import allow_references
+    from gpuci.config.values import parse_runs
+    from gpuci.engine import api
+    from gpuci.engine.request import RunRequest
     from gpuci.jobs.checks import CheckFlags
-    from gpuci.jobs.job import Overrides, plan_tests
-    from gpuci.kernels.discover import select_kernels
-    from gpuci.kernels.references.find import reference_folder
+    from gpuci.jobs.selection import Selection
 
     chosen = options.parse("--arch", archs.parse, arch)
-    overrides = Overrides(
-        options.parse("-n/--runs", parse_runs, runs),
-        warmup,
-        options.parse("--timeout", parse_seconds, timeout),
-        [chosen] if chosen else [],
+    passes = options.parse("-n/--runs", parse_runs, runs)
+    limit = options.seconds("--timeout", timeout)
+    project = options.load(config, config_ref, no_cache)
+    selection = Selection(
+        names=files or [],
+        images=options.image_choice(project, image),
+        targets=options.choose_targets(project, target, untrusted),
+        untrusted=untrusted,
+        config_ref=config_ref,
+        timeout=limit,
+        archs=[chosen] if chosen else [],
+        runs=passes,
+        warmup=warmup,
         checks=CheckFlags(checks, strict, sanitize, counts),
     )
-    project = options.load(config, config_ref)
-    overrides = replace(overrides, images=options.image_choice(project, image))
-    kernels = select_kernels(project, files or [])
-    targets = options.choose_targets(project, target, untrusted)
-    jobs = plan_tests(project.config, kernels, targets, overrides)
-    with reference_folder(project, kernels, config_ref) as folder:
-        execute(
-            project,
-            allow_references(jobs, folder, is_trusted=bool(config_ref) or not untrusted),
-            "gpuci.reports.terminal",
-            verbose=verbose,
-            files=reports.files(json=json, junit=junit, markdown=markdown, html=html),
-            untrusted=untrusted,
-            log_dir=log_dir,
-            deadline=deadline,
-            fail_on_skip=fail_on_skip,
-            base=comparing.request(base, force_compare, config_ref, is_whole=not files),
-            no_cache=no_cache,
-        )
+    request = RunRequest(
+        project,
+        selection,
+        api.plan(project, "test", selection),
+        base=comparing.request(base, force_compare),
+        deadline=options.seconds("--deadline", deadline),
+        log_folder=log_dir,
+        fail_on_skip=fail_on_skip,
+    )
+    execute(request, reports.files(json=json, junit=junit, markdown=markdown, html=html), verbose)

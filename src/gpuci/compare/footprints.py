@@ -1,12 +1,13 @@
 """Whether two sides ran their own code, judged by the files that their processes used."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePath
-from typing import Protocol
 
 from pydantic import BaseModel, Field
+
+from gpuci.project.difference import Difference, upwards
 
 
 class Footprint(BaseModel):
@@ -32,27 +33,6 @@ class Footprint(BaseModel):
     is_whole: bool = False
     # It failed while it was watched, and then passed.
     is_upset: bool = False
-
-
-class Difference(Protocol):
-    """Between the head and the base. Names are from the top of the repository."""
-
-    @property
-    def edited(self) -> Mapping[str, str]:
-        """The SHA-256 of the head's version of each file that both have."""
-
-    def differs(self, name: str) -> bool:
-        """Whether git holds something else there in the base, or nothing."""
-
-    @property
-    def changed_sources(self) -> set[str]: ...
-
-    @property
-    def source_names(self) -> set[str]: ...
-
-    def base_lacks(self, name: str) -> bool: ...
-
-    def is_in_environment(self, name: str) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -85,6 +65,13 @@ class Evidence:
     # What they looked for in vain, and the checkout has.
     withheld: list[str] = field(default_factory=list)
     is_whole: bool = True
+
+    @classmethod
+    def of_all(cls, parts: "Iterable[Evidence]") -> "Evidence":
+        whole = cls()
+        for part in parts:
+            whole.add(part)
+        return whole
 
     def add(self, other: "Evidence") -> None:
         self.heads_code += other.heads_code
@@ -134,13 +121,9 @@ def bases_code(head: Footprint, base: Evidence) -> Iterator[str]:
     """What the head read that only the base should have. What it builds again is its own."""
     by_base = base.installed | base.built.difference(head.written)
     for path in head.read:
-        if path in head.code or any(str(each) in by_base for each in _upwards(path)):
+        if path in head.code or any(str(each) in by_base for each in upwards(path)):
             yield path
 
 
 def _is_python_package(path: str) -> bool:
     return "-packages/" in path and path.endswith((".py", ".so", ".pth"))
-
-
-def _upwards(path: str) -> list[PurePath]:
-    return [PurePath(path), *PurePath(path).parents]

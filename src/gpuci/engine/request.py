@@ -1,35 +1,35 @@
-"""How a run is carried out, as against what it runs."""
+"""All that decides a run."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from pathlib import Path
+from typing import Literal, NamedTuple
 
+from gpuci.config.load import Project
+from gpuci.jobs.selection import Plan, Selection
 from gpuci.results.model import JobResult
 
-if TYPE_CHECKING:
-    from gpuci.project.revision import Revision
 
-
-@dataclass(frozen=True)
-class Comparing:
-    base: "Revision"
+class BaseRequest(NamedTuple):
+    ref: str
     # Whether identical code is timed all the same.
-    is_forced: bool
-    removed: Sequence[str]
-    # Whose files `base` has.
-    side: str = "base"
+    is_forced: bool = False
 
 
 @dataclass(frozen=True)
-class RunOptions:
-    comparing: Comparing | None = None
+class RunRequest:
+    project: Project
+    selection: Selection
+    plan: Plan
+    base: BaseRequest | None = None
     deadline: float | None = None
+    log_folder: Path | None = None
+    fail_on_skip: bool = False
     hold: Literal["before", "failure", "after"] | None = None
     hold_idle: float = 900
     # Whether suites' output is shown as it comes.
-    stream: bool = False
-    # How many seconds a job took before, if that is known.
+    streams: bool = False
+    # How many seconds a job took before on that architecture, if that is known.
     expect: Callable[[JobResult, str | None], float | None] = lambda job, arch: None
-    # A change to the checkout after this may be one that no target was sent.
     started_ns: int = field(default_factory=time.time_ns)

@@ -1,19 +1,29 @@
-"""The one loop: every target at once, and on each as many jobs as it has room for."""
+"""A run: every target at once, until all jobs have ended or the deadline comes."""
 
 import asyncio
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from gpuci.config.load import Project
 from gpuci.engine.fleet import Fleet
-from gpuci.engine.request import RunOptions
+from gpuci.engine.kinds import files_read, kind_of
+from gpuci.engine.request import RunRequest
+from gpuci.engine.state import RunState
 from gpuci.engine.tracker import JobTracker
-from gpuci.jobs.job import Job, KernelTest
+from gpuci.jobs.job import Job
+from gpuci.jobs.selection import Plan
+from gpuci.jobs.verdict import OUT_OF_TIME, Verdict
 from gpuci.project import git
-from gpuci.results.model import PAST_DEADLINE, Base, RunResult, Status, TargetResult
-from gpuci.suites.plan import SuiteJob
+from gpuci.results.model import RunResult, Status, TargetResult
 from gpuci.util.tasks import gather
+from gpuci.util.waiting import to_the_end
+
+if TYPE_CHECKING:
+    from gpuci.compare.pairing import Pairing
+    from gpuci.compare.sides import Control
 
 # Work stops this long before a deadline, or a fifth of a short one.
 _MARGIN_SECONDS = 30
@@ -21,42 +31,38 @@ _MARGIN_SECONDS = 30
 
 class Run:
     def __init__(
-        self, project: Project, jobs: Sequence[Job], log_folder: Path, options: RunOptions
+        self, request: RunRequest, jobs: Sequence[Job], logs: Path, pairing: "Pairing | None" = None
     ) -> None:
-        self._project, self._options = project, options
-        targets = {job.target.name: job.target for job in jobs}
+        self._request, self._pairing, self.logs = request, pairing, logs
         self.result = RunResult.starting_now()
+        self.result.fail_on_skip = request.fail_on_skip
+        self.result.shards = list(request.plan.shards) or None
         self.result.targets = [
             TargetResult(name=each.name, provider=each.provider, device=each.device)
-            for each in targets.values()
+            for each in {job.target.name: job.target for job in jobs}.values()
         ]
-        self.tracker = JobTracker(self.result, jobs, log_folder)
-        if comparing := options.comparing:
-            base, rules = comparing.base, project.config.regression.fail_on
-            self.result.base = Base(
-                ref=base.ref, commit=base.commit, warnings=base.warnings or None
-            )
-            is_timed = any(isinstance(job, KernelTest | SuiteJob) for job in jobs)
-            self.tracker.add_removed(comparing.removed, is_timed and "removed" in rules)
-        self._stop_at: float | None = None
+        self.tracker = JobTracker(self.result, jobs, logs)
 
     async def execute(self) -> None:
-        # Targets stop their jobs first, and send what those have left. Then the rest is cut off.
-        cut_off = None
-        if deadline := self._options.deadline:
+        # Targets stop their jobs first, and send what the jobs have left. Then the rest is cut off.
+        stop_at = cut_off = None
+        if deadline := self._request.deadline or self._request.project.config.deadline:
             margin = min(_MARGIN_SECONDS, deadline / 5)
-            self._stop_at, cut_off = time.monotonic() + deadline - margin, deadline - margin / 2
+            stop_at, cut_off = time.monotonic() + deadline - margin, deadline - margin / 2
         try:
             async with asyncio.timeout(cut_off):
-                revision = asyncio.create_task(asyncio.to_thread(self._record_revision))
-                await gather(self._run_target(info, revision) for info in self.result.targets)
-                await revision
+                commit = asyncio.create_task(asyncio.to_thread(self._record_commit))
+                state = RunState(
+                    self._request, self.tracker, self._pairing, commit, stop_at, self._run_control
+                )
+                await gather(self._run_target(state, info) for info in self.result.targets)
+                await commit
         except TimeoutError:
-            for job in self.tracker.unsettled():
-                self.tracker.settle(job, Status.CANCELLED, PAST_DEADLINE)
+            for job in self.tracker.unfinished():
+                self.tracker.finish(job, OUT_OF_TIME)
 
-    def _record_revision(self) -> None:
-        result, folder = self.result, self._project.folder
+    def _record_commit(self) -> None:
+        result, folder = self.result, self._request.project.folder
         result.commit, result.ref = git.commit(folder), git.ref(folder)
         result.repository, result.committed = git.repository(folder), git.commit_time(folder)
         self.tracker.set_folder(git.path_in_repository(folder))
@@ -64,10 +70,31 @@ class Run:
             for target in result.targets[:1]:  # once is enough
                 target.warn(f"the result has no commit: {refusal}")
 
-    async def _run_target(self, info: TargetResult, revision: asyncio.Task[None]) -> None:
-        tracker = self.tracker
-        for job in tracker.unsettled(info.name):
+    async def _run_target(self, state: RunState, info: TargetResult) -> None:
+        for job in self.tracker.unfinished(info.name):
             if job.skip:
-                tracker.settle(job, Status.SKIPPED, job.skip)
-        if tracker.unsettled(info.name):
-            await Fleet(self._project, tracker, info, self._options, revision, self._stop_at).run()
+                self.tracker.finish(job, Verdict(Status.SKIPPED, job.skip, job.skip_reason))
+        if self.tracker.unfinished(info.name):
+            await Fleet(state, info).run()
+
+    async def _run_control(self, jobs: Sequence[Job], logs: Path) -> "Control":
+        """Runs the head's jobs in a copy like the base's. The last job needs the others."""
+        from gpuci.compare.footprints import Evidence
+        from gpuci.compare.pairing import Pairing
+        from gpuci.compare.sides import Control
+        from gpuci.project.revision import copy_of_head
+
+        project = self._request.project
+        logs.mkdir(exist_ok=True)
+        with ExitStack() as stack:
+            copy = await to_the_end(asyncio.to_thread(stack.enter_context, copy_of_head(project)))
+            await to_the_end(asyncio.to_thread(copy.borrow, files_read(project, jobs)))
+            copies = [replace(job, revision=copy) for job in jobs]
+            request = RunRequest(project, self._request.selection, Plan(copies))
+            run = Run(request, copies, logs, pairing := Pairing(copy, [], kind_of))
+            await run.execute()
+        *needed, compared = (run.tracker[job] for job in copies)
+        # Tests that lack a file often skip themselves, so a skip does not clear the copy.
+        failures = [each for each in needed if each.status.is_failure]
+        failures += [] if compared.status.is_pass else [compared]
+        return Control(next(iter(failures), None), Evidence.of_all(pairing.evidence.values()))

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from gpuci import archs, limits
 from gpuci.errors import GpuciError
-from gpuci.jobs.job import CompiledJob, Job
+from gpuci.jobs.compiled import CompiledJob
+from gpuci.jobs.job import Job
 
-Leg = dict[str, str]
+MatrixJob = dict[str, str]
 # The jobs of one target's one shard. With no target, those of all.
 Planner = Callable[[str | None, tuple[int, int]], Sequence[Job]]
 
@@ -35,9 +36,9 @@ class Axes:
         return cls("target" in words, "arch" in words, shards)
 
 
-def plan_matrix(axes: Axes, targets: Sequence[str], plan: Planner) -> list[Leg]:
+def plan_matrix(axes: Axes, targets: Sequence[str], plan: Planner) -> list[MatrixJob]:
     """A leg with nothing to run is left out, since it would fail. An empty target means all."""
-    legs = list(_legs(axes, targets, plan))
+    legs = list(_matrix_jobs(axes, targets, plan))
     if not legs and axes.arch:
         raise GpuciError("no architecture is named that suits a file. Give `archs` or --arch.")
     if not legs:
@@ -52,7 +53,7 @@ def plan_matrix(axes: Axes, targets: Sequence[str], plan: Planner) -> list[Leg]:
     return [{"name": name, **leg} for name, leg in zip(names, legs, strict=True)]
 
 
-def _legs(axes: Axes, targets: Sequence[str], plan: Planner) -> Iterator[Leg]:
+def _matrix_jobs(axes: Axes, targets: Sequence[str], plan: Planner) -> Iterator[MatrixJob]:
     shards = axes.shards or 1
     for target in targets if axes.target else [None]:
         for shard in range(1, shards + 1):
@@ -69,7 +70,7 @@ def _legs(axes: Axes, targets: Sequence[str], plan: Planner) -> Iterator[Leg]:
                 yield leg
 
 
-def _name(leg: Leg) -> str:
+def _name(leg: MatrixJob) -> str:
     """It can name an artifact, which few characters may."""
     words = (text.replace("/", "of") if key == "shard" else text for key, text in leg.items())
     return re.sub(r"[^\w.-]", "_", "-".join(word or "all" for word in words))

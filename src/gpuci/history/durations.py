@@ -45,7 +45,7 @@ class History(BaseModel):
                 key = _key(job, job.arch)
                 seconds[key] = (seconds.pop(key, job.run_seconds) + job.run_seconds) / 2
             if job.item is not None:  # so its suite's listing has not failed
-                failed.pop(f"run:{job.leg}@{job.target}", None)
+                failed.pop(f"run:{job.variant}@{job.target}", None)
             # A lower level may leave out the very tests that failed.
             if (job.level or 0) >= failed.get(job.id, 0):
                 failed.pop(job.id, None)

@@ -80,8 +80,8 @@ class Output:
 
 
 class JobLog:
-    def __init__(self, folder: Path, number: int, job_id: str) -> None:
-        short = re.sub(r"[^:]*/", "", job_id.partition(":")[2])
+    def __init__(self, folder: Path, number: int, name: str) -> None:
+        short = re.sub(r"[^:]*/", "", name)
         name = re.sub(r"[^A-Za-z0-9._@-]", "_", short)[:100]
         self.path = folder / f"{number}-{name}.log"
         self.path.write_bytes(b"")
@@ -99,12 +99,19 @@ class JobLog:
         with self.path.open("ab") as file:
             self._size = self._output_end = self._size + file.write(chunk)
 
-    def aside(self, command: Sequence[str], text: bytes) -> None:
-        """For a command whose output is not to be taken for the job's."""
+    def aside(self, text: bytes, command: Sequence[str] = ()) -> None:
+        """For text that is not to be taken for the job's output."""
         output = self._output_start, self._output_end
-        self.begin([command])
-        self.write(text.rstrip() + b"\n")
+        if command:
+            self.begin([command])
+        self.write(text)
         self._output_start, self._output_end = output
+
+    def kept_path(self) -> str | None:
+        """An empty log is removed, and has no path to show."""
+        if not self._size:
+            self.path.unlink(missing_ok=True)
+        return str(self.path) if self._size else None
 
     def last_output(self) -> Output:
         return Output(self.path, self._output_start, self._output_end)

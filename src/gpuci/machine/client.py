@@ -17,7 +17,7 @@ from gpuci import limits
 from gpuci.devices.gpu import MASKS, ROCR_MASK
 from gpuci.errors import TargetError
 from gpuci.machine.connection import Connection, Request
-from gpuci.results.model import JobResult, Span
+from gpuci.results.model import JobDetails, Span
 from gpuci.toolchains.base import Command
 from gpuci.util.text import one_line
 from gpuci.worker.protocol import ContainerSpec, Step
@@ -96,7 +96,7 @@ class Listener:
         # When the step started, and on which GPUs.
         self.began: tuple[float, list[str]] | None = None
 
-    def note_span(self, job: JobResult, ending: StepResult | None) -> None:
+    def note_span(self, job: JobDetails, ending: StepResult | None) -> None:
         """With no `ending`, the step was cut off just now."""
         if self.began:
             start, gpus = self.began

@@ -2,15 +2,17 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from gpuci.config.targets import Target
 from gpuci.errors import TargetError
-from gpuci.jobs.job import CompiledJob, KernelTest
 from gpuci.machine.client import Facts, Remote, Reply
+from gpuci.machine.container_choice import CompilerRequest
 from gpuci.machine.containers import Containers
 from gpuci.providers.transport import Transport
+from gpuci.results.model import TargetResult
 from gpuci.toolchains import hipcc, nvcc
 from gpuci.toolchains.base import CompilerKind, configured_path
 from gpuci.toolchains.cpu import toolchain
@@ -19,17 +21,17 @@ from gpuci.util.tasks import Shared, gather
 from gpuci.util.text import one_line
 from gpuci.worker.protocol import ContainerSpec
 
-_FAMILIES: dict[str, CompilerKind] = {"cuda": nvcc, "hip": hipcc, "cpu": toolchain}
+_KINDS: dict[str, CompilerKind] = {"cuda": nvcc, "hip": hipcc, "cpu": toolchain}
 _LOGIN_SECONDS = 10
 
 
 @dataclass(frozen=True)
 class Compiler:
-    family: CompilerKind
+    kind: CompilerKind
     program: str
     name: str
-    # None if it would not tell, and then nothing that it builds is cached.
-    survey: CompilerProbe | None
+    # None if the compiler would not tell its search path. Then nothing that it builds is cached.
+    probe: CompilerProbe | None
     container: ContainerSpec | None
 
 
@@ -38,66 +40,71 @@ class Compilers:
         self,
         remote: Remote,
         transport: Transport,
+        target: Target,
         facts: Reply[Facts],
         containers: Containers,
         shared: Shared,
+        info: TargetResult,
     ) -> None:
         self._remote, self._transport, self._facts = remote, transport, facts
         self._containers, self._shared = containers, shared
+        self._target, self._info = target, info
 
-    def for_job(self, job: CompiledJob) -> "asyncio.Future[Compiler]":
-        """Jobs whose flags choose the same programs share one search."""
-        on_cpu = isinstance(job, KernelTest) and job.target.device == "cpu"
-        family = _FAMILIES["cpu" if on_cpu else job.language]
-        arguments = family.probe_arguments(job.flags)
-        key = (family.KEY, job.container, *arguments[-1])
-        return self._shared.start(key, lambda: self._search(job, family, arguments))
+    def start_search(self, request: CompilerRequest) -> "asyncio.Future[Compiler]":
+        """Requests whose flags choose the same programs share one search."""
+        kind = _KINDS[request.kind]
+        arguments = kind.probe_arguments(request.flags)
+        key = (kind.KEY, request.container, *arguments[-1])
+        return self._shared.start(key, lambda: self._search(request, kind, arguments))
 
-    def result_for(self, job: CompiledJob) -> Awaitable[Compiler]:
-        return asyncio.shield(self.for_job(job))
+    async def find(self, request: CompilerRequest, is_reported: bool = True) -> Compiler:
+        compiler, info = await asyncio.shield(self.start_search(request)), self._info
+        if is_reported and compiler.name not in (info.compiler or ""):
+            info.compiler = ", ".join(filter(None, (info.compiler, compiler.name)))
+        return compiler
 
     async def _search(
-        self, job: CompiledJob, family: CompilerKind, arguments: list[list[str]]
+        self, request: CompilerRequest, kind: CompilerKind, arguments: list[list[str]]
     ) -> Compiler:
-        container = await self._containers.prepare(job.container)
-        attempt = partial(self._try, family, arguments, container)
-        where = f"in {job.container.image}" if job.container else "on this target"
-        if path := configured_path(family, job.target):
+        container = await self._containers.prepare(request.container)
+        attempt = partial(self._try, kind, arguments, container)
+        where = f"in {request.container.image}" if request.container else "on this target"
+        if path := configured_path(kind, self._target):
             if found := await attempt([path]):
                 return found
-            raise TargetError(f"`{family.KEY}: {path}` is not a program {where}. Correct the path.")
-        if found := await attempt(family.PLACES):
+            raise TargetError(f"`{kind.KEY}: {path}` is not a program {where}. Correct the path.")
+        if found := await attempt(kind.PLACES):
             return found
-        later = [f"{folder}/{family.KEY}" for folder in await self._login_path(container)]
-        later += [*family.LAST_PLACES, *self._transport.bundled(family.KEY)]
+        later = [f"{folder}/{kind.KEY}" for folder in await self._login_path(container)]
+        later += [*kind.LAST_PLACES, *self._transport.bundled(kind.KEY)]
         if found := await attempt(later):
             return found
-        raise TargetError(f"{where}, {family.MISSING}" if container else family.MISSING)
+        raise TargetError(f"{where}, {kind.MISSING}" if container else kind.MISSING)
 
     async def _try(
         self,
-        family: CompilerKind,
+        kind: CompilerKind,
         arguments: list[list[str]],
         container: ContainerSpec | None,
         places: Sequence[str],
     ) -> Compiler | None:
         questions = [["", "--version"]], [LINKER_VERSION, *(["", *each] for each in arguments)]
-        (ending, version), (_, surveyed) = await gather(
-            self._remote.ask(places, *commands, env=family.ENV, container=container)
+        (ending, version), (_, probed) = await gather(
+            self._remote.ask(places, *commands, env=kind.ENV, container=container)
             for commands in questions
         )
         if ending.outcome == "not_found":
             return None
         if not ending.tool:
-            raise TargetError(ending.reason or f"looking for {family.KEY} did not finish")
-        name = family.describe(version) if ending.succeeded else None
+            raise TargetError(ending.reason or f"looking for {kind.KEY} did not finish")
+        name = kind.describe(version) if ending.succeeded else None
         if not name:
             raise TargetError(
                 f"{ending.tool} does not work ({one_line(version or ending.reason)}). "
-                f"Set `{family.KEY}` to one that does."
+                f"Set `{kind.KEY}` to one that does."
             )
-        said = version + surveyed.replace((await self._facts).folder, "")
-        return Compiler(family, ending.tool, name, parse_probe(ending.tool, said), container)
+        said = version + probed.replace((await self._facts).folder, "")
+        return Compiler(kind, ending.tool, name, parse_probe(ending.tool, said), container)
 
     async def _login_path(self, container: ContainerSpec | None) -> list[str]:
         shells, command = ["$SHELL", "/bin/sh"], ["", "-l", "-c", "env"]

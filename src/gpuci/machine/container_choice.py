@@ -1,9 +1,10 @@
 """Works out a job's container from the settings that apply to it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from string import Template
+from typing import Literal
 
 from gpuci.config.containers import ContainerSettings, Engine, check_image
 from gpuci.errors import GpuciError
@@ -64,3 +65,12 @@ class ImageChoice:
             f"`container.image` has no image for the branch `{branch or '(none)'}`. "
             "Add one, or a `default`, or give --image."
         )
+
+
+@dataclass(frozen=True)
+class CompilerRequest:
+    """Which compiler a job needs, and where. The flags can choose its host compiler and linker."""
+
+    kind: Literal["cuda", "hip", "cpu"]
+    flags: Sequence[str]
+    container: Container | None

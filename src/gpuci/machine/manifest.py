@@ -1,75 +1,68 @@
-"""Which of the project's files a target's jobs need. Too many are refused before any is sent."""
+"""Which files a machine needs for its jobs. Too many are refused before any is sent."""
 
-import os
-import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence, Set
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from gpuci import limits
 from gpuci.config.load import Project
 from gpuci.errors import GpuciError, TargetError
-from gpuci.jobs.job import Job, KernelBuild, KernelTest, ProjectBuild
+from gpuci.machine.container_choice import CompilerRequest
 from gpuci.project.files import expand, match
 from gpuci.project.includes import IncludeScanner
 from gpuci.project.tree import Tree, read_tree
-from gpuci.suites.plan import SuiteJob
-from gpuci.toolchains.flags import linker_inputs, values
 
-# Flags that may bring in code which the scan does not see.
-_UNSCANNED = re.compile(r"(-I|-isystem|-include|-path)[ =]?/|std::")
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    """What some jobs need on a machine. Paths are relative to the project's folder."""
+
+    files: Set[str] = frozenset()
+    # Folders where a compiler looks. They may lead out of the project, but not out of its copy.
+    searched: Set[str] = frozenset()
+    # The jobs read all the files that git does not ignore.
+    reads_tree: bool = False
+    # The jobs run the project's own commands among those files, and may write there.
+    runs_in_tree: bool = False
+    # gpuci's own files, by their paths within the package.
+    shipped: Mapping[str, Path] = field(default_factory=dict)
+    compilers: Sequence[CompilerRequest] = ()
+
+    def __or__(self, other: "Inputs") -> "Inputs":
+        return Inputs(
+            files=self.files | other.files,
+            searched=self.searched | other.searched,
+            reads_tree=self.reads_tree or other.reads_tree,
+            runs_in_tree=self.runs_in_tree or other.runs_in_tree,
+            shipped={**self.shipped, **other.shipped},
+            compilers=[*self.compilers, *other.compilers],
+        )
 
 
 @dataclass(frozen=True)
 class Manifest:
-    """Paths are relative to the project's folder."""
-
-    to_send: list[str]
-    # What each whole-project build gets a copy of, and suites on another machine.
-    tree: Tree
-    # By their labels, the jobs that cannot be relying on gpuci.h for <algorithm>.
-    without_std: set[str]
-    # A hint, which saves a build. Only the linker can say whether there is a main().
-    likely_bare: set[str]
-    # All that the kernel files lead to, whether or not it has to be sent.
-    sources: set[str]
+    inputs: Inputs
+    scanner: IncludeScanner
+    to_send: Sequence[str] = ()
+    tree: Tree = field(default_factory=Tree)
 
 
 def make_manifest(
-    project: Project, jobs: Sequence[Job], shares_files: bool, base: Path | None = None
+    project: Project, inputs: Inputs, scanner: IncludeScanner, stays: bool, top: Path | None = None
 ) -> Manifest:
-    """`base` is the folder of the base's that suites get, with all that is in it."""
-    scanner = IncludeScanner(project.folder)
-    # A file's legs all read the same.
-    files = {job.label: job for job in jobs if isinstance(job, KernelBuild)}
-    read = {name: _read_by(job, scanner) for name, job in files.items()}
-    without_std = {
-        name
-        for name, job in files.items()
-        if not scanner.mentions(b"std", read[name]) and not _UNSCANNED.search(" ".join(job.flags))
-    }
-    likely_bare = {name for name in files if not scanner.mentions(b"main", read[name])}
-    sources = set[str]().union(*read.values())
-    copied = (ProjectBuild,) if shares_files else (ProjectBuild, SuiteJob)
-    needs_tree = any(isinstance(job, copied) for job in jobs)
-    if shares_files and not needs_tree:
-        return Manifest([], Tree(), without_std, likely_bare, sources)
-    included = _included(project, may_lack=bool(base))
-    tree = read_tree(project.folder, included, limits.UPLOAD_FILES, base) if needs_tree else Tree()
-    needed = {*included, *tree.files, *sources}
+    """If the project `stays` where it is, nothing is sent. `top` is for another revision."""
+    needs_tree = inputs.reads_tree or (inputs.runs_in_tree and not stays)
+    if stays and not needs_tree:
+        return Manifest(inputs, scanner)
+    included = included_files(project, may_lack=bool(top))
+    tree = read_tree(project.folder, included, limits.UPLOAD_FILES, top) if needs_tree else Tree()
+    needed = {*included, *tree.files, *inputs.files}
     _refuse_too_much(project, needed)
-    return Manifest([] if shares_files else sorted(needed), tree, without_std, likely_bare, sources)
+    return Manifest(inputs, scanner, [] if stays else sorted(needed), tree)
 
 
-def files_read(project: Project, jobs: Sequence[Job]) -> set[str]:
-    """Those that the config names, or that kernel files lead to."""
-    scanner = IncludeScanner(project.folder)
-    files = {job.label: job for job in jobs if isinstance(job, KernelBuild)}.values()
-    included = _included(project, may_lack=True)
-    return set(included).union(*(_read_by(job, scanner) for job in files))
-
-
-def _included(project: Project, may_lack: bool = False) -> list[str]:
+def included_files(project: Project, may_lack: bool = True) -> list[str]:
+    """What the config's `include` names."""
     patterns = project.config.include
     if may_lack:
         patterns = [each for each in patterns if each[0] == "!" or match(each, project.folder, "*")]
@@ -77,25 +70,6 @@ def _included(project: Project, may_lack: bool = False) -> list[str]:
         return expand(patterns, project.folder)
     except GpuciError as error:
         raise TargetError(f"{project.locate('include')}: {error}") from None
-
-
-def _read_by(job: KernelBuild, scanner: IncludeScanner) -> set[str]:
-    search_path = values(job.flags, "-I", "-isystem")
-    forced = [
-        os.path.join(place, name)
-        for name in values(job.flags, "-include")
-        for place in ("", *search_path)
-    ]
-    libraries = [
-        f"{folder}/lib{name}{suffix}"
-        for folder in values(job.flags, "-L")
-        for name in values(job.flags, "-l")
-        for suffix in (".a", ".so")
-    ]
-    named = [*linker_inputs(job.flags), *values(job.flags, "-optf")]
-    roots = [job.name, *job.settings.sources, *forced, *libraries, *named]
-    data = job.settings.data if isinstance(job, KernelTest) else []
-    return scanner.closure(roots, search_path, job.flags).union(data)
 
 
 def _refuse_too_much(project: Project, paths: Collection[str]) -> None:

@@ -23,7 +23,7 @@ class Difference:
         untracked = git_objects.outermost_untracked(head)
         self.environments = [name for name in untracked if _is_environment(head / name)]
         # The outermost files and folders that git ignores, or that hold nothing else.
-        added = {str(each) for name in self._changed for each in _upwards(name)}
+        added = {str(each) for name in self._changed for each in upwards(name)}
         self.ignored = [name for name in untracked if name not in added]
 
     @cached_property
@@ -65,7 +65,7 @@ class Difference:
         return sorted(
             name
             for name in set(names)
-            if lacking.intersection(map(str, _upwards(name)))
+            if lacking.intersection(map(str, upwards(name)))
             and not _CACHES.intersection(PurePath(name).parts)
             and self._is_old(self._head / name)
         )
@@ -74,7 +74,7 @@ class Difference:
         return path.is_dir() or (path.exists() and path.stat().st_ctime < self._began)
 
 
-def _upwards(name: str) -> list[PurePath]:
+def upwards(name: str) -> list[PurePath]:
     return [PurePath(name), *PurePath(name).parents]
 
 

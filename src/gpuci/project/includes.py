@@ -21,23 +21,32 @@ _SCANNED_BYTES = 16 << 20
 
 class IncludeScanner:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
+        self._closures: dict[object, set[str]] = {}
         self._names: dict[str, set[str]] = {}
         self._words: dict[str, set[bytes]] = {}
 
     def closure(
-        self, roots: Iterable[str], search_path: Sequence[str], flags: Sequence[str]
+        self, roots: Sequence[str], search_path: Sequence[str], flags: Sequence[str]
     ) -> set[str]:
         """The roots and all that they include, relative to the project.
 
         Absolute paths are taken to be the target's own, and are left alone.
         """
+        key = tuple(roots), tuple(search_path), tuple(flags)
+        if key not in self._closures:
+            self._closures[key] = self._scan(roots, search_path, flags)
+        return self._closures[key]
+
+    def _scan(
+        self, roots: Sequence[str], search_path: Sequence[str], flags: Sequence[str]
+    ) -> set[str]:
         named_by_flags = set(map(os.fsdecode, _HEADER_NAME.findall(os.fsencode(" ".join(flags)))))
         found: set[str] = set()
         pending = list(roots)
         while pending:
             path = os.path.normpath(pending.pop())
-            if path in found or os.path.isabs(path) or not os.path.isfile(self._folder / path):
+            if path in found or os.path.isabs(path) or not os.path.isfile(self.folder / path):
                 continue
             found.add(path)
             pending += (
@@ -53,7 +62,7 @@ class IncludeScanner:
 
     def _names_in(self, path: str) -> set[str]:
         if path not in self._names:
-            with (self._folder / path).open("rb") as file:
+            with (self.folder / path).open("rb") as file:
                 text = file.read(_SCANNED_BYTES)
             self._words[path] = set(_TELLING_WORD.findall(text))
             self._names[path] = set(

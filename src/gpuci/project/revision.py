@@ -1,4 +1,4 @@
-"""The base's files, taken from git into a folder of their own. The checkout is left as it is."""
+"""Another commit's files, taken from git into a temporary folder. The checkout is not touched."""
 
 import contextlib
 import os
@@ -10,12 +10,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gpuci.config.load import FILE_NAMES, Project, load_project
-from gpuci.config.models import KernelSettings
 from gpuci.errors import GpuciError
-from gpuci.kernels.discover import select_kernels
 from gpuci.project import git, git_objects
 from gpuci.project.difference import Difference
-from gpuci.suites.discover import find_items
 from gpuci.worker import leftovers, scratch
 from gpuci.worker.footprint import is_built
 
@@ -24,7 +21,7 @@ _ENDS = r":,\s'\""
 _UNSHALLOW = "This clone is shallow: run `git fetch --unshallow`."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Revision:
     ref: str
     commit: str
@@ -42,6 +39,8 @@ class Revision:
     warnings: list[str] = field(default_factory=list)
     # What was not borrowed, since the head may have built it.
     left_out: list[str] = field(default_factory=list)
+    # What its jobs get as $GPUCI_SIDE.
+    side: str = "base"
 
     def name_of(self, file: str) -> str | None:
         """What the base calls this file of the head's, if it has it."""
@@ -79,34 +78,10 @@ class Revision:
 
         return re.sub(rf"{re.escape(str(self.top))}(/[^{_ENDS}]*|(?![^{_ENDS}]))", moved, text)
 
-    def kernels(self) -> dict[str, KernelSettings]:
-        """Those that its config names, if it names any."""
-        if all(entry.only_excludes for entry in self.project.config.kernels):
-            return {}
-        try:
-            return select_kernels(self.project, [])
-        except GpuciError as error:
-            if self.has_own_config:
-                self.warnings.append(_instead(self, "`kernels`", error))
-            return {}
-
-    def removed_items(self) -> list[str]:
-        """Of the timed suites that both sides have, as their jobs were called."""
-        kept = {suite.name: suite for suite in self.head.config.suites}
-        removed = []
-        for old in (each for each in self.project.config.suites if each.metrics and each.items):
-            if (new := kept.get(old.name)) and new.items:
-                with contextlib.suppress(GpuciError):  # it had none
-                    paths = (
-                        f"{new.working_directory}/{item}" for item in find_items(self.head, new)
-                    )
-                    still = {os.path.normpath(name) for name in map(self.name_of, paths) if name}
-                    removed += [
-                        f"{old.name}:{item}"
-                        for item in find_items(self.project, old)
-                        if os.path.normpath(f"{old.working_directory}/{item}") not in still
-                    ]
-        return removed
+    def instead(self, what: str, error: GpuciError) -> str:
+        """A warning that a part of its config could not be used."""
+        cause = str(error).partition("\n")[0].replace(f"{self.project.folder}/", "")
+        return f"the base has the head's {what}, since its own cannot be used: {cause}"
 
     def borrow(self, files: Iterable[str]) -> None:
         """Copies what is outside git, and what git ignores unless the head may have built it."""
@@ -126,7 +101,7 @@ class Revision:
 
 
 @contextlib.contextmanager
-def base_tree(head: Project, ref: str, has_own_config: bool) -> Iterator[Revision]:
+def open_revision(head: Project, ref: str, has_own_config: bool) -> Iterator[Revision]:
     if not (top := git.top_level(head.folder)):
         why = git.refusal(head.folder) or f"{head.folder} is not in a git repository."
         raise GpuciError(f"--base: {why}")
@@ -147,9 +122,9 @@ def base_tree(head: Project, ref: str, has_own_config: bool) -> Iterator[Revisio
 
 
 @contextlib.contextmanager
-def head_as_base(head: Project) -> Iterator[Revision]:
+def copy_of_head(head: Project) -> Iterator[Revision]:
     """The working tree, with only what a base is given."""
-    with base_tree(head, "HEAD", has_own_config=False) as copy:
+    with open_revision(head, "HEAD", has_own_config=False) as copy:
         for name in (*copy.changes.touched, *copy.changes.renamed):
             source, path = head.folder / name, copy.project.folder / name
             if copy.difference.is_in_environment(os.path.relpath(source, copy.top)):
@@ -159,7 +134,7 @@ def head_as_base(head: Project) -> Iterator[Revision]:
             path.parent.mkdir(parents=True, exist_ok=True)
             if source.is_symlink() or source.is_file():
                 shutil.copy2(source, path, follow_symlinks=False)
-        yield copy
+        yield replace(copy, side="head")
 
 
 def _with_own_config(base: Revision) -> Revision:
@@ -170,15 +145,10 @@ def _with_own_config(base: Revision) -> Revision:
     try:
         own = load_project(folder / name)
     except GpuciError as error:
-        base.warnings.append(_instead(base, "config", error))
+        base.warnings.append(base.instead("config", error))
         return base
     config = own.config.model_copy(update={"cache_size": base.head.config.cache_size})
     return replace(base, project=replace(own, config=config, folder=folder, file_name=name))
-
-
-def _instead(base: Revision, what: str, error: GpuciError) -> str:
-    cause = str(error).partition("\n")[0].replace(f"{base.project.folder}/", "")
-    return f"the base has the head's {what}, since its own cannot be used: {cause}"
 
 
 def _keep_links_inside(root: Path, top: str) -> None:

@@ -327,6 +327,9 @@ class JobDetails(Record):
     output: Lines = ""
     spans: list[Span] | None = None
 
+    def note(self, text: str) -> None:
+        self.notes = list(dict.fromkeys([*self.notes, text]))
+
 
 class JobSummary(Record):
     """Which job it is, where it ran, and how it ended."""
@@ -368,7 +371,7 @@ class JobResult(JobDetails, JobSummary):
         return self.name.removesuffix(f"[{self.run}]") if self.run else self.name
 
     @property
-    def leg(self) -> str:
+    def variant(self) -> str:
         """Its name, less any item."""
         return self.name if self.item is None else self.name.removesuffix(f":{self.item}")
 

@@ -10,28 +10,27 @@ from pathlib import Path
 
 from wcmatch import glob
 
-from gpuci.engine.tracker import JobTracker
+from gpuci.jobs.job import Need
 from gpuci.project import git
 from gpuci.results.model import JobResult
+from gpuci.suites.job import SuiteJob
 from gpuci.suites.outputs import altered_artifacts
-from gpuci.suites.plan import SuiteJob
 
 
 class Artifacts:
-    """Those of one job that has ended."""
+    """The artifacts of one job that has ended."""
 
-    def __init__(self, checkout: Path, job: SuiteJob, tracker: JobTracker) -> None:
-        self._checkout, self._job, self._result = checkout, job, tracker[job]
+    def __init__(self, checkout: Path, job: SuiteJob, need: Need) -> None:
+        self._checkout, self._job, self._result = checkout, job, need.results[job]
         self._untouched = {name for (_, name), is_new in self._result.matches.items() if not is_new}
-        # A suite may hand on what it was given by those that it needs.
-        for giver in tracker.result.jobs if self._untouched else ():
-            if (giver.suite, giver.target) in job.needs:
-                given = {name for (_, name), is_new in giver.matches.items() if is_new}
-                self._untouched -= {
-                    name
-                    for name in given & self._untouched
-                    if _digest(_saved_path(giver, name)) == _digest(_saved_path(self._result, name))
-                }
+        # A suite may hand on what it was given by the suites that it needs.
+        for giver in need.earlier if self._untouched else ():
+            given = {name for (_, name), is_new in giver.matches.items() if is_new}
+            self._untouched -= {
+                name
+                for name in given & self._untouched
+                if _digest(_saved_path(giver, name)) == _digest(_saved_path(self._result, name))
+            }
 
     def to_pass_on(self) -> dict[str, Path]:
         folder = _saved_path(self._result, "")
@@ -45,7 +44,7 @@ class Artifacts:
     @cached_property
     def stale(self) -> set[str]:
         """The matches that this run did not write, and that git does not track."""
-        if not self._untouched or self._job.is_base:  # whose tree is new
+        if not self._untouched or self._job.revision:  # another revision's tree is new
             return set()
         tracked = git.ask(self._checkout, "ls-files", "-z", "--recurse-submodules")
         return self._untouched.difference(tracked.split("\0"))

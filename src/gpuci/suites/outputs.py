@@ -53,6 +53,7 @@ class SuiteOutputs:
         self.problems: list[str] = []
         self.losses: list[str] = []
         self.notes: list[str] = []
+        self.lacks_results = False
         self._tests_by_pattern = Counter[str]()
         self._file: FileNews | None = None
         self._reader: JunitReader | None = None
@@ -68,7 +69,7 @@ class SuiteOutputs:
         if news.event == "left":
             self._lose(news, reason)
         elif news.event == "missing" and news.kind in ("junit", "metrics"):
-            self.problems.append(f"{NO_RESULTS}{name} {reason}")
+            self._lack(f"{name} {reason}")
         elif news.event == "missing":
             told = self.problems if self._are_artifacts_needed else self.notes
             told.append(f"the artifact {name} {reason}")
@@ -87,9 +88,14 @@ class SuiteOutputs:
 
     def finish(self) -> None:
         self._end_file()
-        empty = (pattern for pattern, count in self._tests_by_pattern.items() if not count)
-        self.problems += [f"{NO_RESULTS}{pattern} has no tests" for pattern in empty]
+        for pattern, count in self._tests_by_pattern.items():
+            if not count:
+                self._lack(f"{pattern} has no tests")
         self._tests_by_pattern.clear()
+
+    def _lack(self, why: str) -> None:
+        self.problems.append(NO_RESULTS + why)
+        self.lacks_results = True
 
     def _begin_file(self, news: FileNews) -> None:
         self._files += 1

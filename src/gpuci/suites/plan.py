@@ -1,112 +1,33 @@
 """Suites' jobs: which of them run, where and with what, and why the rest do not."""
 
 import itertools
-import re
-import shlex
-import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from gpuci.config.models import Config
 from gpuci.config.suites import SuiteEntry
 from gpuci.config.targets import Target
 from gpuci.errors import GpuciError, did_you_mean
-from gpuci.jobs.job import Job, bounded, skip_for_arch
+from gpuci.jobs.job import bounded, skip_for_arch
 from gpuci.jobs.select_targets import ForWantOfAGpu, select_targets
-from gpuci.machine.container_choice import ImageChoice
-
-
-@dataclass(frozen=True)
-class Selection:
-    """What the command line asks for."""
-
-    names: Sequence[str] = ()
-    level: int | None = None
-    tags: Sequence[str] = ()
-    skipped_tags: Sequence[str] = ()
-    # This one, counted from 1, of so many.
-    shard: tuple[int, int] = (1, 1)
-    # With --failed, the ids of the jobs that did not pass, and at which level.
-    failed: Mapping[str, int] | None = None
-    arguments: Sequence[str] = ()
-    env: Mapping[str, str] = field(default_factory=dict)
-    timeout: float | None = None
-    images: ImageChoice = field(default_factory=ImageChoice)
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class SuiteJob(Job):
-    suite: SuiteEntry
-    # The suite's name with its matrix values. A leg's items share one set-up.
-    leg: str
-    item: str | None = None
-    script: str
-    arguments: Sequence[str]
-    env: Mapping[str, str]
-    level: int
-    timeout: float
-    # Each suite that it needs, and the target where that runs.
-    needs: Sequence[tuple[str, str]] = ()
-    # What narrows the items that `items_from` lists. Other jobs need all, if it is None.
-    selection: Selection | None = None
-    # Why its twin will not run: nothing has changed, or this.
-    is_identical: bool = False
-    unfair: str | None = None
-
-    @property
-    def group(self) -> str:
-        """What `needs` calls it."""
-        return as_base_group(self.suite.name) if self.is_base else self.suite.name
-
-    @property
-    def id(self) -> str:
-        return f"run:{self.name}@{self.target.name}"
-
-    @property
-    def slots(self) -> int:
-        usual = 1 if self.suite.metrics else self.target.slots_per_gpu
-        return self.suite.slots_per_gpu or usual
-
-    @property
-    def needs_gpus_known(self) -> bool:
-        return self.suite.gpus != 0 or bool(self.suite.archs)
-
-    def for_item(self, item: str) -> "SuiteJob":
-        twin = self.twin and self.twin.for_item(item)
-        return replace(self, name=f"{self.leg}:{item}", item=item, twin=twin)
-
-
-def as_base_group(suite: str) -> str:
-    return f"{suite} (base)"
-
-
-@dataclass(frozen=True)
-class LeftOut:
-    name: str
-    target: str | None
-    reason: str
+from gpuci.jobs.selection import LeftOut, Selection
+from gpuci.suites.job import SuiteJob, shard_of, with_arguments
 
 
 @dataclass(frozen=True)
 class SuitePlan:
     jobs: list[SuiteJob]
     left_out: list[LeftOut]
-    # Each job before --shard and --failed choose, and its number, unless every shard has a part.
+    # Every job before --shard and --failed choose. Each has a number, unless all shards share it.
     undivided: Mapping[SuiteJob, int | None]
 
 
 ItemFinder = Callable[[SuiteEntry], Sequence[str]]
 
 
-def plan_suites(
-    config: Config,
-    known_targets: Sequence[Target],
-    chosen_targets: Sequence[Target],
-    selection: Selection,
-    find_items: ItemFinder,
-) -> SuitePlan:
+def plan_suites(config: Config, selection: Selection, find_items: ItemFinder) -> SuitePlan:
     _check_names(config, selection)
-    planner = _Planner(config, known_targets, chosen_targets, selection, find_items)
+    planner = _Planner(config, selection, find_items)
     asked = bounded(planner.asked_for())
     jobs = {job.id: job for job in asked}
     if len(jobs) < len(asked):
@@ -121,41 +42,10 @@ def plan_suites(
     return SuitePlan(planned, left_out, planner.undivided)
 
 
-def by_leg(jobs: Sequence[SuiteJob]) -> list[list[SuiteJob]]:
-    legs: dict[str, list[SuiteJob]] = {}
-    for job in jobs:
-        legs.setdefault(job.leg, []).append(job)
-    return list(legs.values())
-
-
-def listed_jobs(parent: SuiteJob, items: Sequence[str]) -> list[SuiteJob]:
-    """The jobs for what `items_from` printed, less those that --shard and --failed leave out."""
-    jobs = [parent.for_item(item) for item in items]
-    if not (selection := parent.selection):
-        return jobs
-    # Whatever order each machine lists them in. The offset spreads the remainders of short lists.
-    places = dict(
-        zip(sorted(items), itertools.count(zlib.crc32(parent.leg.encode())), strict=False)
-    )
-    return [
-        job
-        for job in jobs
-        if _is_in_shard(places[job.item or ""], selection)
-        and (selection.failed is None or selection.failed.keys() & {job.id, parent.id})
-    ]
-
-
 class _Planner:
-    def __init__(
-        self,
-        config: Config,
-        known_targets: Sequence[Target],
-        chosen_targets: Sequence[Target],
-        selection: Selection,
-        find_items: ItemFinder,
-    ) -> None:
+    def __init__(self, config: Config, selection: Selection, find_items: ItemFinder) -> None:
         self._config, self._selection, self._find_items = config, selection, find_items
-        self._known, self._chosen = known_targets, chosen_targets
+        self._known, self._chosen = selection.known_targets, selection.targets
         self._suites = {suite.name: suite for suite in config.suites}
         self.left_out: list[LeftOut] = []
         self.undivided: dict[SuiteJob, int | None] = {}
@@ -195,10 +85,11 @@ class _Planner:
                 yield replace(job, selection=None)
 
     def _why_not_job(self, job: SuiteJob) -> str | None:
-        selection, failed = self._selection, self._selection.failed
-        if job.name in self._places and not _is_in_shard(self._places[job.name], selection):
-            shards = selection.shard[1]
-            return f"it belongs to shard {self._places[job.name] % shards + 1}/{shards}"
+        shard, failed = self._selection.shard, self._selection.failed
+        if shard and job.name in self._places:
+            number = shard_of(self._places[job.name], shard[1])
+            if number != shard[0]:
+                return f"it belongs to shard {number}/{shard[1]}"
         return None if is_due(job, failed) else "it did not fail last time"
 
     def _targets_of(self, suite: SuiteEntry) -> list[Target]:
@@ -216,22 +107,25 @@ class _Planner:
             for name, values in suite.matrix.items()
         }
         for values in itertools.product(*axes.values()):
-            leg = f"{suite.name}[{','.join(values)}]" if values else suite.name
+            variant = f"{suite.name}[{','.join(values)}]" if values else suite.name
             env = {**suite.env, **selection.env, **dict(zip(axes, values, strict=True))}
-            level = max(suite.level, 1, *_failed_at(leg, target, selection.failed or {}))
+            level = max(suite.level, 1, *_failed_at(variant, target, selection.failed or {}))
             layers = self._config.container, target.container, suite.container
             job = SuiteJob(
-                name=leg,
+                name=variant,
                 target=target,
                 container=selection.images.container(*layers, env=env),
                 suite=suite,
-                leg=leg,
+                variant=variant,
                 script=with_arguments(suite) if arguments else suite.run,
                 arguments=arguments,
                 env=env,
                 level=level if selection.level is None else selection.level,
                 timeout=selection.timeout or suite.timeout,
                 needs=[need for name in suite.needs for need in self._where(name, target)],
+                secrets=suite.secrets,
+                slots=suite.slots_per_gpu or (1 if suite.metrics else target.slots_per_gpu),
+                retries=suite.retries,
                 selection=selection,
                 skip=_why_unfit(suite, target),
             )
@@ -261,25 +155,20 @@ def _why_unfit(suite: SuiteEntry, target: Target) -> str | None:
 
 
 def is_due(job: SuiteJob, failed: Mapping[str, int] | None) -> bool:
-    """Whether --failed leaves it in."""
+    """Whether --failed keeps the job."""
     if failed is None or job.id in failed:
         return True
-    return bool(job.suite.items_from and _failed_at(job.leg, job.target, failed))
+    return bool(job.suite.items_from and _failed_at(job.variant, job.target, failed))
 
 
-def _failed_at(leg: str, target: Target, failed: Mapping[str, int]) -> list[int]:
-    """The levels at which a leg, or an item of it, failed there."""
-    whole, start, end = f"run:{leg}@{target.name}", f"run:{leg}:", f"@{target.name}"
+def _failed_at(variant: str, target: Target, failed: Mapping[str, int]) -> list[int]:
+    """The levels at which a variant, or one of its items, failed on that target."""
+    whole, start, end = f"run:{variant}@{target.name}", f"run:{variant}:", f"@{target.name}"
     return [
         level
         for job_id, level in failed.items()
         if job_id == whole or (job_id.startswith(start) and job_id.endswith(end))
     ]
-
-
-def _is_in_shard(place: int, selection: Selection) -> bool:
-    number, shards = selection.shard
-    return place % shards == number - 1
 
 
 def _check_names(config: Config, selection: Selection) -> None:
@@ -309,22 +198,3 @@ def _why_not(suite: SuiteEntry, selection: Selection) -> str | None:
         return f"it is not tagged {' or '.join(selection.tags)}"
     skipped = [tag for tag in suite.tags if tag in selection.skipped_tags]
     return f"it is tagged {skipped[0]}" if skipped else None
-
-
-def with_arguments(suite: SuiteEntry) -> str:
-    """They go at the end, if that is plainly where the command that tests is."""
-    script = suite.run.strip()
-    if re.search(r"\$\{?[@*]", script):
-        return suite.run
-    words = shlex.shlex(script, posix=True, punctuation_chars=True)
-    words.commenters, words.whitespace_split = "", True
-    try:
-        plain = not any(re.fullmatch(r"[|;&()]|\|.*|#.*", word) for word in words)
-    except ValueError:
-        plain = False
-    if not plain or "\n" in script.replace("\\\n", ""):
-        raise GpuciError(
-            f'suite `{suite.name}` has no place for the arguments after --. Put "$@" in its '
-            "`run` where they belong, or name only the suites that they are for."
-        )
-    return f'{script} "$@"'

@@ -1,30 +1,31 @@
 """Runs one job of a suite: again if it may retry, and elsewhere if its GPU dies."""
 
-from contextlib import nullcontext
 from dataclasses import replace
 
 from gpuci.jobs import scripts
-from gpuci.jobs.log import JobLog
-from gpuci.jobs.verdict import Verdict
+from gpuci.jobs.context import JobContext
+from gpuci.jobs.verdict import JobEnded, Verdict
 from gpuci.machine.client import StepResult
 from gpuci.machine.gpus.health import MOST_LOSSES
-from gpuci.results.model import AFTER_FAILURE, Status
-from gpuci.suites.plan import SuiteJob
-from gpuci.suites.step import Leg, Script, Stage, places_of, suite_step, working_folder
+from gpuci.results.model import AFTER_FAILURE, Benchmark, Status
+from gpuci.suites.job import SuiteJob
+from gpuci.suites.report_locks import ReportLocks
+from gpuci.suites.step import Environment, Script, source_lines, suite_step, working_folder
 from gpuci.suites.verdict import count, errors_in, failed_tests, judge_suite
-from gpuci.worker.protocol import GpuNeed, Step, WatchSpec
+from gpuci.worker.protocol import GpuNeed, Step
 
 _RETRIED = (Status.FAIL, Status.TIMEOUT)
 _MOST_NAMES = 3
 
 
-class JobRunner:
-    def __init__(self, stage: Stage, job: SuiteJob, leg: Leg, log: JobLog) -> None:
-        self._stage, self._job, self._leg, self._log = stage, job, leg, log
-        self._result = stage.tracker[job]
+class Attempts:
+    def __init__(
+        self, job: SuiteJob, environment: Environment, ctx: JobContext, locks: ReportLocks
+    ) -> None:
+        self._job, self._environment, self._ctx, self._locks = job, environment, ctx, locks
 
     async def run(self) -> Verdict:
-        result, failures, losses = self._result, list[str](), 0
+        details, failures, losses = self._ctx.details, list[str](), 0
         while True:
             number = len(failures) + 1
             verdict, lost = await self._attempt(number, is_first=number == 1 and not losses)
@@ -32,9 +33,9 @@ class JobRunner:
                 losses += 1
                 if losses == MOST_LOSSES:
                     return Verdict(Status.ERROR, f"{lost}. That is the second under this job")
-                self.note(f"{lost}, so the job was queued again")
-            elif verdict.status in _RETRIED and number <= self._job.suite.retries:
-                names = [test.name for test in result.failed_tests or ()][:_MOST_NAMES]
+                self._ctx.note(f"{lost}, so the job was queued again")
+            elif verdict.status in _RETRIED and number <= self._job.retries:
+                names = [test.name for test in details.failed_tests or ()][:_MOST_NAMES]
                 failures.append(verdict.message + (f" ({', '.join(names)})" if names else ""))
             elif failures and verdict.status == Status.PASS:
                 return Verdict(
@@ -45,115 +46,100 @@ class JobRunner:
             else:
                 return verdict
 
-    async def run_again(
-        self, watch: WatchSpec | None, reservation: int | None = None
-    ) -> tuple[Verdict, Script]:
-        """For a comparison. Nothing of it enters the result."""
-        stage, job, step = self._stage, self._job, self._step(1, is_first=False)
-        assert step.suite
-        need = step.gpus and replace(step.gpus, examine=False) if reservation is None else None
-        spec = replace(step.suite, artifacts=(), hold=None)
-        script = Script(stage, job, self._log, "", f"# {job.name}\n{job.script}")
-        with stage.machine.pool.in_use() if need else nullcontext():
-            step = replace(step, gpus=need, within=reservation, suite=spec, watch=watch)
-            ending = await script.run(step, lambda _: False, is_timed=True)
-        stage.machine.remote.remove(spec.folder)
-        verdict = judge_suite(ending, script.returns, job.timeout)
-        if verdict.status.is_failure:
-            self._result.output = self._log.last_output().tail()
-            if ending.gpus and (lost := await stage.machine.pool.examine(-1, ending, False)):
-                verdict = Verdict(Status.ERROR, lost)
-        return verdict, script
+    async def measure(self) -> list[Benchmark]:
+        ctx, job = self._ctx, self._job
+        script = ctx.send(
+            Script(ctx, job, self._step(1, False), "", f"# {job.label}\n{job.script}")
+        )
+        verdict = self._judge(script, result := await script.done())
+        if verdict.status == Status.PASS:
+            return script.outputs.metrics
+        ctx.details.output = script.output.tail()
+        lost = verdict.status.is_failure and await ctx.examine_gpus(script, result)
+        raise JobEnded(Status.ERROR, lost) if lost else JobEnded.of(verdict)
 
     async def _attempt(self, number: int, is_first: bool) -> tuple[Verdict, str | None]:
-        """With its verdict, why its GPU is gone, if it is."""
-        stage, job, pool = self._stage, self._job, self._stage.machine.pool
+        """Also says why the job's GPU is gone, if it is."""
+        ctx, job, pool = self._ctx, self._job, self._ctx.machine.pool
         doing = "running" if number == 1 else f"running, attempt {number}"
-        script = Script(stage, job, self._log, doing, job.script)
-        step = self._step(number, is_first)
+        script = Script(ctx, job, self._step(number, is_first), doing, job.script)
 
-        def wants_hold(ending: StepResult) -> bool:
-            status = judge_suite(ending, script.returns, job.timeout).status
-            if stage.options.hold == "before":
-                return True
-            if status in _RETRIED and number <= job.suite.retries:
-                return False
-            return stage.options.hold == "after" or status.is_failure
+        def wants_hold(result: StepResult) -> bool:
+            status = judge_suite(result, script.outputs, job.timeout).status
+            will_retry = status in _RETRIED and number <= job.retries
+            return ctx.hold == "before" or (
+                not will_retry and (ctx.hold == "after" or status.is_failure)
+            )
 
-        ending = None
-        try:
-            with pool.in_use() if step.gpus else nullcontext():
-                ending = await script.run(step, wants_hold)
-        finally:
-            script.note_span(self._result, ending)
-            self._result.output = self._log.last_output().tail()
-        assert step.suite
-        stage.machine.remote.remove(step.suite.folder)
-        verdict = judge_suite(ending, script.returns, job.timeout)
-        self._record(ending, script, number)
-        self._result.benchmarks = script.returns.metrics if verdict.status == Status.PASS else []
-        if not ending.gpus or verdict.status in (Status.PASS, Status.CANCELLED):
+        script.wants_hold = wants_hold
+        verdict = self._judge(script, result := await ctx.execute(script))
+        self._record(script, result, number)
+        ctx.details.output = ctx.log.last_output().tail()
+        ctx.details.benchmarks = script.outputs.metrics if verdict.status == Status.PASS else []
+        if not result.gpus or verdict.status in (Status.PASS, Status.CANCELLED):
             return verdict, None
-        # Tests skip themselves when they find no GPU, so that is as suspect as a failure.
-        lost = await pool.examine(script.step_id, ending, had_them_alone=job.slots == 1)
-        for why in pool.why_full(ending.gpus):
-            self.note(f"afterwards, {why}")
+        # Tests skip themselves when they find no GPU, so a skip is as suspect as a failure.
+        lost = await ctx.examine_gpus(script, result, had_them_alone=job.slots == 1)
+        for why in pool.why_full(result.gpus):
+            ctx.note(f"afterwards, {why}")
         if verdict.status.is_failure:
-            state = stage.secrets.mask(await pool.diagnostics())
-            self._log.write(f"{AFTER_FAILURE}{state}".encode())
+            ctx.log.aside(
+                f"{AFTER_FAILURE}{ctx.run.secrets.mask(await pool.diagnostics())}".encode()
+            )
         return verdict, lost
 
+    def _judge(self, script: Script, result: StepResult) -> Verdict:
+        assert script.step.suite
+        self._ctx.machine.remote.remove(script.step.suite.folder)
+        return judge_suite(result, script.outputs, self._job.timeout)
+
     def _step(self, number: int, is_first: bool) -> Step:
-        stage, job, leg = self._stage, self._job, self._leg
-        cwd, suite = working_folder(stage.machine, job), job.suite
-        command = scripts.job_command(job.script, job.arguments, cwd, leg.saved)
-        step = suite_step(stage, job, leg, command, job.timeout)
+        ctx, job, suite = self._ctx, self._job, self._job.suite
+        cwd = working_folder(ctx.checkout.root, job)
+        command = scripts.job_command(job.script, job.arguments, cwd, self._environment.saved)
+        step = suite_step(ctx, job, self._environment, command, job.timeout)
         assert step.suite
         env = {**step.env, "GPUCI_ATTEMPT": str(number)}
         env |= {} if job.item is None else {"GPUCI_ITEM": job.item}
-        hold = None if job.is_base else _where_to_stop(stage.options.hold, is_first)
         need = GpuNeed(
-            count=leg.gpus,
+            count=job.gpus,
             wait=job.target.gpu_wait,
             slots=job.slots,
-            seconds=stage.options.expect(self._result, self._result.arch),
-            examine=True,
+            seconds=job.expected_seconds,
+            examine=not ctx.is_side_run,
         )
-        wanted = replace(step.suite, junit=suite.junit, metrics=suite.metrics)
-        return replace(
-            step,
-            env=env,
-            gpus=need if leg.gpus else None,
-            locks=stage.turns.locks(suite.reports, cwd, env),
-            suite=replace(wanted, artifacts=suite.artifacts, hold=hold),
+        spec = replace(
+            step.suite,
+            junit=suite.junit,
+            metrics=suite.metrics,
+            artifacts=() if ctx.is_side_run else suite.artifacts,
+            hold=_where_to_stop(ctx.hold, is_first),
         )
+        locks = self._locks.locks(suite.reports, cwd, {**ctx.checkout.env, **env})
+        return replace(step, env=env, gpus=need if job.gpus else None, locks=locks, suite=spec)
 
-    def _record(self, ending: StepResult, script: Script, number: int) -> None:
-        result, returns = self._result, script.returns
-        if ending.outcome in ("gpu_busy", "gpu_lost"):
+    def _record(self, script: Script, result: StepResult, number: int) -> None:
+        ctx, details, outputs = self._ctx, self._ctx.details, script.outputs
+        if result.outcome in ("gpu_busy", "gpu_lost"):
             return
-        result.attempts, result.gpus = number, ending.gpus or None
-        result.run_seconds = ending.seconds
-        result.exit_code = ending.code if ending.outcome == "exited" else None
-        result.cases = returns.cases
-        result.tests = count(returns.cases) if self._job.suite.junit else None
-        places = places_of(self._stage.machine, self._job)
-        result.failed_tests = failed_tests(returns.cases, places) or None
-        is_unexplained = ending.code and not result.failed_tests
-        output = self._log.last_output().text() if is_unexplained else ""
-        result.diagnostics = errors_in(output, places)
-        result.files = str(returns.folder) if returns.folder.exists() else None
-        if ending.left_running:
-            self.note(self._stage.secrets.mask(ending.left_running_note))
-        for note in returns.notes[:10]:
-            self.note(note)
-
-    def note(self, text: str) -> None:
-        self._result.notes = list(dict.fromkeys([*self._result.notes, text]))
+        details.attempts, details.gpus = number, result.gpus or None
+        details.run_seconds = result.seconds
+        details.exit_code = result.code if result.outcome == "exited" else None
+        details.cases = outputs.cases
+        details.tests = count(outputs.cases) if self._job.suite.junit else None
+        lines = source_lines(ctx, self._job)
+        details.failed_tests = failed_tests(outputs.cases, lines) or None
+        is_unexplained = result.code and not details.failed_tests
+        details.diagnostics = errors_in(script.output.text() if is_unexplained else "", lines)
+        details.files = str(outputs.folder) if outputs.folder.exists() else None
+        if result.left_running:
+            ctx.note(ctx.run.secrets.mask(result.left_running_note))
+        for note in outputs.notes[:10]:
+            ctx.note(note)
 
 
 def _where_to_stop(hold: str | None, is_first_attempt: bool) -> str | None:
-    """The worker cannot tell a failure, so for that too it stops after the job, and asks."""
+    """The worker cannot tell a failure, so with `--hold failure` it also stops after every job."""
     if hold == "before":
         return "before" if is_first_attempt else None
     return "after" if hold else None

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from gpuci.jobs.verdict import Verdict, describe_exit, judge_step
 from gpuci.machine.client import StepResult
 from gpuci.project.source_lines import SourceLines
-from gpuci.results.model import Case, Diagnostic, FailedTest, Status, TestCounts
+from gpuci.results.model import Case, Diagnostic, FailedTest, Reason, Status, TestCounts
 from gpuci.suites.outputs import SuiteOutputs
 from gpuci.toolchains.diagnostics import parse_diagnostics
 
@@ -16,37 +16,37 @@ _KEPT_FAILURES = 100
 _KILLED_BY = 128
 
 
-def judge_command(ending: StepResult, what: str, timeout: float) -> Verdict:
-    if verdict := judge_step(ending, what, timeout):
+def judge_command(result: StepResult, what: str, timeout: float) -> Verdict:
+    if verdict := judge_step(result, what, timeout):
         return verdict
-    if not ending.code:
+    if not result.code:
         return Verdict(Status.PASS)
-    how = describe_exit(ending.code)
-    if _KILLED_BY < ending.code < _KILLED_BY + 32:
-        how += f", as a shell does when a program {describe_exit(_KILLED_BY - ending.code)}"
+    how = describe_exit(result.code)
+    if _KILLED_BY < result.code < _KILLED_BY + 32:
+        how += f", as a shell does when a program {describe_exit(_KILLED_BY - result.code)}"
     return Verdict(Status.FAIL, f"{what} {how}")
 
 
-def judge_suite(ending: StepResult, returns: SuiteOutputs, timeout: float) -> Verdict:
-    command = judge_command(ending, "the command", timeout)
-    if ending.outcome != "exited":
+def judge_suite(result: StepResult, outputs: SuiteOutputs, timeout: float) -> Verdict:
+    command = judge_command(result, "the command", timeout)
+    if result.outcome != "exited":
         return command
-    tests, problems = count(returns.cases), _some(returns.problems)
-    total = len(returns.cases)
+    tests, problems = count(outputs.cases), _some(outputs.problems)
+    total, reason = len(outputs.cases), Reason.NO_RESULTS if outputs.lacks_results else None
     if tests.failed:
         exited = command.message or "the command exited with 0 all the same"
         failed = f"{tests.failed:,} of {total:,} tests failed"
-        return Verdict(Status.FAIL, "; ".join([failed, *problems, exited]))
-    if ending.code:
+        return Verdict(Status.FAIL, "; ".join([failed, *problems, exited]), reason)
+    if result.code:
         although = ", although its report has no failed test" if total and not problems else ""
-        return Verdict(Status.FAIL, "; ".join([command.message + although, *problems]))
+        return Verdict(Status.FAIL, "; ".join([command.message + although, *problems]), reason)
     if problems:
-        return Verdict(Status.FAIL, "; ".join(problems))
-    if returns.losses:
-        return Verdict(Status.ERROR, "; ".join(_some(returns.losses)))
+        return Verdict(Status.FAIL, "; ".join(problems), reason)
+    if outputs.losses:
+        return Verdict(Status.ERROR, "; ".join(_some(outputs.losses)))
     if total and not tests.passed:
-        reason = next((f": {case.message}" for case in returns.cases if case.message), "")
-        return Verdict(Status.SKIPPED, f"every test was skipped{reason}")
+        why = next((f": {case.message}" for case in outputs.cases if case.message), "")
+        return Verdict(Status.SKIPPED, f"every test was skipped{why}")
     return Verdict(Status.PASS)
 
 
@@ -55,25 +55,25 @@ def count(cases: Sequence[Case]) -> TestCounts:
     return TestCounts(passed=counts["passed"], failed=counts["failed"], skipped=counts["skipped"])
 
 
-def failed_tests(cases: Sequence[Case], places: SourceLines) -> list[FailedTest]:
+def failed_tests(cases: Sequence[Case], lines: SourceLines) -> list[FailedTest]:
     return [
         FailedTest(
             name=case.full_name,
-            message=places.plain(case.message.strip() or _gist(case.text)),
-            text=places.plain(case.text),
+            message=lines.plain(case.message.strip() or _gist(case.text)),
+            text=lines.plain(case.text),
             file=file,
             line=line,
         )
         for case in [case for case in cases if case.outcome == "failed"][:_KEPT_FAILURES]
-        for file, line in [places.of_test(case)]
+        for file, line in [lines.of_test(case)]
     ]
 
 
-def errors_in(output: str, places: SourceLines) -> list[Diagnostic] | None:
+def errors_in(output: str, lines: SourceLines) -> list[Diagnostic] | None:
     """For a failure that no test accounts for: a build in the script, or a crash."""
     errors = (each for each in parse_diagnostics(output) if each.severity == "error")
-    located = [each for each in places.of_compilers(errors) if each.file]
-    return located or places.in_tracebacks(output) or None
+    located = [each for each in lines.of_compilers(errors) if each.file]
+    return located or lines.in_tracebacks(output) or None
 
 
 def _gist(text: str) -> str:

@@ -60,6 +60,14 @@ class Action:
     suits_other_archs: bool = False
 
 
+@dataclass(frozen=True)
+class BuildOptions:
+    """How a program must be built for an analysis to see into it."""
+
+    line_info: bool = False
+    cpu_mode: Mode = "plain"
+
+
 class Unbuildable(NamedTuple):
     """Why this toolchain cannot build code that may well be correct."""
 

@@ -54,6 +54,13 @@ class Shared:
 
     def __init__(self) -> None:
         self._tasks: dict[Hashable, asyncio.Future[Any]] = {}
+        self._values: dict[Hashable, Any] = {}
+
+    def value(self, key: Hashable, make: Callable[[], T]) -> T:
+        if key not in self._values:
+            self._values[key] = make()
+        value: T = self._values[key]
+        return value
 
     def start(self, key: Hashable, work: Callable[[], Awaitable[T]]) -> "asyncio.Future[T]":
         if key not in self._tasks:

@@ -6,9 +6,10 @@ import pytest
 
 from gpuci.config.load import load_project
 from gpuci.errors import GpuciError
-from gpuci.jobs.job import Overrides, plan_builds
 from gpuci.jobs.select_targets import CPU
+from gpuci.jobs.selection import Selection
 from gpuci.kernels.discover import select_kernels
+from gpuci.kernels.plan import plan_builds
 
 ECHOES = """
     int main(int count, char** words) {
@@ -111,7 +112,7 @@ def test_runs_that_build_alike_are_one_leg(select, third, built):
     runs = select(
         f"{{files: p.cu, runs: [{{name: a}}, {{name: b, args: 2}}, {{name: c, {third}}}]}}"
     )
-    jobs = plan_builds(load_project(None).config, runs, [], [CPU], Overrides(archs=["sm_90"]))
+    jobs = plan_builds(load_project(None).config, runs, Selection(targets=[CPU], archs=["sm_90"]))
     assert [job.id for job in jobs] == [f"build:p.cu{name}@cpu:sm_90" for name in built]
 
 

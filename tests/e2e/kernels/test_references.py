@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from gpuci.config.load import load_project
-from gpuci.engine.request import RunOptions
+from gpuci.engine import api
+from gpuci.engine.request import RunRequest
 from gpuci.engine.run import Run
-from gpuci.jobs.job import Overrides, plan_tests
 from gpuci.jobs.select_targets import CPU
-from gpuci.kernels.discover import select_kernels
+from gpuci.jobs.selection import Selection
 from support.project import ProjectFolder, is_alive, wait_until
 
 KERNELS = """\
@@ -299,9 +299,9 @@ def test_a_launch_whose_function_may_not_run_is_skipped(project, monkeypatch):
     for name, value in project.env.items():
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(project.path)
-    loaded = load_project(None)
-    jobs = plan_tests(loaded.config, select_kernels(loaded, []), [CPU], Overrides())
-    run = Run(loaded, jobs, project.base, RunOptions())
+    loaded, selection = load_project(None), Selection(targets=[CPU])
+    plan = api.plan(loaded, "test", selection)
+    run = Run(RunRequest(loaded, selection, plan), plan.jobs, project.base)
     asyncio.run(run.execute())
     (job,) = run.result.jobs
     assert (job.status, job.message.endswith("Add --config-ref")) == ("skipped", True)

@@ -1,14 +1,11 @@
 """A distant target is asked two rounds of questions, however many files there are."""
 
-import asyncio
-
 import pytest
 
 from gpuci.config.load import load_project
-from gpuci.engine.request import RunOptions
-from gpuci.engine.run import Run
-from gpuci.jobs.job import Overrides, plan_tests
-from gpuci.kernels.discover import select_kernels
+from gpuci.engine import api
+from gpuci.engine.request import RunRequest
+from gpuci.jobs.selection import Selection
 from gpuci.machine.connection import Connection
 from support.link import SlowLink
 from support.project import PASSING
@@ -16,10 +13,9 @@ from support.project import PASSING
 
 def run_here(project):
     loaded = load_project(None)
-    jobs = plan_tests(loaded.config, select_kernels(loaded, []), loaded.config.targets, Overrides())
-    run = Run(loaded, jobs, project.base, RunOptions())
-    asyncio.run(run.execute())
-    return run.result
+    selection = Selection(targets=loaded.config.targets)
+    plan = api.plan(loaded, "test", selection)
+    return api.run(RunRequest(loaded, selection, plan, log_folder=project.base))
 
 
 @pytest.mark.parametrize("count", [1, 8])

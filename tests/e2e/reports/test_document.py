@@ -3,6 +3,7 @@
 import html as entities
 import re
 import sys
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
@@ -77,7 +78,7 @@ def test_a_new_section_is_one_function_and_one_line(drawn, monkeypatch):
         problem = Problem("warning", [Detail("the fan stopped")], run.jobs, "0 rpm")
         yield Section("heat", "Temperatures", tables=[table], problems=[problem])
 
-    monkeypatch.setattr(sections, "SECTIONS", [*sections.SECTIONS, heat])
+    monkeypatch.setattr(sections, "_MODULES", [*sections._MODULES, SimpleNamespace(sections=heat)])
     run = result(job("k.cu"))
     for text in drawn(run):
         assert all(each in text for each in ("Temperatures", "81 @C", "the fan stopped", "0 rpm"))

@@ -7,7 +7,8 @@ from gpuci.analyses.sanitizer.log import read_log
 from gpuci.analyses.sanitizer.verdict import ToolRun, judge_tool
 from gpuci.config.models import Config, KernelSettings
 from gpuci.config.targets import LocalTarget
-from gpuci.jobs.job import Overrides, plan_tests
+from gpuci.jobs.selection import Selection
+from gpuci.kernels.plan import plan_tests
 from gpuci.machine.client import StepResult
 from support.sanitizer import UNSET, log, overrun, race, race_summary
 
@@ -160,6 +161,8 @@ def test_a_tool_passes_only_what_it_saw_to_its_end(tool, text, given, status, sa
         **{k: v for k, v in given.items() if k not in StepResult.model_fields}
     )
     target = LocalTarget(name="gpu", provider="local")
-    (job,) = plan_tests(Config(), {"k.cu": settings}, [target], Overrides())
-    verdict = judge_tool(ToolRun(tool, ending, read_log(text, SOURCES)), job)
+    (job,) = plan_tests(Config(), {"k.cu": settings}, Selection(targets=[target]))
+    verdict = judge_tool(
+        ToolRun(tool, ending, read_log(text, SOURCES)), job, settings.allow_gpu_errors
+    )
     assert (verdict.status, said in verdict.message) == (status, True), verdict

@@ -16,10 +16,11 @@ from gpuci.config.load import Project, load_project, parse_project
 from gpuci.config.models import Config
 from gpuci.config.regression import Regression
 from gpuci.errors import GpuciError
-from gpuci.jobs.verdict import JobEnded, verdict_of
-from gpuci.project.revision import base_tree
-from gpuci.results.model import PAST_DEADLINE, Benchmark, JobResult, Status
+from gpuci.jobs.verdict import OUT_OF_TIME, JobEnded, verdict_of
+from gpuci.project.revision import open_revision
+from gpuci.results.model import Benchmark, JobDetails
 from gpuci.results.readers.metrics import Unreadable, read_metrics
+from gpuci.util.tasks import Shared
 
 TRITONBENCH = """\
 (M, N);hw_roofline;aten-latency;aten-tflops;fused-v2-latency;fused-v2-speedup;fused-v2-tflops
@@ -113,15 +114,18 @@ def test_a_slowdown_is_suspected_before_the_rounds_can_show_it(rounds):
 @pytest.mark.parametrize(("ms", "status"), [(10, "cancelled"), (1, None)])
 def test_the_deadline_ends_the_rounds_and_passes_nothing_that_looks_slower(ms, status):
     async def too_late(reservation):
-        raise JobEnded(Status.CANCELLED, PAST_DEADLINE)
+        raise JobEnded.of(OUT_OF_TIME)
 
     base, head = ([Benchmark(name="t", method="reported", median_ms=each)] for each in (1, ms))
-    result = JobResult(id="run:s@cpu", name="s", target="cpu", benchmarks=head)
-    machine = SimpleNamespace(project=Project(Config(), Path()), comparing_on_cpu=asyncio.Lock())
-    sides = {"first_of_base": base, "base": too_late, "head": too_late}
-    verdict = asyncio.run(
-        verdict_of(run_rounds(machine, None, result, str, gpus=0, **sides), print)
+    ctx = SimpleNamespace(
+        name="s",
+        details=JobDetails(benchmarks=head),
+        checkout=SimpleNamespace(project=Project(Config(), Path())),
+        machine=SimpleNamespace(shared=Shared()),
+        announce=str,
     )
+    rounds = run_rounds(SimpleNamespace(gpus=0), ctx, base, base=too_late, head=too_late)
+    verdict = asyncio.run(verdict_of(rounds, print))
     assert (verdict and verdict.status, head[0].verdict) == (status, "inconclusive")
 
 
@@ -141,7 +145,7 @@ def test_paths_into_the_checkout_are_turned_to_the_base(project):
     project.write({"sub/gpuci.yml": ""})
     project.commit()
     top = project.path
-    with base_tree(load_project(top / "sub/gpuci.yml"), "HEAD", True) as base:
+    with open_revision(load_project(top / "sub/gpuci.yml"), "HEAD", True) as base:
         flags = [base.relocate(f"-I{top}{end}", ".") for end in ("", "/sub", "/lib/x", "2")]
         path = base.relocate(f"{top}/.venv/bin:{top}/sub:/bin", "/b", only_present=True)
     assert flags == ["-I..", "-I.", "-I../lib/x", f"-I{top}2"]

@@ -1,11 +1,12 @@
 import pytest
 
 from gpuci import archs
+from gpuci.builds.plan import plan_project_builds
 from gpuci.config.models import BuildEntry, Config, KernelSettings
 from gpuci.errors import GpuciError
-from gpuci.jobs.job import Overrides, plan_builds, plan_tests
 from gpuci.jobs.select_targets import CPU
-from gpuci.kernels.plan import bind
+from gpuci.jobs.selection import Selection
+from gpuci.kernels.plan import bind, plan_builds, plan_tests
 
 
 @pytest.mark.parametrize(
@@ -24,14 +25,14 @@ from gpuci.kernels.plan import bind
 )
 def test_legs(matrix, limit, legs):
     kernels = {"a.cu": KernelSettings(archs=limit)}
-    jobs = plan_builds(Config(), kernels, [], [CPU], Overrides(archs=archs.parse_list(matrix)))
+    jobs = plan_builds(Config(), kernels, Selection(targets=[CPU], archs=archs.parse_list(matrix)))
     assert " ".join(job.skip or job.arch + "?" * job.arch_is_optional for job in jobs) == legs
 
 
 def test_a_project_needs_architectures():
     entry = BuildEntry(name="p", run="make", device_code="a.so")
     with pytest.raises(GpuciError, match="`p` has no architectures"):
-        plan_builds(Config(), {}, [entry], [CPU], Overrides())
+        list(plan_project_builds(Config(builds=[entry]), Selection(targets=[CPU])))
 
 
 @pytest.mark.parametrize(
@@ -44,5 +45,5 @@ def test_a_project_needs_architectures():
     ],
 )
 def test_a_test_keeps_to_its_files_architectures(limit, device, bound):
-    (job,) = plan_tests(Config(), {"a.cu": KernelSettings(archs=limit)}, [CPU], Overrides())
+    (job,) = plan_tests(Config(), {"a.cu": KernelSettings(archs=limit)}, Selection(targets=[CPU]))
     assert (bind(job, device).skip or bind(job, device).arch) == bound

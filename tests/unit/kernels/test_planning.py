@@ -7,9 +7,10 @@ from gpuci.config.load import load_project
 from gpuci.config.models import Config, KernelSettings
 from gpuci.config.targets import LocalTarget
 from gpuci.errors import GpuciError
-from gpuci.jobs.job import Overrides, plan_tests
 from gpuci.jobs.select_targets import CPU, select_targets
+from gpuci.jobs.selection import Selection
 from gpuci.kernels.discover import select_kernels
+from gpuci.kernels.plan import plan_tests
 from gpuci.results.timing import Conditions, Sample, Series, summarise
 from gpuci.toolchains.base import Support
 from gpuci.toolchains.nvcc import Nvcc
@@ -37,15 +38,18 @@ def test_target_filters(filters, names):
 
 def test_the_command_line_beats_the_file_which_beats_the_top_level():
     kernels = {"a.cu": KernelSettings(timeout=5), "b.cu": KernelSettings()}
-    assert [job.timeout for job in plan_tests(Config(), kernels, [CPU], Overrides())] == [5, 120]
-    (job, _) = plan_tests(Config(), kernels, [CPU], Overrides(warmup=0, timeout=1))
+    assert [job.timeout for job in plan_tests(Config(), kernels, Selection(targets=[CPU]))] == [
+        5,
+        120,
+    ]
+    (job, _) = plan_tests(Config(), kernels, Selection(targets=[CPU], warmup=0, timeout=1))
     assert (job.timeout, job.env["GPUCI_WARMUP_RUNS"]) == (1, "0")
 
 
 def test_too_many_jobs():
     kernels = dict.fromkeys(map(str, range(limits.JOBS // 2)), KernelSettings())
     with pytest.raises(GpuciError, match="more than 10,000 jobs, the limit"):
-        plan_tests(Config(), kernels, TARGETS, Overrides())
+        plan_tests(Config(), kernels, Selection(targets=TARGETS))
 
 
 def test_choosing_files(project, monkeypatch):

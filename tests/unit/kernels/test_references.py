@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from gpuci.config.load import parse_project
-from gpuci.engine.trust import allow_references
 from gpuci.errors import GpuciError
-from gpuci.jobs.job import Overrides, plan_tests
 from gpuci.jobs.select_targets import CPU
+from gpuci.jobs.selection import Selection
 from gpuci.kernels.cpp.launches.reference_inputs import as_launched_there
 from gpuci.kernels.discover import select_kernels
+from gpuci.kernels.kind import KernelTests
 from gpuci.kernels.references.evaluator.allclose import compare
 from gpuci.kernels.references.evaluator.arrays import PIECE
 from gpuci.kernels.references.evaluator.call import expected_outputs
@@ -206,7 +206,7 @@ def test_mistakes_are_named_with_the_config_s_line(tmp_path, lines, mode, messag
 
     def start():
         project = project_with(tmp_path, *lines, mode=mode)
-        with reference_folder(project, select_kernels(project, []), None):
+        with reference_folder(project, select_kernels(project, []).values(), None):
             pass
 
     with pytest.raises(GpuciError, match=f"^gpuci.yml:{message}"):
@@ -218,8 +218,9 @@ def test_untrusted_code_does_not_leave_its_container_as_a_reference(tmp_path):
 
     def folder(config, is_trusted):
         project = parse_project(b"kernels: k.cu\n" + config, "gpuci.yml", tmp_path)
-        jobs = plan_tests(project.config, select_kernels(project, []), [CPU], Overrides())
-        return allow_references(jobs, tmp_path, is_trusted)[0].reference_folder
+        kind, selection = KernelTests(), Selection(targets=[CPU], untrusted=not is_trusted)
+        with kind.opened(kind.plan(project, selection).jobs, project, selection) as (job,):
+            return job.reference_folder
 
     boxed = b"container: {image: box}"
     assert [folder(boxed, False), folder(boxed, True), folder(b"", False)] == [

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from gpuci.config.load import parse_project
 from gpuci.devices.gpu import Gpu
 from gpuci.errors import GpuciError
+from gpuci.jobs.selection import Selection
 from gpuci.machine.container_choice import ImageChoice
-from gpuci.suites.plan import Selection, listed_jobs, plan_suites
+from gpuci.suites.plan import plan_suites
 from gpuci.suites.report_locks import overlap
 from gpuci.worker import container_flags
 from gpuci.worker.protocol import ContainerSpec
@@ -23,8 +24,8 @@ def plan(*suites, top=None, **selection):
     named = [{"name": f"s{n}", "run": "x $GPUCI_ITEM", **each} for n, each in enumerate(suites)]
     text = json.dumps({"targets": TARGETS, "suites": named, **(top or {})}, indent=1)
     config = parse_project(text.encode(), "gpuci.yml", Path()).config
-    chosen = Selection(**selection)
-    return plan_suites(config, config.targets, config.targets, chosen, lambda suite: suite.items)
+    chosen = Selection(targets=config.targets, known_targets=config.targets, **selection)
+    return plan_suites(config, chosen, lambda suite: suite.items)
 
 
 def ids(planned):
@@ -66,7 +67,7 @@ def test_shards_cover_every_job_once(count, listed):
         return [
             each.id
             for job in planned
-            for each in (listed_jobs(job, order) if job.suite.items_from else [job])
+            for each in (job.for_items(order) if job.suite.items_from else [job])
         ]
 
     shares = [jobs((n + 1, count), listed[n:] + listed[:n]) for n in range(count)]

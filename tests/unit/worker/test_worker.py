@@ -14,7 +14,7 @@ from gpuci import shipped
 from gpuci.config.targets import LocalTarget
 from gpuci.devices.gpu import Gpu
 from gpuci.errors import TargetError
-from gpuci.jobs.job import CompiledJob
+from gpuci.jobs.compiled import CompiledJob
 from gpuci.machine.client import Listener, Remote
 from gpuci.machine.compilers import Compilers
 from gpuci.machine.connection import connect
@@ -180,8 +180,10 @@ def test_nvcc_under_usr_local_comes_before_the_wheels(project, monkeypatch):
     def found():
         def search(remote):
             containers = Containers(remote, Shared(), print)
-            job = CompiledJob(name="a", target=HERE, language="cuda", build_timeout=1)
-            return Compilers(remote, Local(), remote.facts(), containers, Shared()).for_job(job)
+            job = CompiledJob(name="a", target=HERE, language="cuda", timeout=1, build_timeout=1)
+            return Compilers(remote, Local(), remote.facts(), containers, Shared()).find(
+                job.compiler
+            )
 
         return with_remote(search).name
 

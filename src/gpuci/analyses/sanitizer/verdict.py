@@ -6,7 +6,7 @@ Its exit code proves nothing: the tool can exit with 0 although it never saw the
 from dataclasses import dataclass, replace
 
 from gpuci.analyses.sanitizer.log import Log
-from gpuci.jobs.job import KernelTest
+from gpuci.jobs.job import Job
 from gpuci.jobs.verdict import Verdict, describe_exit, judge_step
 from gpuci.machine.client import StepResult
 from gpuci.results.model import Status
@@ -19,22 +19,22 @@ PATIENCE = 10
 @dataclass(frozen=True)
 class ToolRun:
     tool: str
-    ending: StepResult
+    result: StepResult
     log: Log
 
 
-def judge_tool(run: ToolRun, job: KernelTest) -> Verdict:
+def judge_tool(run: ToolRun, job: Job, allow_gpu_errors: bool) -> Verdict:
     """It passes only if the tool saw the program to its end. A pass's message is a caveat."""
-    tool, ending, log = run.tool, run.ending, run.log
-    if cut := judge_step(ending, f"under {tool}, the program", PATIENCE * job.timeout):
+    tool, result, log = run.tool, run.result, run.log
+    if cut := judge_step(result, f"under {tool}, the program", PATIENCE * job.timeout):
         fix = f". That is {PATIENCE} times `timeout`: raise it, or check a smaller size"
         return replace(cut, message=cut.message + fix) if cut.status == Status.TIMEOUT else cut
     if log.complaints:
         return _unverified(tool, one_line("; ".join(log.complaints), 600).rstrip("."))
-    if log.faults and not job.settings.allow_gpu_errors:
+    if log.faults and not allow_gpu_errors:
         return Verdict(Status.FAIL, f"{log.faults[0]}, says {tool}")
     if not log.has_summary:
-        return _unverified(tool, f"it {describe_exit(ending.code)}, and its log has no summary")
+        return _unverified(tool, f"it {describe_exit(result.code)}, and its log has no summary")
     caveats = []
     if unseen := log.unseen_errors + log.unseen_warnings:
         text = f"counted {unseen:,} more problems than its log describes"
@@ -47,8 +47,8 @@ def judge_tool(run: ToolRun, job: KernelTest) -> Verdict:
         caveats.append(f"{tool} {text}")
     if tool in ("memcheck", "synccheck") and (log.findings or log.faults):
         caveats.append(f"{tool} ends a kernel at an error, so what follows one is unchecked")
-    elif ending.code or log.program_failed:
-        how = describe_exit(ending.code) if ending.code else "failed"
+    elif result.code or log.program_failed:
+        how = describe_exit(result.code) if result.code else "failed"
         return Verdict(
             Status.FAIL, f"under {tool}, the program {how}. The job's log has its output"
         )

@@ -4,22 +4,22 @@ import asyncio
 import hashlib
 import itertools
 import json
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 from gpuci.errors import TargetError
-from gpuci.jobs.context import Done, Queued, Workspace
-from gpuci.jobs.job import KernelBuild, KernelTest
-from gpuci.jobs.verdict import JobEnded, judge_build
-from gpuci.kernels.cpp.launches.registration import KernelAddress, registration_source
+from gpuci.jobs.build_verdict import build_failure
+from gpuci.jobs.context import JobContext, Pending
+from gpuci.jobs.verdict import OUT_OF_TIME, JobEnded
+from gpuci.kernels.cpp.inputs import may_use_std
+from gpuci.kernels.cpp.registration import KernelAddress, registration_source
 from gpuci.kernels.cpp.resources import measure_kernels, printed
-from gpuci.machine.client import TOOL_ENV, Transcript, checked
+from gpuci.kernels.plan import KernelBuild
+from gpuci.machine.client import TOOL_ENV, Reply, StepResult, Transcript, checked
 from gpuci.machine.compilers import Compiler
-from gpuci.results.model import PAST_DEADLINE, Status
 from gpuci.target_tools.list_kernels import Kernel
-from gpuci.toolchains.base import Action, Mode, as_argument, first_error
+from gpuci.toolchains.base import Action, as_argument, first_error
 from gpuci.toolchains.cpu.toolchain import Cpu
 from gpuci.toolchains.diagnostics import parse_diagnostics
 from gpuci.toolchains.flags import LINKER_INPUTS
@@ -31,59 +31,58 @@ from gpuci.util.text import one_line
 from gpuci.worker.protocol import CacheSpec, Step
 
 
-class CppBuilder:
-    """Its methods queue steps. `finish` waits for them, and raises JobEnded if one failed."""
+class _SupportBuilds(dict[str, tuple[Reply[StepResult], Transcript]]):
+    """gpuci's own sources, each built once on a machine, by the path of the object file."""
 
-    def __init__(self, space: Workspace, job: KernelBuild, compiler: Compiler) -> None:
+
+class CppBuilder:
+    """Its methods queue steps. `finish` waits for the steps, and raises JobEnded if one failed."""
+
+    def __init__(self, ctx: JobContext, job: KernelBuild, compiler: Compiler) -> None:
         assert job.arch
-        self._space, self._machine, self._job, self._compiler = space, space.machine, job, compiler
-        self._arch, self.container = job.arch, compiler.container
-        if self.container:  # its folder is the base's, for a twin
-            self.container = replace(self.container, root=space.machine.root)
-        lean = job.label in space.machine.manifest.without_std
-        self._flags = [*job.flags, *(["-DGPUCI_WITHOUT_ALGORITHM"] if lean else [])]
-        self._toolchain = compiler.family.toolchain(
-            compiler.program, compiler.name, job.arch, space.machine.support
+        self._ctx, self._machine, self._job, self.compiler = ctx, ctx.machine, job, compiler
+        self._arch, self.container = job.arch, ctx.checkout.mounted_in(compiler.container)
+        is_lean = not may_use_std(job, ctx.checkout.manifest.scanner)
+        self._flags = [*job.flags, *(["-DGPUCI_WITHOUT_ALGORITHM"] if is_lean else [])]
+        self._toolchain = compiler.kind.toolchain(
+            compiler.program, compiler.name, job.arch, ctx.machine.support
         )
-        if isinstance(self._toolchain, Cpu) and isinstance(job, KernelTest):
-            checks: Mode = "plain" if job.checks.level == "off" else "checks"
-            if checks == "checks" and any("-fsanitize=" in flag for flag in job.flags):
-                space.note("the checks are off, since they cannot run beside its own -fsanitize")
-                checks = "plain"
-            self._toolchain = self._toolchain.watching("counts" if job.is_for_counts else checks)
-        elif isinstance(job, KernelTest) and job.checks.sanitize and job.language == "cuda":
+        if isinstance(self._toolchain, Cpu):
+            mode = ctx.build.cpu_mode
+            if mode == "checks" and any("-fsanitize=" in flag for flag in job.flags):
+                ctx.note("the checks are off, since they cannot run beside its own -fsanitize")
+                mode = "plain"
+            self._toolchain = self._toolchain.watching(mode)
+        elif ctx.build.line_info:
             self._flags.append("-lineinfo")  # which changes no instruction
         self._numbers = itertools.count()
-        self._queued: list[Queued] = []
+        self._queued: list[Pending] = []
         self._support: list[str] = []
+        self._support_builds = ctx.machine.shared.value(_SupportBuilds, _SupportBuilds)
         # By the user's file. A file that is compiled again takes the place of its earlier unit.
         self._units: dict[str, Unit] = {}
-        self._compiling: dict[Queued, tuple[str, Unit]] = {}
+        self._compiling: dict[Pending, tuple[str, Unit]] = {}
         self._all_cached = True
-        self._has_linked: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        # Of each step that has succeeded. None where the cache cannot vouch for them.
-        self.inputs: list[str | None] = []
+        # The cache's digest of each step that has succeeded, or None where it has none.
+        self._inputs: list[str | None] = []
+        # The digests so far, once the first program has been linked.
+        self.first_program = asyncio.Future[list[str | None]]()
+        ctx.callback(self.first_program.cancel)
         if refusal := self._toolchain.refusal([job.name, *job.settings.sources], job.flags):
             raise JobEnded(*refusal)
-        space.place([space.folder])
-        if not compiler.survey and space.machine.project.config.cache_size:
-            space.note(f"nothing is cached, since {compiler.name} did not show its search path")
+        ctx.place([ctx.folder])
+        if not compiler.probe and ctx.checkout.project.config.cache_size:
+            ctx.note(f"nothing is cached, since {compiler.name} did not show its search path")
 
-    @asynccontextmanager
-    async def after_other_runs(self) -> AsyncIterator[None]:
+    async def wait_for_other_runs(self) -> None:
         """Of a file's runs that build alike, one goes first, and the rest find its work cached."""
-        job, machine = self._job, self._machine
+        job = self._job
         if job.run and self._caches:
-            alike = (machine.root, job.name, repr(self._toolchain), job.container)
+            alike = (self._ctx.checkout.root, job.name, repr(self._toolchain), job.container)
             key = ("built", *alike, *self._flags, *job.settings.sources)
-            if (
-                first := machine.shared.start(key, lambda: self._has_linked)
-            ) is not self._has_linked:
+            first = self._machine.shared.value(key, lambda: self.first_program)
+            if first is not self.first_program:
                 await asyncio.wait([first])
-        try:
-            yield
-        finally:
-            self._has_linked.cancel()
 
     def compile(self, source: str) -> str:
         """Returns what to link."""
@@ -92,7 +91,7 @@ class CppBuilder:
     def compile_with_kernels(self, addresses: Sequence[KernelAddress]) -> str:
         """Compiles the file so that these kernels are instantiated, and known to the launcher."""
         source = self._new_path("kernels", ".cu")
-        self._space.place(files=[{"path": source, "text": registration_source(addresses)}])
+        self._ctx.place(files=[{"path": source, "text": registration_source(addresses)}])
         header = self._machine.support.path("native/include/gpuci_kernels.h")
         file = self._job.name
         return self._compile(file, source, ["-include", header, "-include", as_argument(file)])
@@ -106,9 +105,9 @@ class CppBuilder:
         self._support = self.start_support(*support_sources)
         program = self._new_path("program")
         action = self._toolchain.link([*objects, *self._support], self._job.flags, program)
-        action = self._compiler.survey.listing_inputs(action) if self._compiler.survey else action
-        after = [self._machine.support_builds[path][0].id for path in self._support]
-        self._queue(replace(self._step(action, self._space.folder), after=after))
+        action = self.compiler.probe.listing_inputs(action) if self.compiler.probe else action
+        after = [self._support_builds[path][0].id for path in self._support]
+        self._queue(replace(self._step(action, self._ctx.folder), after=after))
         return program
 
     async def outline(self) -> list[Kernel]:
@@ -121,7 +120,7 @@ class CppBuilder:
         action = replace(
             action, commands=commands, output="", preprocessed=action.output, collect=listing
         )
-        outlining = self._queue(self._step(action, self._space.folder))
+        outlining = self._queue(self._step(action, self._ctx.folder))
         await self.finish()
         try:
             return checked(list[Kernel], json.loads(outlining.collected))
@@ -132,54 +131,51 @@ class CppBuilder:
         queued, self._queued = self._queued, []
         has_new_units = False
         for each in queued:
-            output = await self._account(done := await each.done())
+            output = await self._account(each)
             if each in self._compiling:
                 file, unit = self._compiling.pop(each)
-                self._units[file] = replace(unit, printed=printed(output, done.collected))
+                self._units[file] = replace(unit, printed=printed(output, bytes(each.collected)))
                 has_new_units = True
-        if self._support and not self._has_linked.done():
-            self._has_linked.set_result(None)
+        if self._support and not self.first_program.done():
+            self.first_program.set_result([*self._inputs])
         if has_new_units and isinstance(self._toolchain, Nvcc | Hipcc):
-            units, step_for = (
-                [*self._units.values()],
-                partial(self._step, folder=self._space.folder),
-            )
-            await measure_kernels(self._space, self._job, self._toolchain, units, step_for)
+            units, step_for = [*self._units.values()], partial(self._step, folder=self._ctx.folder)
+            await measure_kernels(self._ctx, self._job, self._toolchain, units, step_for)
 
     def _compile(self, file: str, source: str, extra_flags: Sequence[str]) -> str:
         flags = [*self._flags, *extra_flags]
         action = self._toolchain.compile(source, flags, self._new_path("unit", ".o"))
-        queued = self._queue(self._step(action, self._space.folder))
+        queued = self._queue(self._step(action, self._ctx.folder))
         self._compiling[queued] = file, Unit(source, flags, action.output, Printed(""))
         return action.output
 
-    async def _account(self, done: Done) -> str:
+    async def _account(self, step: Pending) -> str:
         """Returns what the step printed."""
-        result, job = self._space.result, self._job
-        self._all_cached &= done.ending.cached
-        result.cached = self._all_cached
-        result.compile_seconds = (result.compile_seconds or 0) + done.ending.seconds
-        if done.ending.outcome == "skipped":
+        result, details, job = await step.done(), self._ctx.details, self._job
+        self._all_cached &= result.cached
+        details.cached = self._all_cached
+        details.compile_seconds = (details.compile_seconds or 0) + result.seconds
+        if result.outcome == "skipped":
             await self._explain_support()
-        output = done.output.text()
-        known = result.diagnostics or []
+        output = step.output.text()
+        known = details.diagnostics or []
         new = [each for each in parse_diagnostics(output) if each not in known]
-        result.diagnostics = known + new or None
-        if not done.ending.succeeded:
+        details.diagnostics = known + new or None
+        if not result.succeeded:
             unbuildable = self._toolchain.unbuildable(output)
-            raise judge_build(done.ending, output, job, self._compiler.name, unbuildable)
-        self.inputs.append(done.ending.inputs)
+            raise build_failure(result, output, job, self.compiler.name, unbuildable)
+        self._inputs.append(result.inputs)
         return output
 
     async def _explain_support(self) -> None:
-        for reply, transcript in (self._machine.support_builds[path] for path in self._support):
-            if (ending := await reply).outcome == "deadline":
-                raise JobEnded(Status.CANCELLED, PAST_DEADLINE)
-            if not ending.succeeded:
+        for reply, transcript in (self._support_builds[path] for path in self._support):
+            if (result := await reply).outcome == "deadline":
+                raise JobEnded.of(OUT_OF_TIME)
+            if not result.succeeded:
                 output = transcript.text
-                cause = one_line(first_error(output) or output or ending.reason or ending.outcome)
+                cause = one_line(first_error(output) or output or result.reason or result.outcome)
                 raise TargetError(
-                    f"{self._compiler.name} could not build gpuci's harness: {cause}. "
+                    f"{self.compiler.name} could not build gpuci's harness: {cause}. "
                     "Check that it, and a g++ that it supports, are fully installed."
                 )
 
@@ -189,19 +185,19 @@ class CppBuilder:
         command = repr(self._toolchain.compile_support(source, flags, "").commands)
         name = hashlib.sha256(command.replace(machine.folder, "").encode()).hexdigest()[:12]
         stem = f"{machine.folder}/support-{name}"
-        if f"{stem}.o" not in machine.support_builds:
+        if f"{stem}.o" not in self._support_builds:
             step = self._step(self._toolchain.compile_support(source, flags, f"{stem}.o"), stem)
             env = {**step.env, "TMPDIR": machine.folder}
-            step = replace(step, env=env, after=[machine.files_placed.id], output_limit=1 << 20)
+            step = replace(step, env=env, after=[machine.head.placed.id], output_limit=1 << 20)
             transcript = Transcript()
-            machine.support_builds[f"{stem}.o"] = machine.remote.run(step, transcript), transcript
+            self._support_builds[f"{stem}.o"] = machine.remote.run(step, transcript), transcript
         return f"{stem}.o"
 
     def _new_path(self, kind: str, suffix: str = "") -> str:
-        return f"{self._space.folder}/{kind}{next(self._numbers)}{suffix}"
+        return f"{self._ctx.folder}/{kind}{next(self._numbers)}{suffix}"
 
-    def _queue(self, step: Step) -> Queued:
-        queued = self._space.queue(step, "building")
+    def _queue(self, step: Step) -> Pending:
+        queued = self._ctx.step(step, "building")
         self._queued.append(queued)
         return queued
 
@@ -209,7 +205,7 @@ class CppBuilder:
         # A compiler that is killed leaves its temporary files behind.
         env = {**TOOL_ENV, **action.env, "TMPDIR": folder}
         cache = self._cache_spec(action, folder)
-        root, timeout = self._machine.root, self._job.build_timeout
+        root, timeout = self._ctx.checkout.root, self._job.build_timeout
         return Step(
             action.commands,
             root,
@@ -222,26 +218,26 @@ class CppBuilder:
 
     @property
     def _caches(self) -> bool:
-        survey, container = self._compiler.survey, self.container
-        if not survey or survey.has_hidden_inputs or (container and not container.is_fixed):
+        probe, container = self.compiler.probe, self.container
+        if not probe or probe.has_hidden_inputs or (container and not container.is_fixed):
             return False
-        return bool(self._machine.project.config.cache_size)
+        return bool(self._ctx.checkout.project.config.cache_size)
 
     def _cache_spec(self, action: Action, folder: str) -> CacheSpec | None:
-        survey, machine = self._compiler.survey, self._machine
-        if not survey or not action.listings or not self._caches:
+        probe, machine = self.compiler.probe, self._machine
+        if not probe or not action.listings or not self._caches:
             return None
         image = f" {self.container.image}" if self.container else ""
         arch = "" if action.suits_other_archs else self._arch
         return CacheSpec(
-            key=f"{survey.identity} {machine.support_digest} {arch}{image}",
-            tools=survey.programs,
+            key=f"{probe.identity} {machine.support_digest} {arch}{image}",
+            tools=probe.programs,
             env=RELEVANT_VARIABLES,
             listings=action.listings,
-            search=survey.search_path(self._job.flags, action.links),
+            search=probe.search_path(self._job.flags, action.links),
             outputs=[action.output] if action.output else [],
             folder=folder,
-            limit=machine.project.config.cache_size,
-            system=[*survey.include_path, machine.support.folder],
+            limit=self._ctx.checkout.project.config.cache_size,
+            system=[*probe.include_path, machine.support.folder],
             preprocessed=action.preprocessed,
         )

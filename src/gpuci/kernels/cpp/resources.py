@@ -4,12 +4,11 @@ import json
 from collections.abc import Callable
 
 from gpuci.errors import TargetError
-from gpuci.jobs.context import Workspace
-from gpuci.jobs.job import KernelBuild
-from gpuci.jobs.verdict import JobEnded
+from gpuci.jobs.context import JobContext
+from gpuci.jobs.verdict import OUT_OF_TIME, JobEnded
 from gpuci.kernels.budget import with_occupancy
+from gpuci.kernels.plan import KernelBuild
 from gpuci.machine.client import Transcript, checked
-from gpuci.results.model import PAST_DEADLINE, Status
 from gpuci.toolchains.base import Action
 from gpuci.toolchains.flags import LINKER_INPUTS
 from gpuci.toolchains.resources import GpuToolchain, Listing, Printed, Unit
@@ -18,7 +17,7 @@ from gpuci.worker.protocol import Step
 
 
 async def measure_kernels(
-    space: Workspace,
+    ctx: JobContext,
     job: KernelBuild,
     toolchain: GpuToolchain,
     units: list[Unit],
@@ -29,16 +28,16 @@ async def measure_kernels(
 
     async def look(action: Action) -> Printed:
         transcript = Transcript()
-        ending = await space.machine.remote.run(step_for(action), transcript)
-        if ending.outcome == "deadline":
-            raise JobEnded(Status.CANCELLED, PAST_DEADLINE)
-        return printed(transcript.text, bytes(transcript.collected), ending.succeeded)
+        result = await ctx.machine.remote.run(step_for(action), transcript)
+        if result.outcome == "deadline":
+            raise JobEnded.of(OUT_OF_TIME)
+        return printed(transcript.text, bytes(transcript.collected), result.succeeded)
 
     prebuilt = [source for source in job.settings.sources if source.endswith(LINKER_INPUTS)]
-    actions = toolchain.second_looks(units, [*job.flags, *prebuilt], f"{space.folder}/look")
+    actions = toolchain.second_looks(units, [*job.flags, *prebuilt], f"{ctx.folder}/look")
     looks = dict(zip(actions, await gather(map(look, actions.values())), strict=True))
     kernels = toolchain.resources(units, looks)
-    space.result.resources = with_occupancy(kernels, job.arch, job.settings)
+    ctx.details.resources = with_occupancy(kernels, job.arch, job.settings)
 
 
 def printed(text: str, collected: bytes, succeeded: bool = True) -> Printed:

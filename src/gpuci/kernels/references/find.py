@@ -4,7 +4,7 @@ import contextlib
 import os
 import symtable
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from gpuci.config.load import Project
@@ -17,17 +17,17 @@ _DYNAMIC = (b"import *", b"globals()", b"__getattr__")
 
 @contextlib.contextmanager
 def reference_folder(
-    project: Project, kernels: Mapping[str, KernelSettings], config_ref: str | None
+    project: Project, kernels: Iterable[KernelSettings], config_ref: str | None
 ) -> Iterator[Path]:
     """The project's folder, or with --config-ref its copy from there, which no change can alter."""
-    named = {entry.reference for settings in kernels.values() for entry in settings.launches}
+    named = {entry.reference for settings in kernels for entry in settings.launches}
     functions = {each for each in named if each and ":" in each}
     with contextlib.ExitStack() as stack:
         folder = project.folder
         if functions and config_ref:
-            from gpuci.project.revision import base_tree
+            from gpuci.project.revision import open_revision
 
-            folder = stack.enter_context(base_tree(project, config_ref, False)).project.folder
+            folder = stack.enter_context(open_revision(project, config_ref, False)).project.folder
         for place, reference in _places(project, functions):
             file, _, function = reference.rpartition(":")
             shown = f"{config_ref}:{file}" if config_ref else file

@@ -24,13 +24,14 @@ from gpuci.machine.machine import Machine
 from gpuci.providers.local import Local
 from gpuci.worker.protocol import Step
 
+_EVALUATOR = "gpuci.kernels.references.evaluator"
 # A list of what to keep, since no list of what to hide could name every credential.
 _PASSED_ON = re.compile(
     r"PATH|HOME|USER|LOGNAME|TMPDIR|TZ|LANG|LC_(ALL|CTYPE|NUMERIC|COLLATE|MESSAGES|TIME)"
     r"|PYTHON(PATH|HOME|USERBASE|NOUSERSITE)|VIRTUAL_ENV|CONDA_PREFIX|LD_LIBRARY_PATH"
     r"|(OMP|MKL|OPENBLAS)_NUM_THREADS|GPUCI_CACHE_DIR|XDG_CACHE_HOME"
 )
-# It holds no GPU's lock, and would disturb the timings of a job that does.
+# A reference holds no GPU's lock, so on a GPU it would disturb another job's timings.
 _NO_GPU = {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": "-1"}
 # Unlike a build, a transfer leaves the core idle. But they all share one link.
 _TRANSFERS_AT_ONCE = 2
@@ -76,35 +77,27 @@ class ReferenceProcess:
         """Raises JobEnded if it is cut short."""
         asked, answered = scratch / "question.json", scratch / "answer.json"
         asked.write_text(json.dumps(dataclasses.asdict(question)))
-        command = [
-            sys.executable,
-            "-P",
-            "-u",
-            "-m",
-            "gpuci.kernels.references.evaluator",
-            str(asked),
-            str(answered),
-        ]
+        command = [sys.executable, "-P", "-u", "-m", _EVALUATOR, str(asked), str(answered)]
         env = {**_NO_GPU, "TMPDIR": str(scratch)}
         listener = _ToLog(log)
         step = Step([command], os.getcwd(), timeout, env, collect=str(answered))
-        ending = await self._remote.run(step, listener)
-        if verdict := judge_step(ending, "the reference", timeout):
-            raise JobEnded(verdict.status, verdict.message)
+        result = await self._remote.run(step, listener)
+        if verdict := judge_step(result, "the reference", timeout):
+            raise JobEnded.of(verdict)
         try:
             return checked(Answer, json.loads(listener.collected))
         except (ValueError, TargetError):
-            return Answer(problem=f"gave no answer: its process {describe_exit(ending.code)}")
+            return Answer(problem=f"gave no answer: its process {describe_exit(result.code)}")
 
 
 async def reference_process(machine: Machine) -> ReferenceProcess:
-    """One serves all of a machine's jobs, and lasts as long as they do."""
-    secrets = {name for suite in machine.project.config.suites for name in suite.secrets}
+    """One process serves all of a machine's jobs, and lasts as long as they do."""
+    secrets = {name for suite in machine.head.project.config.suites for name in suite.secrets}
     hidden = {name for name in os.environ if name in secrets or not _PASSED_ON.fullmatch(name)}
 
     async def start() -> ReferenceProcess:
         ready: asyncio.Future[ReferenceProcess] = asyncio.get_running_loop().create_future()
-        machine.shared.start("referee's worker", lambda: keep(ready))
+        machine.shared.start("reference worker", lambda: keep(ready))
         return await ready
 
     async def keep(ready: "asyncio.Future[ReferenceProcess]") -> None:
@@ -116,11 +109,11 @@ async def reference_process(machine: Machine) -> ReferenceProcess:
         except (OSError, TargetError) as error:
             ready.set_exception(TargetError(f"references cannot run on this machine: {error}"))
 
-    return await machine.shared.result("referee", start)
+    return await machine.shared.result(ReferenceProcess, start)
 
 
 async def fetch_dump(machine: Machine, path: str, size: int, copy: Path) -> str:
-    """Returns where it is on this machine. The launch has let go of its GPU by now."""
+    """Returns where the file is on this machine. The launch has let go of its GPU by now."""
     if machine.transport.shares_files:
         copy = Path(path)
     else:
@@ -135,7 +128,7 @@ async def fetch_dump(machine: Machine, path: str, size: int, copy: Path) -> str:
             collect_limit=size,
         )
         if verdict := judge_step(await machine.remote.run(step, listener), "the transfer", 60):
-            raise JobEnded(verdict.status, verdict.message)
+            raise JobEnded.of(verdict)
         if listener.error:
             raise TargetError(
                 f"the outputs could not be kept on this machine: {listener.error.strerror}. "

@@ -1,43 +1,31 @@
 """Turns a result into the sections that the terminal, Markdown and HTML reports draw."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import replace
+from importlib import import_module
 
 from gpuci.reports.document import Role, Section
-from gpuci.reports.sections import (
-    builds,
-    comparison,
-    counts,
-    findings,
-    kernels,
-    metrics,
-    notices,
-    other_jobs,
-    problems,
-    resources,
-    suites,
-    targets,
-)
+from gpuci.reports.sections import other_jobs
 from gpuci.results.model import RunResult
 
-# Sections that have the same role appear in this order.
-SECTIONS: list[Callable[[RunResult], Iterable[Section]]] = [
-    notices.sections,
-    problems.sections,
-    builds.sections,
-    kernels.sections,
-    suites.sections,
-    metrics.sections,
-    resources.sections,
-    targets.sections,
-    findings.sections,
-    comparison.sections,
-    counts.sections,
+# Each module has `sections(result)`. Sections that have the same role appear in this order.
+SECTIONS = [
+    "notices",
+    "problems",
+    "builds",
+    "kernels",
+    "suites",
+    "metrics",
+    "resources",
+    "targets",
+    "findings",
+    "comparison",
+    "counts",
 ]
+_MODULES = [import_module(f"{__name__}.{name}") for name in SECTIONS]
 
 
 def sections_of(result: RunResult) -> list[Section]:
-    every = [section for make in SECTIONS for section in make(result)]
+    every = [section for module in _MODULES for section in module.sections(result)]
     tables = (table for each in every if each.role == Role.JOBS for table in each.tables)
     listed = {job.id for table in tables for row in table.rows for job in row.jobs}
     every.append(other_jobs.section([job for job in result.jobs if job.id not in listed]))

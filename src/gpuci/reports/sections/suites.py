@@ -17,7 +17,7 @@ def sections(result: RunResult) -> Iterator[Section]:
     variants = defaultdict(list)
     for job in result.jobs:
         if job.kind == "run":
-            variants[job.leg, job.target].append(job)
+            variants[job.variant, job.target].append(job)
     rows = [_variant(name, target, jobs) for (name, target), jobs in variants.items()]
     table = Table(("Suite", "Target", "Status", *_FIGURES), rows, _FIGURES)
     yield Section("suites", "Suites", Role.JOBS, [table])

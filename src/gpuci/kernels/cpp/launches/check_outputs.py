@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from gpuci.analyses.findings import record_findings
 from gpuci.config.launches import Launch, Reference
 from gpuci.errors import TargetError
-from gpuci.jobs.context import Workspace
-from gpuci.jobs.job import KernelTest
+from gpuci.jobs.context import JobContext, ProgramRun
 from gpuci.jobs.verdict import JobEnded, Verdict
 from gpuci.kernels.cpp.launches.launcher import BuiltKernel, explain_buffer, judge_launch
 from gpuci.kernels.cpp.launches.reference_inputs import describe_arguments
 from gpuci.kernels.cpp.launches.reference_run import ReferenceRun, Unavailable
-from gpuci.kernels.cpp.program import Execution, ProgramRunner
+from gpuci.kernels.cpp.program import ProgramRunner
+from gpuci.kernels.plan import KernelTest
 from gpuci.kernels.references.messages import Answer, Mismatch, Question
 from gpuci.kernels.references.process import fetch_dump, reference_process
 from gpuci.results.model import Difference, Finding, Status
@@ -20,25 +20,21 @@ from gpuci.results.model import Difference, Finding, Status
 
 @dataclass(frozen=True)
 class Judged:
-    run: Execution
+    run: ProgramRun
     verdict: Verdict
     # Whether the reference has had its say, for or against.
     is_compared: bool = False
 
 
 class References:
-    def __init__(self, space: Workspace, job: KernelTest, runner: ProgramRunner) -> None:
-        self._space, self._job, self._runner = space, job, runner
-        self._counterparts = {each: ReferenceRun(space, job, each) for each in ("cpu", "base")}
-
-    def close(self) -> None:
-        for counterpart in self._counterparts.values():
-            counterpart.close()
+    def __init__(self, ctx: JobContext, job: KernelTest, runner: ProgramRunner) -> None:
+        self._ctx, self._job, self._runner = ctx, job, runner
+        self._reference_runs = {each: ReferenceRun(ctx, job, each) for each in ("cpu", "base")}
 
     async def run(self, built: BuiltKernel, launch: Launch, reference: Reference) -> Judged:
-        space = self._space
-        folder = space.machine.new_folder()
-        space.place([folder])
+        ctx = self._ctx
+        folder = ctx.machine.new_folder()
+        ctx.place([folder])
         try:
             run = await self._runner.run(built.command(launch, f"{folder}/actual"))
             # The rounds of a comparison repeat this step, for its timings alone.
@@ -50,12 +46,12 @@ class References:
             except TargetError as error:
                 return Judged(run, Verdict(Status.ERROR, str(error)))
         finally:
-            space.machine.remote.remove(folder)
+            ctx.machine.remote.remove(folder)
 
     async def _judge(
-        self, run: Execution, built: BuiltKernel, launch: Launch, reference: Reference, folder: str
+        self, run: ProgramRun, built: BuiltKernel, launch: Launch, reference: Reference, folder: str
     ) -> Judged:
-        space, problems = self._space, run.report.buffer_problems
+        ctx, problems = self._ctx, run.report.buffer_problems
         verdict = judge_launch(run, built.kernel)
         if verdict.status != Status.PASS:
             if {each.problem for each in problems} - {"changed"} == {"unwritten"}:
@@ -68,12 +64,12 @@ class References:
         try:
             answer = await self._compare(built, launch, reference, folder)
         except Unavailable as reason:
-            space.note(f"`{launch.kernel}` was not compared with {reference.source}: {reason}")
+            ctx.note(f"`{launch.kernel}` was not compared with {reference.source}: {reason}")
             return Judged(run, verdict)
         if answer.problem:
             return Judged(run, Verdict(Status.FAIL, f"{reference.source} {answer.problem}"))
         for name in answer.left_out:
-            space.note(f"`{name}` was not compared, since {reference.source} gave None for it")
+            ctx.note(f"`{name}` was not compared, since {reference.source} gave None for it")
         if not answer.mismatches:
             return Judged(run, verdict, is_compared=True)
         message = "; ".join(_describe(each, reference.source) for each in answer.mismatches)
@@ -84,23 +80,23 @@ class References:
     async def _compare(
         self, built: BuiltKernel, launch: Launch, reference: Reference, folder: str
     ) -> Answer:
-        space, job = self._space, self._job
+        ctx, job = self._ctx, self._job
         if not reference.is_function:
-            await self._counterparts[reference.source].dump(launch, built, f"{folder}/expected")
+            await self._reference_runs[reference.source].dump(launch, built, f"{folder}/expected")
         elif not job.reference_folder:
             raise JobEnded(
                 Status.SKIPPED,
                 f"{reference.source} is not trusted, and would run outside the container. "
                 "Add --config-ref",
             )
-        space.announce("checking the outputs")
+        ctx.announce("checking the outputs")
         arguments = describe_arguments(launch, built.kernel.parameter_names, built.signature)
         size = sum(each.bytes for each in arguments if each.is_output)
-        referee = await reference_process(space.machine)
-        with referee.scratch() as scratch:
+        process = await reference_process(ctx.machine)
+        with process.scratch() as scratch:
 
             async def fetch(name: str) -> str:
-                return await fetch_dump(space.machine, f"{folder}/{name}", size, scratch / name)
+                return await fetch_dump(ctx.machine, f"{folder}/{name}", size, scratch / name)
 
             question = Question(
                 arguments,
@@ -109,7 +105,7 @@ class References:
                 expected=reference.source if reference.is_function else await fetch("expected"),
                 folder=str(job.reference_folder) if reference.is_function else None,
             )
-            return await referee.ask(question, scratch, job.timeout, space.log)
+            return await process.ask(question, scratch, job.timeout, ctx.log)
 
     def _record(
         self, built: BuiltKernel, launch: Launch, message: str, found: Sequence[Mismatch] = ()
@@ -123,7 +119,7 @@ class References:
             line=built.kernel.line,
             differences=[Difference.model_validate(vars(each)) for each in found] or None,
         )
-        fails = record_findings(self._space, self._job.checks, [finding])
+        fails = record_findings(self._ctx, self._job.checks, [finding])
         return Verdict(Status.FAIL, message) if fails else None
 
 

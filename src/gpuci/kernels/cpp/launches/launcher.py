@@ -1,16 +1,17 @@
-"""The program that launches a file's bare kernels, and what its complaints mean."""
+"""The program that launches a file's bare kernels, and what the problems that it reports mean."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from gpuci.config.launches import Launch
 from gpuci.errors import TargetError
-from gpuci.jobs.verdict import FoundBug, JobEnded, Verdict
-from gpuci.kernels.cpp.builder import CppBuilder
+from gpuci.jobs.context import ProgramRun
+from gpuci.jobs.verdict import JobEnded, Verdict
 from gpuci.kernels.cpp.launches.arguments import launcher_arguments
-from gpuci.kernels.cpp.launches.match import Candidate
-from gpuci.kernels.cpp.launches.registration import KernelAddress
-from gpuci.kernels.cpp.program import Execution, ProgramRunner
+from gpuci.kernels.cpp.launches.match import Candidate, find_candidates
+from gpuci.kernels.cpp.program import ProgramRunner
+from gpuci.kernels.cpp.registration import KernelAddress
 from gpuci.results.model import Status
 from gpuci.results.readers.program import BufferProblem, Signature
 from gpuci.target_tools.list_kernels import Kernel
@@ -29,20 +30,32 @@ class BuiltKernel:
         return [self.program, *launcher_arguments(self.number, launch, names, self.signature, dump)]
 
 
+class Launcher(NamedTuple):
+    candidates: Sequence[Candidate]
+    # Empty if there is nothing to launch. Then no program was built.
+    kernels: Mapping[KernelAddress, BuiltKernel]
+
+
 async def build_launcher(
-    builder: CppBuilder,
-    runner: ProgramRunner,
-    candidates: Sequence[Candidate],
-    other_objects: Sequence[str],
+    runner: ProgramRunner, launches: Sequence[Launch], other_objects: Sequence[str]
+) -> Launcher:
+    runner.builder.start_support(LAUNCHER)
+    candidates = find_candidates(await runner.builder.outline(), launches)
+    return Launcher(candidates, await link_launcher(runner, candidates, other_objects))
+
+
+async def link_launcher(
+    runner: ProgramRunner, candidates: Sequence[Candidate], other_objects: Sequence[str]
 ) -> dict[KernelAddress, BuiltKernel]:
-    """Builds it for these kernels, and asks it for their real signatures."""
+    """Also asks the launcher for the kernels' real signatures."""
+    builder = runner.builder
     kernels = {each.address: each.kernel for each in candidates if each.address}
     if not kernels:
         return {}
     program = builder.link([builder.compile_with_kernels(list(kernels)), *other_objects], LAUNCHER)
     run = await runner.run([program])
     if run.verdict.status != Status.PASS:
-        raise JobEnded(run.verdict.status, run.verdict.message)
+        raise JobEnded.of(run.verdict)
     if set(run.report.signatures) != set(range(len(kernels))):
         raise TargetError("the launcher did not describe every kernel")
     return {
@@ -51,10 +64,10 @@ async def build_launcher(
     }
 
 
-def judge_launch(run: Execution, kernel: Kernel) -> Verdict:
+def judge_launch(run: ProgramRun, kernel: Kernel) -> Verdict:
     """A changed input is left to the launch's reference."""
     problems = [each for each in run.report.buffer_problems if each.problem != "changed"]
-    if not problems or isinstance(run.verdict, FoundBug):
+    if not problems or run.verdict.finding:  # which says more than its consequences would
         return run.verdict
     problem = min(problems, key=lambda each: each.problem != "outside")
     return Verdict(Status.FAIL, explain_buffer(problem, kernel))

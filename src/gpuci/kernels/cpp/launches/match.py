@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from gpuci.config.launches import Launch
 from gpuci.errors import did_you_mean
-from gpuci.jobs.job import KernelBuild
-from gpuci.kernels.cpp.launches.registration import KernelAddress
+from gpuci.kernels.cpp.registration import KernelAddress
+from gpuci.kernels.plan import KernelBuild
 from gpuci.target_tools.list_kernels import Kernel
 
 

@@ -1,25 +1,23 @@
-"""The same kernels on the target's CPU, or as the base has them, run for their outputs."""
+"""Runs the same kernels on the target's CPU, or as the base has them, for their outputs."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from gpuci.config.launches import Launch
 from gpuci.errors import TargetError
-from gpuci.jobs.checks import Checks
-from gpuci.jobs.context import Workspace
-from gpuci.jobs.job import KernelTest
+from gpuci.jobs.context import JobContext
 from gpuci.jobs.log import JobLog
 from gpuci.jobs.verdict import JobEnded, Verdict
 from gpuci.kernels.cpp.builder import CppBuilder
-from gpuci.kernels.cpp.launches.launcher import BuiltKernel, build_launcher, judge_launch
+from gpuci.kernels.cpp.launches.launcher import BuiltKernel, judge_launch, link_launcher
 from gpuci.kernels.cpp.launches.match import Candidate, LaunchMismatch, find_candidates, launches_of
 from gpuci.kernels.cpp.launches.reference_inputs import as_launched_there
-from gpuci.kernels.cpp.launches.registration import KernelAddress
 from gpuci.kernels.cpp.program import ProgramRunner
-from gpuci.machine.gpus.health import GpuPool
-from gpuci.machine.machine import Machine
-from gpuci.results.model import JobResult, Status
-from gpuci.toolchains.base import LAUNCHER
+from gpuci.kernels.cpp.registration import KernelAddress
+from gpuci.kernels.plan import KernelTest
+from gpuci.machine.checkout import Checkout
+from gpuci.results.model import Status
+from gpuci.toolchains.base import LAUNCHER, BuildOptions
 
 
 class Unavailable(Exception):
@@ -27,10 +25,10 @@ class Unavailable(Exception):
 
 
 class ReferenceRun:
-    def __init__(self, head: Workspace, job: KernelTest, source: str) -> None:
+    def __init__(self, head: JobContext, job: KernelTest, source: str) -> None:
         """`source` is cpu or base. Nothing is built until a launch asks."""
         self._head, self._job, self._source = head, job, source
-        self._space: Workspace | None = None
+        self._ctx: JobContext | None = None
         self._runner: ProgramRunner | None = None
         self._candidates: dict[int, Candidate | LaunchMismatch] = {}
         self._built: dict[KernelAddress, BuiltKernel] = {}
@@ -69,18 +67,12 @@ class ReferenceRun:
         if (verdict := judge_launch(run, theirs.kernel)).status != Status.PASS:
             raise self._explain("its launch", verdict)
 
-    def close(self) -> None:
-        if self._space:
-            result = self._head.result
-            result.spans = [*(result.spans or ()), *(self._space.result.spans or ())] or None
-            self._space.machine.remote.remove(self._space.folder)
-
     def _explain(self, what: str, verdict: Verdict) -> Exception:
         """Only a base that is broken by its own code lets the launch pass."""
         if verdict.status == Status.CANCELLED:
-            return JobEnded(verdict.status, verdict.message)
-        assert self._space
-        why = f"{what} there did not pass: {verdict.message}. See {self._space.log.path}"
+            return JobEnded.of(verdict)
+        assert self._ctx
+        why = f"{what} there did not pass: {verdict.message}. See {self._ctx.log.path}"
         if self._source == "base" and verdict.status != Status.ERROR:
             return Unavailable(why)
         status = Status.SKIPPED if verdict.status == Status.SKIPPED else Status.ERROR
@@ -88,17 +80,17 @@ class ReferenceRun:
 
     async def _build(self) -> None:
         head, source = self._head, self._source
-        machine, job = self._on_cpu() if source == "cpu" else self._in_base()
-        # The job itself is where bugs are looked for.
-        job = replace(job, arch=self._job.arch, checks=Checks("off"))
+        job, checkout = self._on_cpu() if source == "cpu" else self._in_base()
         number, _, name = head.log.path.stem.partition("-")
-        log = JobLog(head.log.path.parent, int(number), f"log:{source}-reference-{name}")
-        scratch = JobResult(id=head.result.id, name=job.name, target=head.result.target)
-        space = self._space = Workspace(
-            machine, scratch, log, lambda doing: head.announce(f"{doing} ({source})")
+        log = JobLog(head.log.path.parent, int(number), f"{source}-reference-{name}")
+        # Bugs are looked for in the job itself, so this build needs no checks.
+        ctx = self._ctx = head.enter_context(
+            head.child(source, log=log, build=BuildOptions(), checkout=checkout)
         )
-        builder = CppBuilder(space, job, await machine.compilers.result_for(job))
-        runner = ProgramRunner(space, job, builder)
+        builder = CppBuilder(
+            ctx, job, await ctx.machine.compilers.find(job.compiler, is_reported=False)
+        )
+        runner = ProgramRunner(ctx, job, builder)
         builder.start_support(LAUNCHER)
         kernels, own = await builder.outline(), launches_of(job)
         for number_in_job, launch in enumerate(self._launches):
@@ -109,25 +101,23 @@ class ReferenceRun:
                 self._candidates[number_in_job] = mismatch
         wanted = [each for each in self._candidates.values() if isinstance(each, Candidate)]
         objects = [builder.compile(each) for each in job.settings.sources if wanted]
-        self._built = await build_launcher(builder, runner, wanted, objects)
+        self._built = await link_launcher(runner, wanted, objects)
         self._runner = runner
 
-    def _on_cpu(self) -> tuple[Machine, KernelTest]:
-        """That of the target's own machine, which has the files and a host compiler."""
-        machine, job = self._head.machine, self._job
+    def _on_cpu(self) -> tuple[KernelTest, Checkout]:
+        """On the target's own machine, which has the files and a host compiler."""
+        job = self._job
         if job.target.device == "cpu":
             raise Unavailable("this target is the CPU too, and would only agree with itself")
         target = job.target.model_copy(update={"device": "cpu"})
-        pool = GpuPool(machine.remote, target, [], machine.info.warn)
-        return replace(machine, pool=pool), replace(job, target=target)
+        return replace(job, target=target, gpus=0), self._head.checkout
 
-    def _in_base(self) -> tuple[Machine, KernelTest]:
-        machine, twin = self._head.machine.base, self._job.twin
-        if not twin:
-            raise Unavailable("the file is new" if self._job.is_new else "this needs --base")
-        if not isinstance(machine, Machine):
-            raise TargetError(machine or "the base's files were not sent")
-        return machine, twin
+    def _in_base(self) -> tuple[KernelTest, Checkout]:
+        if not (base := self._head.base):
+            raise Unavailable("this needs --base")
+        if not (job := base.job_for(self._job)):
+            raise Unavailable("the file is new")
+        return job, base.checkout
 
 
 def _interface(built: BuiltKernel) -> Sequence[object]:

@@ -2,79 +2,59 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import closing
 
 from gpuci.config.launches import Launch
 from gpuci.devices import error_codes
-from gpuci.jobs.context import Workspace
-from gpuci.jobs.job import KernelTest
+from gpuci.jobs.context import JobContext, ProgramRun
 from gpuci.jobs.log import Output
-from gpuci.jobs.verdict import Verdict, judge_output
-from gpuci.kernels.cpp.builder import CppBuilder
+from gpuci.jobs.verdict import Verdict
 from gpuci.kernels.cpp.launches.arguments import unpassable
 from gpuci.kernels.cpp.launches.check_outputs import Judged, References
 from gpuci.kernels.cpp.launches.guess import NoGuess, guess_launch
-from gpuci.kernels.cpp.launches.launcher import BuiltKernel, build_launcher, judge_launch
-from gpuci.kernels.cpp.launches.match import (
-    Candidate,
-    LaunchMismatch,
-    find_candidates,
-    full_name,
-    launches_of,
-)
+from gpuci.kernels.cpp.launches.launcher import BuiltKernel, Launcher, judge_launch
+from gpuci.kernels.cpp.launches.match import Candidate, full_name
 from gpuci.kernels.cpp.launches.reference_inputs import refuse_incomparable
 from gpuci.kernels.cpp.launches.suggest import suggest_entry
-from gpuci.kernels.cpp.program import Execution, ProgramRunner
-from gpuci.results.model import LaunchOrigin, LaunchResult, Status
+from gpuci.kernels.cpp.program import ProgramRunner
+from gpuci.kernels.cpp.verdict import judge_output
+from gpuci.kernels.plan import KernelTest
+from gpuci.results.model import LaunchOrigin, LaunchResult, Reason, Status
 from gpuci.results.readers.program import Signature
 from gpuci.target_tools.list_kernels import Kernel
-from gpuci.toolchains.base import LAUNCHER
 
 
 async def run_bare_kernels(
-    space: Workspace,
-    job: KernelTest,
-    builder: CppBuilder,
-    runner: ProgramRunner,
-    other_objects: Sequence[str],
+    ctx: JobContext, job: KernelTest, runner: ProgramRunner, launcher: Launcher
 ) -> Verdict:
-    builder.start_support(LAUNCHER)
-    try:
-        candidates = find_candidates(await builder.outline(), launches_of(job))
-        if not candidates:
-            return Verdict(Status.SKIPPED, "this file has neither a main() nor a kernel")
-        return await _BareJob(space, job, builder, runner).run(candidates, other_objects)
-    except LaunchMismatch as error:
-        return Verdict(Status.BUILD_ERROR, str(error))
+    if not launcher.candidates:
+        return Verdict(Status.SKIPPED, "this file has neither a main() nor a kernel")
+    return await _Launches(ctx, job, runner).run(launcher)
 
 
-class _BareJob:
-    def __init__(
-        self, space: Workspace, job: KernelTest, builder: CppBuilder, runner: ProgramRunner
-    ) -> None:
-        self._space, self._job, self._builder, self._runner = space, job, builder, runner
-        self._references = References(space, job, runner)
+class _Launches:
+    def __init__(self, ctx: JobContext, job: KernelTest, runner: ProgramRunner) -> None:
+        self._ctx, self._job, self._runner = ctx, job, runner
+        self._references = References(ctx, job, runner)
         self._results: list[LaunchResult] = []
         self._outputs: list[Output] = []
         self._to_suggest: list[tuple[Kernel, Signature | None]] = []
 
-    async def run(self, candidates: Sequence[Candidate], other_objects: Sequence[str]) -> Verdict:
-        space = self._space
-        built = await build_launcher(self._builder, self._runner, candidates, other_objects)
+    async def run(self, launcher: Launcher) -> Verdict:
+        ctx, (candidates, built) = self._ctx, launcher
         for each in candidates:
             if each.address and each.launch and each.launch.reference:
                 signature = built[each.address].signature
                 refuse_incomparable(each.launch, each.kernel.parameter_names, signature)
-        with closing(self._references):
-            for each in candidates:
-                if each.address:
-                    await self._run_candidate(each, built[each.address])
-                else:
-                    reason = "it is a template, and nothing says with what arguments"
-                    self._skip(each.kernel, None, reason)
-                space.result.launches = self._results
+        for each in candidates:
+            if each.address:
+                await self._run_candidate(each, built[each.address])
+            else:
+                self._skip(
+                    each.kernel, None, "it is a template, and nothing says with what arguments"
+                )
+            ctx.details.launches = self._results
         if self._to_suggest:
-            space.result.suggestion = suggest_entry(self._job.name, self._to_suggest)
+            ctx.details.suggestion = suggest_entry(self._job.name, self._to_suggest)
         if any(each.status == Status.PASS for each in self._results):
             self._say_what_was_checked(candidates)
         verdict = _overall(self._results)
@@ -83,19 +63,15 @@ class _BareJob:
         blocks = (block for output in self._outputs for block in output.blocks())
         printed = await asyncio.to_thread(judge_output, blocks, self._job)
         if printed.status.is_failure:
-            space.result.benchmarks = []
+            ctx.details.benchmarks = []
             return printed
         return verdict
 
     async def _run_candidate(self, candidate: Candidate, built: BuiltKernel) -> None:
         kernel, signature = candidate.kernel, built.signature
         if len(kernel.parameter_names) != len(signature.parameters):
-            return self._skip(
-                kernel,
-                None,
-                "gpuci cannot name its parameters. Give the file a main()",
-                suggest=False,
-            )
+            unnamed = "gpuci cannot name its parameters. Give the file a main()"
+            return self._skip(kernel, None, unnamed, suggest=False)
         if reason := unpassable(kernel.parameter_names, signature):
             return self._skip(kernel, signature, reason, suggest=False)
         if candidate.launch:
@@ -108,29 +84,28 @@ class _BareJob:
         return await self._launch(built, *chosen)
 
     async def _execute(self, built: BuiltKernel, launch: Launch) -> Judged:
-        # These run only to be timed or counted.
-        if launch.reference and not (self._job.is_base or self._job.is_for_counts):
+        if launch.reference and not self._ctx.is_side_run:
             return await self._references.run(built, launch, launch.reference)
         run = await self._runner.run(built.command(launch))
         return Judged(run, judge_launch(run, built.kernel))
 
     async def _launch(self, built: BuiltKernel, launch: Launch, origin: LaunchOrigin) -> None:
-        space, kernel, signature = self._space, built.kernel, built.signature
-        known, counted = space.result.findings, len(space.result.counts or ())
+        ctx, kernel, signature = self._ctx, built.kernel, built.signature
+        known, counted = ctx.details.findings, len(ctx.details.counts or ())
         judged = await self._execute(built, launch)
         run, verdict = judged.run, judged.verdict
-        found = [each for each in space.result.findings or () if each not in (known or ())]
-        for each in (space.result.counts or [])[counted:]:
+        found = [each for each in ctx.details.findings or () if each not in (known or ())]
+        for each in (ctx.details.counts or [])[counted:]:
             each.kernel = launch.label
         if run.report.needs_cooperative_launch:
-            space.result.findings = known
+            ctx.details.findings = known
             reason = "it syncs the grid, which needs a cooperative launch. Give the file a main()"
             return self._skip(kernel, signature, reason, suggest=False)
         overrun = next(
             (each for each in found if each.fails and each.kind == "out_of_bounds"), None
         )
         if origin == "guess" and verdict.status.is_failure and (overrun or _guess_is_to_blame(run)):
-            space.result.findings = known  # with the wrong shape, a race may be none either
+            ctx.details.findings = known  # with the wrong shape, a race may be none either
             why = overrun.summary if overrun else verdict.message
             return self._skip(kernel, signature, f"the guessed launch does not suit it: {why}")
         if verdict.status == Status.PASS:
@@ -138,23 +113,23 @@ class _BareJob:
             self._outputs.append(run.output)
         elif verdict.status.is_failure:
             # What a reference printed follows the kernel's own output.
-            printed = space.log.last_output() if launch.reference else run.output
-            space.result.output = space.result.output or printed.tail()
+            printed = ctx.log.last_output() if launch.reference else run.output
+            ctx.details.output = ctx.details.output or printed.tail()
             if origin != "config":
                 self._to_suggest.append((kernel, signature))
         if origin != "config":
-            space.note(f"{launch.label}: {_describe(launch, origin)}")
+            ctx.note(f"{launch.label}: {_describe(launch, origin)}")
+        reference = launch.reference if judged.is_compared else None
         self._results.append(
             LaunchResult(
                 name=launch.label,
                 status=verdict.status,
                 message=verdict.message,
+                finding=verdict.finding,
                 origin=origin,
                 grid=list(launch.grid),
                 block=list(launch.block),
-                reference=launch.reference.source
-                if launch.reference and judged.is_compared
-                else None,
+                reference=reference.source if reference else None,
             )
         )
         return None
@@ -169,7 +144,7 @@ class _BareJob:
             self._to_suggest.append((kernel, signature))
 
     def _say_what_was_checked(self, candidates: Sequence[Candidate]) -> None:
-        settings, result = self._job.settings, self._space.result
+        settings, result = self._job.settings, self._ctx.details
         passed = [each for each in self._results if each.status == Status.PASS]
         unchecked = [each.name for each in passed if not each.reference]
         result.checked = bool(settings.expect or settings.reject) or not unchecked
@@ -179,19 +154,19 @@ class _BareJob:
             asserts = (
                 " but its own asserts" if any(each.kernel.asserts for each in candidates) else ""
             )
-            self._space.note(
+            self._ctx.note(
                 f"nothing{asserts} checked the output's values{whose}; "
                 "gpuci looked only for faults and NaN"
             )
 
 
-def _guess_is_to_blame(run: Execution) -> bool:
+def _guess_is_to_blame(run: ProgramRun) -> bool:
     report = run.report
     if report.gpu_error:
         return report.gpu_error.code in error_codes.OF_A_WRONG_SHAPE
     wrote_outside = any(each.problem == "outside" for each in report.buffer_problems)
     return (
-        wrote_outside or run.ending.outcome in ("timeout", "too_much_output") or run.ending.code < 0
+        wrote_outside or run.result.outcome in ("timeout", "too_much_output") or run.result.code < 0
     )
 
 
@@ -214,4 +189,5 @@ def _overall(results: Sequence[LaunchResult]) -> Verdict:
     first = next((each for each in others if each.status != Status.ERROR), others[0])
     passed = sum(each.status == Status.PASS for each in results)
     tally = f" ({passed} of {len(results)} launches passed)" if len(results) > 1 else ""
-    return Verdict(first.status, f"{first.name}: {first.message}{tally}")
+    reason = Reason.FINDING if first.finding else None
+    return Verdict(first.status, f"{first.name}: {first.message}{tally}", reason)
