@@ -193,7 +193,7 @@ def test_a_job_that_kills_every_gpu_gets_only_two(project, host):
 
 def test_a_driver_that_hangs_mid_run_is_a_bounded_error(project, host):
     host(1)
-    impatient = "import gpuci.engine.gpus as g, gpuci.cli as c; g.SMI_SECONDS = 2; c.main()"
+    impatient = "import gpuci.machine.gpus.discover as d; d.SMI_SECONDS = 2; import gpuci.__main__"
     project.command[1:] = ["-c", impatient]
     project.suites({"matrix": {"N": [1, 2]}, "run": "touch $GPUS/hang; false"})
     outcome = project.run_suites()
