@@ -16,12 +16,12 @@ from gpuci.results.model import Finding, Location, Reason, Status
 
 _ALLOWING = re.compile(r"(?://|/\*)\s*gpuci:\s*allow\s+(\w+)\s*:\s*(\w.*?)\s*(?:\*/|$)", re.I)
 _MEANT_TO_ALLOW = re.compile(r"gpuci:?\s*allow", re.I)
-# One that comes before any comment.
+# Matches a line up to the end of its last string before any comment.
 _STRING = re.compile(r'^(?:(?:[^"/]|/(?![/*]))*"(?:[^"\\]|\\.)*")+')
 
 
 def record_findings(ctx: JobContext, checks: Checks, found: Iterable[Finding]) -> Verdict | None:
-    """Returns the failure that they amount to, if any. A file may be named as the target has it."""
+    """Returns the failure that the findings amount to, if any. Their paths may be the target's."""
     found = list(found)
     for finding in found:
         comments = [line for side in finding.sides for line in locate(side, ctx)]
@@ -68,11 +68,11 @@ def _without_echoes(findings: Sequence[Finding]) -> list[Finding]:
 
 
 def locate(place: Location, ctx: JobContext) -> list[str]:
-    """Gives it its path and its source. Returns the lines in which a comment can speak of it."""
+    """Fills in the place's path and source. Returns the lines where a comment may suppress it."""
     if not place.file:
         return []
     place.file = posixpath.normpath(place.file).removeprefix(f"{ctx.checkout.root}/")
-    # A target's word is no reason to show a file that the job was not given.
+    # The path comes from the target, so show only a file that the job was given.
     if not place.line or place.line < 1 or place.file not in ctx.checkout.manifest.inputs.files:
         return []
     *above, own = _lines(ctx.checkout.project.folder / place.file, place.line) or [""]
@@ -81,7 +81,7 @@ def locate(place: Location, ctx: JobContext) -> list[str]:
 
 
 def _lines(path: Path, last: int) -> list[str]:
-    """That line, after the one above it."""
+    """The line numbered `last`, and the line before it."""
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             lines = list(itertools.islice(file, max(last - 2, 0), last))

@@ -34,7 +34,7 @@ def check(target: options.Targets = None, config: options.Config = None) -> None
         for each in chosen
         if each not in clouds
     ]
-    # The same path as a real job, so that a pass here means that one can run.
+    # The smoke test takes the same path as a real job, so a pass shows that real jobs can run.
     plain = Config.model_construct(
         nvcc_flags=only(project.config.nvcc_flags, *nvcc.HOST_OPTIONS),
         hipcc_flags=only(project.config.hipcc_flags, *hipcc.HOST_OPTIONS),
@@ -42,7 +42,7 @@ def check(target: options.Targets = None, config: options.Config = None) -> None
         cache_size=0,
     )
     selection = Selection(targets=targets, images=options.image_choice(project, None))
-    # One for each vendor, of which a GPU skips the other's.
+    # A job for each vendor. A GPU skips the other vendor's job.
     jobs = [
         job
         for language in (("cuda", "hip") if targets else ())

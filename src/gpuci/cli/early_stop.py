@@ -30,9 +30,9 @@ signals_heard: list[int] = []
 
 @dataclass
 class _Files:
-    """Those that a command line names."""
+    """The files that a command line names."""
 
-    # Each one's format.
+    # Each report's format.
     reports: dict[Path, str] = field(default_factory=dict)
     log_folder: Path | None = None
     results: list[Path] = field(default_factory=list)
@@ -46,7 +46,7 @@ class _Files:
 
 @contextmanager
 def no_stale_reports(arguments: Sequence[str]) -> Iterator[None]:
-    """The old ones go at once, so that not even SIGKILL leaves them, unless they are to be read."""
+    """Removes old reports at once, so that even SIGKILL leaves none. Inputs are kept."""
     files = _files_in(arguments)
     earlier = {path: _version(path) for path in files.reports if is_report(path)}
     try:
@@ -111,7 +111,7 @@ def _save_failure(paths: dict[Path, str], stop: BaseException) -> None:
     from gpuci.results.model import RunResult
 
     for path, name in paths.items():
-        try:  # one that was an input keeps its jobs
+        try:  # a report that was also an input keeps its jobs
             result, name = RunResult.model_validate_json(path.read_text("utf-8-sig")), "json"
         except (OSError, ValueError):
             result = RunResult.starting_now()

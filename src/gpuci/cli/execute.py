@@ -21,7 +21,7 @@ from gpuci.results.model import JobResult, RunResult
 from gpuci.results.saving import FILE_NAME
 from gpuci.util.tasks import run_until_interrupted
 
-# It is slow to import, so that is done while the targets work.
+# The terminal report is slow to import, so it is imported while the targets work.
 _REPORT = "gpuci.reports.terminal"
 
 

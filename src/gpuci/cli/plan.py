@@ -91,13 +91,13 @@ def plan(
 
     def jobs_of(name: str | None, shard: tuple[int, int]) -> "Sequence[Job]":
         share = replace(selection, shard=shard) if axes.shards else selection
-        return plan_for([name] if name else target, share)[0]
+        return plan_for([name] if name else target, share).jobs
 
     choose = options.here_or if commands == [Command.BUILD] else options.choose_targets
-    # Or each target's leg would repeat the same work on the CPU.
+    # An untrusted run uses only the CPU, so a matrix job for each target would repeat the work.
     targets = [""] if untrusted else [each.name for each in choose(project, target)]
-    legs = plan_matrix(axes, targets, jobs_of)
-    print(json.dumps({"include": legs}).replace("#", "\\u0023"))  # a log would obey ##[
+    entries = plan_matrix(axes, targets, jobs_of)
+    print(json.dumps({"include": entries}).replace("#", "\\u0023"))  # a log would obey ##[
 
 
 def _commands(
@@ -111,7 +111,7 @@ def _commands(
         raise typer.BadParameter(
             "arch is for builds, and shard for suites.", param_hint="'--matrix'"
         )
-    # A build beside the others would get a leg for each target, though it needs none of them.
+    # Builds need no target, so they stay out of a matrix that has other work.
     configured = _configured(config)
     without_build: list[Command] = [each for each in configured if each != Command.BUILD]
     return asked or (without_build if axes and without_build else configured)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class WithArguments(TyperCommand):
-    """Keeps what follows -- apart, where it would be taken for more suites' names."""
+    """Sets aside the words after --, which would otherwise be read as suites' names."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         cut = args.index("--") if "--" in args else len(args)
@@ -98,7 +98,7 @@ def run(
     plan = api.plan(project, "run", selection)
     if not plan.jobs and not shard:
         raise GpuciError(_why_nothing(plan, selection))
-    if not plan.jobs:  # its result must not fail the whole, in which other shards have the jobs
+    if not plan.jobs:  # an empty shard is no error, since other shards have the jobs
         typer.echo(for_log(printable(_why_nothing(plan, selection))), err=True)
     elif plan.left_out and not selection.names:
         typer.echo(

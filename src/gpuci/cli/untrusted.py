@@ -79,7 +79,7 @@ def clear_environment(project: Project) -> None:
 
 
 def allowed_variables(project: Project, given: Sequence[str] | None) -> list[str]:
-    """Of what `--env` gives. A workflow has one command line for forks too, so none is an error."""
+    """Filters `--env`. A workflow uses one command line for forks too, so a refusal only warns."""
     secrets, allowed = _declared(project), []
     for text in filter(None, given or ()):
         name, equals, value = text.partition("=")

@@ -18,9 +18,9 @@ class BenchmarkComparison:
     def __init__(
         self, job: str, base: Sequence[Benchmark], head: Sequence[Benchmark], rules: Regression
     ) -> None:
-        """`base` and `head` are from a first run of each, which is no round: it warms caches."""
+        """`base` and `head` come from each side's first run, which only warms caches."""
         self._rules, self.rounds = rules, 0
-        self._trials: dict[str, tuple[Benchmark, SequentialTest]] = {}
+        self._tests: dict[str, tuple[Benchmark, SequentialTest]] = {}
         self._first: dict[str, tuple[float, float]] = {}
         old = {each.name: each for each in base}
         for benchmark in head:
@@ -44,48 +44,48 @@ class BenchmarkComparison:
 
     @property
     def needs_rounds(self) -> bool:
-        return bool(self._trials)
+        return bool(self._tests)
 
     @property
     def suspects(self) -> list[str]:
         """The benchmarks that could yet fail the job."""
         return [
             name
-            for name, (benchmark, trial) in self._trials.items()
-            if trial.is_open and not benchmark.warn_only and trial.may_be_slower(self._first[name])
+            for name, (benchmark, test) in self._tests.items()
+            if test.is_open and not benchmark.warn_only and test.may_be_slower(self._first[name])
         ]
 
     def schedule(self) -> Iterator[list[Side]]:
-        trials = [trial for _, trial in self._trials.values()]
-        return schedule(trials, self._rules.max_rounds, random.Random())
+        tests = [test for _, test in self._tests.values()]
+        return schedule(tests, self._rules.max_rounds, random.Random())
 
     def add(self, base: Sequence[Benchmark], head: Sequence[Benchmark]) -> None:
         """A benchmark sits out a round in which a side lacks it, or timed it another way."""
         self.rounds += 1
         sides = [{each.name: each for each in side} for side in (base, head)]
-        for name, (benchmark, trial) in self._trials.items():
+        for name, (benchmark, test) in self._tests.items():
             pair = [
                 side[name]
                 for side in sides
                 if name in side and side[name].measured_by == benchmark.measured_by
             ]
-            if not trial.is_open or len(pair) < 2:
+            if not test.is_open or len(pair) < 2:
                 continue
             if _has_collapsed(*pair):
-                trial.verdict, benchmark.reason = Change.SLOWER, _collapse(pair[1])
+                test.verdict, benchmark.reason = Change.SLOWER, _collapse(pair[1])
             elif _have_a_ratio(*pair):
-                trial.add(*(each.figure or 0 for each in pair))
+                test.add(*(each.figure or 0 for each in pair))
 
     def conclude(self, limit: str | None) -> None:
-        """`limit` is the setting that has ended the rounds, unless a side's failure has."""
-        for benchmark, trial in self._trials.values():
-            benchmark.verdict = trial.verdict
-            if trial.rounds:
-                benchmark.base_values, benchmark.head_values = trial.values.values()
-                benchmark.base_value = statistics.median(trial.values["base"])
-                benchmark.change_percent, benchmark.interval_percent = trial.change_percent()
-            if trial.is_open and limit:
-                benchmark.reason = self._what_would_settle(trial, limit)
+        """`limit` names the setting that ended the rounds. It is None if a side's failure did."""
+        for benchmark, test in self._tests.values():
+            benchmark.verdict = test.verdict
+            if test.rounds:
+                benchmark.base_values, benchmark.head_values = test.values.values()
+                benchmark.base_value = statistics.median(test.values["base"])
+                benchmark.change_percent, benchmark.interval_percent = test.change_percent()
+            if test.is_open and limit:
+                benchmark.reason = self._what_would_settle(test, limit)
 
     def _enter(self, job: str, before: Benchmark, benchmark: Benchmark) -> None:
         gate = self._rules.gate_for(job, benchmark.name)
@@ -94,22 +94,20 @@ class BenchmarkComparison:
             threshold = max(threshold, 100 * _FINEST_MS / before.median_ms)
         benchmark.threshold_percent, benchmark.warn_only = threshold, gate.warn_only or None
         self._first[benchmark.name] = before.figure or 0, benchmark.figure or 0
-        self._trials[benchmark.name] = (
-            benchmark,
-            SequentialTest(threshold, benchmark.better == "higher"),
-        )
+        test = SequentialTest(threshold, benchmark.better == "higher")
+        self._tests[benchmark.name] = benchmark, test
 
-    def _what_would_settle(self, trial: SequentialTest, limit: str) -> str:
-        if 2 * trial.rounds < self.rounds:
-            return f"only {trial.rounds} of {self.rounds} rounds timed it alike on both sides"
-        needed, interval = trial.rounds_to_settle(), trial.rounds and trial.change_percent()[1]
+    def _what_would_settle(self, test: SequentialTest, limit: str) -> str:
+        if 2 * test.rounds < self.rounds:
+            return f"only {test.rounds} of {self.rounds} rounds timed it alike on both sides"
+        needed, interval = test.rounds_to_settle(), test.rounds and test.change_percent()[1]
         ways = []
         if needed <= limits.ROUNDS:
             ways.append(f"about {math.ceil(needed)} rounds (raise {limit})")
-        if trial.seems:
+        if test.seems:
             way = ways[0] if ways else "less noise"
-            return f"it looks {trial.seems}, and to confirm that would take {way}"
-        if interval and (widest := math.ceil(max(map(abs, interval)))) > trial.threshold_percent:
+            return f"it looks {test.seems}, and to confirm that would take {way}"
+        if interval and (widest := math.ceil(max(map(abs, interval)))) > test.threshold_percent:
             ways.append(f"a threshold of {widest}%")
         return f"to settle it would take {', or '.join([*ways, 'less noise'])}"
 
@@ -119,7 +117,7 @@ def _have_a_ratio(*benchmarks: Benchmark) -> bool:
 
 
 def _has_collapsed(base: Benchmark, head: Benchmark) -> bool:
-    """No noise takes a rate to 0, or a time below it."""
+    """Noise cannot take a rate to 0, or make a time negative."""
     is_rate, figure = head.better == "higher", head.figure or 0
     return _have_a_ratio(base) and (figure <= 0 if is_rate else figure < 0 and not head.unit)
 

@@ -15,7 +15,7 @@ _FIGURES = (*_REQUESTS, *_REQUESTS.values())
 
 
 class Rise(NamedTuple):
-    """In what one request costs."""
+    """A rise in the cost of one request."""
 
     cost: Cost
     before: float
@@ -24,14 +24,14 @@ class Rise(NamedTuple):
 
 @dataclass(frozen=True)
 class LineChange:
-    # None for a line that took the place of no single one.
+    # None if the line replaced no single line of the base's.
     before: LineCounts | None
     after: LineCounts
     rises: list[Rise]
 
     @property
     def waste(self) -> float:
-        """The sectors and conflicts that it would not have at the base's rates."""
+        """The sectors and conflicts that the line would not have at the base's cost per request."""
         return sum(
             (each.after - each.before) * getattr(self.after, _REQUESTS[each.cost])
             for each in self.rises
@@ -59,7 +59,7 @@ class CountChange:
 
 
 def per_request(counts: Counts, cost: Cost) -> float | None:
-    """To two places, which is how it is shown. None if it is left out, or there was no request."""
+    """Rounded as reports show it. None if the count is left out, or there was no request."""
     total, requests = getattr(counts, cost), getattr(counts, _REQUESTS[cost])
     return round(total / requests, 2) if requests and total is not None else None
 
@@ -70,7 +70,7 @@ def was_compared(job: JobResult) -> bool:
 
 
 def count_changes(job: JobResult) -> list[CountChange]:
-    """Of the kernels that differ."""
+    """Only for the kernels whose counts differ."""
     if not job.base or job.base.counts is None or job.counts is None:
         return []
     pairs, removed, new = _paired(job.base.counts, job.counts, lambda each: each.kernel)
@@ -95,7 +95,7 @@ def _line_changes(before: KernelCounts, after: KernelCounts, job: JobResult) -> 
     if len(gone) == len(new):  # edited in place
         pairs, new = [*pairs, *zip(_in_order(gone), _in_order(new), strict=True)], []
     changes = [LineChange(old, line, list(_rises(old, line))) for old, line in pairs]
-    # The rest are held to the lines that they replaced, or else to the kernel as it was.
+    # Unpaired lines are compared with the lines that they replaced, or else with the old kernel.
     standard = _total(gone) if gone else before
     risen = {each.cost for each in _rises(standard, _total(new))}
     changes += [
@@ -108,7 +108,7 @@ def _line_changes(before: KernelCounts, after: KernelCounts, job: JobResult) -> 
 def _paired(
     old: Iterable[C], new: Iterable[C], key: Callable[[C], Hashable]
 ) -> tuple[list[tuple[C, C]], list[C], list[C]]:
-    """Those that share a key, in turn. Then what is left of the old, and of the new."""
+    """Returns the pairs that share a key, then the unpaired old items, then the unpaired new."""
     waiting = defaultdict[Hashable, deque[C]](deque)
     for each in old:
         waiting[key(each)].append(each)

@@ -11,35 +11,35 @@ from gpuci.project.difference import Difference, upwards
 
 
 class Footprint(BaseModel):
-    """Of one command. Paths are the target's, and all but `missing` are outside its own folders."""
+    """The files that one command used. Only `missing` has paths inside its own folders."""
 
     read: list[str] = Field(default_factory=list)
     written: list[str] = Field(default_factory=list)
-    # Of what it wrote: what holds just what it did before, and the programs and libraries.
+    # Among `written`: files whose content did not change, and programs and libraries.
     rewritten: set[str] = Field(default_factory=set)
     built: set[str] = Field(default_factory=set)
-    # The names of changed files that it opened, in any folder.
+    # The names of the changed files that the command opened, in any folder.
     opened: set[str] = Field(default_factory=set)
-    # For each recent program or library that it read, the names of its sources.
+    # For each recent program or library that was read, the names of its sources.
     made_from: dict[str, set[str]] = Field(default_factory=dict)
-    # What it looked for in its own folders, and never had.
+    # Files that the command looked for in its own folders, and never found.
     missing: list[str] = Field(default_factory=list)
-    # What it read in the other side's folders that is a program, a library or a source.
+    # The programs, libraries and sources that were read in the other side's folders.
     code: set[str] = Field(default_factory=set)
-    # Of what it read that has the name of a changed file.
+    # The digest of each file that was read, if it has the name of a changed file.
     digests: dict[str, str] = Field(default_factory=dict)
     # For a Python package's module, the path that the package was installed from.
     installed_from: dict[str, str] = Field(default_factory=dict)
     is_whole: bool = False
-    # It failed while it was watched, and then passed.
+    # The command failed while it was watched, and then passed unwatched.
     is_upset: bool = False
 
 
 @dataclass(frozen=True)
 class Head:
-    """Where it is on a target."""
+    """Where the head's files are on a target."""
 
-    # Each folder that holds its files, and that folder's name in the repository.
+    # Each folder that holds the head's files, and that folder's name in the repository.
     folders: Mapping[str, str]
     difference: Difference
 
@@ -55,14 +55,14 @@ class Evidence:
     """What some of the base's commands were seen to do."""
 
     heads_code: list[str] = field(default_factory=list)
-    # What they put where the head might find it, and the programs that a timed run built there.
+    # Files put where the head might find them, and the programs that a timed run built there.
     installed: set[str] = field(default_factory=set)
     built: set[str] = field(default_factory=set)
-    # Programs from elsewhere that have the project's sources, and whether they read a changed one.
+    # Programs from elsewhere that were built from the project. Whether a changed source was read.
     prebuilt: list[str] = field(default_factory=list)
     has_compiled: bool = False
     is_upset: bool = False
-    # What they looked for in vain, and the checkout has.
+    # Files that the commands looked for in vain, and that the working tree has.
     withheld: list[str] = field(default_factory=list)
     is_whole: bool = True
 
@@ -118,7 +118,7 @@ def _heads_code(base: Footprint, head: Head) -> Iterator[str]:
 
 
 def bases_code(head: Footprint, base: Evidence) -> Iterator[str]:
-    """What the head read that only the base should have. What it builds again is its own."""
+    """The base's files that the head read. A file that the head built again is the head's own."""
     by_base = base.installed | base.built.difference(head.written)
     for path in head.read:
         if path in head.code or any(str(each) in by_base for each in upwards(path)):

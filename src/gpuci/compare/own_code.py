@@ -106,7 +106,7 @@ class WholeTree(Fairness):
         return None
 
     async def _own_evidence(self) -> Evidence:
-        """Of the base job and all that it needs. Raises if either side used the other's code."""
+        """Covers the base job and its needs. Raises if either side used the other's code."""
         job = self._base.job
         names = {each.needed_as for each in (job, *await self._engine.all_needed(job))}
         await self._refuse_shared_install(Evidence.of_all(self._evidence.values()))
@@ -119,7 +119,7 @@ class WholeTree(Fairness):
             return
         if not (path := next(bases_code(await self._watch_head(), base), None)):
             return
-        if head.job.group:  # or the base's version would stay, perhaps from a folder that is gone
+        if head.job.group:  # install the head again, since the base's folder will be removed
             again = partial(head.runner.prepare, head.job, head.preparation.ctx)
             await head.ctx.machine.shared.result(("prepare again", head.job.group), again)
         stays = "" if head.job.installs else ", which may still be there"
@@ -127,7 +127,7 @@ class WholeTree(Fairness):
         raise JobEnded(Status.ERROR, f"{message}. {_OWN_PLACE}")
 
     async def _watch_head(self) -> Footprint:
-        """In a run of its own, since watching could upset a run that counts."""
+        """Runs the head once more, since watching could upset a run that counts."""
 
         def record(seen: bytes) -> None:
             self._head_footprint = read_footprint(seen)

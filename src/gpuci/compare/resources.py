@@ -29,12 +29,12 @@ class ResourceChange:
 
 
 def resource_changes(job: JobResult) -> list[ResourceChange]:
-    """Of the kernels that differ."""
+    """Only for the kernels whose resources differ."""
     return [each for each in _pairs(job) if _figures(each.before) != _figures(each.after)]
 
 
 def broken_rules(job: JobResult, rules: Collection[str]) -> Iterator[str]:
-    """A rule that unknown figures leave open is broken too."""
+    """If unknown figures leave a rule undecided, the rule counts as broken."""
     if job.base and job.base.state == "identical":
         return
     for pair in _pairs(job):

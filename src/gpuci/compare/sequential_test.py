@@ -79,11 +79,9 @@ class SequentialTest:
     @property
     def seems(self) -> Change | None:
         """The change that the interval shows, confirmed or not."""
-        return (
-            self._past_threshold(*self._difference().bounds(_INTERVAL_ALPHA))
-            if self.rounds
-            else None
-        )
+        if not self.rounds:
+            return None
+        return self._past_threshold(*self._difference().bounds(_INTERVAL_ALPHA))
 
     def change_percent(self) -> tuple[float, tuple[float, float] | None]:
         """The estimated change, and its 95% interval if there are enough rounds for one."""

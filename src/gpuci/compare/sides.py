@@ -15,7 +15,7 @@ from gpuci.results.model import Benchmark, JobResult, Status
 
 
 class BaseFailed(Exception):
-    """This does not fail the head, if the base's own code is to blame."""
+    """If the base's own code is to blame, the head's job does not fail."""
 
 
 def failure_of_base(verdict: Verdict) -> Exception:
@@ -37,7 +37,7 @@ class Engine(Protocol):
     async def prepare(self, job: Job, ctx: JobContext) -> Preparation: ...
 
     async def all_needed(self, job: Job) -> Mapping[Job, JobResult]:
-        """Directly or not, and the nearest first."""
+        """All the jobs that this job needs, directly or not, with the nearest first."""
 
     def files_read(self, job: Job) -> set[str]: ...
 

@@ -50,12 +50,12 @@ class Watcher:
         return self._withheld(ignored) if self._is_here else self._base.left_out
 
     def withheld_code(self, head: Footprint) -> list[str]:
-        """Without it, a base may take a slower path or skip a benchmark, and still pass."""
+        """Code that the head read and the base lacks. The base may pass without it, but slower."""
         read = self._withheld(filter(None, map(self._head.name_of, head.read)))
         return [name for name in read if is_code(self._base.top / name)]
 
     def withheld_from_build(self, files: Iterable[str], output: str) -> list[str]:
-        """Among the files that the build is known to read, and those that its compiler missed."""
+        """What the base's copy lacks, of the build's known inputs and the compiler's complaints."""
         patterns = [f"*{name}" for name in _NO_HEADER.findall(output)]
         patterns += [f"*lib{name}.*" for name in _NO_LIBRARY.findall(output)]
         unfound = git_objects.ignored_like(self._base.top, patterns) if patterns else []

@@ -11,7 +11,7 @@ from gpuci.engine.run import Run
 from gpuci.jobs.job import Job, bounded
 from gpuci.jobs.log import new_log_folder
 from gpuci.jobs.selection import Plan, Selection
-from gpuci.jobs.trust import skip_forbidden
+from gpuci.jobs.trust import skip_if_forbidden
 from gpuci.results.model import Base, RunResult
 from gpuci.util.tasks import run_until_interrupted
 
@@ -21,7 +21,7 @@ def plan(project: Project, command: str, selection: Selection) -> Plan:
     plans = [kind.plan(project, selection) for kind in kinds_for(command)]
     jobs = bounded(job for each in plans for job in each.jobs)
     return Plan(
-        skip_forbidden(jobs) if selection.untrusted else jobs,
+        list(map(skip_if_forbidden, jobs)) if selection.untrusted else jobs,
         [left for each in plans for left in each.left_out],
         [shard for each in plans for shard in each.shards],
     )
@@ -67,7 +67,7 @@ def _against_base(
         run.result.base = Base(
             ref=revision.ref, commit=revision.commit, warnings=revision.warnings or None
         )
-        # Only if all of the project is run can a job be missing from it.
+        # With names on the command line, an absent job may only have been left out.
         for kind, own in [] if selection.names else by_kind(jobs):
             rules = None if kind.job_type.only_builds else project.config.regression
             add_removed(run.result, kind.removed(own, revision), rules)

@@ -59,7 +59,7 @@ class _Batch:
             group.ctx.details.output = group.ctx.log.last_output().tail()
             await queue.check_alive()
         if self._pairing and job.is_compared and queue.machines > 1:
-            # Or these jobs could fill the only machine left to run what their base jobs need.
+            # These jobs could otherwise fill the last machine that can run the base's needs.
             await self._executor.all_needed(replace(job, revision=self._pairing.revision))
 
     async def _list(self, planned: Job, job: Job, group: Preparation) -> object:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from gpuci.compare.base import BaseOnMachine
     from gpuci.machine.machine import Machine
 
-# Work stops this long before a time limit, or a tenth of a short one, or the provider would first.
+# Work stops this early, before the provider stops it. For a short limit, a tenth of the limit.
 _MARGIN_SECONDS = 10
 
 
@@ -86,7 +86,7 @@ class Fleet:
             self._tracker.changes.announce()
 
     def _wants_another(self) -> bool:
-        """Not for jobs that still wait for others, since the machine would be paid for and idle."""
+        """Jobs that still wait for their needs do not count, since the machine would stand idle."""
         kept = self._machines_kept
         return not kept or needs.count_ready(self._tracker, self._by_needs) > kept
 

@@ -38,7 +38,7 @@ async def wait_for_needs(
 
 
 async def all_needed(tracker: JobTracker, job: Job) -> dict[Job, JobResult]:
-    """Directly or not, and the nearest first."""
+    """All the jobs that this job needs, directly or not, with the nearest first."""
     needs, results = list(job.needs), dict[Job, JobResult]()
     for need in needs:
         results |= (found := await tracker.wait_for(job, *need))
@@ -58,7 +58,7 @@ def count_ready(tracker: JobTracker, groups: Sequence[Sequence[Job]]) -> float:
 
 
 async def until_any_can_start(tracker: JobTracker, groups: Sequence[Sequence[Job]]) -> None:
-    """Or until none ever can. A machine that was held meanwhile would be paid for and idle."""
+    """Also returns if no job can ever start. A machine rented sooner would only stand idle."""
     can_start = asyncio.Event()
 
     async def watch(own: Sequence[Job]) -> None:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from gpuci.compare.pairing import Pairing
     from gpuci.compare.sides import Control
 
-# Work stops this long before a deadline, or a fifth of a short one.
+# Work stops this long before the deadline. For a short deadline, a fifth of the deadline.
 _MARGIN_SECONDS = 30
 
 

@@ -12,7 +12,7 @@ _MOST_DURATIONS = 10 * limits.JOBS
 
 
 class History(BaseModel):
-    """It only orders and narrows work, so a damaged one counts as empty."""
+    """History only orders and narrows the work, so a damaged file counts as empty."""
 
     model_config = ConfigDict(defer_build=True, extra="forbid")
 
@@ -40,7 +40,7 @@ class History(BaseModel):
     def after(self, result: RunResult) -> "History":
         seconds, failed = dict(self.seconds), dict(self.failed)
         for job in result.jobs:
-            # One that was killed, or that never got to its tests, says nothing of their length.
+            # A job that was killed, or never reached its tests, says nothing about their duration.
             if job.ran_to_its_end and job.run_seconds is not None:
                 key = _key(job, job.arch)
                 seconds[key] = (seconds.pop(key, job.run_seconds) + job.run_seconds) / 2

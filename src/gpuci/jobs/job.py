@@ -141,7 +141,7 @@ def grouped(jobs: Iterable[J], key: Callable[[J], Hashable]) -> list[list[J]]:
     return list(groups.values())
 
 
-def bounded(jobs: Iterator[J]) -> list[J]:
+def bounded(jobs: Iterable[J]) -> list[J]:
     planned = list(islice(jobs, limits.JOBS + 1))
     if len(planned) > limits.JOBS:
         raise GpuciError(

@@ -71,7 +71,7 @@ class Output:
                 yield block.decode(errors="replace").replace("\r\n", "\n")
 
     def text(self) -> str:
-        """Its start, which is all of any but a runaway compiler's."""
+        """The first few megabytes. Only a runaway compiler prints more."""
         return "".join(islice(self.blocks(), _TEXT_BLOCKS)) if self.end > self.start else ""
 
     def tail(self) -> str:
@@ -100,7 +100,7 @@ class JobLog:
             self._size = self._output_end = self._size + file.write(chunk)
 
     def aside(self, text: bytes, command: Sequence[str] = ()) -> None:
-        """For text that is not to be taken for the job's output."""
+        """Logs text that must not count as the job's output."""
         output = self._output_start, self._output_end
         if command:
             self.begin([command])

@@ -10,7 +10,7 @@ _BEST_SHELL = (
     'command -v bash >/dev/null && exec bash --norc -o pipefail -c "$@"; '
     '(set -o pipefail) 2>/dev/null && exec sh -o pipefail -c "$@"; exec sh -c "$@"'
 )
-# These are each job's own, whatever a set-up does to them.
+# Each job keeps its own value of these variables, whatever `setup` exports.
 _NOT_CARRIED = (*MASKS, "PWD", "OLDPWD", "SHLVL")
 
 
@@ -29,7 +29,7 @@ def setup_command(script: str, saver: str, saved: str, secrets: Iterable[str]) -
     """`saver` is native/setup.sh on the target."""
     own = " ".join([*_NOT_CARRIED, *secrets])
     start = f"gpuci_saved={shlex.quote(saved)} gpuci_own='{own}'; . {shlex.quote(saver)}; set -e"
-    # Its trap on EXIT would do, but the script may replace that with its own.
+    # setup.sh also saves from a trap on EXIT, but the user's script may replace that trap.
     return _in_shell(f"{start}; {script}\n\ngpuci_save $?")
 
 

@@ -46,7 +46,7 @@ def select_targets(defaults: Sequence[Target], filters: Sequence[str]) -> list[T
 
 
 def with_one_like(here: Target, targets: Sequence[Target]) -> list[Target]:
-    """Adds a local target, unless one of them is as good."""
+    """Adds the local target `here`, unless a local target in the list can do its work."""
     is_as_good = (t.provider == "local" and here.device in (t.device, "gpu") for t in targets)
     return list(targets) if any(is_as_good) else [*targets, here]
 

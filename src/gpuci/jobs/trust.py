@@ -1,17 +1,12 @@
 """What an untrusted change may use: this machine, and none of its GPUs or secrets."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 from gpuci.jobs.job import J
 from gpuci.results.model import UNTRUSTED, Reason
 
 
-def skip_forbidden(jobs: Iterable[J]) -> list[J]:
-    return list(map(_skip_if_forbidden, jobs))
-
-
-def _skip_if_forbidden(job: J) -> J:
+def skip_if_forbidden(job: J) -> J:
     if job.target.provider != "local" or not (job.only_builds or job.target.device == "cpu"):
         return replace(job, skip=UNTRUSTED, skip_reason=Reason.UNTRUSTED)
     if job.secrets:

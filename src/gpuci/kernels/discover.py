@@ -127,7 +127,7 @@ def _defaults() -> KernelSettings:
 
 
 def _language_of(path: Path) -> Language:
-    """It chooses the compiler, so no compiler can be asked. An include under #if does not count."""
+    """No compiler is chosen yet, so the text decides. Includes under #if are ignored."""
     if ".hip" in path.suffixes:
         return "hip"
     with path.open("rb") as file:

@@ -11,7 +11,7 @@ from gpuci.config.models import KernelSettings
 from gpuci.errors import GpuciError
 from gpuci.kernels.discover import select_kernels
 from gpuci.kernels.plan import KernelBuild, KernelTest, file_and_run, flags_for
-from gpuci.toolchains.flags import for_one_leg
+from gpuci.toolchains.flags import for_one_arch
 
 if TYPE_CHECKING:
     from gpuci.project.revision import Revision
@@ -58,7 +58,7 @@ def job_at(job: K, revision: "Revision") -> K | None:
     if isinstance(other, KernelTest):
         repeats = {key: value for key, value in other.env.items() if key not in ours.env}
         return replace(other, env=settings.env | repeats)
-    return replace(other, flags=for_one_leg(flags))
+    return replace(other, flags=for_one_arch(flags))
 
 
 def removed_files(revision: "Revision") -> list[str]:

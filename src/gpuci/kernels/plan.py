@@ -12,7 +12,7 @@ from gpuci.jobs.checks import checks_for
 from gpuci.jobs.compiled import CompiledJob, for_each_arch
 from gpuci.jobs.job import bounded, skip_for_arch
 from gpuci.jobs.selection import Selection
-from gpuci.toolchains.flags import for_one_leg
+from gpuci.toolchains.flags import for_one_arch
 
 CPU_ARCHS = {"cuda": "sm_80", "hip": "gfx942"}
 _OF_THE_BUILD = ("language", "sources", "flags", "archs", "budget", "block_size", "launches")
@@ -99,7 +99,7 @@ def plan_builds(
             container=selection.images.container(config.container, target.container),
             language=settings.language or "cuda",
             settings=settings,
-            flags=for_one_leg(flags_for(config, settings)),
+            flags=for_one_arch(flags_for(config, settings)),
             timeout=timeout,
             build_timeout=timeout,
         )

@@ -122,7 +122,7 @@ def _layers(group: list[MatchedEntry], matches: Sequence[MatchedEntry]) -> Itera
     has_arguments = False
     for each in matches:
         if each in group:
-            # Those of one group are the same, and are given once.
+            # The entries of a group agree on the arguments, so only the first entry gives them.
             yield each.layer(_ARGUMENTS if has_arguments else ())
             has_arguments |= "args" in each.choices
         elif each in wider:
@@ -136,7 +136,7 @@ def _only_args(narrow: MatchedEntry, wide: MatchedEntry) -> bool:
 
 
 def _name_of(group: list[MatchedEntry], matches: Sequence[MatchedEntry]) -> str:
-    """What sets it apart from the other runs."""
+    """Names a run after the settings in which it differs from the other runs."""
     apart = {
         key: value
         for own in group

@@ -41,7 +41,7 @@ class ImageChoice:
             if present:
                 raise GpuciError("`container` has no `image`. Add one, or give --image.")
             return None
-        # What the config keeps out of containers stays out.
+        # `image: none` in the config wins over --image.
         if [image.lower() in _NO_CONTAINER for image in images.values()] == [True]:
             return None
         image = Template(self.override or self._for_branch(images)).safe_substitute(env)

@@ -38,7 +38,7 @@ class Artifacts:
         return {name: folder / name for name in self._wanted(saved)}
 
     def altered(self) -> list[str]:
-        """Those to pass on that were masked or held back for a secret."""
+        """The artifacts to pass on that were masked or held back for a secret."""
         return self._wanted(altered_artifacts(_saved_path(self._result, "").parent))
 
     @cached_property
@@ -55,7 +55,7 @@ class Artifacts:
         return sorted({pattern for pattern, _ in matches} - met)
 
     def _wanted(self, names: list[str]) -> list[str]:
-        """Only what the config names, since a target chose the names and this may be a checkout."""
+        """The target chose these names, so keep only those that the config's patterns match."""
         suite = self._job.suite
         patterns = [
             os.path.normpath(
@@ -81,7 +81,7 @@ def is_edited(checkout: Path, name: str, since_ns: int, results: Sequence[JobRes
 
 
 def _saved_path(result: JobResult, name: str) -> Path:
-    """Where its copy came back to. A target chose the name, which must not lead elsewhere."""
+    """Where the artifact was saved. The target chose the name, so it is kept inside the folder."""
     return Path(result.files or os.devnull, "artifacts", os.path.normpath(f"/{name}").lstrip("/"))
 
 

@@ -23,7 +23,7 @@ def find_items(project: Project, suite: SuiteEntry) -> Sequence[str]:
 
 
 def check_out_submodules(project: Project, suite: SuiteEntry) -> None:
-    """One that is there stays at whatever commit it is on."""
+    """A submodule that is already checked out stays at its commit."""
     for path in suite.submodules:
         if (project.folder / path / ".git").exists():
             continue

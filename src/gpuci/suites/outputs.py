@@ -37,7 +37,7 @@ class FileNews(BaseModel):
 
 
 def altered_artifacts(folder: Path) -> list[str]:
-    """Those of a job that were masked or held back, and so are not as it wrote them."""
+    """A job's artifacts that were masked or held back, and so differ from what it wrote."""
     path = folder / _ALTERED
     return list(map(json.loads, path.read_text().splitlines())) if path.exists() else []
 
@@ -58,7 +58,7 @@ class SuiteOutputs:
         self._file: FileNews | None = None
         self._reader: JunitReader | None = None
         self._screened: ScreenedFile | None = None
-        # Under which name it is saved, or None once it will not be.
+        # The name under which the file is saved. None once the file is not to be saved.
         self._name: str | None = None
         self._files = self._bytes = 0
 

@@ -35,7 +35,7 @@ def plan_suites(config: Config, selection: Selection, find_items: ItemFinder) ->
         raise GpuciError(f"two jobs are called `{twice.name}`. Change a name or a matrix value.")
     jobs |= {job.id: job for job in planner.needed_by(asked)}
     order = [suite.name for suite in config.suites]
-    planned = sorted(bounded(iter(jobs.values())), key=lambda job: order.index(job.suite.name))
+    planned = sorted(bounded(jobs.values()), key=lambda job: order.index(job.suite.name))
     running = {(name, job.target.name) for job in planned for name in (job.name, job.suite.name)}
     running |= {(job.suite.name, "") for job in planned}
     left_out = [each for each in planner.left_out if (each.name, each.target or "") not in running]

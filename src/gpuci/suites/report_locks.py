@@ -13,10 +13,10 @@ _WILDCARD = re.compile(r"\[.*\]|[*?]")
 
 
 class ReportLocks:
-    """A job holds the lock of each of its patterns, and a share of those that overlap with it."""
+    """A job locks its own patterns exclusively, and takes a shared lock on overlapping patterns."""
 
     def __init__(self) -> None:
-        # For each pattern, those known before it that overlap with it.
+        # For each pattern, the earlier patterns that overlap with it.
         self._rivals: dict[str, list[str]] = {}
         self._wide: list[str] = []
 
@@ -30,7 +30,7 @@ class ReportLocks:
 
     def _rivals_of(self, path: str) -> list[str]:
         if path not in self._rivals:
-            # One that names no report's file may be a folder, which stands for all that is in it.
+            # A path without a report's extension may be a folder, which covers all the files in it.
             is_wide = _WILDCARD.search(path) or not path.endswith((".xml", ".json", ".csv"))
             others = self._rivals if is_wide else self._wide
             self._rivals[path] = [other for other in others if overlap(path, other)]

@@ -1,7 +1,7 @@
 """What a shard records of the whole, so that `gpuci report` can tell when another is missing."""
 
 from gpuci.jobs.selection import Selection
-from gpuci.jobs.trust import skip_forbidden
+from gpuci.jobs.trust import skip_if_forbidden
 from gpuci.results.model import Shard
 from gpuci.results.shards import digest
 from gpuci.suites.job import shard_of
@@ -14,7 +14,7 @@ def describe_shards(plan: SuitePlan, selection: Selection) -> list[Shard]:
     typed = sorted(selection.env_as_typed)
     options = selection.level, selection.arguments, selection.images.override, typed
     number, of = selection.shard or (1, 1)
-    allowed = skip_forbidden(list(plan.undivided)) if selection.untrusted else plan.undivided
+    allowed = map(skip_if_forbidden, plan.undivided) if selection.untrusted else plan.undivided
     runnable = {job.id for job in allowed if not job.skip}
     shards = []
     for target in dict.fromkeys(job.target.name for job in plan.undivided):

@@ -88,7 +88,7 @@ def without(flags: Sequence[str], *names: str) -> list[str]:
     return [word for option in kept for word in option.words]
 
 
-def for_one_leg(flags: Sequence[str]) -> list[str]:
+def for_one_arch(flags: Sequence[str]) -> list[str]:
     """A leg builds for its own architecture alone. -arch=lto_90 also stands for -dlto."""
     implied = ["-dlto"] if any(arch.startswith("lto_") for arch in values(flags, "-arch")) else []
     return [*without(flags, *ARCH_OPTIONS), *linker_inputs(flags), *implied]

@@ -17,25 +17,25 @@ MISSING = (
 
 _FOLDERS = ("$CUDA_HOME/bin", "$CUDA_PATH/bin", "/usr/local/cuda/bin", "/usr/local/cuda*/bin")
 _OF_EVERY_TOOL = {
-    # It reports once for each thread, so one bug can use up a small limit.
+    # The tool reports once for each thread, so one bug can use up a small limit.
     "--print-limit": "5000",
     "--show-backtrace": "device",
     "--strip-paths": "no",
     "--target-processes": "all",
-    # Or it gives up on a program that takes ten seconds to reach CUDA. The step has its own limit.
+    # By default the tool gives up on a program that takes ten seconds to reach CUDA.
     "--launch-timeout": "0",
     # The harness has judged these in the ordinary run.
     "--report-api-errors": "no",
 }
 _OF_ONE_TOOL = {
     "memcheck": {
-        # Or an overrun into the next allocation would look valid.
+        # Without padding, an overrun into the next allocation would look valid.
         "--padding": "256",
         "--destroy-on-device-error": "kernel",
         "--track-stream-ordered-races": "all",
         "--report-device-side-allocation-failure": "no",
     },
-    # The other report names threads, but has an entry for every byte.
+    # The `hazard` report names threads, but has an entry for every byte.
     "racecheck": {"--racecheck-report": "analysis"},
     # To copy a partly set buffer is no fault, as on cpu.
     "initcheck": {"--check-api-memory-access": "no"},
@@ -45,11 +45,11 @@ _OF_ONE_TOOL = {
 @dataclass(frozen=True)
 class Sanitizer:
     program: str
-    # Those that its --help lists. Releases differ, and an unknown one is fatal.
+    # The options that --help lists. Releases differ, and an unknown option is fatal.
     options: frozenset[str]
 
     def command(self, tool: str, log: str, checked: Sequence[str]) -> Command:
-        """Its log is a file of its own, so that nothing that the program prints can get into it."""
+        """The tool logs to a file of its own, where nothing that the program prints can go."""
         wanted = _OF_EVERY_TOOL | _OF_ONE_TOOL.get(tool, {})
         options = [word for pair in wanted.items() if pair[0] in self.options for word in pair]
         log = log.replace("%", "%%")
@@ -57,7 +57,7 @@ class Sanitizer:
 
 
 def places(nvcc: str) -> list[str]:
-    """The one beside nvcc is surest to understand what that builds."""
+    """The copy beside nvcc comes first, since it matches that nvcc's version."""
     return [f"{posixpath.dirname(nvcc)}/{NAME}", NAME, *(f"{each}/{NAME}" for each in _FOLDERS)]
 
 

@@ -36,7 +36,7 @@ def read_frame(text: str) -> Frame:
 
 
 def in_project(file: str, sources: Collection[str]) -> str | None:
-    """The source that a path ends in: a cached build holds the paths of the run that made it."""
+    """Matches by the end of the path, since a cached build holds an earlier run's paths."""
     path = posixpath.normpath(file)
     tails = {name: "/" + re.sub(r"^(\.\./)+", "", name).lstrip("/") for name in sources}
     if fitting := [name for name, tail in tails.items() if f"/{path}".endswith(tail)]:

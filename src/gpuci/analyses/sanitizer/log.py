@@ -26,7 +26,7 @@ _RACE = re.compile(
 )
 _RACE_PARTNER = re.compile(r"and (\w+) access at (.*?)(?: \[[^]]* hazards?\])?$")
 _ACCESS = re.compile(rf"__(\w+)__ (?:memory )?(.+) of size {_COUNT}")
-# The first whose words are in a report's heading, or in what it says of the address.
+# A report takes the first kind whose words are in its heading, or in its line about the address.
 _KINDS: dict[FindingKind, str] = {
     "use_after_free": r"use-after-free|after it is free|double free",
     "uninitialized_read": r"^uninitialized ",
@@ -52,7 +52,7 @@ class Log:
     complaints: list[str] = field(default_factory=list)
     program_failed: bool = False
     has_summary: bool = False
-    # How many more it counted than the log describes.
+    # How many more problems the summary counts than the log describes.
     unseen_errors: int = 0
     unseen_warnings: int = 0
 
@@ -92,7 +92,7 @@ def _reports(text: str) -> list[list[str]]:
 
 
 def _enter(log: Log, heading: str, details: Sequence[str], locate: Locate) -> str:
-    """Returns what the summary counts it as."""
+    """Adds one report to the log. Returns the severity under which the summary counts it."""
     if race := _RACE.match(heading):
         severity: Literal["error", "warning"] = "error" if race[1][0] in "Ee" else "warning"
         log.findings += _races(race[2], read_frame(race[3]), details, severity, locate)

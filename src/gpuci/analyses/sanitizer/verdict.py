@@ -24,7 +24,7 @@ class ToolRun:
 
 
 def judge_tool(run: ToolRun, job: Job, allow_gpu_errors: bool) -> Verdict:
-    """It passes only if the tool saw the program to its end. A pass's message is a caveat."""
+    """Passes only if the tool saw the program to its end. A pass's message is a note."""
     tool, result, log = run.tool, run.result, run.log
     if cut := judge_step(result, f"under {tool}, the program", PATIENCE * job.timeout):
         fix = f". That is {PATIENCE} times `timeout`: raise it, or check a smaller size"
@@ -38,7 +38,7 @@ def judge_tool(run: ToolRun, job: Job, allow_gpu_errors: bool) -> Verdict:
     caveats = []
     if unseen := log.unseen_errors + log.unseen_warnings:
         text = f"counted {unseen:,} more problems than its log describes"
-        # All that initcheck counts would be warnings.
+        # initcheck's findings only warn, so its unseen ones cannot fail the job.
         may_fail = log.unseen_errors and tool != "initcheck"
         if may_fail or not log.findings or job.checks.level == "strict":
             return _unverified(

@@ -17,7 +17,7 @@ from gpuci.jobs.masking.masker import Masker
 
 _PIECE_BYTES = 256 << 10
 _DEPTH = 8
-# What one piece may unpack to, since nothing else runs meanwhile. No .gz or .zip comes near it.
+# The most that one piece may unpack to, since nothing else runs meanwhile. Real files stay below.
 _UNPACKED_BYTES = 512 << 20
 _SIGNATURE = re.compile(
     rb"""
@@ -47,13 +47,13 @@ _CLOSED = {
     b"\x1f\x9d\x90": ".Z",
     b"\xff\x06\x00\x00sNaPpY": "Snappy",
 }
-# Stored, and those whose data has a signature of its own.
+# The stored method, and the methods whose data has a signature of its own.
 _PLAIN_ZIP_METHODS = (0, 12, 93, 95)
 _DEFLATE = 8
 
 
 class Unsafe(Exception):
-    """Its text says why the file cannot be kept."""
+    """The message says why the file cannot be kept."""
 
 
 class _Decompressor(Protocol):
@@ -83,7 +83,7 @@ class ArchiveCheck:
         self._members: list[_Member] = []
 
     def feed(self, chunk: bytes) -> int:
-        """Returns how many bytes that unpacked to."""
+        """Returns how many bytes the chunk unpacked to."""
         unpacked, old, self._members = 0, self._members, []
         for member, data in (*((each, chunk) for each in old), *self._new_members(chunk)):
             unpacked = _bounded(unpacked + member.feed(bytes(data)))
@@ -141,7 +141,7 @@ class _Member:
                 piece = self._decompressor.decompress(data, _PIECE_BYTES)
             except MemoryError:
                 raise _closed("data that takes so much memory to unpack") from None
-            except Exception:  # each module has its own for what is not its format after all
+            except Exception:  # each module has its own error for data in another format
                 break
             if not (piece or self._decompressor.eof):
                 return

@@ -8,7 +8,7 @@ from gpuci.jobs.masking.masker import Masker
 _OVERLAP_BYTES = 1 << 10
 _IS_TEXT = bytes(32 <= each < 127 or each in b"\t\n\r\x1b" for each in range(256))
 _TEXT = re.compile(b"\1" * 8 + b"\1*")
-# For the characters beyond ASCII that may be part of it.
+# Kept on each side of a stretch of ASCII, since other characters there may belong to a secret.
 _MARGIN_BYTES = 16
 
 
@@ -17,7 +17,7 @@ class BinaryCheck:
         self._secrets, self._tail = secrets, b""
 
     def skip(self, chunk: bytes) -> None:
-        """For bytes that are checked in another way, but that a secret may start in."""
+        """Remembers bytes that another check reads, since a secret may start in them."""
         self._tail = (self._tail + chunk[-_OVERLAP_BYTES:])[-_OVERLAP_BYTES:]
 
     def finds_secret(self, chunk: bytes) -> bool:

@@ -17,7 +17,7 @@ _ENCODINGS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"
 
 
 def masked_utf16(original: bytes, secrets: Masker) -> bytes | None:
-    """None if it is not UTF-16 text, or that does not take the secret out."""
+    """None if the data is not UTF-16 text, or if masking that text leaves the secret in."""
     if encoding := _ENCODINGS.get(original[:2]):
         with contextlib.suppress(UnicodeError):
             text = original.decode(encoding)

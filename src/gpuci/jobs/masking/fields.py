@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-# A shorter one would be found in every log.
+# A shorter field would be found in every log.
 _SHORTEST = 6
 _SECRET_NAME = re.compile(
     r"""

@@ -18,7 +18,7 @@ _NOT_TEXT = "it holds a secret, and masking would damage a file that is not text
 
 
 class ScreenedFile:
-    """Raises Unsafe. Until it is all checked it has no name on disk, so a kill leaves nothing."""
+    """Raises Unsafe. The file gets a name only after the whole check, so a kill leaves nothing."""
 
     def __init__(self, secrets: Masker, folder: Path, is_report: bool) -> None:
         """A report counts as text, whatever bytes were copied into it from a test's output."""

@@ -15,7 +15,7 @@ _END = 12
 _MIDDLE = 20
 _BASE64 = 5
 
-# What many secrets share, and ordinary text too. It is masked only along with the rest.
+# Text that many secrets share with ordinary logs. It is masked only as part of a whole secret.
 _COMMON = re.compile(
     rb"""
       -----[A-Z0-9 ]+-----
@@ -36,7 +36,7 @@ def wholes(value: str) -> set[bytes]:
 
 def pieces(value: str) -> set[bytes]:
     found = {value.strip().encode(each, "ignore") for each in ("utf-16-le", "utf-16-be")}
-    found = set() if value.isascii() else found  # readings drop the zeros between those
+    found = set() if value.isascii() else found  # readings already drop the zeros in ASCII
     has_fields = bool(secret_fields(value))
     for text in _spellings(value):
         lines = (line.strip() for line in text.splitlines())
@@ -54,7 +54,7 @@ def pieces(value: str) -> set[bytes]:
 
 
 def _spellings(value: str) -> set[bytes]:
-    """Whatever a reading does to the secret in a log, it does to the secret here."""
+    """Reading a log undoes escapes, so the secret is also listed with its own escapes undone."""
     text = value.strip()
     # Python's ascii() writes é as \xe9.
     narrow = b"".join(bytes([ord(each)]) if each <= "\xff" else to_bytes(each) for each in text)
@@ -88,7 +88,7 @@ def _ends(part: bytes) -> Iterator[bytes]:
 
 
 def _in_base64(text: bytes) -> Iterator[bytes]:
-    """At each offset in the encoded bytes, both when more follow it and when none do."""
+    """The secret's base64 at each of the three offsets, with and without bytes after it."""
     for offset in range(3):
         padded = base64.b64encode(bytes(offset) + text)
         # A digit holds six bits, so those at the edges depend on the neighbours as well.

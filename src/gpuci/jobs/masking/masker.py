@@ -58,7 +58,7 @@ class Masker:
 
     @cached_property
     def _across_lines(self) -> Needles:
-        """No pieces, since nearly every line would end in what may be the start of one."""
+        """Whole secrets only. Nearly every line ends in what could be the start of a piece."""
         wholes = (form for each in self.texts for form in forms.wholes(each))
         return Needles(Reading(form, False).on_one_line().text for form in wholes)
 

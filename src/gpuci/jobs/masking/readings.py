@@ -43,7 +43,7 @@ _RARELY_HIDDEN = re.compile(
 _RUBBED_OUT = re.compile(rb"[ -~]\x08")
 _WRAP = re.compile(rb"\n(?<=[\w+/-]{16}\n)[ \t]*")
 _SPACES = bytes.maketrans(b"\n\t", b"  ")
-# What the next bytes may yet turn into one of the above.
+# The start of an escape that the next bytes may complete.
 _UNFINISHED = re.compile(
     rb"""
     (?: %[0-9a-fA-F]? | &\#?[a-zA-Z0-9]{0,31} | \#(?:x1?)? | '"? | \?(?:\[[0-9;]{0,64})?
@@ -73,7 +73,7 @@ class Reading:
         self.text = text[: unfinished.start()] if unfinished else text
 
     def origin(self, index: int) -> tuple[int, int]:
-        """Which of the original bytes that one stands for."""
+        """The span of original bytes that the byte at `index` stands for."""
         return self._source.origin(index) if self._source else (index, index + 1)
 
     def layers(self) -> Iterator["Reading"]:

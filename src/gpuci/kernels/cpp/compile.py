@@ -5,7 +5,7 @@ from gpuci.jobs.runner import JobRunner
 from gpuci.jobs.verdict import PASS, JobEnded, OverBudget, Verdict
 from gpuci.kernels.budget import breaches
 from gpuci.kernels.cpp.builder import CppBuilder
-from gpuci.kernels.cpp.launches.match import LaunchMismatch, find_candidates
+from gpuci.kernels.cpp.launches.match import LaunchMismatch, find_candidates, launches_of
 from gpuci.kernels.plan import KernelBuild
 from gpuci.results.model import Status
 
@@ -13,7 +13,7 @@ from gpuci.results.model import Status
 class BuildRunner(JobRunner[KernelBuild, None]):
     async def prepare(self, job: KernelBuild, ctx: JobContext) -> None:
         builder = CppBuilder(ctx, job, await ctx.machine.compilers.find(job.compiler))
-        launches = [launch for entry in job.settings.launches for launch in entry.expand()]
+        launches = launches_of(job)
         if any("<" in launch.kernel for launch in launches):
             # A template that nothing instantiates compiles to nothing.
             try:

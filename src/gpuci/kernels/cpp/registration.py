@@ -8,7 +8,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class KernelAddress:
     name: str
-    # The text that opens each namespace around it.
+    # The text that opens each namespace around the kernel.
     scopes: tuple[str, ...]
     # Given only to choose among overloads.
     parameter_types: tuple[str, ...] | None = None

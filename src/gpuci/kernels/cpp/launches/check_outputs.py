@@ -22,7 +22,7 @@ from gpuci.results.model import Difference, Finding, Status
 class Judged:
     run: ProgramRun
     verdict: Verdict
-    # Whether the reference has had its say, for or against.
+    # Whether the outputs were compared with the reference, whatever the outcome.
     is_compared: bool = False
 
 
@@ -74,7 +74,7 @@ class References:
             return Judged(run, verdict, is_compared=True)
         message = "; ".join(_describe(each, reference.source) for each in answer.mismatches)
         failure = self._record(built, launch, message, answer.mismatches)
-        # One that is suppressed passes, but has not been shown to be right.
+        # A suppressed mismatch passes, but the outputs have not been shown to be right.
         return Judged(run, failure or verdict, is_compared=bool(failure))
 
     async def _compare(

@@ -1,7 +1,5 @@
 """Launches for kernels that the config says nothing about."""
 
-from dataclasses import dataclass
-
 from gpuci.config.expressions import Number
 from gpuci.config.launches import Buffer, Launch
 from gpuci.kernels.cpp.launches.match import full_name
@@ -15,12 +13,8 @@ FLOAT_POINTER = Parameter(kind="float", lane_bytes=4, lanes=1, pointer=True, con
 INT = Parameter(kind="int", lane_bytes=4, lanes=1, pointer=False, constant=False)
 
 
-@dataclass(frozen=True)
-class NoGuess:
-    reason: str
-
-
-def guess_launch(kernel: Kernel, signature: Signature) -> tuple[Launch, LaunchOrigin] | NoGuess:
+def guess_launch(kernel: Kernel, signature: Signature) -> tuple[Launch, LaunchOrigin] | str:
+    """Returns a launch, or the reason why none can be guessed."""
     name, parameters = full_name(kernel), signature.parameters
     # A power of two within its launch bounds, so that the grid covers the elements exactly.
     threads = 1 << min(THREADS, signature.max_threads or THREADS).bit_length() - 1
@@ -31,14 +25,13 @@ def guess_launch(kernel: Kernel, signature: Signature) -> tuple[Launch, LaunchOr
         args = {data: Buffer(_ELEMENTS, "inout", indexed=True), count: [_ELEMENTS]}
         return Launch(name, name, grid, block, args), "default"
     if reason := _obstacle(kernel, parameters):
-        return NoGuess(reason)
-    for position, (key, parameter) in enumerate(
-        zip(kernel.parameter_names, parameters, strict=True)
-    ):
+        return reason
+    for position, parameter in enumerate(parameters):
+        key = kernel.parameter_names[position]
         if parameter.pointer:
             args[key] = Buffer(_ELEMENTS, "in" if parameter.constant else "inout")
         else:
-            # Rising, so that `high - low` is positive, and below one, so that `1 - beta` is.
+            # The values rise and stay below one, so that `high - low` and `1 - beta` are positive.
             args[key] = [round(1 - 1 / (position + 2), 3)] if parameter.is_real else [_ELEMENTS]
     if not any(parameter.pointer for parameter in parameters):
         grid, block = (1,), (1,)

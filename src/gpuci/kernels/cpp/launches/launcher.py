@@ -67,7 +67,7 @@ async def link_launcher(
 def judge_launch(run: ProgramRun, kernel: Kernel) -> Verdict:
     """A changed input is left to the launch's reference."""
     problems = [each for each in run.report.buffer_problems if each.problem != "changed"]
-    if not problems or run.verdict.finding:  # which says more than its consequences would
+    if not problems or run.verdict.finding:  # a finding says more than its effects
         return run.verdict
     problem = min(problems, key=lambda each: each.problem != "outside")
     return Verdict(Status.FAIL, explain_buffer(problem, kernel))

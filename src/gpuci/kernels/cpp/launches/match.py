@@ -67,10 +67,9 @@ def _base(kernel: Kernel) -> str:
 def _with_template_names(kernel: Kernel, kernels: Sequence[Kernel]) -> Kernel:
     """An explicit instantiation seldom repeats its parameters' names."""
     for other in kernels:
-        fits = _base(other) == _base(kernel) and len(other.parameter_names) == len(
-            kernel.parameter_names
-        )
-        if kernel.instantiates and other.template_parameters and fits:
+        is_template = other.template_parameters and _base(other) == _base(kernel)
+        fits = len(other.parameter_names) == len(kernel.parameter_names)
+        if kernel.instantiates and is_template and fits:
             return replace(kernel, parameter_names=other.parameter_names)
     return kernel
 

@@ -25,7 +25,7 @@ def describe_arguments(
             arguments.append(replace(typed, mode=value.mode, size=value.size, low=low, high=high))
         else:
             arguments.append(replace(typed, value=encode_value(value, parameter)))
-    # What is allowed to a maximum is not meant for its index.
+    # A tolerance meant for real outputs, such as a maximum, must not apply to an index beside them.
     has_reals = any(each.is_output and each.is_real for each in arguments)
     for number, each in enumerate(arguments):
         is_whole = each.kind in ("int", "uint", "bool")
@@ -53,7 +53,7 @@ def refuse_incomparable(launch: Launch, names: Sequence[str], signature: Signatu
 
 
 def as_launched_there(launch: Launch, theirs: Sequence[Launch]) -> Launch:
-    """A change to a kernel may change its grid or its tile, so the other side's own come first."""
+    """A change may alter a kernel's grid or tile, so the other side's own launch is preferred."""
 
     def bare_name(each: Launch) -> str:
         return each.kernel.partition("<")[0]

@@ -10,7 +10,7 @@ from gpuci.jobs.log import Output
 from gpuci.jobs.verdict import Verdict
 from gpuci.kernels.cpp.launches.arguments import unpassable
 from gpuci.kernels.cpp.launches.check_outputs import Judged, References
-from gpuci.kernels.cpp.launches.guess import NoGuess, guess_launch
+from gpuci.kernels.cpp.launches.guess import guess_launch
 from gpuci.kernels.cpp.launches.launcher import BuiltKernel, Launcher, judge_launch
 from gpuci.kernels.cpp.launches.match import Candidate, full_name
 from gpuci.kernels.cpp.launches.reference_inputs import refuse_incomparable
@@ -21,6 +21,7 @@ from gpuci.kernels.plan import KernelTest
 from gpuci.results.model import LaunchOrigin, LaunchResult, Reason, Status
 from gpuci.results.readers.program import Signature
 from gpuci.target_tools.list_kernels import Kernel
+from gpuci.util.text import some_of
 
 
 async def run_bare_kernels(
@@ -77,10 +78,8 @@ class _Launches:
         if candidate.launch:
             return await self._launch(built, candidate.launch, "config")
         chosen = guess_launch(kernel, signature)
-        if isinstance(chosen, NoGuess):
-            return self._skip(
-                kernel, signature, f"gpuci does not guess its launch, since {chosen.reason}"
-            )
+        if isinstance(chosen, str):
+            return self._skip(kernel, signature, f"gpuci does not guess its launch, since {chosen}")
         return await self._launch(built, *chosen)
 
     async def _execute(self, built: BuiltKernel, launch: Launch) -> Judged:
@@ -149,8 +148,7 @@ class _Launches:
         unchecked = [each.name for each in passed if not each.reference]
         result.checked = bool(settings.expect or settings.reject) or not unchecked
         if not result.checked:
-            more = f" and {len(unchecked) - 1:,} more" if unchecked[1:] else ""
-            whose = f" in {unchecked[0]}{more}" if len(unchecked) < len(passed) else ""
+            whose = f" in {some_of(unchecked, 1)}" if len(unchecked) < len(passed) else ""
             asserts = (
                 " but its own asserts" if any(each.kernel.asserts for each in candidates) else ""
             )

@@ -36,10 +36,8 @@ def _suggest_launch(kernel: Kernel, signature: Signature | None) -> list[str]:
         lines.append("  shared_bytes: 256 * 8")
     if kernel.parameter_names:
         lines.append("  args:")
-    for position, (key, text) in enumerate(
-        zip(kernel.parameter_names, kernel.parameter_types, strict=True)
-    ):
-        parameter = signature.parameters[position] if signature else _read_type(text)
+    parameters = signature.parameters if signature else map(_read_type, kernel.parameter_types)
+    for key, parameter in zip(kernel.parameter_names, parameters, strict=True):
         if parameter.pointer:
             value = f"{{size: {size}}}" if parameter.constant else f"{{size: {size}, mode: inout}}"
         else:

@@ -16,7 +16,7 @@ _MOST_SAMPLED = 1 << 16
 class _Format(NamedTuple):
     rtol: float
     epsilon: float
-    # A GPU may flush what is smaller to zero. For half, which it does not, the least step.
+    # The least atol, since a GPU may flush smaller values to zero. For half, the smallest step.
     least: float
 
 
@@ -101,7 +101,7 @@ def _compare_values(actual: Array, expected: Array, output: Argument) -> Mismatc
 
 
 def tolerances(expected: Array, output: Argument) -> tuple[float, float]:
-    """A fixed atol would pass anything where values are small, so it goes by their usual size."""
+    """A fixed atol would pass any small values, so atol scales with the values' usual size."""
     known = _FORMATS.get((output.kind, output.lane_bytes))
     if not known:
         return output.rtol or 0, output.atol or 0
@@ -117,19 +117,19 @@ def tolerances(expected: Array, output: Argument) -> tuple[float, float]:
             medians.append(_middle(np.unique(sizes[:: sizes.size // _MOST_SAMPLED + 1])))
         if finite.size:
             signs |= {np.sign(finite.min()), np.sign(finite.max())}
-    # A sum that cancels is as far off as one that does not. With one sign, none has cancelled.
+    # A sum that cancels keeps the error of its terms. If all values have one sign, none cancelled.
     share = rtol if len(signs) > 1 else min(rtol, 8 * known.epsilon)
     return rtol, max(share * _middle(np.array(medians or [0.0])), known.least)
 
 
 def _middle(values: Array) -> float:
-    """Of two, the lesser: their mean would be close to a greater that is far off."""
+    """The lower of two middle values, since one huge value would pull their mean up."""
     middle = (values.size - 1) // 2
     return float(np.partition(values, middle)[middle])
 
 
 def _excess(actual: Array, expected: Array, output: Argument, rtol: float, atol: float) -> Array:
-    """Zero where a value is right, and more the further it is from that."""
+    """Zero for a value within tolerance. Otherwise, larger the further the value is outside."""
     # A double cannot tell large 64-bit integers apart.
     is_long = actual.itemsize == 8 and not output.is_real
     wide: type[np.floating] = np.longdouble if is_long else np.float64

@@ -20,7 +20,7 @@ Function = Callable[..., object]
 
 
 def load(folder: Path, reference: str) -> Function:
-    """It can import what is beside it, and what is in the project's folder."""
+    """The file can import from its own folder, and from the project's."""
     file, _, name = reference.rpartition(":")
     function: object = getattr(_import(folder, (folder / file).resolve()), name, None)
     if not callable(function):
@@ -136,7 +136,7 @@ def _by_name(returned: object, outputs: list[str]) -> dict[str, object]:
 
 
 def _as_filled(array: Array, output: Argument, position: int) -> Array | None:
-    """None if the function has left it as it was."""
+    """None if the function did not change the array."""
     as_bits = f"u{array.itemsize}"
     untouched = array.view(as_bits).reshape(-1) == initial(output, position).view(as_bits).ravel()
     # A small integer can equal its poison by chance, and a bool has none here.
