@@ -62,7 +62,7 @@ def from_amd(text: str) -> dict[str, Any]:
 
 
 def from_kept_files(stem: str, arch: int) -> dict[str, Any]:
-    """Reads what `nvcc --keep` left. Of several PTX files, the GPU gets the latest that suits."""
+    """Reads what `nvcc --keep` left. Of several PTX files, the GPU uses the newest it can run."""
     folder, name = Path(stem).parent, re.escape(Path(stem).name)
     kept = [
         path

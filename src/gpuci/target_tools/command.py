@@ -1,4 +1,4 @@
-"""The front end's command line, which only gpuci's toolchains call."""
+"""The command line of these tools. Only gpuci's toolchains call it."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def outline_command(preprocessed: str, output: str) -> None:
 
 
 def device_code_command(output: str, *patterns: str) -> None:
-    """Writes, for each pattern, the architectures that each file that it names has code for."""
+    """Writes JSON: for each pattern, its files, and each file's architectures."""
     from .device_code import architectures  # only this command needs its imports
 
     found = {
@@ -61,7 +61,7 @@ def translate_command(
     source = device = Source(read(host_pass))
     for include in reversed(source.includes):
         if foreign := re.search(foreign_headers, include.header):
-            raise Unsupported(f"<{foreign['header']}>", include.file, include.line)
+            raise Unsupported(include, f"<{foreign['header']}>")
     if _depends_on_arch(source, device_pass):
         if code := subprocess.call(device_pass):
             sys.exit(code)
@@ -75,10 +75,10 @@ def translate_command(
 
 
 def _depends_on_arch(source: Source, command: Sequence[str]) -> bool:
-    """Most files never ask, and can do without a second pass."""
+    """Most files never test the architecture's macros, and need no second pass."""
     paths = {include.header for include in source.includes} | set(command[1:])
     texts = [os.fsencode(word.partition("=")[2]) for word in command]
-    # gpuci's own header asks only where it is built for a GPU.
+    # gpuci's own header tests those macros only when it is built for a GPU.
     paths = {path for path in paths if not path.endswith("/native/include/gpuci.h")}
     texts += [Path(path).read_bytes() for path in paths if os.path.isfile(path)]
     return any(map(_DEVICE_MACRO.search, texts))

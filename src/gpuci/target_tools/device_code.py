@@ -23,7 +23,7 @@ _PTX, _CUBIN = 1, 2
 _LZ4, _ZSTD, _ARCH_SPECIFIC, _FAMILY_SPECIFIC = 0x2000, 0x8000, 0x100000, 0x200000
 
 _GPU_ELF = re.compile(b"\x7fELF\x02\x01\x01.{11}[\xbe\xe0]\x00.{44}", re.DOTALL)
-# Where the table of sections starts, and how many it holds. It ends the image.
+# The offset and length of the section table, which is the last part of an image.
 _ELF_SECTIONS = struct.Struct("<40xQ12xH")
 _NVIDIA_MACHINE = 0xBE
 _AMD_TARGET = rb"amdgcn-amd-amdhsa--?(gfx[0-9a-z]+(?:-[0-9a-z]+)*(?::(?:xnack|sramecc)[+-])*)"
@@ -89,7 +89,7 @@ def _amd(data: Data) -> Iterator[str]:
 
 
 def _decompress(method: str, packed: bytes, size: int) -> bytes:
-    """Through the system's libraries, which compilers and package managers themselves need."""
+    """Uses the system's libraries. Compilers and package managers need them, so they exist."""
     if size > _LARGEST_IMAGE:
         return b""
     if method == "zlib":

@@ -40,14 +40,14 @@ class Kernel:
     instantiates: bool
     # A specialisation has a body of its own, so running it does not test the template's.
     has_body: bool
-    # These three take in the device functions that it calls.
+    # These three fields also cover the device functions that the kernel calls.
     multidimensional: bool
     dynamic_shared: bool
     asserts: bool
 
 
 def kernels(source: Source) -> list[Kernel]:
-    """The kernels of the file and its headers, less those of libraries."""
+    """The kernels of the file and its headers, without those of libraries."""
     parsed = parse(source)
     # Most of the text is the toolkit's, and has no kernel in it.
     functions = find_functions(source, [each for each in parsed if _may_hold_kernel(source, each)])
@@ -65,9 +65,8 @@ def kernels(source: Source) -> list[Kernel]:
         if declaration.is_function:
             by_name[source.at(declaration.name.start)].append(declaration.span)
         elif "__shared__" in source.texts(declaration.span) and declaration.body is None:
-            by_name[source.at(declared_name(source, declaration.span) or -1)].append(
-                declaration.span
-            )
+            name = source.at(declared_name(source, declaration.span) or -1)
+            by_name[name].append(declaration.span)
     return [
         _describe(source, declaration, list(scopes), by_name)
         for declaration, scopes in declarations
@@ -92,7 +91,7 @@ def _is_library(source: Source, declaration: Declaration) -> bool:
 
 
 def _reachable(source: Source, span: range, by_name: dict[str, list[range]]) -> Iterator[int]:
-    """The tokens of a kernel and, going by name, of all that it mentions."""
+    """The tokens of a kernel, and of every function and shared variable that it may reach."""
     pending, seen = [span], {span}
     while pending:
         for index in pending.pop():
@@ -109,7 +108,7 @@ def _describe(
     reached = list(_reachable(source, kernel.span, by_name))
     start = kernel.span.start
     template = []
-    if source.texts(range(start, start + 2)) == ["template", "<"]:
+    if source.reads(start, "template", "<"):
         head = range(start + 2, source.closing_angle(start + 1, name.start))
         template = source.split_commas(head) if head else []
     # An `auto` parameter makes a template too.

@@ -14,7 +14,7 @@ from ..cxx.tokens import Source, Token
 
 
 class Guard(NamedTuple):
-    # The function, in terms that hold for every pass over its file.
+    # Identifies the function in both the host pass and the device pass.
     function: tuple[object, ...]
     wrong_side: frozenset[str]
     mistake: str
@@ -25,13 +25,13 @@ class Guard(NamedTuple):
 def guard_for(
     source: Source, function: Function, wrong_side: frozenset[str], mistake: str, place: Token
 ) -> Iterator[Guard]:
-    """Nothing, if the function cannot take one."""
+    """Yields nothing if the function cannot be guarded."""
     if _can_be_guarded(source, function, wrong_side):
         yield Guard(_identity(source, function), wrong_side, mistake, place.file, place.line)
 
 
 def one_sided(source: Source, functions: Sequence[Function]) -> Iterator[Guard]:
-    """For the functions that the other side may call. The rest lose no time to a guard."""
+    """Guards only the functions that the other side may call, so the rest lose no time."""
     defined = [each for each in functions if each.declaration.is_function]
     mentioned: dict[frozenset[str], set[str]] = {HOST: set(), DEVICE: set()}
     for each in defined:
@@ -70,7 +70,7 @@ def _is_structor(function: Function) -> bool:
 
 
 def _constructs_nothing(source: Source, function: Function) -> bool:
-    """As `A() {}`, which nvcc does not call for a static variable."""
+    """A constructor such as `A() {}`, which nvcc does not call for a static variable."""
     declaration = function.declaration
     has_initializers = ":" in source.texts(declaration.head)
     is_default = not function.parameter_types and source.at(declaration.name.start - 1) != "~"
@@ -84,7 +84,7 @@ def _is_called_unnamed(function: Function) -> bool:
 def _can_be_guarded(source: Source, function: Function, wrong_side: frozenset[str]) -> bool:
     declaration = function.declaration
     if _is_structor(function) and (wrong_side == HOST or _constructs_nothing(source, function)):
-        return False  # here the host makes the device's variables, and a kernel its static ones
+        return False  # on the cpu target, either side may construct the other's variables
     return not (
         source.is_library(source.tokens[declaration.name.start].file)
         or function.specifiers & {"constexpr", "consteval"}

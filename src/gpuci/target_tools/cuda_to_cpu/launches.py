@@ -13,7 +13,7 @@ def launch_arguments(source: Source, chevrons: int) -> int | None:
     for index in source.top_level(range(chevrons, len(source.tokens))):
         if source.at(index) == ";":
             break
-        if source.texts(range(index, index + 4)) == [">", ">", ">", "("]:
+        if source.reads(index, ">", ">", ">", "("):
             return index + 3
     return None
 
@@ -24,7 +24,7 @@ def rewrite_launch(source: Source, edits: Edits, chevrons: int) -> None:
     if arguments is None:
         return
     close = arguments - 3
-    # The callee moves, and not the configuration, which may hold lambdas and other launches.
+    # Move the callee, since the configuration may hold lambdas and other launches to rewrite.
     callee = range(_callee_start(source, chevrons), chevrons)
     edits.erase(callee)
     edits.replace(chevrons, f"({RUNTIME}configure(")
@@ -37,7 +37,7 @@ def _callee_start(source: Source, index: int) -> int:
     """Walks back over an expression such as `ns::table<T>[i]` or `(*pointer)`."""
 
     def is_name(at: int) -> bool:
-        return at >= 0 and source.tokens[at].is_name and source.at(at) not in _NOT_CALLABLE
+        return source.is_name(at) and source.at(at) not in _NOT_CALLABLE
 
     while index > 0:
         index -= 1

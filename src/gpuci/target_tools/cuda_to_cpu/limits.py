@@ -1,4 +1,4 @@
-"""Has the C++ compiler, which knows every size, refuse what is too big for nvcc."""
+"""Adds static assertions, so that the C++ compiler refuses what is too big for nvcc."""
 
 from __future__ import annotations
 

@@ -17,8 +17,7 @@ def merge(host: Source, device: Source) -> str:
     known = {include.header for include in host.includes}
     for include in reversed(device.includes):
         if include.header in device.system_headers - known:
-            feature = "a system header that only device code includes"
-            raise Unsupported(feature, include.file, include.line)
+            raise Unsupported(include, "a system header that only device code includes")
     merger = _Merger(host, device)
     left_over = merger.merge_scope(parse(host), parse(device))
     return merger.edits.apply() + left_over + "\n"
@@ -33,13 +32,17 @@ def _identity(source: Source, declaration: Declaration) -> tuple[str, ...]:
     return tuple(word for word in words if word not in SPACES)
 
 
+def _members(source: Source, declaration: Declaration) -> list[tuple[str, ...]]:
+    return [_identity(source, each) for each in declaration.children if each.parameters is None]
+
+
 class _Merger:
     def __init__(self, host: Source, device: Source) -> None:
         self.host, self.device = host, device
         self.edits = Edits(host)
 
     def merge_scope(self, ours: list[Declaration], theirs: list[Declaration]) -> str:
-        """Edits the host's declarations. Returns the device's that belong after them all."""
+        """Edits the host pass. Returns the device pass's declarations that belong at the end."""
         matcher = SequenceMatcher(
             None,
             [_identity(self.host, declaration) for declaration in ours],
@@ -63,14 +66,10 @@ class _Merger:
 
     def _merge_pair(self, ours: Declaration, theirs: Declaration) -> None:
         words = self.device.texts(theirs.span)
-        if self.host.texts(ours.span) == words:
-            return
-        if ours.body is None or theirs.body is None:
+        if ours.body is None or theirs.body is None or self.host.texts(ours.span) == words:
             return
         if not theirs.is_function:
-            if not theirs.opening and self._members(self.host, ours) != self._members(
-                self.device, theirs
-            ):
+            if not theirs.opening and _members(self.host, ours) != _members(self.device, theirs):
                 raise self._differs("a class", theirs)
             self._insert(ours.body.stop, self.merge_scope(ours.children, theirs.children))
             return
@@ -89,10 +88,6 @@ class _Merger:
         elif "__device__" in words:
             raise self._differs("a function with a device lambda", theirs)
 
-    @staticmethod
-    def _members(source: Source, declaration: Declaration) -> list[tuple[str, ...]]:
-        return [_identity(source, each) for each in declaration.children if each.parameters is None]
-
     def _from_device(self, span: range) -> str:
         first, last = self.device.tokens[span.start], self.device.tokens[span.stop - 1]
         return line_marker(first) + self.device.text[first.start : last.end]
@@ -102,5 +97,6 @@ class _Merger:
             self.edits.before(index, text + line_marker(self.host.tokens[index]))
 
     def _differs(self, what: str, declaration: Declaration) -> Unsupported:
-        token = self.device.tokens[declaration.span.start]
-        return Unsupported(f"{what} that differs in device code", token.file, token.line)
+        return Unsupported(
+            self.device.tokens[declaration.span.start], f"{what} that differs in device code"
+        )

@@ -6,15 +6,12 @@ from ..cxx.declarations import SPACES, Declaration, declared_name, parse, withou
 from ..cxx.edits import RUNTIME, Edits, line_marker, quote
 from ..cxx.functions import HOST, Function, find_functions
 from ..cxx.misread import MISREAD, misread
-from ..cxx.statements import without_unrolling
 from ..cxx.tokens import Source, Unsupported
+from .branches import UNROLLING, mark_loops, rejoin_after_branches, track_divergence
 from .dialect import Dialect
-from .divergence import track_divergence
 from .guards import Guard, insert_guards
 from .launches import rewrite_launch
 from .limits import limit_memory, parameters_fit
-from .lockstep import rejoin_after_branches
-from .loops import mark_loops
 from .variables import register_variables, rewrite_shared
 
 _ASM = frozenset({"asm", "__asm", "__asm__"})
@@ -38,7 +35,7 @@ def uses_volatile(source: Source) -> bool:
 
 def translate(source: Source, mode: str, dialect: Dialect, guards: set[Guard]) -> str:
     """`mode` is plain, checks or counts."""
-    return without_unrolling(_Translator(source, dialect).run(mode, guards))
+    return UNROLLING.sub("", _Translator(source, dialect).run(mode, guards))
 
 
 class _Translator:
@@ -53,9 +50,8 @@ class _Translator:
         source = self.source
         declarations = parse(source)
         self._refuse_overloads_by_space(declarations)
-        defined = [
-            each for each in find_functions(source, declarations) if each.declaration.is_function
-        ]
+        declared = find_functions(source, declarations)
+        defined = [each for each in declared if each.declaration.is_function]
         insert_guards(source, self.edits, defined, guards)
         for function in defined:
             self._function(function)
@@ -67,16 +63,17 @@ class _Translator:
         if mode == "checks":
             register_variables(source, self.edits, declarations)
         elif mode == "counts":
-            mark_loops(source, self.edits, on_device)
+            for each in on_device:
+                mark_loops(source, self.edits, each)
         for index, token in enumerate(source.tokens):
             if token.text in _ERASED:
                 self.edits.erase(range(index, index + 1))
             elif token.text == "__launch_bounds__":
                 self.edits.erase(range(index, source.partner(index + 1) + 1))
             elif token.text == "__cluster_dims__":
-                raise Unsupported("thread block clusters", token.file, token.line)
+                raise Unsupported(token, "thread block clusters")
             elif token.text == "ext_vector_type":  # g++ would ignore it, and compute on scalars
-                raise Unsupported("ext_vector_type", token.file, token.line)
+                raise Unsupported(token, "ext_vector_type")
             elif token.text == "__noinline__" and source.at(index - 1) not in ("(", ","):
                 self.edits.erase(range(index, index + 1))
             elif token.text == "<<<" and source.at(index - 1) != "operator":
@@ -93,7 +90,7 @@ class _Translator:
     def _failures(self, defined: list[Function]) -> str:
         """Keeps a kernel that was not translated from being run as host code.
 
-        This comes last, since the cause may be a syntax error that the compiler can name.
+        The assertions come last, so that the compiler first reports any syntax error behind them.
         """
         source = self.source
         places = list(misread(source, defined))
@@ -111,8 +108,9 @@ class _Translator:
                 words = self.source.texts(each.head)
                 signature = tuple(word for word in words if word not in SPACES)
                 if seen.setdefault(signature, "__device__" in words) != ("__device__" in words):
-                    token = self.source.tokens[each.span.start]
-                    raise Unsupported("a host and a device overload", token.file, token.line)
+                    raise Unsupported(
+                        self.source.tokens[each.span.start], "a host and a device overload"
+                    )
 
     def _function(self, defined: Function) -> None:
         source, function = self.source, defined.declaration
@@ -126,7 +124,7 @@ class _Translator:
             return
         name = quote(source.spell(function.name))
         bounds = "".join(
-            ", " + source.spell(range(index + 2, source.partner(index + 1)))
+            ", " + source.spell(source.inside(index + 1))
             for index in function.head
             if source.at(index) == "__launch_bounds__"
         )
@@ -156,7 +154,7 @@ class _Translator:
         return captures
 
     def _caller(self, kernel: Declaration) -> str:
-        """What unpacks the kernel's arguments, for a launch that has lost its type."""
+        """The function that unpacks the arguments of a launch through an untyped pointer."""
         assert kernel.parameters is not None
         source = self.source
         words, parameters = source.texts(kernel.parameters), source.split_commas(kernel.parameters)

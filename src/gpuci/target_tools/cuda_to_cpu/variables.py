@@ -60,15 +60,14 @@ def _names_a_type(source: Source, name: int, declaration: Declaration) -> bool:
 def rewrite_shared(source: Source, edits: Edits, keyword: int, local: bool) -> None:
     """`__shared__ T x[N];` becomes a typedef, and a reference to memory of that type."""
     statement = statement_around(source, keyword)
-    start, end = statement.start, statement.stop
-    dynamic = "extern" in source.texts(range(start, end))
-    for index in source.top_level(range(start, end)):
+    end, dynamic = statement.stop, "extern" in source.texts(statement)
+    for index in source.top_level(statement):
         if source.at(index) in ("extern", "static"):
             edits.erase(range(index, index + 1))
         elif source.at(index) in ("alignas", "__attribute__"):
             edits.erase(range(index, source.partner(index + 1) + 1))
     edits.replace(keyword, "typedef")
-    for declarator in source.split_commas(range(start, end)):
+    for declarator in source.split_commas(statement):
         name = declared_name(source, declarator)
         if name is None:
             continue
@@ -76,7 +75,7 @@ def rewrite_shared(source: Source, edits: Edits, keyword: int, local: bool) -> N
         own = f"allocate_shared(sizeof({kind}), {quote(source.at(name))})"
         memory = f"*({kind}*){RUNTIME}{'dynamic_shared()' if dynamic else own}"
         edits.replace(name, kind)
-        if local and _can_be_automatic(source, end):  # which need not be loaded at each use
+        if local and _can_be_automatic(source, end):  # a local is not reloaded at each use
             edits.after(end, f"static thread_local {kind}& {kind}_home = {memory};")
             edits.after(end, f"{kind}& {source.at(name)} = {kind}_home;")
         else:
@@ -87,15 +86,13 @@ def rewrite_shared(source: Source, edits: Edits, keyword: int, local: bool) -> N
 
 
 def _can_be_automatic(source: Source, end: int) -> bool:
-    """Not if a lambda or a local class may name it, or a jump may pass its declaration."""
-    for index in source.top_level(range(end, len(source.tokens))):
-        if source.at(index) in ("}", ":"):  # the end of its scope, or a label
-            return source.at(index) == "}" and not any(
-                source.at(at) in ("struct", "class", "union")
-                or (source.at(at) == "[" and source.at(at - 1) in _BEFORE_A_LAMBDA)
-                for at in range(end, index)
-            )
-    return False
+    """False if a lambda or local class may use the variable, or a jump may skip it."""
+    last = source.next_of(end, "}", ":")  # the end of its scope, or a label
+    return source.at(last) == "}" and not any(
+        source.at(at) in ("struct", "class", "union")
+        or (source.at(at) == "[" and source.at(at - 1) in _BEFORE_A_LAMBDA)
+        for at in range(end, last)
+    )
 
 
 def register_variables(source: Source, edits: Edits, scope: Sequence[Declaration]) -> None:
@@ -103,7 +100,7 @@ def register_variables(source: Source, edits: Edits, scope: Sequence[Declaration
         text, words = source.at(variable.name), variable.specifiers
         is_plain = "template" not in words and source.at(variable.name - 1) != "::"
         place = f"(__builtin_addressof({text}), sizeof {text})" if is_plain else ""
-        # It must follow the variable, and the assembler puts static ones after the others.
+        # The marker must follow the variable, and the assembler puts static variables last.
         lead = "static" if "static" in words else 'static __attribute__((section(".bss")))'
         marker = f"{lead} {RUNTIME}DeviceVariable gpuci_variable_{variable.name}{place};"
         edits.after(each.span.stop - 1, marker)
@@ -112,7 +109,7 @@ def register_variables(source: Source, edits: Edits, scope: Sequence[Declaration
 def device_variables(
     source: Source, scope: Sequence[Declaration]
 ) -> Iterator[tuple[Declaration, Variable]]:
-    """The definitions of those in global and constant memory."""
+    """The definitions of the variables in global and constant memory."""
     for each in scope:
         if each.opening:
             yield from device_variables(source, each.children)

@@ -1,6 +1,6 @@
 """Divides tokens into declarations: just enough C++ to find functions and their bodies.
 
-It never fails. Whoever relies on its kernels must ask misread.py whether it missed one.
+Parsing never fails. Code that relies on the list of kernels must check it with misread.py.
 """
 
 from __future__ import annotations
@@ -81,7 +81,7 @@ def declared_name(source: Source, span: range) -> int | None:
             if holds_value(source, index):
                 break
             return declared_name(source, range(index + 1, source.partner(index)))
-        if source.tokens[index].is_name and text not in ANNOTATIONS:
+        if source.is_name(index) and text not in ANNOTATIONS:
             name = index
         elif text in ("*", "&", "<"):
             name = None
@@ -113,9 +113,9 @@ def parameter_name(source: Source, parameter: range) -> int | None:
 
 
 def after_template_heads(source: Source, span: range) -> int:
-    """The first token that is no part of a `template <...>`."""
+    """The first token after any leading `template <...>`."""
     start = span.start
-    while source.texts(range(start, start + 2)) == ["template", "<"]:
+    while source.reads(start, "template", "<"):
         start = source.closing_angle(start + 1, span.stop) + 1
     return start
 
@@ -154,10 +154,8 @@ def _parse_one(source: Source, start: int, stop: int) -> Declaration:
             end = max(index, inside.stop) + 1
             head = source.texts(range(start, index))
             if "namespace" in head[:2] or (head[:1] == ["extern"] and head[-1].startswith('"')):
-                opening_text = source.spell(range(start, index))
-                return Declaration(
-                    range(start, end), inside, None, parse(source, inside), opening_text
-                )
+                opening = source.spell(range(start, index))
+                return Declaration(range(start, end), inside, None, parse(source, inside), opening)
             if parameters is not None:
                 if not in_member_initializers or before in (")", "}", "..."):
                     whole = range(start, min(_handlers_end(source, end), stop))
@@ -178,7 +176,7 @@ def _declarator(source: Source, start: int, opening: int) -> tuple[range, range 
     if source.at(inside.stop + 1) == "(":  # such as `void (f)(int)`
         return inside, source.inside(inside.stop + 1)
     end = opening
-    while source.texts(range(end - 2, end)) == ["]", "]"] and source.partner(end - 1) < end - 1:
+    while source.reads(end - 2, "]", "]") and source.partner(end - 1) < end - 1:
         end = source.partner(end - 1)
     return range(_name_start(source, start, end), end), inside
 
@@ -192,7 +190,7 @@ def _name_start(source: Source, start: int, end: int) -> int:
 
 
 def _constraint_end(source: Source, index: int, stop: int) -> int:
-    """The token after what follows `requires`: terms, with && or || between them."""
+    """The token after a `requires` clause, which is terms joined by && or ||."""
     while index < stop:
         if source.at(index) == "requires":
             index += 1

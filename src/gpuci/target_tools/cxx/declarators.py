@@ -48,7 +48,7 @@ def is_type_word(source: Source, index: int) -> bool:
 
 
 def _lists_names(source: Source, index: int) -> bool:
-    """Whether the list that goes on here may be one of declarators, enumerators or captures."""
+    """Whether this token may be in a list of declarators, enumerators or captures."""
     is_first = source.at(index) != ","
     while index > 0 and source.at(index) not in ("(", "[", "{", ";"):
         index = min(index, source.partner(index)) - 1

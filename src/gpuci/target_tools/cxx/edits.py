@@ -42,11 +42,10 @@ class Edits:
             self.replace(index, re.sub(".", " ", self._source.text[token.start : token.end]))
 
     def resume_after(self, index: int) -> str:
-        """Ends inserted text so that what follows the token keeps its line and column."""
+        """Text to end an insertion with, so that the next token keeps its line and column."""
         token = self._source.tokens[index]
-        return line_marker(token) + " " * (
-            token.end - self._source.text.rfind("\n", 0, token.end) - 1
-        )
+        column = token.end - self._source.text.rfind("\n", 0, token.end) - 1
+        return line_marker(token) + " " * column
 
     def apply(self) -> str:
         text, pieces, done = self._source.text, [], 0

@@ -33,7 +33,7 @@ class Function:
     is_member: bool
     # Whether it is compiled only for the arguments that it is used with.
     is_template: bool
-    # The words ahead of its name, less any template's head.
+    # The words before its name, without any `template <...>`.
     specifiers: frozenset[str]
     parameter_types: tuple[tuple[str, ...], ...]
     # What all its declarations say together. Empty if that cannot be told.
@@ -47,7 +47,7 @@ class Function:
 
 
 def find_functions(source: Source, declarations: Sequence[Declaration]) -> list[Function]:
-    """Those of libraries too."""
+    """Every function, including those of libraries."""
     functions = list(_Finder(source).find(declarations))
     namesakes = defaultdict(list)
     for function in functions:
@@ -80,7 +80,7 @@ def scope_names(source: Source, declaration: Declaration) -> tuple[str, ...]:
 
 
 def _spaces(source: Source, function: Function, namesakes: Sequence[Function]) -> frozenset[str]:
-    """A definition need not repeat its declaration's keywords, nor a specialisation its own."""
+    """Where a function runs. A definition or specialisation may leave out the keywords."""
 
     def written(each: Function) -> frozenset[str]:
         return spaces(source, each.declaration)
@@ -100,8 +100,8 @@ def _spaces(source: Source, function: Function, namesakes: Sequence[Function]) -
         return written(function) or HOST
     own = SPACES.intersection(word for each in same(function) for word in written(each)) or HOST
     if own not in (written(function) or HOST, KERNEL) and not function.is_member:
-        return frozenset()  # nvcc joins the two, and for clang they are overloads
-    # This may be the definition of one whose parameters were spelled in another way.
+        return frozenset()  # nvcc merges the declarations, but clang takes them for overloads
+    # This may define a declaration whose parameter types are spelled differently.
     undefined = (
         each for each in namesakes if not any(one.declaration.is_function for one in same(each))
     )

@@ -1,6 +1,6 @@
 """Accounts for every `__global__`, so that no kernel is taken for a host function, or left out.
 
-It looks at the tokens afresh, and so does not share the parser's mistakes.
+This check reads the tokens itself, so it does not share the parser's mistakes.
 """
 
 from __future__ import annotations
@@ -32,7 +32,7 @@ def misread(source: Source, functions: Sequence[Function]) -> Iterator[Token]:
 
 
 def _opens_body(source: Source, index: int) -> bool:
-    """Not so the braces of `requires (T t) { ... }`, or of `Trait<T>{}` among arguments."""
+    """False for the braces of `requires (T t) { ... }`, and of `Trait<T>{}` among arguments."""
     return (
         source.at(index) == "{"
         and "requires" not in (source.at(index - 1), _before_parameters(source, index))
@@ -41,7 +41,7 @@ def _opens_body(source: Source, index: int) -> bool:
 
 
 def _before_parameters(source: Source, brace: int) -> str:
-    """`requires` only for an expression, and not for a clause such as `f() requires (N > 1) {`."""
+    """The word before `(...) {`. Empty for a clause such as `f() requires (N > 1) {`."""
     word = source.partner(brace - 1) - 1
     is_expression = source.at(brace - 1) == ")" and source.at(word - 1) in ("requires", "&", "|")
     return source.at(word) if is_expression else ""

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from typing import Iterator
 
 from .declarations import Declaration
 from .tokens import Source
-
-_UNROLLING = re.compile(r"^#pragma ((no)?unroll|clang loop|GCC (unroll|ivdep))\b.*", re.MULTILINE)
 
 
 def statement_end(source: Source, start: int) -> int:
@@ -22,23 +19,21 @@ def statement_end(source: Source, start: int) -> int:
         return statement_end(source, end + 1) if word == "if" and source.at(end) == "else" else end
     if word == "do":
         start = statement_end(source, start + 1)
-    rest = source.top_level(range(start, len(source.tokens)))
-    return next((index for index in rest if source.at(index) in (";", "}")), start) + 1
+    return source.next_of(start, ";", "}") + 1
 
 
 def statement_around(source: Source, index: int) -> range:
-    """The declaration that has this specifier, less its `;`."""
+    """The declaration that holds this token, without its `;`."""
     start = index
     while start > 0 and source.at(start - 1) not in (";", "{", "}", ":"):
         start -= 1
-    rest = source.top_level(range(index, len(source.tokens)))
-    return range(start, next((at for at in rest if source.at(at) == ";"), index))
+    return range(start, source.next_of(index, ";"))
 
 
-def branches(source: Source, body: range) -> Iterator[tuple[int, int]]:
+def branches(source: Source, function: Declaration) -> Iterator[tuple[int, int]]:
     """The first token of each `if` and loop, and the keyword that its condition follows."""
     ends_of_do = set()
-    for index in body:
+    for index in function.body or ():
         word = source.at(index)
         if word in ("if", "for", "while", "do") and index not in ends_of_do:
             head = statement_end(source, index + 1) if word == "do" else index
@@ -47,15 +42,10 @@ def branches(source: Source, body: range) -> Iterator[tuple[int, int]]:
 
 
 def can_wrap_statements(source: Source, function: Declaration) -> bool:
-    """In an object's scope. A goto cannot enter one, constexpr allows none, and OpenMP objects."""
+    """Whether a statement may be put in an object's scope. goto, constexpr and OpenMP forbid it."""
     first, last = source.tokens[function.span.start], source.tokens[function.span.stop - 1]
     return not (
         "constexpr" in source.texts(function.head)
         or "goto" in source.texts(function.span)
         or "#pragma omp" in source.text[first.start : last.end]
     )
-
-
-def without_unrolling(text: str) -> str:
-    """A compiler wants a bare loop after such a pragma, and a loop may have been wrapped."""
-    return _UNROLLING.sub("", text)

@@ -40,10 +40,6 @@ class Token(NamedTuple):
     file: str
     line: int
 
-    @property
-    def is_name(self) -> bool:
-        return self.text.replace("$", "_").isidentifier()
-
 
 class Include(NamedTuple):
     header: str
@@ -54,8 +50,8 @@ class Include(NamedTuple):
 class Unsupported(Exception):
     """The source uses something that the cpu target cannot run faithfully."""
 
-    def __init__(self, feature: str, file: str, line: int) -> None:
-        super().__init__(f"{file}:{line}: the cpu target does not support {feature}")
+    def __init__(self, place: Token | Include, feature: str) -> None:
+        super().__init__(f"{place.file}:{place.line}: the cpu target does not support {feature}")
 
 
 class Refused(Exception):
@@ -72,7 +68,7 @@ class Source:
         self.text = text
         self.includes: list[Include] = []
         self.system_headers: set[str] = set()
-        # The file itself, and any names that it takes on by #line.
+        # The main file's name, and any names that #line gives it.
         self.own_names: set[str] = set()
         self._regions = list(self._find_regions())
         skipped = self.system_headers - {
@@ -89,8 +85,7 @@ class Source:
         return file in self.system_headers or "/native/cpu/include/" in file
 
     def library_text(self) -> str:
-        regions = self._regions
-        return "".join(self.text[a:b] for file, _, a, b in regions if self.is_library(file))
+        return "".join(self.text[a:b] for file, _, a, b in self._regions if self.is_library(file))
 
     @property
     def is_balanced(self) -> bool:
@@ -98,7 +93,7 @@ class Source:
         return brackets == len(self._partners)
 
     def is_name(self, index: int) -> bool:
-        return 0 <= index < len(self.tokens) and self.tokens[index].is_name
+        return self.at(index).replace("$", "_").isidentifier()
 
     def inside(self, opening: int) -> range:
         """The tokens between a bracket and its partner."""
@@ -111,16 +106,25 @@ class Source:
     def texts(self, span: range) -> list[str]:
         return [token.text for token in self.tokens[span.start : span.stop]]
 
+    def reads(self, start: int, *texts: str) -> bool:
+        """Whether the tokens from `start` on are these."""
+        return self.texts(range(start, start + len(texts))) == list(texts)
+
     def partner(self, index: int) -> int:
-        """The other end of a bracket; for any other token, the token itself."""
+        """The other end of a bracket. Any other token is its own partner."""
         return self._partners.get(index, index)
 
     def top_level(self, span: range) -> Iterator[int]:
-        """The span's tokens, with each bracketed group standing as its opening bracket."""
+        """The span's tokens. Of a group in brackets, only the opening bracket is given."""
         index = span.start
         while index < span.stop:
             yield index
             index = max(index, self.partner(index)) + 1
+
+    def next_of(self, start: int, *texts: str) -> int:
+        """The first of these tokens from `start` on, outside brackets. If none, `start`."""
+        rest = self.top_level(range(start, len(self.tokens)))
+        return next((index for index in rest if self.at(index) in texts), start)
 
     def closing_angle(self, index: int, stop: int) -> int:
         """The `>` that closes a `<`, or the `<` itself if it is only a comparison.
@@ -136,7 +140,7 @@ class Source:
         return self._pair_angle(index, stop, lambda at: self._follows_template(at, index, stop))
 
     def outside_angles(self, span: range) -> Iterator[int]:
-        """Like top_level, and template arguments stand as their `<` too."""
+        """Like top_level. Of template arguments, only the `<` is given."""
         skip_to = -1
         for index in self.top_level(span):
             if index > skip_to:
@@ -223,7 +227,7 @@ class Source:
 
 
 def _with_keywords(lexed: Iterable[Token]) -> list[Token]:
-    """Makes `__global__` of `__attribute__((global))` and `[[gnu::global]]`, and so on."""
+    """Turns `__attribute__((global))` and `[[gnu::global]]` into `__global__`, and so on."""
     tokens: list[Token] = []
 
     def ends_with(*texts: str) -> bool:
@@ -232,7 +236,7 @@ def _with_keywords(lexed: Iterable[Token]) -> list[Token]:
     def join(count: int, keyword: str) -> None:
         tokens[-count:] = [tokens[-count]._replace(text=keyword, end=tokens[-1].end)]
 
-    # 1 after `__attribute__`, and more for each of its parentheses that is open.
+    # Inside an `__attribute__`: 1 plus the number of open parentheses. Elsewhere: 0.
     depth = 0
     for token in lexed:
         tokens.append(token)

@@ -1,4 +1,4 @@
-"""What nvcc refuses in the declaration of a kernel, a lambda or a variable of the device's."""
+"""What nvcc refuses in the declaration of a kernel, a lambda or a device variable."""
 
 from __future__ import annotations
 
@@ -17,8 +17,7 @@ _SIZES = frozenset({"char", "short", "long", "float", "double"})
 
 def broken_declarations(names: Names, dialect: Dialect) -> Iterator[Refused]:
     source = names.source
-    functions = [each for namesakes in names.functions.values() for each in namesakes]
-    for function in functions:
+    for function in names.own:
         if fault := _function_fault(names, function, dialect):
             yield Refused(source.tokens[function.declaration.name.start], fault)
         for index in function.declaration.body or ():
@@ -58,10 +57,8 @@ def _function_fault(names: Names, function: Function, dialect: Dialect) -> str |
         return None
     if "friend" in head and declaration.is_function:
         return f"the kernel `{name}` cannot be defined in a friend declaration"
-    if (
-        any(each[-2:] == ("&", "&") for each in function.parameter_types)
-        and not function.is_template
-    ):
+    takes_rvalue = any(each[-2:] == ("&", "&") for each in function.parameter_types)
+    if takes_rvalue and not function.is_template:
         return f"the kernel `{name}` cannot take an rvalue reference"
     if after[:1] in (["noexcept"], ["throw"]) or "constexpr" in function.specifiers:
         return f"the kernel `{name}` can be neither noexcept nor constexpr"
@@ -111,10 +108,8 @@ def _shared_variables(names: Names) -> Iterator[Refused]:
         is_plain = (TYPE_WORDS | {"extern", "__shared__", "[", name}).issuperset(words)
         if is_plain and "extern" in words and (function := names.function_around(keyword)):
             kind = _SIZES.intersection(words)
-            if (
-                not function.is_template
-                and dynamic.setdefault((function.scopes, name), kind) != kind
-            ):
+            key = function.scopes, name
+            if not function.is_template and dynamic.setdefault(key, kind) != kind:
                 yield Refused(token, f"`extern __shared__ {name}` has another type elsewhere")
 
 
@@ -126,7 +121,7 @@ def _initial_values(names: Names) -> Iterator[Refused]:
 
 
 def _runs_code(names: Names, variable: Variable) -> bool:
-    """Whether making it calls a function, or a constructor that does something."""
+    """Whether initialising the variable calls a function, or a constructor that does something."""
     source, words = names.source, variable.specifiers
     if source.at(variable.name + 1) == "=" and source.at(variable.name + 3) == "(":
         callees = names.functions.get(source.at(variable.name + 2), [])

@@ -54,6 +54,6 @@ class Library:
 
 
 def _mentions(text: str, name: str, then: str) -> bool:
-    """Not as a member or with a qualifier, which would be only a use."""
-    word = re.escape(name)  # ahead of the check for a word's start, which is many times faster
+    """Ignores a name after `.` or `::`, which is a use and not a declaration."""
+    word = re.escape(name)  # the search is many times faster if the pattern starts with the word
     return bool(re.search(rf"{word}(?<![\w:.]{word}){then}", text))

@@ -1,4 +1,4 @@
-"""What nvcc refuses of the C, C++ and CUDA libraries, because it is for the other side."""
+"""The parts of the C, C++ and CUDA libraries that only the host, or only the device, has."""
 
 from __future__ import annotations
 
@@ -47,9 +47,8 @@ def library_fault(names: Names, use: Use, dialect: Dialect) -> str | None:
         return f"device code uses `{name}`, which only the host has"
     if is_global and use.call:
         return _arch_fault(name, dialect.arch)
-    if (kind := _std_class_used(source, use)) and (
-        kind != "array" or not dialect.relaxed_constexpr
-    ):
+    kind = _std_class_used(source, use)
+    if kind and (kind != "array" or not dialect.relaxed_constexpr):
         return f"device code uses `std::{kind}`, whose members are host functions"
     if in_std and (flags := _missing_flags(source, use.at, dialect)):
         return f"device code calls `std::{name}`, a host function. It needs {' and '.join(flags)}"
@@ -57,7 +56,7 @@ def library_fault(names: Names, use: Use, dialect: Dialect) -> str | None:
 
 
 def _missing_flags(source: Source, index: int, dialect: Dialect) -> list[str]:
-    """Those that a call of this function of `std` needs in device code."""
+    """The flags that device code still needs to call this `std` function."""
     name, after = source.at(index), _after_arguments(source, index)
     relaxed = [] if dialect.relaxed_constexpr else ["--expt-relaxed-constexpr"]
     if source.at(after) != "(":
@@ -85,10 +84,8 @@ def _std_class_used(source: Source, use: Use) -> str | None:
     places = use.body.declared.get(name, [])
     if len(places) != 1 or places[0] >= use.at or source.at(use.at - 1) in (".", "->", "::"):
         return None
-    if source.at(use.at + 1) != "[" and source.texts(range(use.at + 1, use.at + 4))[::2] != [
-        ".",
-        "(",
-    ]:
+    calls_member = source.at(use.at + 1) == "." and source.at(use.at + 3) == "("
+    if source.at(use.at + 1) != "[" and not calls_member:
         return None
     end = places[0] - (source.at(places[0] - 1) == "&")
     for at in range(use.body.function.declaration.span.start, end):

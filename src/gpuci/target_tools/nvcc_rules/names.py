@@ -43,10 +43,11 @@ class Names:
         for function in functions:
             if self.is_own(function.declaration.span.start):
                 self.functions[function.name].append(function)
+        self.own = [each for namesakes in self.functions.values() for each in namesakes]
         self.variables: dict[str, list[Variable]] = defaultdict(list)
         self.classes: Counter[str] = Counter()
         self.derived: set[str] = set()
-        # Every other name that may be declared in a namespace, and in a class.
+        # The other names that may be declared in a namespace. `members` has those in a class.
         self.others = {
             each.name
             for each in functions
@@ -64,8 +65,7 @@ class Names:
         return not self.source.is_library(self.source.tokens[index].file)
 
     def function_around(self, index: int) -> Function | None:
-        functions = (each for namesakes in self.functions.values() for each in namesakes)
-        return next((each for each in functions if index in each.declaration.span), None)
+        return next((each for each in self.own if index in each.declaration.span), None)
 
     def body(self, function: Function) -> Body:
         source, body = self.source, Body(function, {})
@@ -76,12 +76,12 @@ class Names:
         return body
 
     def has_plain_arguments(self, body: Body, opening: int) -> bool:
-        """Whether they are all of built-in types, and so bring no namespace's functions in."""
+        """Whether all arguments have built-in types, so that no namespace is searched for them."""
         names = filter(self.source.is_name, self.source.inside(opening))
         return all(self._is_plain(body, at) or self.source.at(at) == "nullptr" for at in names)
 
     def is_undeclared(self, body: Body, index: int) -> bool:
-        """Whether the program has nothing of this name, which must then be a library's."""
+        """Whether the program never declares this name, so that it must be a library's."""
         name = self.source.at(index)
         return not (
             self._is_hidden(body, index)
@@ -99,17 +99,17 @@ class Names:
             return None
         if source.at(index - 1) in (".", "->") or source.at(index + 1) == "::":
             return None
+        if _is_in_template(source, index):
+            return None
         scopes = found[0].scopes
         if source.at(index - 1) == "::" and is_type_word(source, index - 2):
             return found[0] if scopes[-1:] == (source.at(index - 2),) else None
         is_visible = found[0].name < index and body.function.scopes[: len(scopes)] == scopes
-        is_only_one = not self._is_hidden(body, index) and name not in self.functions
-        return (
-            found[0] if is_visible and is_only_one and not _is_in_template(source, index) else None
-        )
+        is_ambiguous = self._is_hidden(body, index) or name in self.functions
+        return found[0] if is_visible and not is_ambiguous else None
 
     def callees(self, body: Body, index: int, may_be_std: bool) -> list[Function]:
-        """The declarations among which a call's name must choose, or none if there may be more."""
+        """The declarations that a call may mean. Empty if there may be others."""
         source, name = self.source, self.source.at(index)
         found = self.functions.get(name, [])
         if source.at(index - 1) in (".", "->"):
@@ -126,9 +126,8 @@ class Names:
                 return [] if scope in body.declared else self._members_of(scope, name)
             found = [each for each in found if scope in each.scopes]
         elif body.sees_members and any(each.is_member for each in found):
-            return (
-                self._members_of(body.function.scopes[-1], name) if body.function.is_member else []
-            )
+            caller = body.function
+            return self._members_of(caller.scopes[-1], name) if caller.is_member else []
         if self._is_hidden(body, index) or self.library.has_function(name, may_be_std):
             return []
         return [each for each in found if not each.is_member]
@@ -146,7 +145,7 @@ class Names:
         return body.sees_members and name in self.members
 
     def _is_operand(self, body: Body, index: int) -> bool:
-        """As b is in `a * b` and `a && b`, where a is a variable."""
+        """True for the `b` of `a * b` or `a && b`, where `a` is a variable."""
         left = index - 1
         while self.source.at(left) in ("*", "&"):
             left -= 1
@@ -193,9 +192,8 @@ class Names:
                 self.derived.update(names if ":" in words else ())
                 self.anonymous_namespaces += [each.span] if each.opening == "namespace" else []
                 self._collect(each.children, scopes + names, not each.opening)
-                self.members.update(
-                    words[: after_template_heads(source, each.span) - each.span.start]
-                )
+                heads = after_template_heads(source, each.span) - each.span.start
+                self.members.update(words[:heads])
             elif each.parameters is not None and "typedef" not in words:
                 continue
             if {"typedef", "using"}.intersection(words) and "const" in words:

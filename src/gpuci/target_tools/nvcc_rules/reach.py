@@ -40,18 +40,13 @@ class Use(NamedTuple):
 class Reach:
     def __init__(self, names: Names, dialect: Dialect) -> None:
         self._names, self._source, self._dialect = names, names.source, dialect
-        defined = [
-            each
-            for namesakes in names.functions.values()
-            for each in namesakes
-            if each.declaration.is_function and each.spaces
-        ]
-        self.uses = {each: list(self._uses(names.body(each))) for each in defined}
+        defined = [each for each in names.own if each.declaration.is_function and each.spaces]
+        self.uses = {each: self._uses_of(each) for each in defined}
         self._compiled = self._spread([each for each in defined if self._is_root(each)])
         self._in_kernels = self._spread([each for each, _ in self._compiled if each.is_kernel])
 
     def is_compiled(self, use: Use, side: frozenset[str]) -> bool:
-        """Whether machine code is sure to be made of it, for HOST or DEVICE."""
+        """Whether this use is sure to be compiled for `side`, which is HOST or DEVICE."""
         return (use.body.function, _outer_side(use, side)) in self._compiled
 
     def is_reached_from_kernel(self, function: Function) -> bool:
@@ -68,7 +63,7 @@ class Reach:
         return any(start in body for body in self._names.anonymous_namespaces)
 
     def _is_instantiated_outside_functions(self, kernel: Function) -> bool:
-        """Explicitly, or for the launcher of a file that has no main()."""
+        """True for an explicit instantiation, and for one in the launcher's list of kernels."""
         namesakes = self._names.functions[kernel.name]
         return _only_definition(namesakes) is kernel and (
             any("template" in each.specifiers - {"extern"} for each in namesakes)
@@ -96,11 +91,10 @@ class Reach:
                         pending.append((callee, DEVICE if callee.is_kernel else side))
         return reached
 
-    def _uses(self, body: Body) -> Iterator[Use]:
-        function = body.function
-        assert function.declaration.body is not None
+    def _uses_of(self, function: Function) -> list[Use]:
+        span = function.declaration.body or range(0)
         spaces = DEVICE if function.is_kernel else function.spaces
-        return self._uses_in(body, function.declaration.body, spaces)
+        return list(self._uses_in(self._names.body(function), span, spaces))
 
     def _uses_in(self, body: Body, span: range, spaces: frozenset[str]) -> Iterator[Use]:
         source, index = self._source, span.start
@@ -124,13 +118,11 @@ class Reach:
         """The body of a lambda or local class's function, if it has a space of its own."""
         source = self._source
         # In HIP, a lambda with no keyword is for both sides.
-        if source.at(index) in SPACES or (
-            not self._dialect.is_cuda and opens_lambda(source, index)
-        ):
-            for at in source.top_level(range(index, len(source.tokens))):
-                if source.at(at) in ("{", ";", "=", "__shared__"):
-                    return range(at, source.partner(at) + 1) if source.at(at) == "{" else None
-        return None
+        is_hip_lambda = not self._dialect.is_cuda and opens_lambda(source, index)
+        if source.at(index) not in SPACES and not is_hip_lambda:
+            return None
+        at = source.next_of(index, "{", ";", "=", "__shared__")
+        return range(at, source.partner(at) + 1) if source.at(at) == "{" else None
 
     def _use(self, body: Body, index: int, spaces: frozenset[str]) -> Use:
         source, names = self._source, self._names
@@ -152,12 +144,11 @@ class Reach:
         if source.at(index) not in self._names.classes or not source.is_name(index + 1):
             return False
         has_several = source.at(index + 2) == "(" and (self._count(index + 2) or 0) > 1
-        return source.at(index - 1) in (";", "{", "}") and (
-            has_several or source.at(index + 2) == ";"
-        )
+        starts_statement = source.at(index - 1) in (";", "{", "}")
+        return starts_statement and (has_several or source.at(index + 2) == ";")
 
     def _after_callee(self, index: int) -> int:
-        """Passes template arguments, and the parenthesis of a launch such as `(&k)<<<`."""
+        """Skips template arguments, and the parenthesis of a launch such as `(&k)<<<`."""
         source, after = self._source, index + 1
         if source.at(after) == "<" and source.at(index) in self._names.functions:
             after = source.closing_angle(after, len(source.tokens)) + 1
@@ -168,11 +159,8 @@ class Reach:
     def _fitting(self, candidates: list[Function], opening: int | None) -> list[Function]:
         """Leaves out overloads that cannot take this many arguments."""
         count = self._count(opening) if candidates and opening else None
-        words = {
-            word
-            for each in candidates
-            for word in self._source.texts(each.declaration.parameters or range(0))
-        }
+        lists = (each.declaration.parameters or range(0) for each in candidates)
+        words = {word for each in lists for word in self._source.texts(each)}
         if count is None or words & {"=", "..."}:
             return candidates
         return [each for each in candidates if len(each.parameter_types) == count]
@@ -194,8 +182,7 @@ def _only_definition(declarations: list[Function]) -> Function | None:
 
 
 def _operand_end(source: Source, index: int) -> int:
-    """The token after what `sizeof` or its like applies to, which needs no parentheses."""
+    """The token after the operand of a word such as `sizeof`. Parentheses are optional."""
     if source.at(index) == "(" and source.at(source.partner(index) + 1) != "{":
         return source.partner(index) + 1
-    rest = source.top_level(range(index, len(source.tokens)))
-    return next((at for at in rest if source.at(at) in (";", ",", ")", "]", "}")), index)
+    return source.next_of(index, ";", ",", ")", "]", "}")

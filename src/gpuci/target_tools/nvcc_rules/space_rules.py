@@ -23,7 +23,7 @@ class SpaceRules:
         self._reach, self._variables = Reach(names, dialect), VariableRules(names, dialect)
 
     def broken(self, side: frozenset[str]) -> Iterator[tuple[Use, str, bool]]:
-        """Each mistake, and whether it is certain. If not, it is one once its function runs.
+        """Each mistake, and whether it is certain. An uncertain one counts if its function runs.
 
         `side` is HOST or DEVICE: the one that the source was preprocessed for.
         """
@@ -40,7 +40,7 @@ class SpaceRules:
         """nvcc finds some mistakes as it parses, and others only in the code that it emits."""
         name, function = self._source.at(use.at), use.body.function
         if side == HOST and self._calls_only(use, DEVICE) and use.call == "(":
-            return not function.is_template  # there, nvcc puts in a call of exit()
+            return not function.is_template  # in a template, nvcc compiles it to exit()
         if side == DEVICE and self._is_undefined(use):
             return self._reach.is_reached_from_kernel(function)
         is_parsed = bool(use.call) if side == HOST else name in ("throw", "try")
@@ -71,8 +71,7 @@ class SpaceRules:
             if len(places) == 1 and source.at(places[0] - 1) == "auto":
                 start = places[0] + 2
             if opens_lambda(source, start):
-                rest = source.top_level(range(start, len(source.tokens)))
-                end = next((at for at in rest if source.at(at) in ("{", "__device__")), start)
+                end = source.next_of(start, "{", "__device__")
                 if source.at(end) == "{" and source.at(source.partner(end) + 1) != "(":
                     return True
         return False
@@ -84,7 +83,7 @@ class SpaceRules:
             return f"`{name}` exists only in device code"
         if name == "__shared__" and use.spaces == HOST:
             return "a host function cannot have a __shared__ variable"
-        # Compilers put off, or only warn of, what such a function calls.
+        # For a __host__ __device__ function's calls, compilers defer the error or only warn.
         if use.spaces != HOST and (function.is_template or not self._dialect.is_cuda):
             return None
         is_intrinsic = DEVICE_ONLY.fullmatch(name) and self._names.is_undeclared(use.body, use.at)
@@ -94,14 +93,14 @@ class SpaceRules:
 
     def _on_device(self, use: Use) -> str | None:
         source, name = self._source, self._source.at(use.at)
-        if name in _NOT_ON_DEVICE and source.texts(range(use.at + 1, use.at + 3)) != ["(", ")"]:
+        if name in _NOT_ON_DEVICE and not source.reads(use.at + 1, "(", ")"):
             is_sure = self._dialect.is_cuda or name in ("throw", "try")
             return f"device code cannot use `{name}`" if is_sure else None
         if mistake := self._variables.broken(use):
             return mistake
         if self._is_undefined(use):
             return f"`{name}` is not defined in this file, so a call on the device needs -rdc=true"
-        if use.spaces != DEVICE:  # nvcc only warns of what such a function calls
+        if use.spaces != DEVICE:  # for a __host__ __device__ function, nvcc only warns
             return None
         if use.call == "(" and self._calls_only(use, HOST):
             return f"device code calls `{name}`, which is a host function. Mark it __device__"

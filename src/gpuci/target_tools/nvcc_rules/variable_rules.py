@@ -1,4 +1,4 @@
-"""What nvcc refuses of the variables in device code."""
+"""The uses of variables that nvcc refuses in device code."""
 
 from __future__ import annotations
 
@@ -32,16 +32,14 @@ class VariableRules:
         variable = self._names.variable(use.body, use.at)
         if not variable or variable.specifiers & (ON_DEVICE | {"__shared__", "template", "&"}):
             return False
-        is_pointer = self._source.at(variable.name - 1) == "*"
-        if "constexpr" in variable.specifiers or (
-            "const" in variable.specifiers and not is_pointer
-        ):
+        words, is_pointer = variable.specifiers, self._source.at(variable.name - 1) == "*"
+        if "constexpr" in words or ("const" in words and not is_pointer):
             # nvcc folds a constant number, but not an element of a constant array.
             is_indexed = self._source.at(variable.name + 1) == self._source.at(use.at + 1) == "["
             subscript = self._source.inside(use.at + 1)
             is_variable = any(self._is_variable(use, at) for at in subscript)
             return self._dialect.is_cuda and is_indexed and is_variable
-        return not variable.specifiers & (self._names.constant_types | {"texture", "surface"})
+        return not words & (self._names.constant_types | {"texture", "surface"})
 
     def _writes_constant(self, use: Use) -> bool:
         source, is_index = self._source, self._source.at(use.at) in INDICES
@@ -56,17 +54,14 @@ class VariableRules:
         return "__constant__" in words and bool(words & TYPE_WORDS)
 
     def _variable_bound(self, use: Use) -> str | None:
-        """What makes the size of an array that is declared here vary."""
+        """If an array is declared here, the variable that its size depends on."""
         source, start = self._source, use.at
         if source.at(start + 1) != "[" or start not in use.body.declared.get(source.at(start), ()):
             return None
         while source.is_name(start - 1):
             start -= 1
-        if (
-            start == use.at
-            or source.at(start - 1) not in (";", "{", "}")
-            or source.at(start) in ("else", "do", "return", "delete")
-        ):
+        has_type = start < use.at and source.at(start) not in ("else", "do", "return", "delete")
+        if not has_type or source.at(start - 1) not in (";", "{", "}"):
             return None
         bound = source.inside(use.at + 1)
         if {"sizeof", "decltype"}.intersection(source.texts(bound)):
