@@ -18,16 +18,17 @@ BOOTSTRAP_ARGUMENTS = ("-I", "-S", "-Xutf8", "-c", "import sys; exec(sys.stdin.b
 
 def worker_line(silence_limit: float) -> bytes:
     """The whole worker as one line of Python."""
-    folder = PACKAGE / "worker"
-    sources = {f"worker.{path.stem}": path.read_text("utf-8") for path in folder.glob("*.py")}
-    sources["worker"] = sources.pop("worker.__init__")
+    sources = {}
+    for path in (PACKAGE / "worker").rglob("*.py"):
+        module = ".".join(path.relative_to(PACKAGE).with_suffix("").parts)
+        sources[module.removesuffix(".__init__")] = path.read_text("utf-8")
     program = f"{sources.pop('worker.boot')}\nboot({sources!r}, {silence_limit})"
     packed = base64.b64encode(zlib.compress(program.encode(), 1))
     return b"import base64, zlib; exec(zlib.decompress(base64.b64decode('%s')))\n" % packed
 
 
 def support_files() -> dict[str, Path]:
-    """The harness, the cpu target and the front end, by their paths within the package."""
+    """The harness, the cpu target and target_tools, by their paths within the package."""
     paths = [*(PACKAGE / "native").glob("*/**/*"), *(PACKAGE / "target_tools").rglob("*.py")]
     return {str(path.relative_to(PACKAGE)): path for path in sorted(paths) if path.is_file()}
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from gpuci.toolchains.base import Action
 from gpuci.toolchains.flags import values
-from gpuci.worker.unlisted import PLUGINS_AND_PROFILES
+from gpuci.worker.cache.unlisted import PLUGINS_AND_PROFILES
 
 # Compilers and linkers read these variables. The probe shows most of their effects.
 RELEVANT_VARIABLES = (
@@ -67,16 +67,9 @@ def parse_probe(program: str, output: str) -> CompilerProbe | None:
     """None if the compiler printed no search path. Nothing can then be cached safely."""
     if "End of search list" not in output:
         return None
-    programs = [
-        program,
-        "as",
-        "ld",
-        *map("".join, _PROGRAM.findall(output)),
-        *_BITCODE.findall(output),
-    ]
-    programs += [
-        f"{folder}/{name}" for folder in _OWN_FOLDER.findall(output) for name in _OWN_FILES
-    ]
+    called = map("".join, _PROGRAM.findall(output))
+    own = (f"{folder}/{name}" for folder in _OWN_FOLDER.findall(output) for name in _OWN_FILES)
+    programs = [program, "as", "ld", *called, *_BITCODE.findall(output), *own]
     libraries = [path for paths in _LIBRARY_FOLDER.findall(output) for path in paths.split(":")]
     linker = re.search(r"^GNU ld .*?(\d+)\.(\d+)|^(?:\w+ )?LLD |^mold ", output, re.MULTILINE)
     return CompilerProbe(

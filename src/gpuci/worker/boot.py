@@ -17,7 +17,8 @@ class _Importer:
         loader = self  # type: Any
         if name not in self._sources:
             return None
-        return ModuleSpec(name, loader, is_package="." not in name)
+        is_package = any(other.startswith(name + ".") for other in self._sources)
+        return ModuleSpec(name, loader, is_package=is_package)
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None

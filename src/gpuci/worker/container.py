@@ -116,8 +116,7 @@ class Container(ExecutionHost):
             undo.forget(self._name)
 
     def _read_until_ready(self) -> str:
-        assert self._main_process
-        assert self._main_process.stdout
+        assert self._main_process and self._main_process.stdout
         output = ""
         for line in self._main_process.stdout:
             if _READY.encode() in line:

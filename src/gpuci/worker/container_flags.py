@@ -149,7 +149,6 @@ def mounts_of(spec: ContainerSpec) -> list[str]:
         source = os.path.normpath(os.path.join(spec.root, os.path.expanduser(source)))
         if not os.path.exists(source):  # docker would create it, and as root
             raise Stop("not_started", f"`mounts` names {source}, which the target does not have")
-        mounts.append(
-            ":".join([source, *(rest if rest and rest[0][:1] == "/" else [source, *rest])])
-        )
+        has_destination = rest and rest[0].startswith("/")
+        mounts.append(":".join([source, *([] if has_destination else [source]), *rest]))
     return mounts

@@ -142,9 +142,8 @@ class GpuQueue:
                     this_pass.load = self._load()
                     continue
             if wanted := this_pass.worth_waiting_for(ask):
-                this_pass.reserved.update(
-                    dict.fromkeys(wanted, self._free_no_sooner(wanted, ask, now))
-                )
+                until = self._free_no_sooner(wanted, ask, now)
+                this_pass.reserved.update(dict.fromkeys(wanted, until))
                 if not self.blocked and ask.gpus > 1:
                     self._keep_in_front(entry)
             self.blocked = self.blocked or ask

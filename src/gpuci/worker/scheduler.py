@@ -14,7 +14,7 @@ import time
 from collections import Counter
 from math import inf
 
-from .cache import BuildCache, Ticket
+from .cache.builds import BuildCache, Ticket
 from .locks import take_all
 from .placement import Grant, Placement
 from .processes import signal_when_orphaned
@@ -47,7 +47,7 @@ class Scheduler:
         self.running: dict[LineReader, _Running] = {}
         self._unfinished: set[int] = set()
         self.failed: set[int] = set()
-        self.deadline = inf
+        self._deadline = inf
 
     @property
     def poll_seconds(self) -> float | None:
@@ -60,7 +60,7 @@ class Scheduler:
 
     def start_steps(self) -> None:
         taken = Counter(each.request.pool for each in self.running.values())
-        too_late, waiting = time.monotonic() >= self.deadline, []
+        too_late, waiting = time.monotonic() >= self._deadline, []
         for request in self._queue:
             if too_late:
                 self._finish(request, outcome="deadline")
@@ -106,10 +106,13 @@ class Scheduler:
             if step.request.id in self._unfinished:
                 self._end_killed_step(step)
 
-    def end_hold(self, request_id: int) -> None:
-        for step in self.running.values():
-            if step.request.id == request_id:
-                os.kill(step.pid, signal.SIGUSR1)
+    def set_deadline(self, seconds: float) -> None:
+        self._deadline = time.monotonic() + seconds
+
+    def end_hold(self, step: int) -> None:
+        for each in self.running.values():
+            if each.request.id == step:
+                os.kill(each.pid, signal.SIGUSR1)
 
     def _start_within(self, request: Request) -> bool:
         """Starts a step on a reservation's GPUs. Returns False if the step must wait for a lock."""
@@ -150,7 +153,7 @@ class Scheduler:
     def _fork(self, request: Request, grant: Grant) -> tuple[int, int]:
         kind = StepProcess
         if request.suite:
-            from .suite_step import SuiteProcess as kind
+            from .suites.step import SuiteProcess as kind
         elif request.reserves:
             kind = Reservation
         reading, writing = os.pipe()
@@ -162,7 +165,7 @@ class Scheduler:
                     os.close(descriptor)
                 os.open(os.devnull, os.O_RDONLY)
                 signal_when_orphaned(signal.SIGTERM, server)
-                kind(request, writing, grant, self.deadline).run()
+                kind(request, writing, grant, self._deadline).run()
             finally:
                 os._exit(0)
         os.close(writing)

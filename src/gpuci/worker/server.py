@@ -7,16 +7,16 @@ import os
 import select
 import shutil
 import sys
-import time
 from pathlib import Path
+from typing import Any, Callable
 
 from . import leftovers, undo
-from .cache import BuildCache
+from .cache.builds import BuildCache
 from .processes import usable_cores
 from .protocol import decode
 from .scheduler import Scheduler
 from .silence import busy, heard_from_client
-from .store import Store
+from .store import Store, size_of
 from .wire import HELLO, LineReader, Message, encode, unpack, write_all
 
 
@@ -30,6 +30,22 @@ class Server:
         self._replies = os.dup(1)
         os.dup2(2, 1)
         self._scheduler = Scheduler(self._replies, self._cache, usable_cores())
+        # Every operation but `run`. A request's fields are the arguments.
+        self._operations: dict[str, Callable[..., object]] = {
+            "ping": lambda: None,
+            "facts": self._facts,
+            "sweep": leftovers.sweep,
+            "gpus": self._scheduler.placement.update,
+            "deadline": self._scheduler.set_deadline,
+            "end_hold": self._scheduler.end_hold,
+            "claim": undo.claim,
+            "undo": undo.record,
+            "lacking": self._store.lacking,
+            "put": lambda digest, data, last: self._store.receive(digest, unpack(data), last),
+            "place": self._place,
+            "remove": lambda folder: shutil.rmtree(folder, ignore_errors=True),
+            "cache": self._measure_cache,
+        }
 
     def serve(self) -> None:
         write_all(self._replies, HELLO)
@@ -55,60 +71,33 @@ class Server:
             if request["op"] == "run":
                 self._scheduler.add(decode(request))
             else:
-                self._handle(request)
+                self._handle(**request)
 
-    def _handle(self, request: Message) -> None:
+    def _handle(self, id: int, op: str, **fields: Any) -> None:
         reply: Message
         try:
             with busy():
-                reply = {"result": getattr(self, "_op_" + request["op"])(request)}
+                reply = {"result": self._operations[op](**fields)}
         except OSError as error:
             reply = {"error": str(error)}
-            self._scheduler.failed.add(request["id"])
-        write_all(self._replies, encode({"id": request["id"], **reply}))
+            self._scheduler.failed.add(id)
+        write_all(self._replies, encode({"id": id, **reply}))
 
-    def _op_ping(self, request: Message) -> None:
-        pass
-
-    def _op_facts(self, request: Message) -> Message:
+    def _facts(self, variables: list[str]) -> Message:
         return {
             "folder": str(self._folder),
             "python": sys.executable,
             "python_version": sys.version.split()[0],
             "cores": usable_cores(),
             # The rest of the environment may hold secrets, and stays on the target.
-            "env": {name: os.environ[name] for name in request["variables"] if name in os.environ},
+            "env": {name: os.environ[name] for name in variables if name in os.environ},
         }
 
-    def _op_sweep(self, request: Message) -> list[Message]:
-        return leftovers.sweep(request["removes"])
-
-    def _op_gpus(self, request: Message) -> None:
-        self._scheduler.placement.update(request["gpus"], request["examined"])
-
-    def _op_deadline(self, request: Message) -> None:
-        self._scheduler.deadline = time.monotonic() + request["seconds"]
-
-    def _op_end_hold(self, request: Message) -> None:
-        self._scheduler.end_hold(request["step"])
-
-    def _op_claim(self, request: Message) -> bool:
-        return undo.claim(request["name"])
-
-    def _op_undo(self, request: Message) -> None:
-        undo.record(request["name"], request["commands"])
-
-    def _op_lacking(self, request: Message) -> list[str]:
-        return self._store.lacking(request["digests"])
-
-    def _op_put(self, request: Message) -> bool:
-        return self._store.receive(request["digest"], unpack(request["data"]), request["last"])
-
-    def _op_place(self, request: Message) -> None:
+    def _place(self, folders: list[str], files: list[Message]) -> None:
         """Makes folders, and files from a digest, a link's target, a text or another file."""
-        for folder in request["folders"]:
+        for folder in folders:
             os.makedirs(folder, exist_ok=True)
-        for entry in request["files"]:
+        for entry in files:
             path = Path(entry["path"])
             path.parent.mkdir(parents=True, exist_ok=True)
             if entry.get("replaces"):  # so as not to write through an existing link
@@ -127,12 +116,9 @@ class Server:
                 shutil.copy2(entry["copy"], path)
         self._store.trim()
 
-    def _op_remove(self, request: Message) -> None:
-        shutil.rmtree(request["folder"], ignore_errors=True)
-
-    def _op_cache(self, request: Message) -> Message:
-        sizes = {"build_bytes": self._cache.size(), "file_bytes": self._store.size()}
-        if request["clear"]:
-            self._cache.clear()
-            self._store.clear()
+    def _measure_cache(self, clear: bool) -> Message:
+        folders = {"build_bytes": self._cache.folder, "file_bytes": self._store.folder}
+        sizes = {name: size_of(folder) for name, folder in folders.items()}
+        for folder in folders.values() if clear else ():
+            shutil.rmtree(folder, ignore_errors=True)
         return sizes

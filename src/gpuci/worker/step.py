@@ -10,18 +10,16 @@ import signal
 import subprocess
 import sys
 import time
-from typing import TYPE_CHECKING
+from typing import Callable, Optional
 
-from .hosts import ExecutionHost, Stop
+from .hosts import Env, ExecutionHost, Stop
 from .locks import release_all
 from .placement import Grant, mask_of
 from .processes import adopt_orphans, descendants_names, end_descendants, kill_on_close
 from .protocol import Request, WatchSpec
 from .wire import CHUNK_BYTES, Message, encode, pack, write_all
 
-if TYPE_CHECKING:
-    from .watch import Watch
-
+_Hook = Optional[Callable[[], None]]
 _POLL_SECONDS = 0.05
 _PREPARE_SECONDS = 300
 
@@ -36,9 +34,8 @@ class StepProcess:
         self._grant, self._deadline = grant, deadline
         self._result: Message = {"outcome": "exited", "code": 0, "seconds": 0}
         self._result["gpus"] = [gpu["id"] for gpu in grant.gpus]
-        self._env: dict[str, str] = {**request.env, **mask_of(grant.gpus)}
+        self._env: Env = {**request.env, **mask_of(grant.gpus)}
         self._host = ExecutionHost(request)
-        self._watch: Watch | None = None
         self._interrupted = self._outcome_at_limit = ""
         self._output_bytes = 0
         self._last_output = time.monotonic()
@@ -132,31 +129,29 @@ class StepProcess:
         finally:
             result["seconds"] = time.monotonic() - started
 
-    def _run_watched(self, command: list[str], env: dict[str, str], spec: WatchSpec) -> int:
+    def _run_watched(self, command: list[str], env: Env, spec: WatchSpec) -> int:
         """A suite's command that fails is run again unwatched, in case watching made it fail."""
         from .footprint import footprint
         from .watch import Watch
 
         watch, is_upset = Watch(), False
-        self._watch = None if self._request.container else watch
+        attach = None if self._request.container else watch.attach
         try:
-            code = self._run_command(command, env)
+            code = self._run_command(command, env, attach)
             if code and self._request.suite:
-                self._watch = None
                 code = self._run_command(command, env)
                 is_upset = not code
             return code
         finally:
             seen = footprint(watch.paths(), watch.before, spec)
-            data = encode(
-                {**seen, "is_whole": watch.saw_all and not is_upset, "is_upset": is_upset}
-            )
+            seen.update(is_whole=watch.saw_all and not is_upset, is_upset=is_upset)
+            data = encode(seen)
             for start in range(0, len(data), CHUNK_BYTES):
                 self._send(event="footprint", data=pack(data[start : start + CHUNK_BYTES]))
 
-    def _run_command(self, command: list[str], env: dict[str, str]) -> int:
+    def _run_command(self, command: list[str], env: Env, before_exec: _Hook = None) -> int:
         self._check_interrupted()
-        process = self._spawn(command, env)
+        process = self._spawn(command, env, before_exec)
         assert process.stdout
         output = process.stdout.fileno()
         pause = 0.0002
@@ -177,14 +172,14 @@ class StepProcess:
             pass
         return process.returncode
 
-    def _spawn(self, command: list[str], env: dict[str, str]) -> subprocess.Popen[bytes]:
+    def _spawn(self, command: list[str], env: Env, before_exec: _Hook) -> subprocess.Popen[bytes]:
         # The other end stays open for as long as this process lives.
         lifeline, _ = os.pipe()
         process = subprocess.Popen(
             command,
             cwd=self._request.cwd,
             env=env,
-            preexec_fn=self._watch.attach if self._watch else None,
+            preexec_fn=before_exec,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

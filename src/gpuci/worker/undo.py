@@ -13,7 +13,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from .store import cache_folder
+from .store import cache_folder, draft_beside
 
 _COMMAND_SECONDS = 60
 # A command that fails is left for later runs, up to this many tries in all.
@@ -30,20 +30,16 @@ def begin_run(folder: Path) -> None:
 def claim(name: str) -> bool:
     """Makes an empty record, unless a run that is still going has one of this name."""
     _run_due([_folder() / name], own=False)
-    return record(name, [], replace=False)
-
-
-def record(name: str, commands: list[list[str]], replace: bool = True, tries: int = _TRIES) -> bool:
-    _folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-    partial = _folder() / f".{name}.{os.getpid()}"
-    try:
-        partial.write_text(json.dumps({"owner": _owner, "commands": commands, "tries": tries}))
-        (os.replace if replace else os.link)(partial, _folder() / name)
+    with contextlib.suppress(FileExistsError):
+        record(name, [], replace=False)
         return True
-    except FileExistsError:
-        return False
-    finally:
-        partial.unlink(missing_ok=True)
+    return False
+
+
+def record(name: str, commands: list[list[str]], replace: bool = True, tries: int = _TRIES) -> None:
+    with draft_beside(_folder() / name) as draft:
+        draft.write_text(json.dumps({"owner": _owner, "commands": commands, "tries": tries}))
+        (os.replace if replace else os.link)(draft, _folder() / name)
 
 
 def forget(name: str) -> None:

@@ -2,9 +2,9 @@
 
 import pytest
 
+from gpuci.worker.cache.scanning import assembly_may_read_files, may_paste_a_probe, scan
+from gpuci.worker.cache.unlisted import has_opaque_option
 from gpuci.worker.protocol import CacheSpec, Step
-from gpuci.worker.scanning import assembly_may_read_files, may_paste_a_probe, scan
-from gpuci.worker.unlisted import has_opaque_option
 
 
 @pytest.mark.parametrize(

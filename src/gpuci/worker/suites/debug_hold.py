@@ -14,8 +14,8 @@ import time
 from pathlib import Path
 from typing import Callable
 
-from .protocol import SuiteSpec
-from .wire import Message, encode
+from ..protocol import SuiteSpec
+from ..wire import Message, encode
 
 
 def hold(

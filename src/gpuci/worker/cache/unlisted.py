@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from typing import Iterable
 
-from .protocol import CacheSpec, Step
+from ..protocol import CacheSpec, Step
 from .scanning import assembly_may_read_files, may_paste_a_probe
 
 _BINARY = (b"\x7fELF", b"!<arch>")

@@ -11,13 +11,13 @@ import signal
 import socket
 from pathlib import Path
 
+from ..hosts import Stop
+from ..locks import Lock
+from ..placement import Grant
+from ..protocol import Request
+from ..step import StepProcess, succeeded
 from .debug_hold import hold
-from .hosts import Stop
-from .locks import Lock
 from .output_collector import OutputCollector
-from .placement import Grant
-from .protocol import Request
-from .step import StepProcess, succeeded
 
 # Below the ports that Linux gives to outgoing connections.
 _PORTS = range(20_000, 30_000)

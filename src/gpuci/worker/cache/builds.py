@@ -11,15 +11,14 @@ import functools
 import hashlib
 import json
 import os
-import shutil
-import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
 
+from ..protocol import CacheSpec, Step
+from ..store import by_last_use, cache_folder, draft_beside, size_of
+from ..wire import Message
 from .inputs import Inputs, listed_files
-from .protocol import CacheSpec, Step
-from .store import cache_folder
 from .unlisted import (
     Unrepeatable,
     has_opaque_option,
@@ -28,7 +27,6 @@ from .unlisted import (
     variables,
     words_of,
 )
-from .wire import Message
 
 _DIGEST_BYTES = 32
 # Enough for a header that goes back and forth between a few branches.
@@ -57,7 +55,7 @@ class BuildCache:
     """A failure here never fails the step. It causes a miss, or leaves an entry unwritten."""
 
     def __init__(self, run_folder: str) -> None:
-        self._folder = cache_folder() / "builds"
+        self.folder = cache_folder() / "builds"
         self._inputs = Inputs(run_folder)
         # Files outside the project are the same for most steps, so they are checked once.
         self._shared: dict[tuple[object, ...], str] = {}
@@ -81,14 +79,13 @@ class BuildCache:
                 [inputs.digest(os.path.join(step.cwd, path)) for path in named],
             ]
             text = inputs.portable(json.dumps(facts, ensure_ascii=False), spec.folder)
-            return Ticket(
-                step, spec, hashlib.sha256(os.fsencode(text)).hexdigest(), named, started_ns
-            )
+            key = hashlib.sha256(os.fsencode(text)).hexdigest()
+            return Ticket(step, spec, key, named, started_ns)
         return None
 
     def restore(self, ticket: Ticket) -> Hit | None:
         """On a hit, writes the step's outputs."""
-        for path in _newest_first(self._folder / ticket.key):
+        for _, _, path in reversed(by_last_use(self.folder / ticket.key)):
             with contextlib.suppress(*_DAMAGE):
                 header, _, body = _load(path).partition(b"\n")
                 entry = json.loads(header)
@@ -118,17 +115,11 @@ class BuildCache:
             entry = {"own": own, "shared": shared, "events": events, "outputs": outputs}
             variant = hashlib.sha256(json.dumps([own, shared]).encode()).hexdigest()
             content = json.dumps(entry).encode() + b"\n" + body
-            self._save(self._folder / key / variant, content, spec.limit)
-            for old in _newest_first(self._folder / key)[_VARIANTS:]:
+            self._save(self.folder / key / variant, content, spec.limit)
+            for _, _, old in by_last_use(self.folder / key)[:-_VARIANTS]:
                 old.unlink()
             return _identity(ticket, entry)
         return None
-
-    def size(self) -> int:
-        return sum(size for _, size, _ in self._entries())
-
-    def clear(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
 
     def _files_read(self, ticket: Ticket) -> tuple[list[str], set[str]]:
         """Returns the files that are on the target, and those that only the container has."""
@@ -150,11 +141,11 @@ class BuildCache:
     def _describe_shared(self, files: list[str], search: list[str], ticket: Ticket) -> str:
         step, spec, _, _, started_ns = ticket
         same = (step.cwd, *search, *files, *(os.stat(path).st_ctime_ns for path in files))
-        if same not in self._shared or not (self._folder / "shared" / self._shared[same]).exists():
+        if same not in self._shared or not (self.folder / "shared" / self._shared[same]).exists():
             description = self._inputs.describe(files, search, step, spec, started_ns)
             content = json.dumps(description).encode()
             name = hashlib.sha256(content).hexdigest()
-            self._save(self._folder / "shared" / name, content, spec.limit)
+            self._save(self.folder / "shared" / name, content, spec.limit)
             self._shared[same] = name
             self._holds.pop((name, step.cwd), None)
         return self._shared[same]
@@ -164,46 +155,32 @@ class BuildCache:
         if not self._inputs.holds(entry["own"], cwd, folder):
             return False
         if (shared, cwd) not in self._holds:
-            description = json.loads(_load(self._folder / "shared" / shared))
+            description = json.loads(_load(self.folder / "shared" / shared))
             self._holds[shared, cwd] = self._inputs.holds(description, cwd, folder)
         return self._holds[shared, cwd]
 
     def _save(self, path: Path, content: bytes, limit: int) -> None:
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._size = self.size() if self._size is None else self._size
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._size = size_of(self.folder) if self._size is None else self._size
         if len(content) + _DIGEST_BYTES > limit:
             return
         self._size += len(content) + _DIGEST_BYTES
         if self._size > limit:
             self._evict(self._size - limit * 9 // 10)
-        path.parent.mkdir(exist_ok=True)
-        descriptor, partial = tempfile.mkstemp(prefix=".", dir=path.parent)
-        try:
-            with open(descriptor, "wb") as file:
-                file.write(hashlib.sha256(content).digest() + content)
-            os.replace(partial, path)
-        finally:
-            Path(partial).unlink(missing_ok=True)
+        with draft_beside(path) as draft:
+            draft.write_bytes(hashlib.sha256(content).digest() + content)
+            draft.replace(path)
 
     def _evict(self, excess: int) -> None:
         """Removes the least recently used files, including any that a killed writer left."""
         assert self._size is not None
-        for _, size, path in sorted(self._entries()):
+        for _, size, path in by_last_use(self.folder):
             if excess <= 0:
                 return
             excess, self._size = excess - size, self._size - size
             with contextlib.suppress(OSError):
                 path.unlink()
                 path.parent.rmdir()
-
-    def _entries(self) -> list[tuple[float, int, Path]]:
-        entries = []
-        for folder, _, names in os.walk(self._folder):
-            for path in (Path(folder, name) for name in names):
-                with contextlib.suppress(OSError):  # another run may be evicting
-                    status = path.stat()
-                    entries.append((status.st_mtime, status.st_size, path))
-        return entries
 
 
 def _identity(ticket: Ticket, entry: Message) -> str:
@@ -228,12 +205,6 @@ def _possible_paths(word: str) -> set[str]:
     parts = [word, *parts_of(word)]
     parts += [part[2:] for part in parts if part.startswith("-")]  # as in -Rsymbols
     return {part for part in parts if part[:1] not in ("", "-")}
-
-
-def _newest_first(folder: Path) -> list[Path]:
-    with contextlib.suppress(OSError):
-        return sorted(folder.iterdir(), key=lambda path: -path.stat().st_mtime)
-    return []
 
 
 def _load(path: Path) -> bytes:

@@ -13,11 +13,11 @@ import re
 import shutil
 from typing import Iterable, Sequence
 
-from .protocol import CacheSpec, Step
+from ..protocol import CacheSpec, Step
+from ..store import hash_file
+from ..wire import Message
 from .scanning import Scan, scan
-from .store import hash_file
 from .unlisted import Unrepeatable, macros_of, system_folders, text_of
-from .wire import Message
 
 _TOOL_SAMPLE_BYTES = 1 << 18
 _RUN = "<run>"

@@ -1,0 +1,1 @@
+"""The build cache, and how it tells what a step has read."""

@@ -1,0 +1,1 @@
+"""What a suite's step needs beyond any other step."""
