@@ -1,9 +1,10 @@
 """The interface of a toolchain, and the helpers that all toolchains share."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, Protocol
+from typing import ClassVar, Literal, NamedTuple, Protocol
 
 from gpuci.config.targets import Target
 from gpuci.results.model import Status
@@ -75,28 +76,38 @@ class Unbuildable(NamedTuple):
     message: str
 
 
-class Toolchain(Protocol):
+@dataclass(frozen=True)
+class Toolchain(ABC):
     """One compiler, for one architecture. Its commands run in the project's folder."""
 
-    @property
-    def runtime_sources(self) -> Sequence[str]:
-        """gpuci's own sources that every program links with."""
+    program: str
+    arch: str
+    support: Support
 
+    # gpuci's own sources that every program links with.
+    runtime_sources: ClassVar[Sequence[str]] = (WATCH,)
+
+    @abstractmethod
     def compile_support(self, source: str, flags: Sequence[str], output: str) -> Action:
         """Compiles one of gpuci's own sources, ignoring most of the user's flags."""
 
+    @abstractmethod
     def compile(self, source: str, flags: Sequence[str], output: str) -> Action: ...
 
+    @abstractmethod
     def preprocess(self, source: str, flags: Sequence[str], output: str) -> Action:
         """Preprocesses as for device code."""
 
+    @abstractmethod
     def link(self, objects: Sequence[str], flags: Sequence[str], output: str) -> Action: ...
 
+    @abstractmethod
     def refusal(self, paths: Sequence[str], flags: Sequence[str]) -> Unbuildable | None:
         """Why the compiler cannot be given these paths and flags, or None if it can."""
 
     def unbuildable(self, output: str) -> Unbuildable | None:
         """Looks in a failed build's output for a feature that the toolchain lacks."""
+        return None
 
 
 class CompilerKind(Protocol):
@@ -127,18 +138,6 @@ def configured_path(kind: CompilerKind, target: Target) -> str | None:
 def as_argument(path: str) -> str:
     """Keeps a file's name from being read as an option."""
     return f"./{path}" if path.startswith(("-", "@")) else path
-
-
-def refuse_names(
-    compiler: str, unsafe: re.Pattern[str], paths: Sequence[str]
-) -> Unbuildable | None:
-    for path in paths:
-        if found := unsafe.search(path):
-            message = (
-                f"{compiler} cannot take the {found[0]!r} in the name {path}. Rename the file."
-            )
-            return Unbuildable(Status.BUILD_ERROR, message)
-    return None
 
 
 def wrapped(*functions: str) -> list[str]:

@@ -23,7 +23,7 @@ _PTX_PLACE = re.compile(r"^ptxas \S.*?\.ptx, line \d+;", re.MULTILINE)
 
 def parse_diagnostics(output: str) -> list[Diagnostic]:
     """Errors come first. A diagnostic that the host and device passes both print appears once."""
-    blocks: list[tuple[re.Match[str], list[str]]] = []
+    by_first_line: dict[str, tuple[re.Match[str], list[str]]] = {}
     lines: list[str] = []
     for line in _PTX_PLACE.sub("ptxas", output).splitlines():
         line = line[:500].rstrip()
@@ -31,10 +31,9 @@ def parse_diagnostics(output: str) -> list[Diagnostic]:
             lines = []
         elif start := _START.match(line):
             lines = [line.removeprefix("./")]
-            blocks.append((start, lines))
+            by_first_line.setdefault(lines[0], (start, lines))
         elif line and len(lines) < _MOST_LINES:
             lines.append(line)
-    unique = {lines[0]: (start, lines) for start, lines in reversed(blocks)}
     found = [
         Diagnostic(
             severity="warning" if start["severity"] == "warning" else "error",
@@ -42,6 +41,6 @@ def parse_diagnostics(output: str) -> list[Diagnostic]:
             line=int(start["edg"] or start["line"] or 0) or None,
             text="\n".join(lines),
         )
-        for start, lines in (unique[first] for first in dict.fromkeys(b[1][0] for b in blocks))
+        for start, lines in by_first_line.values()
     ]
     return sorted(found, key=lambda each: each.severity)[:_MOST]

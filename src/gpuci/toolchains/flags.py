@@ -47,7 +47,7 @@ def options(flags: Sequence[str]) -> Sequence[Option]:
     return _remembered(*flags)
 
 
-@functools.cache  # each leg searches the same flags about twenty times
+@functools.cache  # each build searches the same flags about twenty times
 def _remembered(*flags: str) -> Sequence[Option]:
     return tuple(_parse(iter(flags)))
 
@@ -69,12 +69,8 @@ def _parse(words: Iterator[str]) -> Iterator[Option]:
 
 def values(flags: Sequence[str], *names: str) -> list[str]:
     """The values of all these options. As in nvcc, commas separate values."""
-    return [
-        value
-        for option in options(flags)
-        if option.name in names
-        for value in option.value.split(",")
-    ]
+    chosen = (option for option in options(flags) if option.name in names)
+    return [value for option in chosen for value in option.value.split(",")]
 
 
 def only(flags: Sequence[str], *names: str) -> list[str]:
@@ -89,7 +85,7 @@ def without(flags: Sequence[str], *names: str) -> list[str]:
 
 
 def for_one_arch(flags: Sequence[str]) -> list[str]:
-    """A leg builds for its own architecture alone. -arch=lto_90 also stands for -dlto."""
+    """A build is for its own architecture alone. -arch=lto_90 also stands for -dlto."""
     implied = ["-dlto"] if any(arch.startswith("lto_") for arch in values(flags, "-arch")) else []
     return [*without(flags, *ARCH_OPTIONS), *linker_inputs(flags), *implied]
 

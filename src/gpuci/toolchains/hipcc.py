@@ -2,22 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from gpuci.results.model import Resources
 from gpuci.toolchains import amd_remarks
-from gpuci.toolchains.base import (
-    NO_MAIN,
-    WATCH,
-    Action,
-    Support,
-    Unbuildable,
-    as_argument,
-    refuse_names,
-    wrapped,
-)
+from gpuci.toolchains.base import NO_MAIN, Action, Command, Support, as_argument, wrapped
 from gpuci.toolchains.flags import ARCH_OPTIONS, PER_FILE, linker_inputs, only, without
-from gpuci.toolchains.resources import LINKED, Printed, Unit, named
+from gpuci.toolchains.resources import LINKED, GpuToolchain, Printed, Unit, named
 
 KEY = "hipcc"
 PLACES: Sequence[str] = ("$ROCM_PATH/bin/hipcc", "hipcc")
@@ -39,8 +30,6 @@ _WATCHED = wrapped(
     *("hipSetDevice", "hipDeviceSynchronize", "hipStreamSynchronize", "hipEventSynchronize"),
     *("hipEventRecord", "hipGraphLaunch", "hipLaunchCooperativeKernel"),
 )
-# hipcc runs clang through a shell, and not every version escapes what it passes on.
-_UNSAFE_IN_NAMES = re.compile(r"""[$`"'\\;&|<>()*?\n]""")
 _REMARKS = (
     "-Rpass-analysis=kernel-resource-usage",
     # When lld generates the code, its threads would interleave the kernels' remarks.
@@ -67,13 +56,10 @@ def toolchain(program: str, name: str, arch: str, support: Support) -> "Hipcc":
     return Hipcc(program, arch, support)
 
 
-@dataclass(frozen=True)
-class Hipcc:
-    program: str
-    arch: str
-    support: Support
-
-    runtime_sources = (WATCH,)
+class Hipcc(GpuToolchain):
+    key = KEY
+    # hipcc runs clang through a shell, and not every version escapes what it passes on.
+    unsafe_in_names = re.compile(r"""[$`"'\\;&|<>()*?\n]""")
 
     def compile_support(self, source: str, flags: Sequence[str], output: str) -> Action:
         options = ["-x", "hip", *only(flags, *HOST_OPTIONS), "-std=c++17", "-O1", "-w", "-c"]
@@ -94,17 +80,9 @@ class Hipcc:
         return self._action(source, output, [*self._as_hip(flags), "--cuda-device-only", "-E"])
 
     def link(self, objects: Sequence[str], flags: Sequence[str], output: str) -> Action:
-        command = [self.program, f"--offload-arch={self.arch}", "--hip-link", "-x", "none"]
-        command += [*map(as_argument, objects), *linker_inputs(flags)]
-        command += without(flags, *ARCH_OPTIONS, "-x")
+        command = self._link_command([*map(as_argument, objects)], flags)
         command += ["-Wl," + ",".join([*_WATCHED, self.support.path(NO_MAIN)]), "-o", output]
         return Action([command], output, env=ENV, links=True)
-
-    def refusal(self, paths: Sequence[str], flags: Sequence[str]) -> Unbuildable | None:
-        return refuse_names(KEY, _UNSAFE_IN_NAMES, paths)
-
-    def unbuildable(self, output: str) -> None:
-        return None
 
     def second_looks(
         self, units: Sequence[Unit], flags: Sequence[str], stem: str
@@ -115,9 +93,8 @@ class Hipcc:
                 for number, unit in enumerate(units)
                 if amd_remarks.may_hide_spills(unit.printed)
             }
-        command = [self.program, f"--offload-arch={self.arch}", "--hip-link", "-x", "none"]
-        command += [*(unit.output for unit in units), *linker_inputs(flags)]
-        command += [*without(flags, *ARCH_OPTIONS, "-x"), "--cuda-device-only", *_REMARKS]
+        command = self._link_command([unit.output for unit in units], flags)
+        command += ["--cuda-device-only", *_REMARKS]
         return {LINKED: Action([[*command, "-o", f"{stem}.o"]], f"{stem}.o", env=ENV)}
 
     def resources(self, units: Sequence[Unit], looks: Mapping[str, Printed]) -> list[Resources]:
@@ -132,17 +109,20 @@ class Hipcc:
             )
         )
 
+    def _link_command(self, objects: Sequence[str], flags: Sequence[str]) -> Command:
+        start = [self.program, f"--offload-arch={self.arch}", "--hip-link", "-x", "none"]
+        return [*start, *objects, *linker_inputs(flags), *without(flags, *ARCH_OPTIONS, "-x")]
+
     def _list_calls(self, source: str, flags: Sequence[str], assembly: str) -> Action:
         options = [flag for flag in self._as_hip(flags) if not flag.startswith("-foffload-lto")]
         options += [*_REMARKS, "-fno-gpu-rdc", "--cuda-device-only", "-S"]
         action, calls = self._action(source, assembly, options), f"{assembly}.calls"
-        listing = [*self.support.helper("target_tools.calls"), calls, assembly]
+        listing = self._calls_command(calls, assembly)
         return replace(action, commands=[*action.commands, listing], output="", collect=calls)
 
     def _as_hip(self, flags: Sequence[str]) -> list[str]:
-        harness = ["-include", self.support.path("native/include/gpuci_prelude.h")]
         # -x comes first, or hipcc adds its own before anything named like a source, even a header.
-        return ["-x", "hip", *harness, *without(flags, *ARCH_OPTIONS, "-x")]
+        return ["-x", "hip", *self._harness(), *without(flags, *ARCH_OPTIONS, "-x")]
 
     def _action(self, source: str, output: str, options: Sequence[str]) -> Action:
         include = self.support.path("native/include")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import PurePath
 
 from gpuci import archs
@@ -11,13 +11,10 @@ from gpuci.toolchains import ptxas
 from gpuci.toolchains.base import (
     HOST_SOURCES,
     NO_MAIN,
-    WATCH,
     Action,
     Command,
     Support,
-    Unbuildable,
     as_argument,
-    refuse_names,
     wrapped,
 )
 from gpuci.toolchains.flags import (
@@ -29,7 +26,7 @@ from gpuci.toolchains.flags import (
     values,
     without,
 )
-from gpuci.toolchains.resources import LINKED, PROGRAM, Printed, Unit, named
+from gpuci.toolchains.resources import LINKED, PROGRAM, GpuToolchain, Printed, Unit, named
 
 KEY = "nvcc"
 PLACES: Sequence[str] = ("$CUDA_HOME/bin/nvcc", "$CUDA_PATH/bin/nvcc", "nvcc")
@@ -51,8 +48,6 @@ _WATCHED = wrapped(
     *("cudaMemset", "cudaMemset_ptds", "cudaMemsetAsync", "cudaMemsetAsync_ptsz"),
     *("cudaStreamSynchronize", "cudaStreamSynchronize_ptsz"),
 )
-# nvcc passes names to a shell, in double quotes, and splits its options' values at commas.
-_UNSAFE_IN_NAMES = re.compile(r'[$`"\\,\n]')
 _RELOCATABLE = re.compile(r"-+(rdc|dc|dlto|relocatable|device-c|dlink|optf|options-file)|.*lto_\d")
 
 
@@ -69,13 +64,10 @@ def toolchain(program: str, name: str, arch: str, support: Support) -> "Nvcc":
     return Nvcc(program, arch, support)
 
 
-@dataclass(frozen=True)
-class Nvcc:
-    program: str
-    arch: str
-    support: Support
-
-    runtime_sources = (WATCH,)
+class Nvcc(GpuToolchain):
+    key = KEY
+    # nvcc passes names to a shell, in double quotes, and splits its options' values at commas.
+    unsafe_in_names = re.compile(r'[$`"\\,\n]')
 
     def compile_support(self, source: str, flags: Sequence[str], output: str) -> Action:
         options = [*only(flags, *HOST_OPTIONS), *self._native_code(), "-O1", "-c"]
@@ -94,12 +86,7 @@ class Nvcc:
         options += [*self._harness(), "-Xptxas", "-v", "--keep", "--keep-dir", str(folder)]
         options += [] if values(flags, "-x") else ["-x", "cu"]
         calls, kept = f"{output}.calls", str(folder / PurePath(source).stem)
-        listing = [
-            *self.support.helper("target_tools.calls"),
-            calls,
-            kept,
-            str(archs.number(self.arch)),
-        ]
+        listing = self._calls_command(calls, kept, str(archs.number(self.arch)))
         action = self._action(options, source, output, listing)
         return replace(action, preprocessed=f"{kept}.cpp4.ii", collect=calls)
 
@@ -115,21 +102,12 @@ class Nvcc:
     def link(self, objects: Sequence[str], flags: Sequence[str], output: str) -> Action:
         command = [self.program, *map(as_argument, objects), *linker_inputs(flags)]
         command += [*without(flags, "-x"), *self._native_code(flags)]
-        prebuilt = (
-            linker_inputs(flags)
-            or values(flags, "-l")
-            or any(not path.startswith("/") for path in objects)
-        )
+        has_users_objects = any(not path.startswith("/") for path in objects)
+        prebuilt = has_users_objects or linker_inputs(flags) or values(flags, "-l")
         if not prebuilt and not any(map(_RELOCATABLE.match, flags)):
             command.append("--no-device-link")  # that step is slower than the host link
         command += ["-Xlinker", ",".join([*_WATCHED, self.support.path(NO_MAIN)])]
         return Action([[*command, "-o", output]], output, links=True)
-
-    def refusal(self, paths: Sequence[str], flags: Sequence[str]) -> Unbuildable | None:
-        return refuse_names(KEY, _UNSAFE_IN_NAMES, paths)
-
-    def unbuildable(self, output: str) -> None:
-        return None
 
     def second_looks(
         self, units: Sequence[Unit], flags: Sequence[str], stem: str
@@ -164,9 +142,6 @@ class Nvcc:
 
     def _start(self) -> Command:
         return [self.program, "-I", self.support.path("native/include")]
-
-    def _harness(self) -> list[str]:
-        return ["-include", self.support.path("native/include/gpuci_prelude.h")]
 
     def _native_code(self, flags: Sequence[str] = ()) -> list[str]:
         """Asks for machine code, since a driver older than the toolkit cannot compile PTX."""

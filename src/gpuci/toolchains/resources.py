@@ -1,15 +1,16 @@
 """The call graphs and compiler output behind a kernel's resources, for both vendors."""
 
 import re
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import ClassVar
 
 import pycxxfilt
 
-from gpuci.results.model import Resources
-from gpuci.toolchains.base import Action, first_error
+from gpuci.results.model import Resources, Status
+from gpuci.toolchains.base import Action, Command, Toolchain, Unbuildable, first_error
 from gpuci.util.text import one_line
 
 # Keys of `second_looks`, whose other keys are source files. LINKED links all the device code.
@@ -84,13 +85,33 @@ class Unit:
     printed: Printed
 
 
-class GpuToolchain(Protocol):
+class GpuToolchain(Toolchain):
+    """What nvcc and hipcc share."""
+
+    key: ClassVar[str]
+    unsafe_in_names: ClassVar[re.Pattern[str]]
+
+    @abstractmethod
     def second_looks(
         self, units: Sequence[Unit], flags: Sequence[str], stem: str
     ) -> dict[str, Action]:
         """Further builds that exact figures need. Their outputs' names start with `stem`."""
 
+    @abstractmethod
     def resources(self, units: Sequence[Unit], looks: Mapping[str, Printed]) -> list[Resources]: ...
+
+    def refusal(self, paths: Sequence[str], flags: Sequence[str]) -> Unbuildable | None:
+        for path in paths:
+            if found := self.unsafe_in_names.search(path):
+                cause = f"{self.key} cannot take the {found[0]!r} in the name {path}"
+                return Unbuildable(Status.BUILD_ERROR, f"{cause}. Rename the file.")
+        return None
+
+    def _harness(self) -> list[str]:
+        return ["-include", self.support.path("native/include/gpuci_prelude.h")]
+
+    def _calls_command(self, *arguments: str) -> Command:
+        return [*self.support.helper("target_tools.calls"), *arguments]
 
 
 def named(kernels: Iterable[Resources]) -> list[Resources]:

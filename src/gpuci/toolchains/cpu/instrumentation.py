@@ -92,16 +92,8 @@ class Frame(NamedTuple):
 
 
 def lines_command(program: str, addresses: Sequence[str]) -> Command:
-    return [
-        "addr2line",
-        "--addresses",
-        "--inlines",
-        "--functions",
-        "--demangle",
-        "-e",
-        program,
-        *addresses,
-    ]
+    options = ["--addresses", "--inlines", "--functions", "--demangle"]
+    return ["addr2line", *options, "-e", program, *addresses]
 
 
 def parse_lines(output: str) -> dict[str, list[Frame]]:

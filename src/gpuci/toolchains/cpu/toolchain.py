@@ -1,4 +1,4 @@
-"""The cpu target: a host C++ compiler, the front end, and gpuci's own CUDA and HIP runtime."""
+"""The cpu target: a host C++ compiler, the translator, and gpuci's own CUDA and HIP runtime."""
 
 import re
 from collections.abc import Sequence
@@ -14,6 +14,7 @@ from gpuci.toolchains.base import (
     Command,
     Mode,
     Support,
+    Toolchain,
     Unbuildable,
     as_argument,
     wrapped,
@@ -46,7 +47,7 @@ _AS_NVCC = (
     "-D__CUDACC_VER_MINOR__=8",
     "-D__CUDACC_VER_BUILD__=0",
 )
-# The macro that nvcc defines for each of these flags. The front end reads them too.
+# The macro that nvcc defines for each of these flags. The translator reads them too.
 _FLAG_MACROS = {
     "-D__CUDACC_EXTENDED_LAMBDA__": r"--?(expt-)?extended-lambda",
     "-D__CUDACC_RELAXED_CONSTEXPR__": r"--?expt-relaxed-constexpr",
@@ -67,15 +68,12 @@ def probe_arguments(flags: Sequence[str]) -> list[list[str]]:
 
 
 def toolchain(program: str, name: str, arch: str, support: Support) -> "Cpu":
-    return Cpu(program, "clang" in name, arch, support)
+    return Cpu(program, arch, support, "clang" in name)
 
 
 @dataclass(frozen=True)
-class Cpu:
-    program: str
+class Cpu(Toolchain):
     is_clang: bool
-    arch: str
-    support: Support
     mode: Mode = "plain"
 
     runtime_sources = ("native/cpu/runtime/runtime.cpp", _ARCH, WATCH)
@@ -107,17 +105,10 @@ class Cpu:
         volatile = " ".join(instrumentation.for_volatile(self.mode, self.is_clang))
         hooks = instrumentation.for_kernels(self.mode, self.is_clang)
         finish = [_standard(flags), *_host_flags(flags), *hooks, f"@{translated}.flags"]
+        settings = [unsupported.HEADERS, volatile, self.mode]
         commands = [
             self._preprocess(source, flags, host),
-            self.support.tool(
-                "translate",
-                host,
-                translated,
-                unsupported.HEADERS,
-                volatile,
-                self.mode,
-                *device_pass,
-            ),
+            self.support.tool("translate", host, translated, *settings, *device_pass),
             [self.program, *_CODE_FLAGS, *finish, "-c", translated, "-o", output],
         ]
         listings = [f"{host}.d", f"{translated}.d"]
