@@ -16,7 +16,7 @@ COMPARED_BYTES = 1 << 30
 RETURNED_BYTES = 4 << 30
 RETURNED_FILES = 100_000
 TESTS = 2_000_000
-# By the `setup` of a suite with secrets. Linux takes 128 KiB in one variable.
+# What the `setup` of a suite with secrets may export. Linux takes 128 KiB in one variable.
 EXPORTED_BYTES = 120 << 10
 ITEM_CHARACTERS = 1_000
 RESULT_BYTES = 256 << 20
@@ -27,15 +27,13 @@ METRICS_BYTES = 256 << 20
 # Of one job.
 METRICS = 10_000
 FINDINGS = 200
-# Of a comparison. A change takes twice the fewest, to be suspected and then confirmed.
+# Of a comparison. A change needs the fewest rounds to be suspected, and as many to be confirmed.
 FEWEST_ROUNDS = 6
 ROUNDS = 1_000
 
 
 def describe_bytes(count: int) -> str:
-    shift, unit = next(
-        pair
-        for pair in ((30, "GiB"), (20, "MiB"), (10, "KiB"), (0, "B"))
-        if count >> pair[0] or not pair[0]
-    )
-    return f"{count / (1 << shift):.4g} {unit}"
+    for shift, unit in ((30, "GiB"), (20, "MiB"), (10, "KiB")):
+        if count >> shift:
+            return f"{count / (1 << shift):.4g} {unit}"
+    return f"{count} B"

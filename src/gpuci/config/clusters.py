@@ -99,8 +99,6 @@ class KubernetesTarget(LeasedTarget):
 
     @model_validator(mode="after")
     def _counts_gpus_once(self) -> Self:
-        for name in {"nvidia.com/gpu", "amd.com/gpu", self.gpu_resource}.intersection(
-            self.resources
-        ):
+        for name in self.resources.keys() & {"nvidia.com/gpu", "amd.com/gpu", self.gpu_resource}:
             raise problem_at("resources", str(name), message="give this as `gpu_count`.")
         return self

@@ -1,6 +1,6 @@
 """`container:`, which the top level, a target, a suite and a build can each have."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -15,11 +15,9 @@ def check_image(text: str) -> str:
     return text
 
 
-def _under(key: str) -> BeforeValidator:
-    def wrap(value: Any) -> Any:
-        return {key: value} if isinstance(value, str) else value
-
-    return BeforeValidator(wrap)
+def under(key: str) -> BeforeValidator:
+    """Lets a single value stand for `key: value`."""
+    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
 
 
 _TEXT = AlsoAccepts({"type": ["string", "boolean"]})
@@ -27,7 +25,7 @@ _Image = Annotated[Name, AfterValidator(check_image)]
 
 
 class ContainerSettings(Section):
-    image: Annotated[dict[Name, _Image], _under("default"), _TEXT] = Field(default_factory=dict)
+    image: Annotated[dict[Name, _Image], under("default"), _TEXT] = Field(default_factory=dict)
     """An image, or `branch: image` lines with a `default`. With none, there is no container."""
     engine: Annotated[Engine, BeforeValidator(lower)] | None = None
     """Without it, the first of these that the target has."""
@@ -41,4 +39,4 @@ class ContainerSettings(Section):
     """A file of --device flags for AMD GPUs, used if the target has it."""
 
 
-Container = Annotated[Lazy[ContainerSettings], _under("image"), _TEXT]
+Container = Annotated[Lazy[ContainerSettings], under("image"), _TEXT]

@@ -15,6 +15,8 @@ from ruamel.yaml.reader import ReaderError
 from gpuci import limits
 
 _NO_BREAK_SPACE = "this line has a no-break space. Type a plain one."
+_TOO_DEEP = f"this is nested more than {limits.CONFIG_DEPTH} deep, the limit."
+_TOO_LARGE = f"this expands to more than {limits.CONFIG_VALUES:,} values, the limit."
 _NULLS = ("", "~", "null", "Null", "NULL")
 _ANCHOR_OR_TAG = re.compile(r"\A([&!]\S*\s+(#.*\s+)*)*")
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
@@ -114,7 +116,7 @@ class _Builder:
         node = Node(event.start_mark.line + 1, None)
         line = node.line
         if depth > limits.CONFIG_DEPTH:
-            raise self._too_deep(line)
+            raise DocumentError(line, _TOO_DEEP)
         if isinstance(event, events.AliasEvent):
             if event.anchor not in self._anchors:
                 message = f"`*{event.anchor}` names no earlier anchor. If it is a glob, quote it."
@@ -122,7 +124,7 @@ class _Builder:
             node = self._anchors[event.anchor]
             node.reused = True
             if depth + node.depth > limits.CONFIG_DEPTH:
-                raise self._too_deep(line)
+                raise DocumentError(line, _TOO_DEEP)
             return node
         if getattr(event, "tag", None) and not str(event.tag).endswith(":str"):  # type: ignore[attr-defined]
             raise DocumentError(line, "YAML takes a leading ! for a tag. Put the value in quotes.")
@@ -138,22 +140,13 @@ class _Builder:
                 node.size += items[-1].size
                 node.depth = max(node.depth, items[-1].depth + 1)
                 if node.size > limits.CONFIG_VALUES:
-                    message = (
-                        f"this expands to more than {limits.CONFIG_VALUES:,} values, the limit."
-                    )
-                    raise DocumentError(line, message)
+                    raise DocumentError(line, _TOO_LARGE)
             node.value = items
             if isinstance(event, events.MappingStartEvent):
                 _pair_up(node, items)
         if event.anchor:
             self._anchors[event.anchor] = node
         return node
-
-    @staticmethod
-    def _too_deep(line: int) -> DocumentError:
-        return DocumentError(
-            line, f"this is nested more than {limits.CONFIG_DEPTH} deep, the limit."
-        )
 
 
 def _is_folded(scalar: events.ScalarEvent) -> bool:

@@ -186,11 +186,8 @@ class LaunchEntry(Section):
 
     def _launch(self, names: dict[str, Number | str]) -> Launch:
         base, angle, template = self.kernel.partition("<")
-        kernel = (
-            base.strip()
-            + angle
-            + re.sub(r"\w+", lambda word: str(names.get(word[0], word[0])), template)
-        )
+        filled = re.sub(r"\w+", lambda word: str(names.get(word[0], word[0])), template)
+        kernel = base.strip() + angle + filled
         in_template = re.findall(r"\w+", template)
         swept = (f"{name}={value}" for name, value in names.items() if name not in in_template)
         with _blame("shared_bytes"):

@@ -1,13 +1,13 @@
 """The top level of gpuci.yml, and `kernels:`."""
 
 import os
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from gpuci.archs import Language
 from gpuci.config.checks import CheckSettings
-from gpuci.config.containers import Container, ContainerSettings
+from gpuci.config.containers import Container, ContainerSettings, under
 from gpuci.config.launches import LaunchEntry
 from gpuci.config.regression import Regression
 from gpuci.config.suites import SuiteEntry, check_needs
@@ -147,8 +147,7 @@ class BuildEntry(Section):
         return self
 
 
-def _as_entry(value: Any) -> Any:
-    return {"files": value} if isinstance(value, str) else value
+_ShortEntry = Annotated[Lazy[KernelEntry], under("files"), AlsoAccepts({"type": "string"})]
 
 
 class Config(CheckSettings):
@@ -156,9 +155,7 @@ class Config(CheckSettings):
 
     targets: OneOrMore[AnyTarget] = Field(default_factory=list)
     """Where to run. With none: the local GPU, or the CPU if there is no GPU driver."""
-    kernels: OneOrMore[
-        Annotated[Lazy[KernelEntry], BeforeValidator(_as_entry), AlsoAccepts({"type": "string"})]
-    ] = Field(default_factory=list)
+    kernels: OneOrMore[_ShortEntry] = Field(default_factory=list)
     """What to test. A file takes the settings of every entry that names it. Entries that
     contradict each other, as with different `args`, are separate runs."""
     builds: OneOrMore[Lazy[BuildEntry]] = Field(default_factory=list)

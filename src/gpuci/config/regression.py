@@ -39,15 +39,13 @@ def _as_gate(value: object) -> object:
     return {"warn_only": True} if lower(value) in ("warn", "warn_only") else {"threshold": value}
 
 
-_SHORT_GATE = AlsoAccepts({"type": ["number", "string"]})
+_ShortGate = Annotated[Gate, BeforeValidator(_as_gate), AlsoAccepts({"type": ["number", "string"]})]
 
 
 class Regression(Gate):
     """What --base counts as a regression."""
 
-    benchmarks: dict[Name, Annotated[Gate, BeforeValidator(_as_gate), _SHORT_GATE]] = Field(
-        default_factory=dict
-    )
+    benchmarks: dict[Name, _ShortGate] = Field(default_factory=dict)
     """A threshold, or `warn`, by a benchmark's name or FILE:NAME. * stands for any text."""
     fail_on: OneOrMore[Rule] = Field(default_factory=list)
     """What fails as a slowdown does: changes in a kernel's resources, and benchmarks' verdicts."""

@@ -156,11 +156,8 @@ class SshTarget(Target):
 
     @property
     def address(self) -> str:
-        return (
-            (f"{self.user}@" if self.user else "")
-            + self.host
-            + (f":{self.port}" if self.port else "")
-        )
+        login = f"{self.user}@{self.host}" if self.user else self.host
+        return f"{login}:{self.port}" if self.port else login
 
 
 class LeasedTarget(Target):

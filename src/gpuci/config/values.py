@@ -140,16 +140,9 @@ def parse_bytes(value: object) -> int:
     return int(float(match[1]) * 1024**power)
 
 
-def _parse_percent(value: object) -> object:
-    return value.removesuffix("%") if isinstance(value, str) else value
-
-
-def _parse_dollars(value: object) -> object:
-    return value.removeprefix("$") if isinstance(value, str) else value
-
-
-def _parse_gigabytes(value: object) -> object:
-    return re.sub(r"(?i)\s*g(i?b?)$", "", value) if isinstance(value, str) else value
+def _without(unit: str) -> BeforeValidator:
+    """Lets a number be written with its unit, which is a pattern."""
+    return BeforeValidator(lambda text: re.sub(unit, "", text) if isinstance(text, str) else text)
 
 
 def _split_archs(value: object) -> object:
@@ -226,31 +219,16 @@ ArchLimits = Annotated[
 ]
 _NUMBER_OR_TEXT = WithJsonSchema({"type": ["number", "string"]})
 Bytes = Annotated[int, BeforeValidator(parse_bytes), _NUMBER_OR_TEXT]
-Percent = Annotated[float, Field(ge=0, le=100), BeforeValidator(_parse_percent), _NUMBER_OR_TEXT]
+Percent = Annotated[float, Field(ge=0, le=100), _without(r"%\Z"), _NUMBER_OR_TEXT]
 _QUOTED_NUMBER = AlsoAccepts({"type": "string", "pattern": r"^[0-9.]+$"})
 Count = Annotated[int, Field(ge=0, le=100_000), _QUOTED_NUMBER]
 Slots = Annotated[int, Field(ge=1, le=256), _QUOTED_NUMBER]
 MachineCount = Annotated[int, Field(ge=1, le=limits.MACHINES), _QUOTED_NUMBER]
 Port = Annotated[int, Field(ge=1, le=65535), _QUOTED_NUMBER]
-Gigabytes = Annotated[
-    int, Field(ge=0, le=100_000), BeforeValidator(_parse_gigabytes), _NUMBER_OR_TEXT
-]
-GpuMemory = Annotated[
-    float, Field(ge=0, le=1000), BeforeValidator(_parse_gigabytes), _NUMBER_OR_TEXT
-]
-Dollars = Annotated[
-    float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_parse_dollars), _NUMBER_OR_TEXT
-]
+_IN_GIGABYTES = _without(r"(?i)\s*gi?b?$")
+Gigabytes = Annotated[int, Field(ge=0, le=100_000), _IN_GIGABYTES, _NUMBER_OR_TEXT]
+GpuMemory = Annotated[float, Field(ge=0, le=1000), _IN_GIGABYTES, _NUMBER_OR_TEXT]
+Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False), _without(r"^\$"), _NUMBER_OR_TEXT]
 Seconds = Annotated[float, BeforeValidator(parse_seconds), _NUMBER_OR_TEXT]
-Runs = Annotated[
-    int | str,
-    BeforeValidator(parse_runs),
-    WithJsonSchema(
-        {
-            "anyOf": [
-                {"type": "integer", "minimum": 1},
-                {"type": "string", "pattern": "^(auto|[0-9]+)$"},
-            ]
-        }
-    ),
-]
+_RUNS = [{"type": "integer", "minimum": 1}, {"type": "string", "pattern": "^(auto|[0-9]+)$"}]
+Runs = Annotated[int | str, BeforeValidator(parse_runs), WithJsonSchema({"anyOf": _RUNS})]

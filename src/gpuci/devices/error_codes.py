@@ -1,54 +1,27 @@
-"""Who is to blame for a GPU error, by its number."""
+"""Who is to blame for a GPU error, by its number. The names are those of cudaError_t."""
 
-from enum import IntEnum
-
-
-class Code(IntEnum):
-    INVALID_VALUE = 1
-    INVALID_CONFIGURATION = 9
-    INSUFFICIENT_DRIVER = 35
-    CALL_REQUIRES_NEWER_DRIVER = 36
-    NO_KERNEL_IMAGE_FOR_DEVICE = 209
-    ECC_UNCORRECTABLE = 214
-    NVLINK_UNCORRECTABLE = 220
-    JIT_COMPILER_NOT_FOUND = 221
-    UNSUPPORTED_PTX_VERSION = 222
-    ILLEGAL_ADDRESS = 700
-    LAUNCH_OUT_OF_RESOURCES = 701
-    LAUNCH_TIMEOUT = 702
-    HARDWARE_STACK_ERROR = 714
-    MISALIGNED_ADDRESS = 716
-    INVALID_ADDRESS_SPACE = 717
-    SYSTEM_DRIVER_MISMATCH = 803
-    COMPAT_NOT_SUPPORTED_ON_DEVICE = 804
-
-
-OF_VERSIONS = frozenset(
-    {
-        Code.INSUFFICIENT_DRIVER,
-        Code.CALL_REQUIRES_NEWER_DRIVER,
-        Code.UNSUPPORTED_PTX_VERSION,
-        Code.SYSTEM_DRIVER_MISMATCH,
-        Code.COMPAT_NOT_SUPPORTED_ON_DEVICE,
-    }
-)
+OF_VERSIONS = {
+    35: "InsufficientDriver",
+    36: "CallRequiresNewerDriver",
+    222: "UnsupportedPtxVersion",
+    803: "SystemDriverMismatch",
+    804: "CompatNotSupportedOnDevice",
+}
 # These are the target's fault, even if a fresh process can use the GPU.
 OF_THE_TARGET = OF_VERSIONS | {
-    Code.NO_KERNEL_IMAGE_FOR_DEVICE,
-    Code.ECC_UNCORRECTABLE,
-    Code.NVLINK_UNCORRECTABLE,
-    Code.JIT_COMPILER_NOT_FOUND,
+    209: "NoKernelImageForDevice",
+    214: "ECCUncorrectable",
+    220: "NvlinkUncorrectable",
+    221: "JitCompilerNotFound",
 }
 # Errors that a wrong size, grid or block can cause in a correct kernel.
-OF_A_WRONG_SHAPE = frozenset(
-    {
-        Code.INVALID_VALUE,
-        Code.INVALID_CONFIGURATION,
-        Code.ILLEGAL_ADDRESS,
-        Code.LAUNCH_OUT_OF_RESOURCES,
-        Code.LAUNCH_TIMEOUT,
-        Code.HARDWARE_STACK_ERROR,
-        Code.MISALIGNED_ADDRESS,
-        Code.INVALID_ADDRESS_SPACE,
-    }
-)
+OF_A_WRONG_SHAPE = {
+    1: "InvalidValue",
+    9: "InvalidConfiguration",
+    700: "IllegalAddress",
+    701: "LaunchOutOfResources",
+    702: "LaunchTimeout",
+    714: "HardwareStackError",
+    716: "MisalignedAddress",
+    717: "InvalidAddressSpace",
+}

@@ -2,15 +2,73 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 from gpuci.archs import Language
+from gpuci.config.targets import Tuning
 from gpuci.devices import amd, nvidia
 from gpuci.devices.gpu import Gpu
-from gpuci.devices.state import Change, State, Tool, number, percent
 
+Arguments = Sequence[str]
 _RESTORABLE_LEVELS = ("auto", "low", "high", "manual")
+
+
+@dataclass(frozen=True)
+class State:
+    """Any figure may be unknown: tools print [N/A] for what a card does not tell."""
+
+    # The vendor tool's name for this GPU.
+    handle: str
+    used_percent: float | None = None
+    power_limit: float | None = None
+    persistence_mode: bool | None = None
+    performance_level: str | None = None
+
+
+@dataclass(frozen=True)
+class Change:
+    """Arguments for the vendor's tool."""
+
+    arguments: Arguments
+    undoing: Sequence[Arguments]
+
+
+class Tool(ABC):
+    """A vendor's tool.
+
+    For each setting it gives the ways to change it, since its versions can differ. It gives none
+    where the change could not be undone.
+    """
+
+    places: Sequence[str]
+    # The arguments that query a GPU's memory, and those that query its settings.
+    questions: Sequence[Arguments]
+    tuning_questions: Sequence[Arguments] = ()
+
+    @abstractmethod
+    def parse(self, answers: Sequence[str], gpus: Sequence[Gpu]) -> dict[str, State]:
+        """Each GPU's state, by UUID."""
+
+    @abstractmethod
+    def clocks(self, state: State, mhz: int) -> list[Change]: ...
+
+    @abstractmethod
+    def power(self, state: State, watts: int) -> list[Change]: ...
+
+    def persistence(self, state: State, mode: bool) -> list[Change]:
+        return []
+
+    def changes(self, state: State, wanted: Tuning) -> Iterator[tuple[str, list[Change]]]:
+        """Persistence comes first, since without it the driver forgets the rest."""
+        if (mode := wanted.persistence_mode) is not None and mode != state.persistence_mode:
+            yield "persistence mode", self.persistence(state, mode)
+        if wanted.clocks_mhz:
+            yield "the clocks", self.clocks(state, wanted.clocks_mhz)
+        if (watts := wanted.power_limit) and watts != state.power_limit:
+            yield "the power limit", self.power(state, watts) if state.power_limit else []
 
 
 class NvidiaSmi(Tool):
@@ -24,9 +82,9 @@ class NvidiaSmi(Tool):
         for gpu in gpus:
             if len(row := rows.get(gpu.card, [])) == len(self._FIELDS):
                 # The card's memory use says nothing about one MIG instance's.
-                used = None if gpu.parent else percent(row[1], row[2])
+                used = None if gpu.parent else _percent(row[1], row[2])
                 persistence = {"Enabled": True, "Disabled": False}.get(row[4].strip())
-                states[gpu.uuid] = State(gpu.card, used, number(row[3]), persistence)
+                states[gpu.uuid] = State(gpu.card, used, _number(row[3]), persistence)
         return states
 
     def persistence(self, state: State, mode: bool) -> list[Change]:
@@ -59,8 +117,8 @@ class RocmSmi(Tool):
             used, total = (_at(card, f"VRAM Total {kind}Memory (B)") for kind in ("Used ", ""))
             state = State(
                 name.removeprefix("card"),
-                percent(used, total),
-                number(_at(card, "Max Graphics Package Power (W)")),
+                _percent(used, total),
+                _number(_at(card, "Max Graphics Package Power (W)")),
                 performance_level=_level(_at(card, "Performance Level")),
             )
             cards.append((_at(card, "Unique ID"), _at(card, "PCI Bus"), state))
@@ -97,8 +155,8 @@ class AmdSmi(Tool):
             watts = _at(card, "limit", "ppt0", "socket_power_limit", "value")
             state = State(
                 name,
-                percent(used, total),
-                number(watts or _at(card, "limit", "socket_power", "value")),
+                _percent(used, total),
+                _number(watts or _at(card, "limit", "socket_power", "value")),
                 performance_level=_level(_at(card, "perf_level")),
             )
             cards.append((_at(card, "asic", "asic_serial"), _at(card, "bus", "bdf"), state))
@@ -123,6 +181,15 @@ class AmdSmi(Tool):
 
 # The first tool that answers is used. rocm-smi is deprecated, but needs only one call.
 TOOLS: Mapping[Language, Sequence[Tool]] = {"cuda": [NvidiaSmi()], "hip": [RocmSmi(), AmdSmi()]}
+
+
+def _number(text: object) -> float | None:
+    return float(str(text)) if re.fullmatch(r" *\d{1,15}(\.\d+)? *", str(text)) else None
+
+
+def _percent(used: object, total: object) -> float | None:
+    part, whole = _number(used), _number(total)
+    return 100 * part / whole if part is not None and whole else None
 
 
 def _json_in(output: str) -> object:

@@ -8,7 +8,7 @@ from gpuci.providers.acquire import reach
 
 
 async def measure_cache(target: Target, clear: bool) -> CacheSizes:
-    """What it held before any clearing."""
+    """Returns the sizes from before the cache was cleared."""
     if isinstance(target, LeasedTarget):
         raise GpuciError(
             f"{target.name} has a machine only during a run. "

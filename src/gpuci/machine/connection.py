@@ -50,8 +50,7 @@ class Connection:
     def __init__(
         self, process: asyncio.subprocess.Process, transport: Transport, silence: float
     ) -> None:
-        assert process.stdin
-        assert process.stdout
+        assert process.stdin and process.stdout
         self._process, self.transport, self._silence = process, transport, silence
         self._requests, self._replies = process.stdin, process.stdout
         self._ids = itertools.count()

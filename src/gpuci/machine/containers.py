@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TypeVar, get_args
@@ -23,7 +24,7 @@ _APPTAINER_FILES = (".sif", ".simg", "/")
 
 @dataclass(frozen=True)
 class Folders:
-    # The project's folder on the target, and all that a container must share with the target.
+    # The project's folder on the target, and every folder that a container must mount.
     root: str
     shared: list[str]
 
@@ -84,7 +85,7 @@ class Containers:
         return ending.tool, kind, kind == "podman" or "name=rootless" in said
 
     async def _get_image(self, program: str, name: str, pull: str) -> str:
-        """Returns its id, so that every job gets the same one although the tag may move."""
+        """Returns the image's id, so that every job gets the same image even if the tag moves."""
         inspect = ("image", "inspect", "--format", "id={{.Id}}", name)
         is_there, said = await self._ask(program, *inspect)
         if pull == "always" or (pull == "missing" and not is_there):
@@ -100,13 +101,12 @@ class Containers:
         return said.rpartition("id=")[2].split()[0]
 
     async def _convert(self, program: str, name: str, is_file: bool) -> str:
-        """apptainer keeps what it makes of a registry's image, which may take long."""
+        """Has apptainer convert a registry's image now. That is slow, and it keeps the result."""
         image = name if is_file or "://" in name else f"docker://{name}"
-        works, said = (
-            await self._ask(program, "inspect", image)
-            if is_file
-            else await self._ask(program, "exec", image, "true", timeout=_PULL_SECONDS)
-        )
+        if is_file:
+            works, said = await self._ask(program, "inspect", image)
+        else:
+            works, said = await self._ask(program, "exec", image, "true", timeout=_PULL_SECONDS)
         if not works:
             raise TargetError(f"apptainer cannot use {image} ({_cause(said)}). Check the name")
         return image
@@ -114,7 +114,7 @@ class Containers:
     async def _ask(
         self, program: str, *arguments: str, timeout: float = _ENGINE_SECONDS
     ) -> tuple[bool, str]:
-        # Rootless podman leaves a process that holds its namespace, and all its containers use it.
+        # Rootless podman leaves a process running, which holds the namespace of its containers.
         ending, said = await self._remote.ask(
             [program], ["", *arguments], timeout=timeout, leaves_helper=True
         )
@@ -123,7 +123,5 @@ class Containers:
 
 def _cause(output: str) -> str:
     lines = output.strip().splitlines()
-    errors = (
-        line for line in reversed(lines) if "error" in line.lower() or "cannot" in line.lower()
-    )
+    errors = (line for line in reversed(lines) if re.search("(?i)error|cannot", line))
     return one_line(next(errors, lines[-1] if lines else ""), 300)

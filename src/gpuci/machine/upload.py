@@ -21,7 +21,7 @@ _TRIES = 5
 async def upload(remote: Remote, paths: Iterable[Path]) -> dict[Path, Message]:
     """Returns, for each file, what the worker needs to place a copy of it."""
     files, entries = list(paths), dict[Path, Message]()
-    # A report or a log of this very run may be among them.
+    # Files can change meanwhile: one may be this run's own report or log.
     for _ in range(_TRIES):
         entries |= (described := await asyncio.to_thread(_describe_all, files))
         changed = await _send(remote, described)
@@ -59,7 +59,7 @@ def _describe(path: Path) -> Message:
         return {
             "digest": hashlib.file_digest(file, "sha256").hexdigest(),
             "executable": os.access(path, os.X_OK),
-            # make and autotools go by it.
+            # make and autotools decide by this time what to rebuild.
             "mtime_ns": os.fstat(file.fileno()).st_mtime_ns,
         }
 

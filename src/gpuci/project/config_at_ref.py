@@ -9,7 +9,7 @@ from gpuci.project import git
 
 
 def load_project_at(revision: str, path: Path | None) -> Project:
-    """Its paths still mean the files that are checked out."""
+    """The config's paths still mean the files that are checked out."""
     folder = path.absolute().parent if path else Path.cwd()
     if not (commit := git.resolve(folder, revision)):
         if refusal := git.refusal(folder):

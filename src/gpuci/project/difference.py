@@ -11,7 +11,7 @@ from pathlib import Path, PurePath
 from gpuci.project import git_objects
 from gpuci.worker.footprint import HEADERS, SOURCES
 
-# Tools make these again when they are not there.
+# Tools recreate these folders when they are missing.
 _CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"}
 _SIGNS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "bin/activate", "conda-meta")
 
@@ -38,7 +38,7 @@ class Difference:
 
     @cached_property
     def changed_sources(self) -> set[str]:
-        """What a compiler would read."""
+        """The changed sources and headers."""
         return {name for name in self._changed if name.endswith((*SOURCES, *HEADERS))}
 
     @cached_property
@@ -60,7 +60,7 @@ class Difference:
         return any(_is_environment(self._head / each) for each in PurePath(name).parents[:-1])
 
     def withheld(self, names: Iterable[str], copy: Path) -> list[str]:
-        """Those that the checkout had before the run, and that this copy neither got nor made."""
+        """The names that the checkout had before the run, and that `copy` lacks."""
         lacking = {each for each in self.ignored if not os.path.lexists(copy / each)}
         return sorted(
             name

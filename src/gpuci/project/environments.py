@@ -1,7 +1,7 @@
 """Gives the base a virtual environment of its own, layered over one in the checkout.
 
-It finds the same packages, but what it installs stays in it, and its editable installs lead to
-the base's files.
+The new environment finds the same packages. Whatever the base installs stays in the new
+environment, and editable installs point at the base's files.
 """
 
 import os
@@ -10,13 +10,13 @@ from pathlib import Path
 
 from gpuci.worker.wire import Message
 
-# What `pip install -e` and its like leave, whichever backend builds the project.
+# The files that an editable install leaves, with any build backend.
 _POINTERS = ("*.pth", "*.egg-link", "*editable*.py")
 _LONGEST_SCRIPT = 1 << 16
 
 
 def layered(original: Path, copy: str, relocate: Callable[[str], str]) -> Iterator[Message]:
-    """Entries for the worker to place. `relocate` turns paths in the checkout towards the base."""
+    """Entries for the worker to place. `relocate` maps the checkout's paths to the base's."""
 
     def rewritten(path: Path) -> Message:
         text = os.fsdecode(path.read_bytes()).replace(str(original.resolve()), str(original))
@@ -33,13 +33,13 @@ def layered(original: Path, copy: str, relocate: Callable[[str], str]) -> Iterat
             yield {**at(path), "link": str(path.readlink())}
         elif _is_short_text(path):
             yield rewritten(path)
-        elif path.name.startswith("python"):  # it finds its environment by its own place
+        elif path.name.startswith("python"):  # Python finds its environment from its own path
             yield {**at(path), "copy": str(path)}
         elif path.name not in ("bin", "lib", "lib64"):
             yield {**at(path), "link": str(path)}
     for site in original.glob("lib*/python*/site-packages"):
         if not site.parents[1].is_symlink():
-            # It sorts first, since the other .pth files import from there.
+            # This file must sort first, since the other .pth files import from the original.
             yield {**at(site / "00-gpuci.pth"), "text": f"{site}\n"}
             yield from (rewritten(path) for pattern in _POINTERS for path in site.glob(pattern))
 

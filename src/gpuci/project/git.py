@@ -25,9 +25,9 @@ def run(
 ) -> subprocess.CompletedProcess[bytes]:
     """Every git command goes through here.
 
-    git refuses another user's repository, since its config can run programs. Only a CI job's own
-    checkout is exempt, which in a container has another owner. Naming the repository skips git's
-    check, whereas before git 2.38 `-c safe.directory` is ignored.
+    git refuses another user's repository, since its config can run programs. gpuci overrides that
+    only for a CI job's own checkout, which has another owner inside a container. It passes
+    --git-dir to skip the check, since git before 2.38 ignores `-c safe.directory`.
     """
     done = _run(folder, arguments, given, timeout, env)
     if _is_refusal(done) and (top := _checkout_of_ci_job(folder)):
@@ -79,7 +79,7 @@ def _run(
         return subprocess.CompletedProcess(command, 1, b"", str(error).encode())
     except subprocess.TimeoutExpired:
         raise GpuciError(f"git did not answer in {timeout:g} s, in {folder}. Try again.") from None
-    # Its silence must not be taken for an answer, such as that nothing is ignored.
+    # A killed git prints nothing, which would read as an answer, such as that no file is ignored.
     if done.returncode < 0:
         raise GpuciError(f"git was killed by signal {-done.returncode}, in {folder}. Try again.")
     return done
@@ -96,23 +96,22 @@ def ignored(folder: Path, paths: Iterable[str]) -> set[str]:
 
 
 def unignored(folder: Path) -> list[str] | None:
-    """What is or could be committed, with a nested repository as its folder. None without git."""
+    """The files that git does not ignore, and nested repositories' folders. None without git."""
     listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    if paths := ask(folder, *listing):
-        return paths.rstrip("\0").split("\0")
-    # Outside a repository, an empty one lets git read the .gitignore files all the same.
-    with tempfile.TemporaryDirectory() as empty:
-        ask(folder, "init", "--bare", empty)
-        paths = ask(folder, "--git-dir", empty, "--work-tree", ".", *listing)
-    return paths.rstrip("\0").split("\0") if paths else None
+    if not (paths := ask(folder, *listing)):
+        # Outside a repository, an empty one lets git read the .gitignore files all the same.
+        with tempfile.TemporaryDirectory() as empty:
+            ask(folder, "init", "--bare", empty)
+            paths = ask(folder, "--git-dir", empty, "--work-tree", ".", *listing)
+    return paths.split("\0")[:-1] or None
 
 
 def commit(folder: Path) -> str | None:
-    return ask(folder, "rev-parse", "--verify", "HEAD") or None
+    return resolve(folder, "HEAD")
 
 
 def ref(folder: Path) -> str | None:
-    """GitHub checks out a pull request or a tag with no branch."""
+    """Falls back on GITHUB_REF, since GitHub checks out a pull request or tag with no branch."""
     return ask(folder, "symbolic-ref", "HEAD") or os.environ.get("GITHUB_REF") or None
 
 
@@ -157,7 +156,7 @@ def failure_of(done: subprocess.CompletedProcess[bytes]) -> str:
 
 
 def repository(folder: Path) -> str | None:
-    """The address of `origin`, less any token in it."""
+    """The address of `origin`, without any token."""
     return _without_tokens(ask(folder, "remote", "get-url", "origin")) or None
 
 

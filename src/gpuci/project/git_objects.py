@@ -9,16 +9,16 @@ from pathlib import Path
 
 from gpuci.project.git import SLOW_SECONDS, ask, failure_of, run
 
-# So that a scratch index is whole, and leaves nothing in .git.
+# These settings keep a scratch index in one file, with nothing written to .git.
 _OWN_INDEX = ("-c", "core.splitIndex=false", "-c", "core.fsmonitor=false")
 
 
 @dataclass(frozen=True)
 class Changes:
-    """From a commit to the working tree. Paths are from the folder that git was asked in."""
+    """How the working tree differs from a commit. Paths start at the folder that git ran in."""
 
     are_none: bool
-    # Each new name, and the old.
+    # Each renamed file's old name, by its new name.
     renamed: dict[str, str] = field(default_factory=dict)
     deleted: list[str] = field(default_factory=list)
     touched: set[str] = field(default_factory=set)
@@ -33,13 +33,13 @@ def merge_base(folder: Path, commit: str) -> str | None:
 
 
 def parents(folder: Path) -> list[str]:
-    """A shallow clone's history stops short of them, but its commit still names them."""
+    """HEAD's parents. They are read from the commit, since a shallow clone's log omits them."""
     header = ask(folder, "cat-file", "commit", "HEAD").partition("\n\n")[0]
     return [line[7:] for line in header.splitlines() if line.startswith("parent ")]
 
 
 def submodules(top: Path, commit: str) -> dict[str, str]:
-    """Each one's path and commit."""
+    """Each submodule's commit, by its path."""
     entries = (each.split(maxsplit=3) for each in ask(top, "ls-tree", "-rz", commit).split("\0"))
     return {entry[3]: entry[2] for entry in entries if entry[1:2] == ["commit"]}
 
@@ -47,33 +47,31 @@ def submodules(top: Path, commit: str) -> dict[str, str]:
 def check_out(top: Path, commit: str, into: Path, index: Path) -> str | None:
     """Returns what went wrong. `git archive` would leave out what is marked export-ignore."""
     index.unlink(missing_ok=True)
+    env = {"GIT_INDEX_FILE": str(index)}
     into.mkdir(parents=True, exist_ok=True)
     for command in (("read-tree", commit), ("checkout-index", "--all", f"--prefix={into}/")):
-        done = run(top, *_OWN_INDEX, *command, timeout=SLOW_SECONDS, env=_using(index))
+        done = run(top, *_OWN_INDEX, *command, timeout=SLOW_SECONDS, env=env)
         if done.returncode:
             return failure_of(done)
     return None
 
 
 def borrow_repository(top: Path, commit: str, folder: Path) -> Path:
-    """Makes one that is at this commit, and has the tags. Returns the objects that it borrows."""
-    objects, shallow = (
-        (top / ask(top, "rev-parse", "--git-path", name)).resolve()
-        for name in ("objects", "shallow")
-    )
+    """Makes a .git at `commit`, with `top`'s tags. Returns the objects folder that it uses."""
+    objects = _git_path(top, "objects").resolve()
     tags = ask(top, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
     lines = {"HEAD": commit, "objects/info/alternates": objects, "packed-refs": tags}
-    # git wants a folder of refs, and overlooks a dotted name in it.
+    # git needs a refs folder, and ignores a file there whose name starts with a dot.
     for name, text in {**lines, "refs/.empty": ""}.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(os.fsencode(f"{text}\n" if text else ""))
-    if shallow.exists():
+    if (shallow := _git_path(top, "shallow")).exists():
         shutil.copy(shallow, folder)
     return objects
 
 
 def outermost_untracked(top: Path) -> list[str]:
-    """Whether or not git ignores them."""
+    """The untracked files and folders, including those that git ignores."""
     return [name.rstrip("/") for name in _untracked(top, "--directory")]
 
 
@@ -86,15 +84,14 @@ def _untracked(top: Path, *more: str) -> list[str]:
 
 
 def changes(folder: Path, commit: str, index: Path) -> Changes:
-    """`index` is a scratch file, in which files that were never added count too."""
+    """Untracked files count too. They are added to `index`, which is a scratch file."""
     index.unlink(missing_ok=True)
     with contextlib.suppress(OSError):
-        shutil.copy2(folder / ask(folder, "rev-parse", "--git-path", "index"), index)
-    env = _using(index)
-    objects = folder / ask(folder, "rev-parse", "--git-path", "objects")
+        shutil.copy2(_git_path(folder, "index"), index)
+    env = {"GIT_INDEX_FILE": str(index)}
     elsewhere = {
         "GIT_OBJECT_DIRECTORY": str(index.parent),
-        "GIT_ALTERNATE_OBJECT_DIRECTORIES": str(objects),
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES": str(_git_path(folder, "objects")),
     }
     added = run(
         folder, *_OWN_INDEX, "add", "--intent-to-add", "--ignore-errors", ":/", env=env | elsewhere
@@ -116,5 +113,5 @@ def changes(folder: Path, commit: str, index: Path) -> Changes:
     return found
 
 
-def _using(index: Path) -> dict[str, str]:
-    return {"GIT_INDEX_FILE": str(index)}
+def _git_path(folder: Path, name: str) -> Path:
+    return folder / ask(folder, "rev-parse", "--git-path", name)

@@ -19,14 +19,14 @@ _IN_TRACEBACK = r'E? *File "(?P<file>[^"\n]{1,500})", line (?P<line>\d{1,9})'
 
 @dataclass(frozen=True)
 class SourceLines:
-    """The project's folder here, the same on the target, and where the command started there."""
+    """`folder` is the project here. `root` is its copy on the target, and `cwd` is there too."""
 
     folder: Path
     root: str
     cwd: str
 
     def of_test(self, case: Case) -> tuple[str | None, int | None]:
-        """Where it failed says more than where it is defined."""
+        """Prefers the line where the test failed to the line that defines it."""
         text = f"{case.text}\n{case.message}"
         mentions = [*_mentions(_AT_LINE_START, text), *_mentions(_IN_TRACEBACK, text)]
         for path, line in [*(each[:2] for each in mentions), (case.file, case.line)]:
@@ -56,7 +56,7 @@ class SourceLines:
         return name if is_ours and os.path.isfile(self.folder / name) else None
 
     def _meant(self, diagnostic: Diagnostic) -> str | None:
-        """Of the files whose path ends so, the only one, or the only one with the quoted line."""
+        """Finds the file by the end of its path, and if several fit, by the quoted line."""
         if not diagnostic.file or os.path.isabs(diagnostic.file):
             return self._as_given(diagnostic.file or "")
         ending = "/" + re.sub(r"^(\.\./)+", "", os.path.normpath(diagnostic.file))

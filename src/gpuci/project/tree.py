@@ -18,7 +18,7 @@ class Tree:
 
 
 def read_tree(folder: Path, included: list[str], limit: int, all_of: Path | None = None) -> Tree:
-    """Stops at one file past the limit. With `all_of`, it takes that folder and ignores nothing."""
+    """Stops at one file past the limit. With `all_of`, reads that folder, ignoring nothing."""
     tree, top = Tree(list(included)), all_of or folder
     for path in _walk(top, asks_git=not all_of):
         name = os.path.relpath(path, folder)

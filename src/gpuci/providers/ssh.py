@@ -61,11 +61,9 @@ class Ssh(Transport):
         python = f"{shell_word(self.target.python)} {shlex.join(arguments)}"
         return [*self.command, f"{self.preamble}exec {python}"]
 
-    def terminal_command(self, program: str) -> str:
-        return self.with_terminal([program])
-
-    def with_terminal(self, command: Sequence[str]) -> str:
-        return shlex.join(["ssh", "-t", *self.login, self.target.host, shlex.join(command)])
+    def terminal_command(self, program: str, *arguments: str) -> str:
+        line = shlex.join([program, *arguments])
+        return shlex.join(["ssh", "-t", *self.login, self.target.host, line])
 
     def explain(self, errors: str) -> str | None:
         host, python = self.target.host, self.target.python
@@ -179,9 +177,8 @@ def _ssh_command(arguments: list[str], host: str, jumps_left: int, via: str = ""
             raise TargetError(f"ProxyJump for {host} goes round in a circle. Check ~/.ssh/config.")
         earlier, _, last = jumps.rpartition(",")
         forward = ["-W", f"[{settings['hostname']}]:{settings['port']}"]
-        jump = _ssh_command(
-            forward, f"ssh://{last.removeprefix('ssh://')}", jumps_left - 1, earlier
-        )
+        address = f"ssh://{last.removeprefix('ssh://')}"
+        jump = _ssh_command(forward, address, jumps_left - 1, earlier)
         options.append("ProxyCommand=" + shlex.join(jump).replace("%", "%%"))
     return ["ssh", *arguments, *as_options(*options), "--", host]
 

@@ -28,17 +28,17 @@ SMI_SECONDS = 20
 WITHOUT_GPU = "To run without a GPU, use `-t cpu`, or set `device: cpu` on the target."
 
 
-# Runs the first of these programs that exists, for what it prints. None if there is none.
+# Runs the first of these programs that exists, and returns its output. None if none exists.
 Ask = Callable[[Sequence[str], list[str]], Coroutine[None, None, str | None]]
 Masks = Callable[[], Awaitable[Mapping[str, str]]]
 
 
 async def find_gpus(ask: Ask, target: Target, masks: Masks) -> list[Gpu]:
-    """All of one model, so that the code suits each and their times compare."""
+    """Returns GPUs of one model only, so that one build suits them all and times compare."""
 
     async def attempt(language: Language) -> list[Gpu] | TargetError:
         try:
-            listing = await _survey(ask, language)
+            listing = await _list_with_unstarted(ask, language)
             return await _usable(ask, language, listing, await masks()) if listing else []
         except TargetError as error:
             return error
@@ -68,7 +68,7 @@ async def find_gpus(ask: Ask, target: Target, masks: Masks) -> list[Gpu]:
 def _is_wanted(gpu: Gpu, target: Target) -> bool:
     if not (name := target.expected_gpu):
         return not target.arch or archs.language_of(target.arch) == gpu.language
-    # Where the driver has no name for an AMD card, its architecture must do.
+    # If the driver has no name for an AMD card, match the card by its architecture.
     nameless = gpu.name in (gpu.arch, "AMD Radeon Graphics")
     by_arch = gpu.arch in (name.lower(), nameless and archs.of_card(name))
     return names_gpu(name, gpu.name) or (bool(gpu.arch) and by_arch)
@@ -110,7 +110,7 @@ async def list_gpus(ask: Ask, language: Language, only: str | None = None) -> Li
     return None if identity is None else nvidia.parse_listing(identity, health or "", not only)
 
 
-async def _survey(ask: Ask, language: Language) -> Listing | None:
+async def _list_with_unstarted(ask: Ask, language: Language) -> Listing | None:
     """Also asks the kernel, since the tools leave out a card that the driver could not start."""
     is_amd = language == "hip"
     look = (amd.READ_EACH, amd.PCI_FILES) if is_amd else (nvidia.OPEN_EACH, nvidia.DEVICE_FILES)
@@ -128,7 +128,7 @@ async def _survey(ask: Ask, language: Language) -> Listing | None:
 async def _usable(
     ask: Ask, language: Language, listing: Listing, env: Mapping[str, str]
 ) -> list[Gpu]:
-    """Those that the inherited masks allow. A lost card is an error unless a mask leaves it out."""
+    """The GPUs that the inherited masks allow. A lost card is an error unless it is masked."""
     gpus, mask = list(listing.gpus), inherited_mask(language, env)
     if listing.lost and not gpus and mask:
         # One lost card keeps an older nvidia-smi from listing any, unless it is asked for one.

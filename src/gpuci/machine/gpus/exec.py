@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import ctypes
 import hashlib
 import os
 import signal
@@ -19,12 +18,11 @@ from gpuci.worker import scratch
 from gpuci.worker.hosts import Stop, find_program
 from gpuci.worker.locks import Lock, release_all, take_slot
 from gpuci.worker.placement import mask_of
-from gpuci.worker.processes import adopt_orphans, end_descendants
+from gpuci.worker.processes import adopt_orphans, end_descendants, signal_when_orphaned
 
-_PR_SET_PDEATHSIG = 1
 _POLL_SECONDS = 0.05
 _QUIET_SECONDS = 10
-_ENDING_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
+_SIGNALS = {signal.SIGHUP, signal.SIGINT, signal.SIGTERM, signal.SIGCHLD}
 
 
 def run_in_slot(command: Sequence[str], target: Target, count: int | None, slots: int) -> int:
@@ -39,11 +37,11 @@ def run_in_slot(command: Sequence[str], target: Target, count: int | None, slots
         raise GpuciError(f"this machine shows {len(gpus)} GPUs, not {count}. Lower --gpus.")
     # A second process holds the slot, so that it can clean up even if this one is killed.
     parent = os.getpid()
-    signal.pthread_sigmask(signal.SIG_BLOCK, {*_ENDING_SIGNALS, signal.SIGCHLD})
+    signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
     if (holder := os.fork()) == 0:
         code = 1
         try:
-            ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM, 0, 0, 0)
+            signal_when_orphaned(signal.SIGTERM, parent)
             code = _hold(command, gpus, count, slots) if os.getppid() == parent else 1
         except OSError as error:
             print(f"error: {error.filename}: {error.strerror}", file=sys.stderr, flush=True)
@@ -51,10 +49,10 @@ def run_in_slot(command: Sequence[str], target: Target, count: int | None, slots
         finally:
             os._exit(code)
     while True:
-        if (number := signal.sigwait({*_ENDING_SIGNALS, signal.SIGCHLD})) != signal.SIGCHLD:
+        if (number := signal.sigwait(_SIGNALS)) != signal.SIGCHLD:
             os.kill(holder, number)
         elif (ended := os.waitpid(holder, os.WNOHANG))[0]:
-            return _as_shell_would(os.waitstatus_to_exitcode(ended[1]))
+            return _exit_code(ended[1])
 
 
 def _hold(command: Sequence[str], gpus: list[Gpu], count: int, slots: int) -> int:
@@ -73,7 +71,7 @@ def _hold(command: Sequence[str], gpus: list[Gpu], count: int, slots: int) -> in
         pid = os.posix_spawnp(command[0], [*command], env, setsigmask=(), setsigdef=defaults)
         while not (ended := os.waitpid(pid, os.WNOHANG))[0]:
             _pause(3600)
-        return _as_shell_would(os.waitstatus_to_exitcode(ended[1]))
+        return _exit_code(ended[1])
     except _Signalled as signalled:
         return 128 + int(signalled.args[0])
     finally:
@@ -87,21 +85,18 @@ class _Signalled(Exception):
 
 
 def _pause(seconds: float) -> None:
-    came = signal.sigtimedwait({*_ENDING_SIGNALS, signal.SIGCHLD}, seconds)
-    # One that the caller ignores, as nohup does, is still pending while it is blocked.
-    if (
-        came
-        and came.si_signo != signal.SIGCHLD
-        and signal.getsignal(came.si_signo) != signal.SIG_IGN
-    ):
+    came = signal.sigtimedwait(_SIGNALS, seconds)
+    if not came or came.si_signo == signal.SIGCHLD:
+        return
+    # A blocked signal arrives even if the caller ignores it, as nohup does.
+    if signal.getsignal(came.si_signo) != signal.SIG_IGN:
         raise _Signalled(came.si_signo)
 
 
 def _wait_for_slots(gpus: list[Gpu], count: int, slots: int, locks: list[Lock]) -> list[Gpu]:
-    """Only the first in line looks for slots, so that one which needs many is not starved."""
-    line = Lock(
-        "line-" + hashlib.sha256(repr([gpu.uuid for gpu in gpus]).encode()).hexdigest()[:16]
-    )
+    """Only the first command in line looks for slots, so one that needs many is not starved."""
+    digest = hashlib.sha256(repr([gpu.uuid for gpu in gpus]).encode()).hexdigest()
+    line = Lock(f"line-{digest[:16]}")
     is_first, tell_at = False, time.monotonic() + _QUIET_SECONDS
     try:
         while count:
@@ -132,7 +127,8 @@ def _take(gpus: list[Gpu], count: int, slots: int, locks: list[Lock]) -> list[Gp
     return []
 
 
-def _as_shell_would(code: int) -> int:
+def _exit_code(status: int) -> int:
+    code = os.waitstatus_to_exitcode(status)
     return code if code >= 0 else 128 - code
 
 
@@ -151,6 +147,6 @@ async def _ask(places: Sequence[str], arguments: list[str]) -> str | None:
         try:
             return process.communicate(timeout=discovery.SMI_SECONDS)[0].decode(errors="replace")
         except subprocess.TimeoutExpired:
-            process.kill()  # and no waiting, since one that is stuck in the driver never ends
+            process.kill()  # with no wait, since a process that is stuck in the driver never ends
             raise discovery.no_answer(places[0]) from None
     return None

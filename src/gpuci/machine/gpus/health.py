@@ -8,8 +8,7 @@ from dataclasses import replace
 
 from gpuci.config.targets import Target
 from gpuci.devices.gpu import Gpu, Listing
-from gpuci.devices.state import State, Tool
-from gpuci.devices.tools import TOOLS
+from gpuci.devices.tools import TOOLS, State, Tool
 from gpuci.errors import MachineLost, TargetError
 from gpuci.machine.client import Remote, StepResult
 from gpuci.machine.gpus import discover as discovery
@@ -37,12 +36,12 @@ class GpuPool:
         self._remote, self._target, self._warn = remote, target, warn
         self._ask = discovery.asker(remote)
         self.gpus = [replace(gpu, by_index=by_index and gpu.by_index) for gpu in gpus]
-        # The one that answered last comes first.
+        # The vendor's tools. The tool that answered last comes first.
         self._tools = list(TOOLS[gpus[0].language]) if gpus else []
-        # Why, by UUID.
+        # The reason why each GPU is full or lost, by UUID.
         self._full: dict[str, str] = {}
         self._lost: dict[str, str] = {}
-        # When its mask last changed, by UUID.
+        # When each GPU's mask last changed, by UUID.
         self._renumbered: dict[str, float] = {}
         self._some_are_full = asyncio.Event()
         self._jobs_in_flight = 0
@@ -73,7 +72,7 @@ class GpuPool:
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        """Meanwhile, a GPU that is full may be so with a job of ours."""
+        """Marks a job as running, so that its own memory is not blamed on another program."""
         self._jobs_in_flight += 1
         try:
             yield
@@ -90,7 +89,7 @@ class GpuPool:
         return {}
 
     async def avoid_full(self, unless_all_are: bool = False) -> None:
-        """Only while no job of ours could be what fills them."""
+        """Sets aside the GPUs whose memory is full. Does nothing while one of our jobs runs."""
         if not self.gpus or self._jobs_in_flight:
             return
         states = await self.states()
@@ -113,7 +112,7 @@ class GpuPool:
         return "".join(await gather(questions))
 
     async def examine(self, step: int, ending: StepResult, had_them_alone: bool) -> str | None:
-        """After a failure. Retires the GPUs that are gone, and says if the step suffered by it."""
+        """Retires lost GPUs after a step failed. Returns the reason if a loss hit that step."""
         started = time.monotonic() - ending.seconds
         try:
             listing, states = await asyncio.gather(self._listing(), self.states())
@@ -130,7 +129,7 @@ class GpuPool:
         return "the machine lost a card, which changed its GPUs' indices" if was_misled else None
 
     async def unnoticed_losses(self) -> list[str]:
-        """After the last job. Once a card is gone, its index can lead a job to another GPU."""
+        """Checks after the last job, since a lost card's jobs may have run on the next card."""
         if not any(gpu.index for gpu in self.gpus):
             return []
         listing = await self._list_each()
@@ -151,7 +150,7 @@ class GpuPool:
         return losses
 
     def _renumber(self, listing: Listing) -> None:
-        """Indices close up over a card that has gone. NVIDIA's masks then keep to UUIDs."""
+        """When a card is lost, later cards' indices shift. NVIDIA's masks then use UUIDs."""
         listed = {gpu.uuid: gpu for gpu in listing.gpus}
         now = [listed.get(gpu.uuid, gpu) for gpu in self.gpus]
         by_index = now == self.gpus and not self._lost
@@ -161,7 +160,7 @@ class GpuPool:
                 self._renumbered[new.uuid] = time.monotonic()
 
     async def _listing(self) -> Listing:
-        """A driver that is recovering from a crash can refuse for a moment, which loses no GPU."""
+        """Asks up to three times, since a driver may list nothing just after a crash."""
         started = time.monotonic()
         for pause in _SECOND_CHANCES_AFTER:
             listing = await self._list_each()
@@ -171,7 +170,7 @@ class GpuPool:
         return await self._list_each()
 
     async def _list_each(self) -> Listing:
-        """One dead card can keep nvidia-smi from listing any, so each gets a chance of its own."""
+        """One dead card can keep nvidia-smi from listing any, so each missing card is asked for."""
         whole = await self._list()
         missing = {gpu.card for gpu, _ in self._newly_lost(whole) if gpu.language == "cuda"}
         singles = [gpu for each in await gather(map(self._list, missing)) for gpu in each.gpus]

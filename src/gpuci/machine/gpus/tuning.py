@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from gpuci.config.targets import Tuning
 from gpuci.devices.gpu import Gpu
-from gpuci.devices.state import Change
+from gpuci.devices.tools import Change
 from gpuci.errors import TargetError
 from gpuci.machine.client import Remote
 from gpuci.machine.gpus.health import GpuPool
@@ -21,11 +21,11 @@ _WRONG_FORM = re.compile(r"invalid|not of valid|expected \w+ argument", re.I)
 
 
 async def tune(remote: Remote, pool: GpuPool, wanted: Tuning, warn: Callable[[str], None]) -> None:
-    """It only ever warns, since tests are worth running on a GPU that is not tuned."""
+    """A failure is only a warning, since tests are worth running on a GPU that is not tuned."""
     # Of a card's partitions, only the first has its settings.
     cards = list({gpu.card: gpu for gpu in reversed(pool.gpus)}.values())[::-1]
     try:
-        # First, so that what is read next is neither a live run's tuning nor a killed run's.
+        # Claim before reading the settings, which could otherwise be another run's tuning.
         claims = [remote.claim(_record_name(gpu)) for gpu in cards]
         is_ours = [await claim for claim in claims]
     except TargetError as error:
@@ -65,7 +65,7 @@ async def _tune_one(
             if ending.succeeded and not _REFUSED.search(said):
                 undoing = with_this
                 break
-            # One that timed out may have taken effect all the same.
+            # A change that timed out may still have taken effect.
             undoing = with_this if ending.outcome == "timeout" else undoing
             await remote.undo(_record_name(gpu), undoing)
             if change is ways[0] or not _WRONG_FORM.search(said):

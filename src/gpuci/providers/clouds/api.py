@@ -75,9 +75,8 @@ class HttpCloud(Cloud):
         if not response.is_success:
             is_key = response.status_code == 401 or "Invalid user key" in response.text
             fix = f". Check {self._variable}" if is_key else ""
-            raise HttpRejection(
-                self._describe(response) + fix, 401 if is_key else response.status_code
-            )
+            status = 401 if is_key else response.status_code
+            raise HttpRejection(self._describe(response) + fix, status)
         try:
             return response.json() if response.content else None
         except ValueError:

@@ -86,10 +86,8 @@ class Brev(Cloud):
         return [Resource(self.kind, each.name, each.name) for each in await self._workspaces()]
 
     async def status(self, resource: Resource) -> State | None:
-        found = next(
-            (each for each in await self._workspaces() if each.name == resource.name), None
-        )
-        if not found:
+        namesakes = (each for each in await self._workspaces() if each.name == resource.name)
+        if not (found := next(namesakes, None)):
             return None
         status, is_leaving = found.status.lower(), found.status == "DELETING"
         if self.target.instance_name and status in ("stopped", "stopping"):

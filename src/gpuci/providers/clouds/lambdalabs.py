@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Generic, TypeVar
 
-from pydantic import BaseModel
+from pydantic import AliasPath, BaseModel, Field
 
 from gpuci.config.clouds import LambdaTarget
 from gpuci.errors import MachineLost
@@ -28,14 +28,10 @@ class _Reply(BaseModel, Generic[T]):
         return {"page_token": self.page_token}
 
 
-class _Specs(BaseModel):
-    gpus: int
-
-
 class _Type(BaseModel):
     name: str
     price_cents_per_hour: int
-    specs: _Specs
+    gpus: int = Field(validation_alias=AliasPath("specs", "gpus"))
 
 
 class _Region(BaseModel):
@@ -139,7 +135,7 @@ class Lambda(HttpCloud):
         regions = [each.name for each in stock.regions_with_capacity_available]
         gpu, price = re.sub(r"^gpu_\d+x_", "", kind.name), kind.price_cents_per_hour / 100
         for region in [wanted] if wanted or not regions else regions:
-            yield Offer(kind.name, gpu, kind.specs.gpus, price, region, in_stock=region in regions)
+            yield Offer(kind.name, gpu, kind.gpus, price, region, in_stock=region in regions)
 
     async def _list(self, kind: str, path: str) -> list[Resource]:
         return [

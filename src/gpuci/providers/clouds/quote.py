@@ -10,6 +10,7 @@ from gpuci.providers.clouds.cloud import Cloud
 from gpuci.providers.errors import retry
 from gpuci.providers.leases.provider import open_provider
 from gpuci.results.model import Line, Record
+from gpuci.util.tasks import gather
 
 
 class Quote(Record):
@@ -46,7 +47,4 @@ def rented(targets: Iterable[Target]) -> list[CloudTarget]:
 
 
 def get_quotes(targets: Iterable[CloudTarget]) -> list[Quote]:
-    async def all_at_once() -> list[Quote]:
-        return await asyncio.gather(*map(_quote, targets))
-
-    return asyncio.run(all_at_once())
+    return asyncio.run(gather(map(_quote, targets)))

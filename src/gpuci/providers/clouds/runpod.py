@@ -5,7 +5,7 @@ import shlex
 import time
 from urllib.parse import urljoin
 
-from pydantic import BaseModel
+from pydantic import AliasPath, BaseModel, Field
 
 from gpuci.config.clouds import RunPodTarget
 from gpuci.errors import MachineLost
@@ -40,16 +40,12 @@ class _Address(BaseModel):
     username: str = "root"
 
 
-class _Ssh(BaseModel):
-    direct: _Address | None = None
-
-
 class _Pod(BaseModel):
     id: str
     name: str | None = None
     status: str = ""
     cost: float | None = None
-    ssh: _Ssh | None = None
+    address: _Address | None = Field(None, validation_alias=AliasPath("ssh", "direct"))
 
 
 class _Paging(BaseModel):
@@ -114,7 +110,7 @@ class RunPod(HttpCloud):
         reply = await self.call_if_exists("GET", f"/pods/{resource.id}")
         if not reply or (pod := parse(_Pod, reply)).status == "TERMINATED":
             return None
-        status, address = pod.status.lower(), pod.ssh and pod.ssh.direct
+        status, address = pod.status.lower(), pod.address
         if status in ("exited", "error"):
             return State(status, problem=MachineLost(f"RunPod says {pod.status}"))
         if status != "running":

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import re
+from itertools import chain
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -51,9 +52,7 @@ class SkyPilot(Cloud):
         done = await self._run(
             "gpus", "list", f"{model[0] if model else '.'}:{count}", *where, "--output=json"
         )
-        types = [
-            each for own in json_in(done.output, dict[str, list[_Type]]).values() for each in own
-        ]
+        types = chain.from_iterable(json_in(done.output, dict[str, list[_Type]]).values())
         # SkyPilot takes each region's cheapest type, so here a cheaper type replaces a dearer one.
         offers = {
             (each.cloud, each.region, each.accelerator_name): _offer(each, infra)
@@ -128,10 +127,8 @@ class SkyPilot(Cloud):
         timeout = None if arguments[0] == "launch" else self.answer_seconds
         done = await run_command(["sky", *arguments], timeout, env=env, install=_INSTALL)
         if done.code:
-            is_full = _NO_CAPACITY.search(done.output + done.errors)
-            raise (NoCapacity if is_full else OutcomeUnknown)(
-                f"sky {arguments[0]} failed: {done.message}"
-            )
+            kind = NoCapacity if _NO_CAPACITY.search(done.output + done.errors) else OutcomeUnknown
+            raise kind(f"sky {arguments[0]} failed: {done.message}")
         return done
 
 

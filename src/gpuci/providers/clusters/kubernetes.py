@@ -9,13 +9,7 @@ from typing import Any
 
 from gpuci.config.clusters import KubernetesTarget
 from gpuci.errors import MachineLost, TargetError
-from gpuci.providers.clusters.kubernetes_job import (
-    INSTANCE,
-    OURS,
-    Pod,
-    job_manifest,
-    pod_state,
-)
+from gpuci.providers.clusters.kubernetes_job import INSTANCE, OURS, Pod, job_manifest, pod_state
 from gpuci.providers.commands import CommandResult, run_command
 from gpuci.providers.errors import OutcomeUnknown, RequestRejected, retry
 from gpuci.providers.leases.ledger import Resource
@@ -60,9 +54,8 @@ class Kubernetes(Provider):
 
     async def resources(self) -> list[Resource]:
         jobs = await self._get("jobs", f"--selector={OURS}=gpuci")
-        return [
-            Resource(self.kind, name, name) for name in (job["metadata"]["name"] for job in jobs)
-        ]
+        names = (job["metadata"]["name"] for job in jobs)
+        return [Resource(self.kind, name, name) for name in names]
 
     async def status(self, resource: Resource) -> State | None:
         found = await self._get("jobs,pods", f"--selector={INSTANCE}={resource.name}")

@@ -63,7 +63,7 @@ class JobStep(Transport):
 
     def terminal_command(self, program: str) -> str:
         command = ["srun", f"--jobid={self.job}", "--overlap", "--pty", program]
-        return self.login.with_terminal(command) if self.login else shlex.join(command)
+        return self.login.terminal_command(*command) if self.login else shlex.join(command)
 
     def explain(self, errors: str) -> str | None:
         if "gpuci: Slurm has not said" in errors:
@@ -164,7 +164,7 @@ class Slurm(Provider):
         return slurm_reasons.fix_for(reason, done.output)
 
     async def _queue(self, fields: str, *filters: str) -> list[list[str]]:
-        # --all takes in hidden partitions.
+        # --all includes hidden partitions.
         done = await self._shell.run(
             "squeue", "--all", "--me", "-h", f"--format=>{fields}", *filters
         )

@@ -51,9 +51,8 @@ class Record(BaseModel):
     def target(self) -> LeasedTarget:
         """Ignores the keys of other versions of gpuci, since the machine must still be released."""
         model = model_of(str(self.settings["provider"]))
-        target = model(
-            **{key: self.settings[key] for key in model.model_fields.keys() & self.settings}
-        )
+        known = {key: value for key, value in self.settings.items() if key in model.model_fields}
+        target = model(**known)
         assert isinstance(target, LeasedTarget)
         return target
 

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import time
-from pathlib import Path
 
 from gpuci.config.targets import LeasedTarget
 from gpuci.errors import GpuciError, TargetError
@@ -67,28 +66,25 @@ async def release_abandoned(target: LeasedTarget, usage: Usage) -> None:
     """
     for folder in entry_folders():
         try:
-            if await _release_if_abandoned(folder, target):
-                usage.warn(f"released {folder.name}, which an earlier run had left")
+            if entry := Entry.take_over(folder):
+                with contextlib.closing(entry):
+                    if await _release_if_ours(entry, target):
+                        usage.warn(f"released {folder.name}, which an earlier run had left")
+        except BlockingIOError:
+            pass  # its run is alive
         except (TargetError, OSError) as error:
             usage.warn(f"an earlier run may have left {folder.name}: {error}")
 
 
-async def _release_if_abandoned(folder: Path, target: LeasedTarget) -> bool:
-    try:
-        entry = Entry.take_over(folder)
-    except BlockingIOError:  # its run is alive
+async def _release_if_ours(entry: Entry, target: LeasedTarget) -> bool:
+    record = entry.record
+    if any(record.settings.get(key) != getattr(target, key) for key in ("name", "provider")):
         return False
-    if not entry:
-        return False
-    with contextlib.closing(entry):
-        record = entry.record
-        if any(record.settings.get(key) != getattr(target, key) for key in ("name", "provider")):
-            return False
-        async with open_provider(record.target) as provider:
-            await record.look_up(entry.name, provider.resources)
-            # With another account's key all would seem gone, so the record stays for `gc`.
-            exists = any([await provider.status(resource) for resource in record.resources])
-            return exists and bool(await release_entry(provider, entry))
+    async with open_provider(record.target) as provider:
+        await record.look_up(entry.name, provider.resources)
+        # With another account's key all would seem gone, so the record stays for `gc`.
+        exists = any([await provider.status(resource) for resource in record.resources])
+        return exists and bool(await release_entry(provider, entry))
 
 
 def _latest_arrival(provider: Provider, record: Record) -> float:
