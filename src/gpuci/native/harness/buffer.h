@@ -11,8 +11,8 @@ namespace detail {
 
 class Buffer {
  public:
-  // `fill` is random (in [low, high), or [low, high] for integers), index or poison. A launch that
-  // has a reference says input for random that must stay as it is, and output for poison.
+  // `fill` is random (in [low, high), or [low, high] for integers), index or poison. A launch with
+  // a reference uses two more: input is random and must not change, and output is poison.
   Buffer(int position, Parameter type, size_t elements, const char* fill, double low, double high)
       : position_(position),
         type_(type),
@@ -35,7 +35,8 @@ class Buffer {
         const uint64_t word = poison();
         memcpy(at(host_, i), &word, type_.lane_bytes);
       } else {
-        // Volatile, so that no host fuses it with the sum: reference/arrays.py must get the same.
+        // Volatile, so that no host fuses the product with the sum. The reference's
+        // evaluator/arrays.py must compute the same value.
         const volatile double offset = random_fraction(i) * (high - low + !real_);
         store(at(host_, i), index ? i : low + offset);
       }
@@ -48,8 +49,8 @@ class Buffer {
   // Whether a launch changes what the next one reads.
   bool needs_restoring() const { return !type_.constant && !poisoned_; }
 
-  // Reports what is wrong with the contents, and returns whether the launch must stop there.
-  // Unless it is an input, it is added to any `dump`.
+  // Reports what is wrong with the contents, and returns whether the launch must stop there. A
+  // buffer that is not an input is also written to `dump`, if there is one.
   bool check(bool allows_nan, FILE* dump) const {
     if (type_.constant && !input_) return false;
     char* now = static_cast<char*>(malloc(total_bytes_));
@@ -79,7 +80,8 @@ class Buffer {
   }
 
  private:
-  // Then a buffer must end where its allocation does, for an overrun to be seen.
+  // If accesses are watched, a buffer must end where its allocation ends, so that overruns are
+  // seen.
   static bool accesses_are_watched() {
 #ifdef GPUCI_CHECKS
     return true;

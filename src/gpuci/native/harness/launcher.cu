@@ -56,7 +56,7 @@ struct alignas(16) Value {
   unsigned char bytes[32];
 };
 
-// Returns whether the launch must stop. gpuci sees for itself that a dump is short or missing.
+// Returns whether the launch must stop. gpuci itself notices a dump that is short or missing.
 bool check_all(const std::vector<Buffer>& buffers, bool allows_nan, const char* dump_path) {
   // What is compared is the run that no tool has slowed.
   FILE* dump = dump_path && !getenv("GPUCI_SANITIZING") ? fopen(dump_path, "wb") : nullptr;

@@ -1,7 +1,7 @@
 // Linked into every program, to report the GPU errors that the program itself does not.
 //
-// The linker sends through here (--wrap) the two calls that can erase an error, and the common
-// calls, whose errors only the thread that made them would see.
+// The linker (--wrap) sends two groups of calls through here: the two calls that can erase an
+// error, and the common calls, whose errors only the calling thread would see.
 #include <unistd.h>
 
 #include "gpuci.h"
@@ -23,7 +23,7 @@ namespace {
 
 bool reported;
 
-// Programs ask for these, and clear them, in the ordinary course of things.
+// Correct programs provoke these errors as answers to a query, and then clear them.
 bool is_an_answer(cudaError_t error) {
   return error == cudaSuccess || error == GPUCI_NAME(, ErrorNotReady) ||
          error == GPUCI_NAME(, ErrorPeerAccessAlreadyEnabled) ||
@@ -61,7 +61,7 @@ struct ExitCheck {
   const pid_t process = getpid();
 };
 
-// The last error of a thread goes with it.
+// A thread's last error is lost when the thread ends.
 struct ThreadCheck {
   ~ThreadCheck() {
     if (getpid() == process) note(cudaPeekAtLastError());
@@ -82,8 +82,9 @@ __attribute__((constructor(101))) void start() {
   static thread_local ExitCheck check;
 }
 
-// After a crash or a GPU error, gpuci runs the program again this way to learn whether the GPU
-// works at all. It has the default priority, at which any static object may call the runtime.
+// After a crash or a GPU error, gpuci runs the program again in this mode to learn whether the GPU
+// works at all. The constructor has the default priority, at which static objects may call the
+// runtime.
 __attribute__((constructor)) void probe() {
   if (!getenv("GPUCI_PROBE")) return;
   check_device();
@@ -92,7 +93,7 @@ __attribute__((constructor)) void probe() {
 
 }  // namespace
 
-// The main() of a file that has none (no_main.ld), which is how gpuci learns that.
+// The main() of a file that has none (no_main.ld). It tells gpuci that the file has only kernels.
 extern "C" int gpuci_no_main() {
   Record{"no_main"};
   _exit(0);

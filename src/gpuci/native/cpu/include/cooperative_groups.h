@@ -4,14 +4,14 @@
 #include "gpuci_cpu/exchange.h"
 #include "gpuci_cpu/phase_barrier.h"
 
-// A toolkit's header brings in some of libcu++, so a use of that is no mistake of the program's.
+// The toolkit's version of this header includes part of libcu++, so programs may use that part.
 namespace cuda {}
 
 namespace gpuci::cpu {
 
-// Waits for the `size` threads of this one's tile, which spans several warps.
+// Waits for the `size` threads of the caller's tile, which spans several warps.
 inline void sync_wide_tile(unsigned size) {
-  // Laid out like a heap, so that the tiles of every size have their own.
+  // Indexed like a binary heap, so that each tile of each size has its own barrier.
   static __thread PhaseBarrier barriers[2 * kMaxThreads / (2 * warpSize)];
   PhaseBarrier& own = barriers[(kMaxThreads + thread_rank) / size];
   own.wait_parity(own.arrive(1, size, [] {}) & 1);

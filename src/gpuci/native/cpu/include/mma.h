@@ -33,8 +33,8 @@ struct TilePlace {
   int row, column;
 };
 
-// CUDA leaves this open. Accumulators go in 8 by 8 squares, as the PTX guide has it for `mma`,
-// since some programs count on that. A goes row by row, and B column by column.
+// CUDA does not specify a fragment's layout. Accumulators use the 8 by 8 squares that the PTX guide
+// gives for `mma`, since some programs rely on them. A goes row by row, and B column by column.
 template <class Use, int M, int N, int K>
 constexpr TilePlace place_in_tile(int lane, int index) {
   if (std::is_same_v<Use, nvcuda::wmma::accumulator>) {

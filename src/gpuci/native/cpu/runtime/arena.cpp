@@ -14,7 +14,7 @@ void* map_zeros(size_t bytes, void* in_place_of) {
   const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (in_place_of ? MAP_FIXED : 0);
   void* memory = mmap(in_place_of, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
   if (memory == MAP_FAILED) return nullptr;
-  // Either would turn this sparse memory into real memory.
+  // Huge pages or a core dump would turn this sparse memory into real memory.
   madvise(memory, bytes, MADV_NOHUGEPAGE);
   madvise(memory, bytes, MADV_DONTDUMP);
   return memory;
@@ -29,14 +29,14 @@ void Arena::reserve() {
     start_ = reinterpret_cast<char*>(round_up(reinterpret_cast<size_t>(memory), 1 << kGranuleBits));
     set_bits_ = reinterpret_cast<uint64_t*>(start_ + bytes);
     regions_ = reinterpret_cast<Region*>(set_bits_ + bytes / 64);
-    // Last, since the host's other threads may be looking.
+    // Stored last, since other host threads may be reading the arena.
     __atomic_store_n(&bytes_, bytes, __ATOMIC_RELEASE);
     return;
   }
   unsupported("checks or counts where address space is limited (see `ulimit -v`). Turn them off");
 }
 
-// Goes round, so that a freed address stays unused for as long as it can.
+// Searches round-robin, so that a freed address stays unused for as long as possible.
 size_t Arena::find_room(size_t granules) {
   const size_t all = bytes_ >> kGranuleBits;
   for (size_t tried = 0, free = 0; tried < all + granules; ++tried) {

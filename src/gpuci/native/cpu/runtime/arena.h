@@ -1,7 +1,7 @@
-// One stretch of address space for all device memory, in which each allocation and each shared
-// variable has a window of its own. So an address tells at once what it belongs to.
+// One stretch of address space for all device memory. Each allocation and each shared variable has
+// its own window in it, so an address identifies its owner at once.
 //
-// All of it can be touched, so that a program goes on after a bad access, and shows its others.
+// The whole arena is accessible, so a program survives a bad access and its later bugs show too.
 #pragma once
 #include <stdint.h>
 
@@ -10,17 +10,17 @@
 
 namespace gpuci::cpu {
 
-// The host can reach those after kShared.
+// The host can access kManaged and kPinned.
 enum class Space : char { kDevice, kShared, kManaged, kPinned };
 
 struct Region {
   const char* data;
-  // What may be touched now. That is none of it once it has been freed.
+  // How many bytes may be accessed now: 0 once the region has been freed.
   size_t open_bytes;
   Space space;
-  // Whether every byte is known to hold a value, so that none need be looked up.
+  // Whether every byte is known to have been written, so that reads can skip the set bits.
   bool is_all_set;
-  // What the race check keeps of shared memory, with a cell for each word or for each byte.
+  // The race check's state for shared memory: a cell for each word, or for each byte.
   unsigned char cell_shift;
   struct Cell* cells;
   size_t cell_bytes, bytes;
@@ -34,13 +34,14 @@ struct Region {
   }
 };
 
-// Each 16 MiB of the arena has one. It repeats what most accesses need of its region, which saves
-// them a step. An address outside the arena leads to one too, and is never within its bounds.
+// Describes 16 MiB of the arena. It copies the fields of its region that most accesses need, which
+// saves them a load. An address outside the arena also maps to a granule, but fails its bounds.
 struct alignas(32) Granule {
   const char* data;
-  // The offsets below this have room for a word.
+  // A whole word fits at any offset below this limit.
   size_t word_limit;
-  // A shared variable's cells if they are by word, kAllSet, or null to go by the set bits.
+  // One of: a shared variable's cells if there is one for each word, kAllSet, or null to use the
+  // set bits.
   uintptr_t tracking;
   Region* region;
 
@@ -50,7 +51,7 @@ struct alignas(32) Granule {
 class Arena {
  public:
   bool holds(const void* address) const { return place_of(address) < bytes_; }
-  // The one whose window has the address, if any. It may have been freed.
+  // The region whose window holds the address, if any. The region may have been freed.
   Region* region_at(const void* address) const {
     return holds(address) ? granule_at(address).region : nullptr;
   }
@@ -68,7 +69,7 @@ class Arena {
  private:
   static constexpr int kGranuleBits = 24;
   static constexpr size_t kMostGranules = 1 << 20;
-  // On each side of a region, so that few overruns can reach the next.
+  // The gap on each side of a region, so that few overruns can reach the next region.
   static constexpr size_t kGapGranules = 4;
 
   size_t place_of(const void* address) const { return static_cast<const char*>(address) - start_; }
@@ -83,7 +84,7 @@ class Arena {
   char* start_ = nullptr;
   size_t bytes_ = 0;
   uint64_t* set_bits_ = nullptr;
-  // Each at the number of its window's first granule.
+  // Indexed by the first granule of each region's window.
   Region* regions_ = nullptr;
   size_t next_granule_ = 0, added_ = 0;
 };

@@ -61,7 +61,7 @@ __thread uint3 next_index = {};
 __thread RankQueue ready, yielded, at_barrier;
 __thread int barrier_votes;
 
-// More than any block that is not waiting is likely to need.
+// A block that yields this often is probably waiting for another block.
 constexpr unsigned kYieldsPerTurn = 1 << 16;
 
 template <class Visit>
@@ -192,7 +192,7 @@ void finish_thread() {
   Warp& warp = warps[warp_index];
   warp.live &= ~(Lanes{1} << lane());
   --live_count;
-  // Those that were waiting for this thread need not wait any more.
+  // Threads that were waiting for this thread can now go on.
   if (!at_barrier.empty()) release_barrier_if_full();
   for_each_lane(warp.meeting, [&](int lane) {
     if (warp.meeting >> lane & 1)

@@ -1,4 +1,4 @@
-// Work that device code issues. It runs once the kernel that issued it has ended, which a device
+// Work that device code issues. The work runs after the issuing kernel has ended, as a device
 // allows.
 #include "work.h"
 
@@ -21,7 +21,7 @@ void add_child(const Work& work, cudaStream_t stream) {
 
 void drop_children() { delete std::exchange(children, nullptr); }
 
-// A child's own children run before its next sibling, since it is not complete until they are.
+// A child's own children run before its next sibling, since the child is not complete without them.
 cudaError_t run_children() {
   const std::vector<Child>* own = std::exchange(children, nullptr);
   if (!own) return cudaSuccess;

@@ -1,7 +1,8 @@
 // Counts the global-memory sectors and the bank conflicts of each load and store.
 //
-// A request is one access in the source, made by the lanes of a warp that came to it by the same
-// calls and in the same round of each loop. The program is not optimised, so each has one address.
+// A request is one access in the source, made by the lanes of a warp that reached it by the same
+// calls and in the same round of each loop. The program is not optimised, so each access in the
+// source has one code address.
 #include <algorithm>
 #include <map>
 #include <unordered_map>
@@ -15,10 +16,10 @@ namespace gpuci::cpu {
 namespace {
 
 constexpr size_t kSectorBytes = 32, kBanks = 32, kBankBytes = 4;
-// A request stays open until its last lane comes, which may be after the first has ended.
+// A request stays open until its last lane arrives, which may be after its first lane has ended.
 constexpr size_t kMostOpenRequests = 1 << 20;
 
-// Of one access in the source, in one space.
+// The totals for one access in the source, in one memory space.
 struct Tally {
   Frames frames;
   bool is_shared;
@@ -74,7 +75,7 @@ struct Request {
   size_t units[warpSize];
 };
 
-// How a thread came to where it is: by which calls, and by those and the rounds of its loops.
+// How a thread got here: a hash of its calls, and a hash of its calls and its loops' rounds.
 struct Path {
   unsigned long calls, rounds;
   bool has_unmarked_loop;

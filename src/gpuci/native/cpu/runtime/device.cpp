@@ -44,7 +44,7 @@ cudaDeviceProp describe_device() {
   device.maxThreadsPerBlock = kMaxThreads;
   memcpy(device.maxThreadsDim, kMaxBlockDim, sizeof kMaxBlockDim);
   memcpy(device.maxGridSize, kMaxGridDim, sizeof kMaxGridDim);
-  // Few, since programs size their work by it.
+  // A small number, since programs size their work by it.
   device.multiProcessorCount = 4;
   device.maxThreadsPerMultiProcessor = 2048;
   device.maxBlocksPerMultiProcessor = 32;
@@ -62,7 +62,6 @@ cudaDeviceProp describe_device() {
   device.deviceOverlap = device.asyncEngineCount = device.concurrentKernels = 1;
   device.canMapHostMemory = device.unifiedAddressing = 1;
   device.managedMemory = device.concurrentManagedAccess = 1;
-  // Claimed, so that a program goes on to the call and is skipped, instead of passing unrun.
   device.cooperativeLaunch = device.streamPrioritiesSupported = device.memoryPoolsSupported = 1;
   return device;
 }
@@ -118,7 +117,7 @@ Lanes lanes_in_lockstep(Site site) {
 
 using namespace gpuci::cpu;
 
-// Takes the place of the C library's, since on a device it counts cycles.
+// Replaces the C library's clock(), since on a device clock() counts cycles.
 extern "C" clock_t clock() noexcept {
   if (on_device()) return clock64();
   timespec used;
@@ -183,7 +182,7 @@ cudaError_t cudaDeviceSynchronize() {
 
 cudaError_t cudaDeviceReset() {
   DeviceLock lock;
-  // Memory is not marked with its device, and the others must keep theirs.
+  // Memory does not record its device, so freeing it all would take the other devices' memory too.
   if (device_count() == 1) free_all_memory();
   fault = last_error = cudaSuccess;
   fault_is_known = false;

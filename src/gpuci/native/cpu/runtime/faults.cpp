@@ -74,7 +74,7 @@ void refuse(const char* mistake, Site site) {
 
 using namespace gpuci::cpu;
 
-// Takes the place of the C library's, so that assert() does on a device what it should there.
+// Replaces the C library's handler, so that assert() in a kernel behaves as it does on a device.
 extern "C" void __assert_fail(const char* condition, const char* file, unsigned line,
                               const char* function) noexcept {
   if (on_device())

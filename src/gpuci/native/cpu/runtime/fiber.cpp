@@ -5,8 +5,8 @@
 namespace gpuci::cpu {
 namespace {
 
-// Stacks pass from one of the host's threads to another between launches. Each spare one holds the
-// next one's address at its top.
+// Stacks pass between host threads from one launch to the next. Each spare stack holds the address
+// of the next spare stack at its top.
 pthread_mutex_t spare_stacks_mutex = PTHREAD_MUTEX_INITIALIZER;
 char* spare_stacks;
 

@@ -1,8 +1,8 @@
-// Spreads the blocks of a launch over processors, each of which is one of the host's threads.
+// Spreads the blocks of a launch over processors. Each processor is a host thread.
 //
-// The launching thread starts alone. Others join it if the launch is long, or if a block may be
-// waiting for a later one. Where the program is hooked they take turns, so that the same program
-// always gives the same findings.
+// The launching thread starts alone. Other threads join it if the launch is long, or if a block may
+// be waiting for a later block. In a hooked program the threads take turns, so that the same
+// program always gives the same findings.
 #include <sched.h>
 #include <semaphore.h>
 #include <time.h>
@@ -25,7 +25,7 @@ namespace {
 
 constexpr unsigned kMaxProcessors = 256;
 constexpr bool kTakesTurns = Observer::kIsHooked;
-// Waking another core takes a good part of this.
+// Waking another core takes a good part of this time.
 constexpr long kLongLaunchNanoseconds = 200000;
 
 struct Processor {

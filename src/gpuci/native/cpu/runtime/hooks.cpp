@@ -31,7 +31,7 @@ void see_atomic(const void* address, size_t bytes, const void* caller, Touch tou
 template <class T>
 bool compare_exchange(T* address, T* expected, T value, int order, const void* caller) {
   see_atomic(address, sizeof(T), caller, Touch::kRead, order);
-  // One that changes nothing is how a thread waits for a lock, and no write.
+  // A swap that changes nothing is how a thread waits for a lock, so it does not count as a write.
   if (*address == *expected && *address != value)
     see_atomic(address, sizeof(T), caller, Touch::kWrite, order);
   return __atomic_compare_exchange_n(address, expected, value, false, __ATOMIC_SEQ_CST,

@@ -33,14 +33,14 @@ class DeviceLock {
   DeviceLock(const DeviceLock&) = delete;
 
  private:
-  // A launch holds the first, so the calls that its blocks make need another.
+  // A launch holds on_host_, so the API calls that its blocks make need a second mutex.
   static inline pthread_mutex_t on_host_ = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
   static inline pthread_mutex_t in_kernel_ = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
   pthread_mutex_t& mutex_;
 };
 
-// Errors. As on a device, a kernel's fault shows at the next call that waits for it, and from then
-// on in every call.
+// Errors. As on a device, a kernel's fault is returned by the next call that waits for the kernel,
+// and then by every call.
 cudaError_t remember(cudaError_t error);
 cudaError_t finish_work();
 void set_fault(cudaError_t error);
@@ -61,12 +61,12 @@ bool is_registered(const void* pointer);
 
 cudaError_t check_stream(cudaStream_t stream);
 
-// For what the calling thread of the host's owns. The main thread keeps its own to the very end,
-// since a static object's destructor may launch a kernel.
+// Calls `release(owned)` when the calling host thread exits. The main thread never releases, since
+// a static object's destructor may launch a kernel.
 void at_thread_exit(void (*release)(void*), void* owned);
 
 void catch_faults();
-// Readies this thread of the host's for the blocks of the launch.
+// Readies the calling host thread for the blocks of the launch.
 void prepare_shared_memory();
 
 // Runs the blocks of a launch. Returns when all have ended, or one has stopped the grid.
@@ -94,7 +94,7 @@ struct Waiter {
   unsigned rank;
   Site site;
 };
-// Null if none is at a barrier.
+// Null if no thread is at a barrier.
 const Waiter* first_at_barrier();
 
 // Stops the running kernel, and says why.
@@ -103,7 +103,8 @@ const Waiter* first_at_barrier();
 
 }  // namespace gpuci::cpu
 
-// The linker sends every call of these through hooks.cpp, where the program is hooked.
+// In a hooked program, the linker sends every call of memcpy, memmove and memset
+// through hooks.cpp.
 #ifdef GPUCI_HOOKED
 #define GPUCI_UNHOOKED(name) __real_##name
 extern "C" void* __real_memcpy(void* to, const void* from, size_t bytes);

@@ -39,7 +39,7 @@ size_t dynamic_shared_limit(const Kernel& kernel) {
   return kernel.dynamic_shared_limit ? kernel.dynamic_shared_limit : default_shared_bytes();
 }
 
-// On one multiprocessor.
+// How many blocks fit on one multiprocessor.
 size_t resident_blocks(const Kernel& kernel, int threads, size_t shared_bytes) {
   if (threads > kernel.max_threads) return 0;
   const cudaDeviceProp& device = properties();
@@ -61,7 +61,7 @@ cudaError_t check_limits(const Kernel& kernel, const Configuration& launch) {
   return check_stream(launch.stream);
 }
 
-// A translated kernel answers before it looks at its parameters, so none need be passed.
+// A translated kernel answers the query before it reads its parameters, so none are passed.
 Kernel& kernel_behind(const void* function) {
   Kernel* kernel = nullptr;
   query_answer = &kernel;
@@ -155,7 +155,7 @@ void run_grid(const Kernel& kernel, void (*run_threads)(), const void* body, siz
   reached_kernel = true;
 }
 
-// The size is a multiple of the type's alignment, and so is the address of its end.
+// The size is a multiple of the type's alignment, so a variable with an aligned end is aligned.
 void* allocate_shared(size_t bytes, const char* name) {
   const Mapping mapping = Observer::map_shared(bytes, name);
   if (!mapping.data) unsupported("this many shared variables: no address space is left for them");

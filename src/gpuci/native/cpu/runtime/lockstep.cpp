@@ -1,4 +1,4 @@
-// Keeps the lanes of volatile code together past a branch, as a warp's are.
+// Keeps the lanes of volatile code together past a branch, as a real warp does.
 #include "gpuci_cpu/atomics.h"
 #include "observer.h"
 
@@ -6,14 +6,15 @@ namespace gpuci::cpu {
 namespace {
 
 struct Progress {
-  // Where it last entered or left a branch.
+  // Where the lane last entered or left a branch.
   int place;
   const void* last_polled;
   bool is_spinning, is_rejoining;
 };
 __thread Progress lanes_progress[kMaxThreads];
 
-// A lane that spins on several addresses looks like one at work, and may be waiting for this one.
+// A limit is needed: a lane that spins on several addresses looks busy, but may be waiting for the
+// lane that waits for it.
 constexpr int kMostRoundsOfWaiting = 4096;
 
 bool is_anyone_behind(int place) {
@@ -53,7 +54,7 @@ Rejoin::~Rejoin() {
   for (int round = 0; own.is_rejoining && round < kMostRoundsOfWaiting; ++round) {
     yield();
     if (!own.is_rejoining || is_anyone_behind(end_)) continue;
-    // All go at once, since the first to go could come round a loop and seem to be behind again.
+    // All lanes leave at once. Otherwise the first could come round a loop and seem to be behind.
     for (Progress* other = &own - lane(); other < &own - lane() + warpSize; ++other)
       other->is_rejoining &= other->place != end_;
   }

@@ -1,5 +1,5 @@
-// What the runtime tells of a program as it runs. A build has one observer: the checks, the counts,
-// or this one, which only sets guard pages around memory.
+// The events that the runtime reports as a program runs. A build has one observer: the checks, the
+// counts, or Bystander, which only puts guard pages around memory.
 #pragma once
 #include <sys/mman.h>
 #include <unistd.h>
@@ -22,7 +22,7 @@ struct Access {
   Manner manner;
   // Whether it is an atomic that keeps either the old value or the new: see kChoosing.
   bool is_choosing = false;
-  // Whether its type leaves a compiler free to make several accesses of it.
+  // Whether the access's type lets a compiler split it into several accesses.
   bool may_be_split = false;
 };
 
@@ -53,7 +53,7 @@ struct Bystander {
   static void warp_is_stuck(Site, Lanes /*mask*/) {}
   static void grid_is_stuck(Site, const char* /*why*/) {}
 
-  // Deals with a plain access if it can do so with no call. If not, accessed() is to have it.
+  // Handles a plain access inline if it can. If this returns false, call accessed().
   static bool handles_quickly(Access) { return false; }
   static void accessed(const Access&) {}
   static void polled(const void* /*address*/) {}
@@ -71,7 +71,8 @@ struct Bystander {
 };
 
 #ifdef GPUCI_HOOKED
-// One that sees every access, and keeps memory where it can tell what an address is (arena.h).
+// An observer that sees every access. It keeps memory in the arena (arena.h), where an address
+// identifies its allocation.
 struct HookedObserver : Bystander {
   static constexpr bool kIsHooked = true;
   static Mapping map(size_t bytes, cudaMemoryType type, size_t);

@@ -8,7 +8,7 @@
 
 namespace gpuci::cpu {
 
-// A function and the bytes that it needs, since a kernel's parameters have no type to copy by.
+// A function and its data as bytes, since a kernel's parameters have no type by which to copy them.
 struct Work {
   cudaGraphNodeType type;
   cudaError_t (*function)(const char* state);
@@ -55,7 +55,7 @@ struct CapturePoint {
 };
 
 CapturePoint& capture_point(cudaStream_t stream);
-// Makes a stream wait for a point, which draws it into that capture.
+// Makes a stream wait for a point. The stream then joins that point's capture.
 cudaError_t join_capture(cudaStream_t stream, const CapturePoint& point);
 // For calls that need a stream's work to have run.
 cudaError_t refuse_if_capturing(cudaStream_t stream);

@@ -1,5 +1,5 @@
-// What the asynchronous copies of device code share. Each completes as it is issued, which a device
-// allows, so waiting for one's own copies takes nothing.
+// Helpers for asynchronous copies in device code. Each copy completes as it is issued, which a
+// device allows. So a thread never has to wait for its own copies.
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
@@ -31,7 +31,7 @@ GPUCI_INLINE void copy_pieces(void* to, const void* from, size_t bytes, size_t r
     static_cast<Piece<Bytes>*>(to)[i] = static_cast<const Piece<Bytes>*>(from)[i];
 }
 
-// Does the share of one thread among `threads`.
+// Copies one thread's share of the bytes, when `threads` threads copy together.
 GPUCI_INLINE void copy_share(void* to, const void* from, size_t bytes, size_t rank = 0,
                              size_t threads = 1) {
   const bool by_words = (uintptr_t(to) | uintptr_t(from) | bytes) % 4 == 0;

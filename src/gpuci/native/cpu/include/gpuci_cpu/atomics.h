@@ -6,7 +6,7 @@
 
 #include "kernel.h"
 
-// So that the checks find the user's line in an access's own address.
+// Always inlined, so that the checks can map an access's address to the user's line.
 #define GPUCI_INLINE inline __attribute__((always_inline))
 
 namespace gpuci::cpu {
@@ -14,7 +14,7 @@ namespace gpuci::cpu {
 // As yield(), for a thread that may be waiting for this address to change.
 void poll(const void* address);
 
-// A value as the host's atomics take it.
+// The form in which the host's atomics take a value.
 template <class T>
 struct Word {
   using Bits = std::conditional_t<sizeof(T) == 2, uint16_t,
@@ -24,8 +24,8 @@ struct Word {
   static GPUCI_INLINE T value(Bits bits) { return *reinterpret_cast<T*>(&bits); }
 };
 
-// The memory order that tells the race check of an exchange, a minimum or a maximum. Locks are made
-// of the first, often with no fence, and code often tests a word before any of them.
+// This memory order marks an exchange, a minimum or a maximum for the race check. Programs build
+// locks from exchanges, often with no fence. They also often test a word before any of the three.
 constexpr int kChoosing = __ATOMIC_ACQUIRE;
 
 template <int Order = __ATOMIC_RELAXED, class T, class Next>

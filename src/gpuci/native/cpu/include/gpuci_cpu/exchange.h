@@ -2,7 +2,7 @@
 #pragma once
 #include "warp.h"
 
-// The checks judge the user's accesses, and these stand for moves between registers.
+// These accesses stand for moves between registers, so the checks must not see them.
 #define GPUCI_UNCHECKED __attribute__((no_sanitize("thread"), noinline))
 
 namespace gpuci::cpu {

@@ -20,7 +20,8 @@
 
 namespace gpuci::cpu {
 
-// The functions are friends, found through their arguments, so both formats get them from one text.
+// The functions are friends, found by argument-dependent lookup, so one definition serves both
+// formats.
 template <class Self, class Raw, int kFractionBits>
 struct Float16 {
   Float16() = default;
@@ -98,7 +99,8 @@ struct Float16 {
     if (isinf(x)) return sign | kInfinity;
     const int exponent = ilogb(x) > kMinExponent ? ilogb(x) : kMinExponent;
     const int significand = fabs(round_to_whole(ldexp(x, kFractionBits - exponent), mode));
-    // The implicit one carries into the exponent, which also makes subnormals come out right.
+    // The implicit leading bit carries into the exponent, which also makes subnormals come out
+    // right.
     const int magnitude = ((exponent - kMinExponent) << kFractionBits) + significand;
     if (magnitude < kInfinity) return sign | magnitude;
     const bool outwards = mode == Rounding::rn || mode == (sign ? Rounding::rd : Rounding::ru);

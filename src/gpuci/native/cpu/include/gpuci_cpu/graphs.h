@@ -122,11 +122,11 @@ cudaError_t cudaGraphExecUpdate(cudaGraphExec_t instance, cudaGraph_t graph,
                                 cudaGraphNode_t* culprit, cudaGraphExecUpdateResult* result);
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t instance);
 
-// A node is made by capturing the stream call that does the same.
+// A node is made by capturing the equivalent stream call.
 namespace gpuci::cpu {
 
 cudaStream_t node_recorder();
-// Each takes what that call returned.
+// `issued` is what the stream call returned.
 cudaError_t add_recorded(cudaError_t issued, GPUCI_NEW_NODE, size_t count);
 cudaError_t replace_with_recorded(cudaError_t issued, cudaGraphNode_t node,
                                   cudaGraphExec_t instance = nullptr);

@@ -11,17 +11,18 @@
 #if defined(GPUCI_CHECKS) || defined(GPUCI_COUNTS)
 #define GPUCI_HOOKED
 #endif
-// What stays the same for as long as a thread runs. The compiler puts no hook on a constant.
+// Marks a variable that stays the same while a thread runs. The compiler does not hook reads of a
+// constant.
 #if defined(GPUCI_HOOKED) && !defined(GPUCI_RUNTIME)
 #define GPUCI_FIXED const
 #else
 #define GPUCI_FIXED
 #endif
 
-// Each block that is under way has a thread of the host's to itself.
+// Each running block has a host thread to itself.
 extern __thread GPUCI_FIXED uint3 threadIdx, blockIdx;
 #if defined(GPUCI_HOOKED) && !defined(GPUCI_RUNTIME)
-// g++ takes nothing that has a constructor for a constant.
+// g++ never treats an object with a constructor, such as a dim3, as a constant.
 extern const unsigned gpuci_block_dim[3] asm("blockDim"), gpuci_grid_dim[3] asm("gridDim");
 static const dim3& blockDim = reinterpret_cast<const dim3&>(gpuci_block_dim);
 static const dim3& gridDim = reinterpret_cast<const dim3&>(gpuci_grid_dim);
@@ -82,7 +83,7 @@ extern __thread const Kernel* GPUCI_FIXED running_kernel;
 
 void configure(dim3 grid, dim3 block, size_t shared_bytes = 0, cudaStream_t stream = 0,
                Site site = {});
-// Follows each launch, and refuses it if what it called was no kernel.
+// Called after each launch. Refuses the launch if the function that it called was not a kernel.
 void expect_kernel(Site site = {});
 // True if the kernel was called only to learn which Kernel lies behind a function pointer.
 bool is_query(Kernel& kernel);
@@ -91,7 +92,7 @@ void run_grid(const Kernel& kernel, void (*run_threads)(), const void* body, siz
 extern __thread GPUCI_FIXED unsigned thread_rank;
 
 #if !defined(GPUCI_HOOKED) || defined(GPUCI_RUNTIME)
-// While no thread is waiting, those along x up to here follow one another with no bookkeeping.
+// While no thread is waiting, threads up to this x index run one after another with no bookkeeping.
 extern __thread unsigned shortcut_end;
 bool schedule_next_thread();
 
@@ -115,7 +116,7 @@ alignas(256) extern GPUCI_FIXED char running_body[kMaxParameterBytes];
 // The loop is here because an indirect call for each thread would cost more than most threads.
 template <class Body>
 #ifdef GPUCI_CHECKS
-// As nvcc would. g++ puts no hook on a struct that a call takes or returns.
+// Inlines every call, as nvcc does. g++ does not hook a struct that a call takes or returns.
 __attribute__((flatten))
 #endif
 void run_threads() {
@@ -132,7 +133,7 @@ void launch(const Kernel& kernel, const Body* body) {
   run_grid(kernel, run_threads<Body>, body, sizeof *body);
 }
 
-// A __shared__ variable has one home for each of the host's threads that run blocks.
+// A __shared__ variable has one copy for each host thread that runs blocks.
 void* allocate_shared(size_t bytes, const char* name);
 void* dynamic_shared();
 
@@ -145,8 +146,8 @@ class SharedUse {
   unsigned long counted_in_ = 0;
 };
 
-// For the checks, the front end puts one after each variable of the device's. It cannot name those
-// of a template, and uses the first form.
+// For the checks, the front end declares a DeviceVariable after each device variable. It cannot
+// name a template's variables, so for those it uses the constructor with no arguments.
 struct DeviceVariable {
   DeviceVariable();
   DeviceVariable(const volatile void* address, size_t bytes);
@@ -155,7 +156,7 @@ struct DeviceVariable {
   char gap_[256];
 };
 
-// For counts, the front end puts one around each loop. It tells the rounds apart.
+// For counts, the front end wraps each loop in a Loop, which tells the loop's rounds apart.
 struct Loop {
   Loop();
   Loop(const Loop&) = delete;
@@ -181,7 +182,7 @@ struct CallerOf<void(Parameters...)> {
   }
 };
 
-// With no `call`, the kernel is asked for its own.
+// If `call` is null, the kernel supplies its own Caller.
 cudaError_t launch_function(const void* function, Kernel::Caller call, dim3 grid, dim3 block,
                             void** arguments, size_t shared_bytes, cudaStream_t stream,
                             bool is_cooperative, Site site);

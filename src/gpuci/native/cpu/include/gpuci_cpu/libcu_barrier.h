@@ -48,8 +48,8 @@ class barrier {
   Completion completion_;
 };
 
-// The last argument is the barrier or pipeline to wait on. The copy is done before the caller can
-// arrive there, so it need not be told.
+// The last argument is the barrier or pipeline to wait on. It is unused, because the copy finishes
+// before the caller can wait.
 template <class Size, class Sync>
 GPUCI_INLINE void memcpy_async(void* to, const void* from, Size bytes, Sync&) {
   gpuci::cpu::copy_share(to, from, bytes);

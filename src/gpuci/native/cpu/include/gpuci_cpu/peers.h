@@ -5,7 +5,8 @@
 namespace gpuci::cpu {
 
 bool expect_peers();
-// Set before main() in a program that asks about peers, which with one device would pass unrun.
+// Set before main() in a program that asks about peers. With only one device, such a program would
+// pass without testing anything.
 template <class>
 inline const bool kAsksAboutPeers = expect_peers();
 cudaError_t check_peers(int first, int second);

@@ -1,4 +1,4 @@
-// Memory pools. One keeps its settings, and gives memory back as soon as it is freed.
+// Memory pools. A pool stores its settings, but gives memory back as soon as it is freed.
 #pragma once
 #include "api.h"
 

@@ -116,7 +116,7 @@ enum cudaAccessProperty {
 };
 enum cudaStreamAttrID { cudaStreamAttributeAccessPolicyWindow = 1 };
 
-// Each with the field of cudaDeviceProp that holds it.
+// Each attribute is listed with the field of cudaDeviceProp that holds it.
 #define GPUCI_DEVICE_ATTRIBUTES(X)                                                     \
   X(cudaDevAttrMaxThreadsPerBlock, 1, maxThreadsPerBlock)                              \
   X(cudaDevAttrMaxBlockDimX, 2, maxThreadsDim[0])                                      \

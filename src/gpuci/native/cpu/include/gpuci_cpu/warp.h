@@ -15,8 +15,8 @@ void grid_barrier(Site site);
 uint64_t meet(Lanes mask, WarpOp op, uint64_t value, int source_lane, Site site);
 Lanes converged_lanes(Site site);
 
-// The front end puts one around each branch that uses volatile memory. At its end, lanes wait for
-// those that are still behind. Places are numbers that rise through the file.
+// The front end wraps each branch that uses volatile memory in a Rejoin. At the branch's end, lanes
+// wait for the lanes that are still behind. A place is a number that rises through the file.
 class Rejoin {
  public:
   Rejoin(int start, int end);

@@ -6,7 +6,7 @@
 
 namespace gpuci::cpu {
 
-// The front end puts one around each `if` and loop that leads to such an operation.
+// The front end wraps each `if` and loop that leads to a cross-lane operation in a Branch.
 class Branch {
  public:
   Branch() = default;

@@ -1,4 +1,4 @@
-// Checks that the threads which a barrier waits for can all come, and come to the same one.
+// Checks that every thread that a barrier waits for can arrive, and arrives at the same barrier.
 #include "barriers.h"
 
 #include "../arena.h"
@@ -7,9 +7,9 @@
 namespace gpuci::cpu {
 namespace {
 
-// A spin-wait is known only by its lasting. This many polls take about half a second.
+// Only its length tells a hopeless spin-wait apart. This many polls take about half a second.
 constexpr unsigned long kHopelessPolls = 1 << 24;
-// Of all the blocks that are under way, which take turns.
+// Counted over all running blocks, which take turns.
 unsigned long futile_polls;
 __thread const void* last_polled[kMaxThreads];
 
@@ -19,7 +19,7 @@ Finding stuck_at(const Place& place) { return {"barrier_divergence", Gravity::kR
 
 void note_progress() { futile_polls = 0; }
 
-// An exchange that finds a lock taken writes too, and then polls.
+// An exchange that finds a lock taken also writes, but that write is a poll and not progress.
 void see_signal_sent(const Access& access) {
   if (access.manner == Manner::kVolatile || access.address != last_polled[thread_rank])
     note_progress();

@@ -1,4 +1,4 @@
-// Checks what the host hands to the runtime: the ends of copies, and what it frees.
+// Checks the host's calls to the runtime: the source and destination of a copy, and each free.
 #include "memory.h"
 
 namespace gpuci::cpu {
@@ -32,7 +32,7 @@ bool Observer::allows_copy(const void* pointer, size_t bytes, Touch touch, bool 
 
 void Observer::copied(void* to, const void* from, size_t bytes) {
   Region *target = arena.region_at(to), *source = arena.region_at(from);
-  // The C library can write to what the host can reach, unseen, so that all counts as set.
+  // The C library can write to host-accessible memory unseen, so all such memory counts as set.
   const auto is_tracked = [](const Region* region) {
     return region && region->space == Space::kDevice && !region->is_all_set;
   };

@@ -7,7 +7,8 @@
 namespace gpuci::cpu {
 namespace {
 
-// More than gpuci keeps, since several addresses can be one line. Warnings never crowd errors out.
+// More than gpuci keeps, since several addresses can map to one line. Each gravity has its own
+// limit, so that warnings never crowd out errors.
 constexpr size_t kMostOfEachGravity = 1000, kSlots = 4096;
 
 unsigned long hash_of(const Place& place) {

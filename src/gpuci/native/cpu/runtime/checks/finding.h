@@ -31,7 +31,7 @@ enum class Gravity : char {
 
 class Finding {
  public:
-  // `caller` is where a hook returns to. Its stack is found only if the finding is new.
+  // `caller` is a hook's return address. The call stack is collected only if the finding is new.
   Finding(const char* kind, Gravity gravity, const void* caller)
       : kind_(kind), gravity_(gravity), place_(Frames(caller)), caller_(caller) {}
   Finding(const char* kind, Gravity gravity, const Place& place)
@@ -41,7 +41,8 @@ class Finding {
     other_ = other, has_other_ = true;
     return *this;
   }
-  // Names what, in its source line, would make it only a warning (engine/observed.py).
+  // Names a pattern in the source line that makes the finding only a warning. See
+  // results/readers/cpu_runtime.py.
   Finding& unless(const char* excuse) {
     excuse_ = excuse;
     return *this;

@@ -8,7 +8,7 @@ namespace {
 
 struct HeapBlock {
   size_t bytes;
-  // Then it is held back from the C library, so that its address is not used again.
+  // A freed block is held back from the C library, so that its address is not used again.
   bool is_freed;
   const void* freed_by;
 };
@@ -18,7 +18,7 @@ HeapBlocks* heap_blocks;
 constexpr size_t kMostHeldBack = 64 << 20;
 size_t held_back;
 
-// Gives the blocks to `use` as if on the host, since the map itself allocates and frees.
+// Calls `use` with the blocks as if on the host, since the map itself allocates and frees.
 template <class Use>
 auto with_heap_blocks(Use use) {
   const Kernel* kernel = std::exchange(running_kernel, nullptr);
@@ -45,7 +45,7 @@ HeapBlocks::value_type* block_before(const char* address) {
   });
 }
 
-// Returns whether it is held back.
+// Returns whether the memory is held back from the C library.
 bool note_free(void* memory, const void* caller) {
   auto* found = running_kernel ? block_before(static_cast<char*>(memory)) : nullptr;
   if (!found || found->first != memory) return false;
@@ -92,7 +92,7 @@ bool check_device_heap(const Access& access) {
   extern "C" void* __wrap_##name(size_t bytes) {                     \
     return gpuci::cpu::note_allocation(__real_##name(bytes), bytes); \
   }
-// Only some take a size, and the others do not mind one.
+// Only some of these functions take a size. The others ignore the extra argument.
 #define GPUCI_WATCH_FREE(name)                                                                     \
   extern "C" void __real_##name(void*, size_t);                                                    \
   extern "C" void __wrap_##name(void* memory, size_t bytes) {                                      \

@@ -1,4 +1,5 @@
-// Checks each access: that it is in bounds, in memory that its side can reach, and of a set value.
+// Checks that each access is in bounds, is to memory that its side (host or device) can reach, and
+// reads only values that have been set.
 #include "memory.h"
 
 #include <dlfcn.h>
@@ -25,7 +26,7 @@ void for_set_bits(const char* address, size_t bytes, Visit visit) {
   }
 }
 
-// The program's thread-local variables, among which is where each shared variable lives.
+// The program's thread-local variables. They include the pointer to each shared variable.
 __thread const char* own_variables;
 __thread size_t own_variable_bytes;
 
@@ -37,7 +38,7 @@ int find_own_variables(dl_phdr_info* program, size_t, void*) {
   return 1;
 }
 
-// Whether it is on the running thread's stack, or among those.
+// Whether the address is on the running thread's stack, or in the thread-local variables.
 GPUCI_INLINE bool is_own(const char* address) {
   return size_t(address - static_cast<char*>(__builtin_dwarf_cfa())) < kStackBytes ||
          size_t(address - own_variables) < own_variable_bytes;
@@ -170,7 +171,7 @@ void Observer::accessed(const Access& access) {
   for_set_bits(address, access.bytes, [&](uint64_t& bits, uint64_t mask) {
     set |= access.touch == Touch::kWrite ? bits |= mask : bits & mask;
   });
-  // To copy a struct that is only partly set is no fault.
+  // Copying a struct that is only partly set is not a bug.
   if (!set && running_kernel) report_unset(*region, access);
 }
 

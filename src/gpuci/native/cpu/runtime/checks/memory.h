@@ -1,4 +1,4 @@
-// What the checks on a kernel's accesses share with those on the host's copies.
+// Shared by the checks on a kernel's accesses and the checks on the host's copies.
 #pragma once
 #include "../arena.h"
 #include "finding.h"
@@ -7,7 +7,7 @@ namespace gpuci::cpu {
 
 // Whether the address is close enough to be an overrun of this region, and not just wild.
 bool is_near(const Region* region, const void* address);
-// For what `region` does not hold. `what` is such as "a read".
+// Reports an access that does not fit in `region`. `what` is a phrase such as "a read".
 void report_outside(const Region& region, const char* what, const void* address, size_t bytes,
                     Gravity gravity, const Place& place, const void* caller = nullptr);
 void mark_set(const char* address, size_t bytes);

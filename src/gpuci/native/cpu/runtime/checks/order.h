@@ -1,4 +1,4 @@
-// Which accesses by a block's threads are known to come before which.
+// Tracks the happens-before order of the accesses by a block's threads.
 //
 // A clock ticks at each barrier, warp operation and signal, and each access is stamped with it.
 #pragma once
@@ -9,7 +9,7 @@
 
 namespace gpuci::cpu {
 
-// The time, a thread's rank, and the manner of its access. Later ones are greater.
+// Packs the time, a thread's rank and the manner of its access. A later access has a greater stamp.
 using Stamp = uint64_t;
 
 inline unsigned rank_in(Stamp stamp) { return stamp >> 2 & (kMaxThreads - 1); }
@@ -28,7 +28,7 @@ class Order {
   bool may_conflict(Stamp earlier) const {
     return is_since_barrier(earlier) && rank_in(earlier) != thread_rank;
   }
-  // Whether nothing puts an earlier access before this one, by the running thread.
+  // Whether another thread's earlier access is unordered with the running thread's access.
   bool conflicts(Stamp earlier, Manner manner) const {
     return may_conflict(earlier) && !is_synchronised(earlier, manner);
   }
@@ -39,7 +39,7 @@ class Order {
   void meet(unsigned warp_index, Lanes lanes) {
     Warp& warp = warps()[warp_index];
     if ((lanes & kAllLanes) == kAllLanes) return void(warp.all_met = tick());
-    // Each learns what any of them knew, so that order passes from one group to another.
+    // Each lane learns what any of the lanes knew, so that order passes from one group to another.
     Stamp known[warpSize];
     const Stamp time = tick();
     for (int lane = 0; lane < warpSize; ++lane) known[lane] = lanes >> lane & 1 ? time : 0;
@@ -53,8 +53,9 @@ class Order {
 
   void fence() { own_warp().fenced = tick(); }
 
-  // A flag or a lock orders what one warp did before setting it, and another does after seeing it.
-  // Each warp counts as one, which can hide a race but never invents one.
+  // A flag or a lock orders what one warp did before setting it ahead of what another warp does
+  // after seeing it. A whole warp counts as one thread here, which can hide a race but never
+  // invents one.
   void signal(const Access& access) {
     Warp& warp = own_warp();
     Stamp& sent = signals_[mix(0, reinterpret_cast<size_t>(access.address)) % kSignals];
@@ -66,7 +67,7 @@ class Order {
   }
 
  private:
-  // A lane's latest.
+  // A lane's latest atomic exchange.
   struct Exchange {
     const void *address, *caller;
     Stamp time;
@@ -74,7 +75,7 @@ class Order {
   struct Warp {
     Stamp all_met, fenced, sent, received;
     Exchange exchanges[warpSize];
-    // For each lane, the time before which it has seen all that each other lane did.
+    // met[a][b] is the time up to which lane a has seen everything that lane b did.
     Stamp met[warpSize][warpSize];
   };
   static constexpr size_t kSignals = 1021;
@@ -86,7 +87,7 @@ class Order {
     at_thread_exit([](void* warps) { delete[] static_cast<Warp*>(warps); }, warps_);
     return warps_;
   }
-  // Whether the thread has exchanged the same word elsewhere, as one does to take a lock.
+  // Whether the thread earlier exchanged the same word on another line, as it would to take a lock.
   bool unlocks(const Access& access) {
     if (!access.is_choosing) return false;
     const Exchange last =
@@ -100,7 +101,8 @@ class Order {
     const Manner theirs = manner_in(earlier);
     if (manner != Manner::kPlain && theirs != Manner::kPlain) return true;
     const bool same_warp = warp_in(earlier) == thread_rank / warpSize;
-    // Such code counts on a warp's moving in step, and here it does.
+    // Volatile code relies on a warp moving in lockstep, and this runtime keeps such a warp in
+    // step.
     if (same_warp && (manner == Manner::kVolatile || theirs == Manner::kVolatile)) return true;
     if (!warps_) return false;
     const Warp& own = warps_[thread_rank / warpSize];

@@ -12,16 +12,16 @@ namespace gpuci::cpu {
 // An access that is remembered.
 struct __attribute__((packed, aligned(4))) Trace {
   Stamp stamp;
-  // Its low half, which is enough within the program's image.
+  // The low half of the caller's address, which is unique within the program's image.
   uint32_t caller;
 };
 
-// The accesses that a word or a byte has lately had.
+// The recent accesses to one word or one byte.
 struct alignas(64) Cell {
   Trace write, read;
   // Another thread's read, and a plain write that atomics have followed.
   Trace other_read, plain_write;
-  // What it held at the last barrier, if it has been written since and was set then.
+  // The value at the last barrier. Valid if it was set then, and has been written since.
   uint32_t old_value;
   bool has_old_value;
   // The warps that have raced to write it.
@@ -32,7 +32,8 @@ namespace {
 
 __thread Order order;
 
-// A hook comes before its store, so whether a write changed anything is known only later.
+// A write that races. A hook runs before its store, so only later is it known whether the write
+// changed the value.
 struct Suspect {
   const Region* region;
   const char* address;
@@ -58,9 +59,9 @@ const char* label_of(const Region& region, char (&label)[128]) {
   return label;
 }
 
-// A plain read that its own thread has followed with an atomic on the same word. Code such as
-// `if (x > best) atomicMax(&best, x)` means to race, and `slot = used; atomicAdd(&used, 1)` does
-// not.
+// A plain read that the same thread followed with an atomic on the same word. The race in `if (x >
+// best) atomicMax(&best, x)` is deliberate. The race in `slot = used; atomicAdd(&used, 1)` is a
+// bug.
 struct Peek {
   uint32_t caller;
   bool leads_to_choice;
@@ -82,7 +83,7 @@ void note_peek(const Cell& cell, const Access& atomic) {
 
 GPUCI_SLOW void report_race(const Region& region, Trace later, Touch touch, Trace earlier,
                             Touch earlier_touch, bool is_same_value) {
-  // Every thread of every block may come here, and the finding's own test is slower.
+  // Every thread of every block may come here, and Finding's own test for a repeat is slower.
   static __thread uint64_t recent[61];
   const uint64_t pair =
       mix(uint64_t(later.caller) << 32 | earlier.caller, size_t(running_kernel) + is_same_value);
@@ -146,7 +147,7 @@ const Trace* conflicting_write(const Cell& cell, Manner manner) {
 void check_read(const Region& region, const Cell& cell, Trace read) {
   const Trace* write = conflicting_write(cell, manner_in(read.stamp));
   if (!write) return;
-  // Either the write changed nothing, or this warp has stored the same itself.
+  // Either the write changed nothing, or the reader's warp is one of those that wrote the value.
   const bool is_same_value = (cell.has_old_value && cell.old_value == value_at(region, cell)) ||
                              cell.rival_warps >> warp_in(read.stamp) & 1;
   report_race(region, read, Touch::kRead, *write, Touch::kWrite, is_same_value);
@@ -154,7 +155,7 @@ void check_read(const Region& region, const Cell& cell, Trace read) {
 
 GPUCI_INLINE void remember_read(Cell& cell, Trace read) {
   if (order.may_conflict(cell.read.stamp)) {
-    // Another warp's is the one to keep, since fewer things can order it.
+    // Prefer to keep a read by another warp, since fewer operations can order that read.
     const Stamp other = cell.other_read.stamp;
     if (!order.is_since_barrier(other) || warp_in(other) == warp_in(read.stamp))
       cell.other_read = cell.read;
@@ -177,7 +178,7 @@ void check_write(const Region& region, Cell& cell, Trace write, const char* end)
   }
   if (!earlier) return;
   const Touch touch = rival ? Touch::kWrite : Touch::kRead;
-  // What an earlier block left behind is no value at all.
+  // A value that an earlier block left behind is undefined, so matching it excuses nothing.
   if (!order.is_of_this_block(cell.write.stamp))
     return report_race(region, write, Touch::kWrite, *earlier, touch, false);
   if (suspect.region) return;
@@ -194,7 +195,7 @@ GPUCI_INLINE void remember_old_value(Cell& cell, uint32_t value) {
   cell.rival_warps = 0;
 }
 
-// Whether nothing has happened to it that would need a closer look.
+// Whether the cell's recent accesses are all harmless, so that the full check can be skipped.
 GPUCI_INLINE bool is_quiet(const Cell& cell, Touch touch) {
   const Stamp write = cell.write.stamp;
   if (order.is_since_barrier(write)) {
@@ -208,7 +209,7 @@ GPUCI_INLINE bool is_quiet(const Cell& cell, Touch touch) {
 
 }  // namespace
 
-// If it gives up halfway, it does no harm to see the first words again.
+// If this gives up halfway, the full check sees the first words again, which does no harm.
 bool check_words_quickly(Cell* cells, size_t offset, const Access access) {
   if (access.bytes < 4 || offset % 4) return false;
   for (size_t word = 0; word < access.bytes / 4; ++word) {

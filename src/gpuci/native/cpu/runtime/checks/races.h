@@ -4,7 +4,7 @@
 
 namespace gpuci::cpu {
 
-// For accesses that are in bounds. The first returns whether it has dealt with one.
+// Both are for accesses that are in bounds. If the quick check returns false, call check_shared.
 GPUCI_INLINE bool check_words_quickly(Cell* cells, size_t offset, Access access);
 void check_shared(Region& region, const Access& access);
 // For a volatile or atomic access to any memory.

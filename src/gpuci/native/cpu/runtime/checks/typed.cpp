@@ -1,11 +1,11 @@
-// Takes the place of UndefinedBehaviorSanitizer's library, for what only types can tell: how an
-// access must be aligned, and where a local array or a device's variable ends.
+// Replaces UndefinedBehaviorSanitizer's library, for the checks that need types: an access's
+// alignment, and the end of a local array or a device variable.
 #include "memory.h"
 
 namespace gpuci::cpu {
 namespace {
 
-// As the compilers lay these out.
+// These structs match the compilers' layouts.
 struct SourcePlace {
   const char* file;
   unsigned line, column;
@@ -33,8 +33,9 @@ long signed_value(const Type& type, unsigned long value) {
   return type.info & 1 ? long(value << spare_bits) >> spare_bits : value;
 }
 
-// With g++, an access that leaves its whole object is caught by its address. What is left is an
-// index that runs into the next row, or an address that is never used. clang tells of nothing else.
+// With g++, the object-size check catches an access that leaves its whole object. So a bad index
+// there only runs into the next row, or forms an address that is never used. With clang, a bad
+// index is the only sign of an overrun.
 #ifdef __clang__
 constexpr bool kSeesObjectSizes = false;
 #else
@@ -60,12 +61,12 @@ extern "C" void __ubsan_handle_type_mismatch_v1(const BadPointer* bad, const cha
   Finding("out_of_bounds", is_write ? Gravity::kRefused : Gravity::kError, caller)
       .say("%s past the end of %s", is_write ? "a write" : "a read",
            is_global_variable(address) ? "a variable" : "a local variable");
-  // It would land on the program's other variables, or on its stack.
+  // The write would overwrite the program's other variables, or its stack.
   if (is_write) fail_kernel(cudaErrorIllegalAddress, "a write past the end of a variable");
 }
 
 extern "C" void __ubsan_handle_out_of_bounds(const BadIndex* bad, unsigned long value) {
-  // clang tells of pointers into a shared variable too, whose accesses are judged by address.
+  // clang also reports pointers into a shared variable, but those accesses are checked by address.
   if (!running_kernel || strstr(bad->array->name, "gpuci_shared_")) return;
   const long index = signed_value(*bad->index, value);
   const Gravity gravity = kSeesObjectSizes && index >= 0 ? Gravity::kWarning : Gravity::kError;

@@ -1,6 +1,7 @@
-// Tells the host's global variables from the device's, among which they lie.
+// Tells host global variables from device variables. Both kinds lie in the program's image.
 //
-// Not all of the device's are known, so only what a launch's arguments point to is suspected.
+// Some device variables are unknown, so only variables that a launch's arguments point to are
+// suspected of being the host's.
 #include <vector>
 
 #include "memory.h"
@@ -49,7 +50,7 @@ DeviceVariable::DeviceVariable(const volatile void* address, size_t bytes) {
   Symbol symbol(const_cast<const void*>(address));
   symbol.bytes = bytes;
   device_variables().push_back(symbol);
-  // The compiler lays variables out in order, so this lies just after one that starts as zeros.
+  // The compiler lays variables out in order, so this object follows a zero-initialised variable.
   const char* end = symbol.address + bytes;
   if (size_t(gap_ - end) < kMostPadding) gaps().push_back({symbol, gap_ + sizeof gap_});
 }
