@@ -1,7 +1,8 @@
 """Runs gpuci's command in a fork of a Python that has already imported it.
 
-Imports are most of the time that a short command takes. Their order is all that a fork cannot show,
-and tests/unit/test_imports.py checks that it does not matter.
+Imports are most of the time that a short command takes. A fork cannot show a fault in their order,
+or in the interpreter's shutdown. Tests that start the command cold can, and GPUCI_TEST_COLD=1
+starts every command cold.
 """
 
 import subprocess

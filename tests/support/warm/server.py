@@ -1,5 +1,6 @@
 """Imports gpuci, then forks and runs it for each caller until its input closes."""
 
+import atexit
 import contextlib
 import gc
 import importlib
@@ -12,6 +13,7 @@ import select
 import signal
 import socket
 import sys
+import threading
 from itertools import filterfalse
 
 from pydantic import BaseModel
@@ -82,6 +84,21 @@ def take_the_place_of(caller):
     sys.path.insert(0, folder)  # as -m does
 
 
+def run_and_exit():
+    """Exits as Python would, but skips freeing each object, which makes a fork copy every page."""
+    code = 0
+    try:
+        runpy.run_module("gpuci", run_name="__main__", alter_sys=True)
+    except SystemExit as stop:
+        if not isinstance(code := stop.code or 0, int):
+            raise
+    threading._shutdown()
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(code)
+
+
 def main(address):
     import_ahead()
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
@@ -93,7 +110,7 @@ def main(address):
         take_the_place_of(caller)
         if pid := os.fork():
             watch(pid, caller)
-    runpy.run_module("gpuci", run_name="__main__", alter_sys=True)
+    run_and_exit()
 
 
 main(*sys.argv[1:])
