@@ -124,6 +124,7 @@ def kernels_of(job):
     return {each["kernel"]: each for each in job["resources"]}
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("way", WAYS)
 def test_a_kernel_is_charged_with_its_own_callees_and_no_others(outcome, way):
     kernels = kernels_of(outcome.jobs[way])
@@ -138,6 +139,7 @@ def test_a_kernel_is_charged_with_its_own_callees_and_no_others(outcome, way):
         assert spilled is None if is_unknown else spilled > 50
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("way", WAYS)
 def test_a_stack_with_no_bound_fails_as_unknown(outcome, way):
     job = outcome.jobs[way]
@@ -146,6 +148,7 @@ def test_a_stack_with_no_bound_fails_as_unknown(outcome, way):
     assert job["message"].count("has a budget for bytes of stack, which is unknown: ") == 3
 
 
+@pytest.mark.extended
 def test_a_call_through_a_pointer_takes_the_largest_stack(outcome):
     job = outcome.jobs["pointer.cu"]
     kernels = kernels_of(job)
@@ -153,6 +156,7 @@ def test_a_call_through_a_pointer_takes_the_largest_stack(outcome):
     assert kernels["points"]["stack_bytes"] >= 512 > kernels["prints"]["stack_bytes"]
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("name", ["alone/rdc.cu", "alone/rdc.hip"])
 def test_a_callee_that_is_missing_leaves_only_its_callers_unknown(outcome, name):
     kernels = kernels_of(outcome.jobs[name])
@@ -163,16 +167,19 @@ def test_a_callee_that_is_missing_leaves_only_its_callers_unknown(outcome, name)
     assert next(row[3:] for row in rows if row[:2] == [name, "shares"]) == ["-"] * 6
 
 
+@pytest.mark.extended
 def test_a_budget_with_no_kernel_fails(outcome):
     assert outcome.statuses["template.cu"] == "fail"
     assert "no kernel was compiled" in outcome.jobs["template.cu"]["message"]
 
 
+@pytest.mark.extended
 def test_a_kernel_does_not_hide_its_namesake_in_another_source(outcome):
     assert list(kernels_of(outcome.jobs["twice.cu"])) == ["k", "k (2)"]
     assert outcome.jobs["twice.cu"]["message"].startswith("k uses 8000 bytes of stack")
 
 
+@pytest.mark.extended
 def test_a_test_on_a_gpu_holds_the_same_figures(project, gpu):
     source = f"""{START}{CALLEES}
         __global__ void stacks(float* x, int n) {{ *x = big(x, n); }}
@@ -192,6 +199,7 @@ def test_a_test_on_a_gpu_holds_the_same_figures(project, gpu):
         assert job["message"].startswith("stacks uses 5"), job
 
 
+@pytest.mark.extended
 def test_a_test_links_the_device_code_for_its_own_gpu(project, gpu):
     project.write({"a.cu": START + CALLERS + CALLEES + POINTER + MAIN})
     gpu.configure(nvcc_flags="-rdc=true -gencode arch=compute_80,code=sm_80")
@@ -201,12 +209,14 @@ def test_a_test_links_the_device_code_for_its_own_gpu(project, gpu):
     assert kernels["shares"]["shared_bytes"] == 4000
 
 
+@pytest.mark.extended
 def test_relocatable_code_is_told_by_what_was_built(project, compilers):
     project.env["NVCC_APPEND_FLAGS"] = "-rdc=true"
     project.write({"a.cu": START + POINTER + MAIN})
     assert kernels_of(project.build("-a", "90").job)["points"]["stack_bytes"] >= 512
 
 
+@pytest.mark.extended
 def test_a_call_through_a_pointer_has_figures_only_in_a_whole_program(project, compilers):
     caller = """
         struct Op { __device__ virtual float f(float* x, int n) { return 0; } };

@@ -9,6 +9,7 @@ import time
 
 import pytest
 
+from support.marks import extended
 from support.project import PASSING
 
 PRINTS = '#include "outer.h"\nint main() { printf("%d", VALUE); }'
@@ -49,7 +50,7 @@ class Subject:
         return int(value), "hit" if job["cached"] else "miss"
 
 
-@pytest.fixture(params=["cpu", "cpu over ssh", "nvcc", "hipcc"])
+@pytest.fixture(params=["cpu", "nvcc", extended("cpu over ssh"), extended("hipcc")])
 def each_kind(request, project):
     if request.param in ("nvcc", "hipcc"):
         request.getfixturevalue("compilers")
@@ -63,10 +64,26 @@ def subject(project):
 
 
 @pytest.fixture
-def quick_runtime(project):
+def unoptimised_runtime(project):
     """For tests that must build the cpu runtime again. Optimising it is most of that."""
     unoptimised = 'case "$*" in */runtime.cpp*) set -- "$@" -O0;; esac'
     project.script("g++", f'{unoptimised}; exec {shutil.which("g++")} "$@"')
+
+
+@pytest.fixture
+def quick_runtime(project):
+    """A g++ that compiles the cpu runtime once. After that it only lists the runtime's inputs."""
+    gxx, cp, kept = shutil.which("g++"), shutil.which("cp"), project.base / "runtime.o"
+    body = f"""
+        case "$*" in */runtime.cpp*) ;; *) exec {gxx} "$@";; esac
+        for output; do :; done
+        if [ -e {kept} ]; then
+          {gxx} "$@" -E && {cp} {kept} "$output"
+        else
+          {gxx} "$@" -O0 && {cp} "$output" {kept}
+        fi
+    """
+    project.script("g++", body)
 
 
 def entries(project):
@@ -92,6 +109,7 @@ def test_every_change_to_what_it_reads_is_a_miss(project, each_kind):
     assert subject.result() == (2, "hit")
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("kind", ["cpu", "nvcc", "hipcc"])
 def test_a_header_that_only_device_code_includes(project, compilers, kind):
     subject = Subject(project, kind)
@@ -115,6 +133,7 @@ def test_headers_that_were_looked_for_and_absent(project, subject):
     assert project.test().job["status"] == "build_error"
 
 
+@pytest.mark.extended
 def test_headers_that_a_macro_names(project, subject):
     header = "#if __has_include(OPTIONAL)\n#define VALUE 5\n#else\n#include USUAL\n#endif"
     project.write({"src/outer.h": f'#define OPTIONAL "local.h"\n{header}'})
@@ -126,6 +145,7 @@ def test_headers_that_a_macro_names(project, subject):
     assert subject.result()[0] == 5
 
 
+@pytest.mark.extended
 def test_a_system_folder_behind_a_link_that_moves(project, subject):
     project.write(
         {"src/outer.h": "#include <w.h>", "1/w.h": "#define VALUE 1", "2/w.h": "#define VALUE 2"}
@@ -138,6 +158,7 @@ def test_a_system_folder_behind_a_link_that_moves(project, subject):
         assert subject.result()[0] == version
 
 
+@pytest.mark.extended
 def test_amds_device_libraries_count(project, compilers, hipcc):
     bitcode = shutil.copytree(hipcc.parent.parent / "bitcode", project.base / "bitcode")
     subject = Subject(project, "hipcc")
@@ -151,6 +172,7 @@ def test_amds_device_libraries_count(project, compilers, hipcc):
     assert project.build("-a", "gfx942").job["status"] == "build_error"
 
 
+@pytest.mark.extended
 def test_a_flag_a_variable_or_the_compiler(project, subject, quick_runtime):
     project.write({"src/outer.h": "#ifndef VALUE\n#include <w.h>\n#endif"})
     project.write({"six/w.h": "#define VALUE 6", "seven/w.h": "#define VALUE 7"})
@@ -167,6 +189,7 @@ def test_a_flag_a_variable_or_the_compiler(project, subject, quick_runtime):
         assert subject.result() == (value, "miss")
 
 
+@pytest.mark.extended
 def test_a_library_that_changes_or_is_shadowed(project, subject):
     def library(folder, value, mode):
         (project.path / folder).mkdir(exist_ok=True)
@@ -188,6 +211,7 @@ def test_a_library_that_changes_or_is_shadowed(project, subject):
     assert subject.result() == (2, "hit")
 
 
+@pytest.mark.extended
 def test_a_hit_compiles_nothing_and_a_run_is_never_cached(project, gpu, nvcc):
     calls = project.base / "calls"
     project.script("counting/bin/nvcc", f'echo "$@" >> {calls}; exec {nvcc} "$@"')
@@ -203,6 +227,7 @@ def test_a_hit_compiles_nothing_and_a_run_is_never_cached(project, gpu, nvcc):
     assert all(line.endswith(("--version", "/dev/null")) for line in later)
 
 
+@pytest.mark.extended
 def test_architectures_share_one_build_of_the_cpu_runtime(project):
     builds = project.base / "builds"
     noting = f'case "$*" in */runtime.cpp*) echo >> {builds}; set -- "$@" -O0;; esac'
@@ -220,6 +245,7 @@ def test_architectures_share_one_build_of_the_cpu_runtime(project):
     assert builds.read_text() == "\n"
 
 
+@pytest.mark.extended
 def test_what_cannot_be_repeated_is_not_kept(project, subject):
     project.write({"second/d/v.h": "#define VALUE (int)sizeof __TIME__"})
     assert [subject.result(), subject.result()] == [(9, "miss")] * 2
@@ -230,6 +256,7 @@ def test_what_cannot_be_repeated_is_not_kept(project, subject):
     assert [subject.result(), subject.result()] == [(4, "miss"), (4, "hit")]
 
 
+@pytest.mark.extended
 def test_a_header_edited_during_the_build_is_not_trusted(project, subject, quick_runtime):
     header = project.path / "second/d/v.h"
     edit = f'case "$*" in *-c*.cpu.ii*) echo "#define VALUE 2" > {header};; esac'
@@ -237,6 +264,7 @@ def test_a_header_edited_during_the_build_is_not_trusted(project, subject, quick
     assert [subject.result()[0], subject.result()[0]] == [1, 2]
 
 
+@pytest.mark.extended
 def test_damage_of_any_kind_is_a_miss(project, subject, quick_runtime):
     project.use_own_cache()
     subject.result()
@@ -252,6 +280,7 @@ def test_damage_of_any_kind_is_a_miss(project, subject, quick_runtime):
         assert [subject.result(), subject.result()] == [(1, "miss"), (1, "hit")]
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("trouble", ["no room", "not a folder"])
 def test_a_cache_that_cannot_be_written_costs_only_time(project, subject, quick_runtime, trouble):
     project.use_own_cache()
@@ -269,7 +298,8 @@ def test_a_cache_that_cannot_be_written_costs_only_time(project, subject, quick_
             subprocess.run(["umount", builds], check=True)
 
 
-def test_two_runs_at_once(project, subject, quick_runtime):
+@pytest.mark.extended
+def test_two_runs_at_once(project, subject, unoptimised_runtime):
     project.use_own_cache()
     # Neither compiles until both have missed.
     met = project.base / "met"

@@ -157,6 +157,7 @@ def test_an_architecture_that_the_compiler_lacks(project, compilers):
     assert "no device library for gfx1151" in legs["a.hip gfx1151"]["message"]
 
 
+@pytest.mark.extended
 def test_code_that_is_finished_at_link_time_is_checked_all_the_same(project, compilers):
     config = {"nvcc_flags": "-dlto", "hipcc_flags": "-fgpu-rdc"}
     project.write({"hopper.cu": HOPPER, "mfma.hip": MFMA, "gpuci.yml": config})
@@ -164,6 +165,7 @@ def test_code_that_is_finished_at_link_time_is_checked_all_the_same(project, com
     assert [job["status"] for job in legs.values()] == ["build_error", *["pass"] * 2, "build_error"]
 
 
+@pytest.mark.extended
 def test_a_missing_compiler_stops_only_its_own_legs(project, compilers):
     here = {"name": "here", "provider": "local", "hipcc": "/absent/hipcc"}
     project.write({"a.cu": "", "a.hip": "", "gpuci.yml": {"targets": here}})
@@ -172,6 +174,7 @@ def test_a_missing_compiler_stops_only_its_own_legs(project, compilers):
     assert outcome.stdout.count("`hipcc: /absent/hipcc` is not a program") == 1
 
 
+@pytest.mark.extended
 def test_it_builds_on_a_remote_target_with_no_gpu(project, compilers, sshd):
     target = sshd.target(device="gpu", gpu="H100")
     project.write({"hopper.cu": HOPPER, "mfma.hip": MFMA, "gpuci.yml": {"targets": [target]}})

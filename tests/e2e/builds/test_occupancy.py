@@ -59,6 +59,7 @@ int main() {
 """
 
 
+@pytest.mark.extended
 def test_occupancy_agrees_with_the_toolkits_calculator(nvcc, tmp_path):
     (tmp_path / "o.cpp").write_text(OCCUPANCY)
     subprocess.run([nvcc, "o.cpp"], cwd=tmp_path, check=True)

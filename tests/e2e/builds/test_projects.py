@@ -29,6 +29,7 @@ endif()
 """
 
 
+@pytest.mark.extended
 def test_projects_pass_and_fail_once_they_ignore_the_architecture(project, compilers):
     project.add_tools(*map(require, ("make", "cmake", "ar", "ranlib", "uname")))
     make = 'make ARCH="$GPUCI_ARCH"'
@@ -97,6 +98,7 @@ def test_the_configured_compiler_comes_first_on_the_path(project, nvcc):
     assert "Cuda compilation tools" in project.build().job["output"]
 
 
+@pytest.mark.extended
 def test_a_failure_inside_a_pipe_fails_the_build(project, compilers):
     project.add_tools(require("bash"))
     compile_it = "nvcc -cubin -arch=$GPUCI_ARCH"
@@ -140,6 +142,7 @@ def test_other_ways_to_fail(project, compilers):
     assert jobs["typo"]["diagnostics"][0]["line"] == 2
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(
     ("flags", "found"),
     [
@@ -170,6 +173,7 @@ def test_each_kind_of_container(tmp_path, nvcc, hipcc, flags, found):
     assert architectures(tmp_path / "cut") == set()
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("run", ["cd lib; nvcc -c k.cu", "mkdir o; cd o; nvcc -c ../lib/k.cu"])
 def test_an_error_is_placed_in_the_right_file_wherever_the_build_went(project, compilers, run):
     project.add_tools("/bin/mkdir")

@@ -132,6 +132,7 @@ def test_each_run_has_its_own_verdict_and_they_share_a_build(project):
         assert "p.cu[2]" in text
 
 
+@pytest.mark.extended
 def test_each_run_is_compared_with_its_own_base_job(project, gpu):
     def configure(**runs):
         listed = [{"name": name, "args": number} for name, number in runs.items()]

@@ -1,8 +1,11 @@
 """CUDA keeps an error for the thread that met it."""
 
+import pytest
+
 PROGRAM = "#include <thread>\nint main() { std::thread([] { void* p; %s; }).join(); }"
 
 
+@pytest.mark.extended
 def test_an_error_that_a_second_thread_ignores_fails(project, gpu):
     calls = {
         "right.cu": "cudaMalloc(&p, 8); cudaFree(p)",

@@ -3,6 +3,8 @@
 import shutil
 import subprocess
 
+import pytest
+
 PASTING = "#define S(x) #x\n#define CAT(a, b) a##b\n#define XS(x) S(x)\n"
 PROBE = PASTING + "%s\nint main() { return 1; }\n#else\nint main() { return 0; }\n#endif\n"
 ASSEMBLED = (
@@ -24,6 +26,7 @@ STALE = {
 }
 
 
+@pytest.mark.extended
 def test_what_macros_and_the_assembler_read_is_never_stale(project):
     project.write({f"src/{name}.cu": text for name, text in STALE.items()} | {"v.s": ".long 0\n"})
     assert set(project.test("-t", "cpu").statuses.values()) == {"pass"}
@@ -31,6 +34,7 @@ def test_what_macros_and_the_assembler_read_is_never_stale(project):
     assert set(project.test("-t", "cpu").statuses.values()) == {"fail"}
 
 
+@pytest.mark.extended
 def test_nor_is_it_with_a_gpus_compiler(project, compilers):
     names = ("pasted.cu", "pasted.hip")
     host_only = f"#ifndef __HIP_DEVICE_COMPILE__\n{STALE['pasted']}\n#endif"
@@ -40,6 +44,7 @@ def test_nor_is_it_with_a_gpus_compiler(project, compilers):
     assert project.build("-a", "90,gfx942").statuses == dict.fromkeys(names, "build_error")
 
 
+@pytest.mark.extended
 def test_libraries_headers_and_inline_ptx_are_still_cached(project, compilers):
     host = "".join(f"#include <{name}>\n" for name in ("vector", "thread", "sys/stat.h", "random"))
     device = """
@@ -64,6 +69,7 @@ def test_a_linker_script_that_includes_another(project):
     assert project.test("-t", "cpu").job["status"] == "fail"
 
 
+@pytest.mark.extended
 def test_a_precompiled_header_that_appears(project):
     files = {"a.cu": "int v();\nint main() { return v(); }", "v.h": "#define V 0"}
     project.write(files | {"v.cpp": '#include "v.h"\nint v() { return V; }'})
@@ -73,6 +79,7 @@ def test_a_precompiled_header_that_appears(project):
     assert [project.test("-t", "cpu").job["cached"] for _ in "12"] == [False, False]
 
 
+@pytest.mark.extended
 def test_a_file_of_options_that_names_another(project, compilers):
     source = "__global__ void k() { static_assert(V == 1); }"
     project.write({"a.cu": source, "outer": "-optf inner", "inner": "-DV=1"})

@@ -56,6 +56,7 @@ def test_what_is_not_exact_is_left_out(kernels, name, figures):
         assert LINES[line["line"]].rpartition(" ")[2] in line["left_out"]
 
 
+@pytest.mark.extended
 def test_a_change_that_breaks_coalescing_shows_against_the_base(project):
     copy = "__global__ void copy(const float* x, float* y) {\n  y[threadIdx.x] = x[%s];\n}\n"
     arguments = {"x": {"size": 256}, "y": {"size": 32, "mode": "out"}}

@@ -8,6 +8,7 @@ import pytest
 
 from gpuci.results.finding_kinds import FindingKind
 from support import components
+from support.marks import extended
 from support.project import ProjectFolder
 
 PROGRAMS = Path(__file__).with_name("programs")
@@ -22,7 +23,7 @@ OTHER_SIDES = {number for number, text in LINES.items() if text.endswith("// oth
 UNSEEN_BY_CLANG = {number for number, text in LINES.items() if "<const float4*>(x + 1)" in text}
 
 
-@pytest.fixture(scope="module", params=["g++", "clang++"])
+@pytest.fixture(scope="module", params=["g++", extended("clang++")])
 def run(request, tmp_path_factory):
     project = ProjectFolder(tmp_path_factory.mktemp("planted"))
     project.env["CXX"] = components.require(request.param)
@@ -84,6 +85,7 @@ def test_a_race_has_both_sides(run):
     assert "total = 0" in race["other"]["source"]
 
 
+@pytest.mark.extended
 def test_nvcc_accepts_the_programs(project, compilers):
     outcome = project.build("--arch", "sm_80", cwd=PROGRAMS)
     assert set(outcome.statuses.values()) == {"pass"}, outcome.stdout

@@ -171,6 +171,7 @@ def test_a_wavefront_is_as_wide_as_amds(outcome):
     assert (race["kind"], race["line"], race["other"]["line"]) == ("race", 3, 6)
 
 
+@pytest.mark.extended
 def test_lines_survive_the_cache_and_ssh(project, sshd):
     project.write(
         {

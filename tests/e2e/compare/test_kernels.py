@@ -3,6 +3,8 @@
 import os
 import subprocess
 
+import pytest
+
 from support.project import PASSING, wait_until
 from support.results import Rendered, verdicts
 from support.sanitizer import StandInSanitizer
@@ -79,6 +81,7 @@ def test_each_benchmark_gets_its_verdict_from_rounds_on_one_gpu(project, gpu):
     assert (project.git("status", "--porcelain"), project.leftovers()) == (status, [])
 
 
+@pytest.mark.extended
 def test_what_is_made_from_the_same_is_not_timed_unless_forced(project, gpu, sshd):
     gpu.configure(targets=[sshd.target(device="gpu")], kernels={"files": "k.cu", "data": "in"})
     project.write({"k.cu": TIMED, "in": "1", ".gitignore": "times.h", **times("1")})
@@ -94,6 +97,7 @@ def test_what_is_made_from_the_same_is_not_timed_unless_forced(project, gpu, ssh
     assert (job["base"]["state"], "`data`" in job["notes"][0]) == ("compared", True)
 
 
+@pytest.mark.extended
 def test_files_that_come_go_move_and_break(project, gpu):
     bare = "// Long enough for git to follow it.\n" * 9 + "__global__ void k(float* x, int n) {}"
     records = 'int main() { gpuci_record_time(1, "t"); %s }'
@@ -127,6 +131,7 @@ def test_files_that_come_go_move_and_break(project, gpu):
         assert words in outcome.stdout
 
 
+@pytest.mark.extended
 def test_a_head_that_fails_in_a_round_fails_and_a_kill_leaves_nothing(project, gpu):
     source = 'int main() { gpuci_record_time(1); if (!access("ran", 0)) %s; fopen("ran", "w"); }'
     project.write({"k.cu": "#include <unistd.h>\n" + source % ""})
@@ -154,6 +159,7 @@ def test_nothing_is_compared_on_the_cpu(project):
     assert "nothing was compared" in outcome.stdout
 
 
+@pytest.mark.extended
 def test_build_shows_resources_from_each_sides_own_flags_and_submodule(project, compilers):
     library = project.base / "library"
     library.mkdir()

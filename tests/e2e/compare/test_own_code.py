@@ -85,6 +85,7 @@ def test_a_library_that_the_head_built(project, site):
     assert "read the head's t.so" in error_of(project.run_suites("--base=main"))
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("how", ["cp src/pkg.py $SITE", "echo $PWD/src > $SITE/pkg.pth"])
 def test_set_ups_that_install_to_one_place_leave_the_heads_there(project, site, how):
     ten_times_slower(project, timed(IMPORT, setup=how))
@@ -100,6 +101,7 @@ def test_a_needed_suite_that_builds_to_one_place(project, site):
     assert "both sides install to one place" in error_of(project.run_suites("--base=main"))
 
 
+@pytest.mark.extended
 def test_what_is_harmless_is_no_error(project, site):
     """Others read the head's files meanwhile, and the base shares data, a cache and a package."""
     reader = {"run": 'until [ -s "$TRACE" ]; do cat src/pkg.py; sleep 0.01; done'}
@@ -116,6 +118,7 @@ def test_what_is_harmless_is_no_error(project, site):
     assert verdicts(project.run_suites("--base=main").jobs["s0"]) == {"t": "slower"}
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("activated", ["by setup", "beforehand"])
 def test_a_virtual_environment_in_the_checkout_serves_both_sides(project, activated):
     site = make_venv(project.path / ".venv")
@@ -151,6 +154,7 @@ def test_the_base_can_ask_git_for_its_version(project):
     assert (benchmark["base_value"], benchmark["median_ms"]) == (0.001, 0.01)
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(
     ("keys", "lacking"),
     [
@@ -194,6 +198,7 @@ def test_a_base_that_does_without_an_ignored_library(project, site):
     assert "the base's copy lacks t.so" in error_of(project.run_suites("--base=main"))
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("build", ["true", "[ $HOME/t.so -nt t.c ]", "[ $GPUCI_SIDE = head ]"])
 def test_a_library_outside_the_checkout_that_only_one_side_builds(project, site, build):
     run = f"{build} || gcc -shared -fPIC t.c -o $HOME/t.so; {LOAD % '$HOME/t.so'}"
@@ -203,6 +208,7 @@ def test_a_library_outside_the_checkout_that_only_one_side_builds(project, site,
     assert f"{project.base}/t.so" in error_of(project.run_suites("--base=main"))
 
 
+@pytest.mark.extended
 def test_a_library_that_each_run_builds_again_is_its_own(project, site):
     run = f"gcc -shared -fPIC t.c -o $HOME/t.so; {LOAD % '$HOME/t.so'}"
     ten_times_slower(project, timed(run))
@@ -230,6 +236,7 @@ def test_a_base_that_cannot_be_watched_is_never_called_the_same(project):
     assert (each["verdict"], "could not watch" in each["reason"]) == ("inconclusive", True)
 
 
+@pytest.mark.extended
 def test_a_kernel_files_base_gets_its_own_headers_and_never_the_heads_libraries(project, gpu):
     source = '#include <t.h>\nextern "C" int t();\nint main() { gpuci_record_time(T, "t"); }'
     project.env["CPATH"] = f"{project.path}/include"

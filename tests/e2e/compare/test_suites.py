@@ -27,6 +27,7 @@ def trace(project):
     return [line.split() for line in (project.base / "processes").read_text().splitlines()]
 
 
+@pytest.mark.extended
 def test_google_benchmark_is_built_once_a_side_on_another_target(project, sshd):
     probe = ["g++", "-E", "-xc++", "-include", "benchmark/benchmark.h", "/dev/null"]
     if subprocess.run(probe, capture_output=True).returncode:
@@ -167,6 +168,7 @@ def test_a_comparison_that_the_deadline_keeps_from_starting_is_cancelled(project
     assert (outcome.code, set(outcome.statuses.values())) == (1, {"cancelled"})
 
 
+@pytest.mark.extended
 def test_a_slowdown_outlasts_max_time(project):
     project.suites(timed(), regression={"max_time": 0.001})
     project.write({"time": "1", ".gitignore": "m.json"})
@@ -187,6 +189,7 @@ def test_a_base_that_fails_in_a_round_does_not_pass_what_looks_slower(project):
     assert (job["status"], job["message"][:15]) == ("error", "t looks slower,")
 
 
+@pytest.mark.extended
 def test_an_item_that_the_base_does_not_list_is_compared_all_the_same(project):
     suite = timed("T=$((GPUCI_ITEM == 3 ? $(cat time) : 1))", items_from="cat list")
     project.suites(suite, regression={"fail_on": "removed"})
@@ -223,6 +226,7 @@ def test_what_was_not_compared_is_counted_and_can_be_forbidden(project):
         assert (outcome.code, outcome.result.get("errors")) == (1, errors)
 
 
+@pytest.mark.extended
 def test_a_project_in_a_folder_with_a_link_and_a_change_that_git_overlooks(project):
     project.write({"sub/gpuci.yml": {"suites": {"name": "old", **timed()}}, "time": "1"})
     project.write({".gitignore": "m.json"})

@@ -4,6 +4,8 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from gpuci.shipped import PACKAGE
 from gpuci.toolchains.cpu.unsupported import explain, feature_of, typos_of
 
@@ -21,6 +23,7 @@ def both_outputs(project, nvcc, source):
         return real.stdout.splitlines(), [line.rstrip() for line in log if line[0] != "$"]
 
 
+@pytest.mark.extended
 def test_constants_layouts_and_rounding_are_the_same(project, nvcc):
     headers = ("types", "graphs", "pools")
     types = "".join((INCLUDE / f"gpuci_cpu/{name}.h").read_text() for name in headers)
@@ -77,6 +80,7 @@ def test_constants_layouts_and_rounding_are_the_same(project, nvcc):
     assert ours == real
 
 
+@pytest.mark.extended
 def test_the_programs_are_real_cuda(tmp_path, nvcc):
     """Those that use the most of the API. Stopping at PTX takes half the time."""
     names = ("arithmetic.cu", "graphs.cu", "groups.cu", "runtime.cu", "tensor_cores.cu")

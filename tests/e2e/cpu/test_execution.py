@@ -18,6 +18,7 @@ def test_every_program_passes(project):
     assert_all_pass(project.test(cwd=PROGRAMS))
 
 
+@pytest.mark.extended
 def test_every_program_passes_with_clang(project):
     project.env["CXX"] = components.require("clang++")
     outcome = project.test(cwd=PROGRAMS)
@@ -25,6 +26,7 @@ def test_every_program_passes_with_clang(project):
     assert_all_pass(outcome)
 
 
+@pytest.mark.extended
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="there, they are the only fibers")
 def test_portable_fibers(project):
     project.env["CXX"] = str(project.script("portable", 'exec g++ -DGPUCI_PORTABLE_FIBERS "$@"'))

@@ -8,12 +8,14 @@ import pytest
 
 from gpuci.shipped import PACKAGE
 from gpuci.toolchains.cpu.unsupported import feature_of
+from support.marks import extended
 
 PROGRAMS = Path(__file__).with_name("hip_programs")
 
 
 @pytest.mark.parametrize(
-    ("arguments", "said"), [((), "gfx942 has 64"), (("--arch", "gfx1100"), "gfx1100 has 32")]
+    ("arguments", "said"),
+    [((), "gfx942 has 64"), extended(("--arch", "gfx1100"), "gfx1100 has 32")],
 )
 def test_the_wavefront_follows_the_architecture(project, arguments, said):
     outcome = project.test(*arguments, cwd=PROGRAMS)
@@ -21,12 +23,14 @@ def test_the_wavefront_follows_the_architecture(project, arguments, said):
     assert outcome.jobs["wavefronts.hip"]["output"] == f"{said} lanes"
 
 
+@pytest.mark.extended
 def test_the_programs_are_real_hip(project, compilers):
     assert project.build("-a", "gfx90a", cwd=PROGRAMS).statuses == dict.fromkeys(
         ("runtime.hip", "wavefronts.hip"), "pass"
     )
 
 
+@pytest.mark.extended
 def test_verdicts(batch):
     cases = {
         "bare.hip": ("__global__ void k(float* d, int n) { assert(warpSize == 64); }", "pass", ""),

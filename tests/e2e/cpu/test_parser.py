@@ -117,6 +117,7 @@ def program():
     """
 
 
+@pytest.mark.extended
 def test_the_list_is_nvccs(program, nvcc, tmp_path):
     (tmp_path / "k.cu").write_text(program)
     command = [nvcc, "-w", "-std=c++20", "k.cu"]
@@ -130,6 +131,7 @@ def test_the_list_is_nvccs(program, nvcc, tmp_path):
     assert sorted(ours) == sorted(theirs)
 
 
+@pytest.mark.extended
 def test_each_form_runs_as_a_kernel(program, batch):
     config = {"nvcc_flags": ["-std=c++20"], "checks": False}
     job = batch({"k.cu": program, "gpuci.yml": config}).job

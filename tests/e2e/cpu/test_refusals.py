@@ -59,6 +59,7 @@ def complaint():
     return first_error
 
 
+@pytest.mark.extended
 def test_nvcc_refuses_every_mistake_and_nothing_else(nvcc, tmp_path):
     wrong = FOUND_BY_NAME | FOUND_LATER
     assert set(refusals(nvcc, tmp_path, wrong | VALID | {"structors": HOST_STRUCTORS})) == set(
@@ -109,6 +110,7 @@ def outcome(batch):
     return batch({**files, "gpuci.yml": {"kernels": [".", *entries]}})
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("name", FOUND_LATER)
 def test_the_compiler_or_the_runtime_names_the_mistake(outcome, name):
     job = outcome.jobs[f"{name}.cu"]
@@ -117,6 +119,7 @@ def test_the_compiler_or_the_runtime_names_the_mistake(outcome, name):
     assert MESSAGES[name] in job["message"]
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(
     "place",
     ["by_name.cu:2", "bare.cu:2", "pointer.cu:2", "before_gap.cu:2", "by_arch.cu:4", "macro.hip:2"],
@@ -126,6 +129,7 @@ def test_a_refusal_is_a_build_error(outcome, place):
     assert (job["status"], job["message"].partition(": error: ")[0]) == ("build_error", place)
 
 
+@pytest.mark.extended
 def test_too_much_constant_memory(outcome):
     """ptxas names no line or symbol for this, so it cannot join the programs that nvcc is given."""
     job = outcome.jobs["constant.cu"]
@@ -133,6 +137,7 @@ def test_too_much_constant_memory(outcome):
     assert re.match(r"constant\.cu:1:.*must fit in 65,536 bytes", job["message"])
 
 
+@pytest.mark.extended
 def test_the_flags_that_are_advised_for_an_algorithm_are_those_that_help(complaint, nvcc, tmp_path):
     relaxed, cxx20 = CUDA._replace(relaxed_constexpr=True), CUDA._replace(since_cxx20=True)
     assert complaint(REVERSE).endswith("It needs -std=c++20 and --expt-relaxed-constexpr")
@@ -148,6 +153,7 @@ def test_an_intrinsic_needs_its_architecture(complaint):
     assert "needs sm_80" in complaint(program, CUDA._replace(arch=750))
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(
     "name", ["valid.cu", "flags.cu", "macro_by_arch.cu", "structors.cu", "reverse.cu"]
 )
@@ -155,6 +161,7 @@ def test_valid_programs_pass(outcome, name):
     assert outcome.jobs[name]["status"] == "pass", outcome.jobs[name]
 
 
+@pytest.mark.extended
 def test_hip_is_refused_only_what_hipcc_refuses(complaint, hipcc, tmp_path):
     programs = FOUND_BY_NAME | VALID
     ours = {name: text for name, text in programs.items() if complaint(text, HIP)}

@@ -30,6 +30,7 @@ def amd(project, compilers, standin_runtime):
     return configure
 
 
+@pytest.mark.extended
 def test_hip_files_get_the_same_harness(project, amd):
     project.write(
         {
@@ -65,6 +66,7 @@ def test_masks_count_within_the_inherited_one(project, amd):
     assert 'HIP_VISIBLE_DEVICES="" hides every GPU' in project.test().job["message"]
 
 
+@pytest.mark.extended
 def test_an_ignored_error_fails_though_the_runtime_forgets_it(project, amd):
     source = "int main() { void* p; (void)hipMalloc(&p, %s); (void)hipFree(p); }"
     project.write({"fits.hip": source % "8", "huge.hip": source % "~0ul"})
@@ -72,6 +74,7 @@ def test_an_ignored_error_fails_though_the_runtime_forgets_it(project, amd):
     assert project.test().statuses == {"fits.hip": "pass", "huge.hip": "fail"}
 
 
+@pytest.mark.extended
 def test_a_machine_with_both_vendors(project, amd):
     fake_smi(project, H100)
     project.write({"a.hip": PASSING})
@@ -82,6 +85,7 @@ def test_a_machine_with_both_vendors(project, amd):
     assert "has NVIDIA H100 80GB HBM3 and AMD Instinct MI300X" in project.test().job["message"]
 
 
+@pytest.mark.extended
 def test_the_real_runtime_with_no_gpu_never_passes(project, amd):
     outcome = project.run("check")
     assert outcome.code == 1

@@ -27,6 +27,7 @@ def examples(project):
     return project
 
 
+@pytest.mark.extended
 def test_breaking_any_example_turns_it_red(examples):
     assert set(BREAKAGES) == {path.name for path in EXAMPLES.glob("*.cu")}
     for name, (right, wrong) in BREAKAGES.items():
@@ -37,6 +38,7 @@ def test_breaking_any_example_turns_it_red(examples):
     assert (outcome.code, outcome.statuses) == (1, dict.fromkeys(BREAKAGES, "fail"))
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_gpuci_runs_them(examples, tmp_path, source):
     def run(*command, cwd=tmp_path):
@@ -74,6 +76,7 @@ def test_an_installed_gpuci_runs_them(examples, tmp_path, source):
         assert "my env/lib" in Path(job["log"]).read_text()
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(
     "source",
     [
@@ -109,6 +112,7 @@ def test_real_nvcc_builds_it_for_each_architecture(nvcc, tmp_path, source):
     assert all(f".sm_{arch}.cubin" in listing for arch in ARCHS)
 
 
+@pytest.mark.extended
 def test_the_header_works_alone(project, gpu, nvcc, standin_runtime):
     shutil.copy(project.run("include").stdout.strip() + "/gpuci.h", project.path)
     timed = (

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from support.marks import extended
 from support.project import LINGERING, PASSING, children_of, is_alive, wait_until
 
 
-@pytest.fixture(params=["local", "ssh"])
+@pytest.fixture(params=["local", extended("ssh")])
 def target(request):
     if request.param == "ssh":
         return request.getfixturevalue("sshd").target()
@@ -91,6 +92,7 @@ def test_a_killed_compiler_leaves_no_temporary_files(project, gpu):
     assert project.leftovers() == []
 
 
+@pytest.mark.extended
 def test_a_flood_of_bytes_is_logged_in_little_memory(project, target):
     source = """
         int main() {

@@ -100,6 +100,7 @@ def test_timings_say_what_is_doubtful(project, gpu):
         assert doubt in outcome.stdout
 
 
+@pytest.mark.extended
 def test_a_clock_that_sags_below_its_lock_is_warned_of(project, gpu):
     project.write({"k.cu": PLAIN_TIMED})
     gpu.configure(targets={"name": "here", "provider": "local", "tuning": {"clocks_mhz": 1830}})
@@ -112,6 +113,7 @@ def test_runs_auto_stops_after_half_a_second_of_steady_samples(project, gpu):
     assert len(project.test("--runs", "auto").job["benchmarks"][0]["samples_ms"]) == 125
 
 
+@pytest.mark.extended
 def test_errors_that_the_program_ignores(project, gpu):
     refused = "k<<<1, 2048>>>();"
     project.write(
@@ -138,6 +140,7 @@ def test_errors_that_the_program_ignores(project, gpu):
     assert not (project.path / "x").exists()
 
 
+@pytest.mark.extended
 def test_a_driver_older_than_the_toolkit_is_our_error_even_after_a_crash(project, gpu):
     project.write({"timed.cu": PLAIN_TIMED, "crashes.cu": "int main() { abort(); }"})
     project.env["STANDIN_ERROR"] = "35"
@@ -147,6 +150,7 @@ def test_a_driver_older_than_the_toolkit_is_our_error_even_after_a_crash(project
     assert "The toolkit is CUDA 13.4, and driver 580.95.05 supports up to 12.4" in outcome.stdout
 
 
+@pytest.mark.extended
 def test_a_gpu_that_no_process_can_use_is_our_error_whatever_the_code(project, gpu):
     gpu.configure(kernels={"files": "a.cu", "allow_gpu_errors": True})
     project.write({"a.cu": PASSING})
@@ -154,6 +158,7 @@ def test_a_gpu_that_no_process_can_use_is_our_error_whatever_the_code(project, g
     assert project.test().job["status"] == "error"
 
 
+@pytest.mark.extended
 def test_timing_survives_strict_warnings_a_tolerated_error_and_too_many_samples(project, gpu):
     source = """
         __global__ void k() {}
@@ -172,6 +177,7 @@ def test_timing_survives_strict_warnings_a_tolerated_error_and_too_many_samples(
     assert "more samples than gpuci keeps" in job["notes"][0]
 
 
+@pytest.mark.extended
 def test_the_real_runtime_with_no_gpu_never_passes(project, gpu):
     fake_smi(project, H100.replace("11111111", "00000000"))  # a UUID that no real GPU has
     project.write(
@@ -234,6 +240,7 @@ def test_bare_kernels_through_nvcc(project, gpu):
     ]
 
 
+@pytest.mark.extended
 def test_two_runs_never_share_a_gpu(project, gpu):
     project.write({"holds.cu": LINGERING, "waits.cu": PASSING})
     holder = project.start("test", "holds.cu")
@@ -251,6 +258,7 @@ def test_two_runs_never_share_a_gpu(project, gpu):
     wait_until(lambda: not project.leftovers())
 
 
+@pytest.mark.extended
 def test_a_kernel_moves_off_a_gpu_that_dies_and_avoids_a_full_one(project, gpu):
     GpuHost(project, 3).set(1, {"memory.used": 79000})
     source = """

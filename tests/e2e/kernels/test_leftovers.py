@@ -12,6 +12,7 @@ from gpuci.machine import connection
 from gpuci.machine.client import Remote
 from gpuci.providers.local import Local
 from support.components import REPOSITORY, require
+from support.marks import extended
 from support.project import children_of, is_alive, wait_until
 
 # The daemon leaves its session, and keeps neither variables nor descriptors.
@@ -25,7 +26,7 @@ JOB = """
 """
 
 
-@pytest.fixture(params=["local", "ssh"])
+@pytest.fixture(params=["local", extended("ssh")])
 def running(request, project):
     """The client, the worker's three processes, and the daemon and a plain child of its job."""
     project.add_tools(require("bash"), require("setsid"))
@@ -62,6 +63,7 @@ def test_one_process_of_the_worker_is_killed(project, running, victim):
     assert project.leftovers() == []
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("victim", ["guardian", "server"])
 def test_one_that_is_stopped_does_not_stay(project, running, victim):
     client, worker, *job = running
@@ -131,6 +133,7 @@ def test_a_step_that_is_stopped_before_its_report_is_sent_does_not_pass(project)
     assert project.run_suites().job["status"] == "error"
 
 
+@pytest.mark.extended
 def test_seeded_signals_leave_nothing():
     require("sshd")
     command = [sys.executable, REPOSITORY / "benchmarks/signals.py", "--signals", "16"]

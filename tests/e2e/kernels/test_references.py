@@ -226,6 +226,7 @@ def test_a_reference_that_hangs_does_not_outlive_the_run(project):
     assert (job["status"], "the reference ran past" in job["message"]) == ("timeout", True)
 
 
+@pytest.mark.extended
 def test_over_ssh_against_the_base_with_a_trusted_config(project, sshd):
     """The outputs are larger than a report may be."""
     large = "__global__ void large(int* y) { for (int i = 0; i < 5 << 20; ++i) y[i] = i; %s }\n"
@@ -254,6 +255,7 @@ def test_over_ssh_against_the_base_with_a_trusted_config(project, sshd):
     assert any("the base has no such kernel" in note for note in job["notes"])
 
 
+@pytest.mark.extended
 def test_on_a_gpu_only_right_launches_are_timed_and_rounds_do_not_dump(
     project, gpu, standin_runtime
 ):

@@ -8,6 +8,7 @@ from gpuci.engine.request import RunRequest
 from gpuci.jobs.selection import Selection
 from gpuci.machine.connection import Connection
 from support.link import SlowLink
+from support.marks import extended
 from support.project import PASSING
 
 
@@ -18,7 +19,7 @@ def run_here(project):
     return api.run(RunRequest(loaded, selection, plan, log_folder=project.base))
 
 
-@pytest.mark.parametrize("count", [1, 8])
+@pytest.mark.parametrize("count", [1, extended(8)])
 def test_rounds(project, sshd, monkeypatch, count):
     project.write(
         {f"{n}.cu": PASSING for n in range(count)} | {"gpuci.yml": {"targets": [sshd.target()]}}

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 from support.project import PASSING
 from support.sanitizer import UNSET, StandInSanitizer, log, overrun, race, race_summary
 
@@ -70,6 +72,7 @@ def test_programs_and_launches_are_checked_apart_from_their_timing(project, gpu)
     assert ("ERROR SUMMARY: 1" in of_tools, "__global__ read" in of_tools) == (True, False)
 
 
+@pytest.mark.extended
 def test_a_gpu_without_the_tool_is_an_error(project, gpu):
     gpu.configure(targets={"name": "gpu", "provider": "local", "compute_sanitizer": "/absent"})
     project.write({"a.cu": PASSING})

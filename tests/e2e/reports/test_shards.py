@@ -113,6 +113,7 @@ def test_real_shards(project):
         assert (code, said in text) == (1, True)
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(
     ("option", "first", "second", "said"),
     [

@@ -7,9 +7,12 @@ import signal
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from support.project import children_of, is_alive, read_until, wait_until
 
 
+@pytest.mark.extended
 def test_twenty_at_once_never_exceed_the_slots_although_some_are_killed(project, host):
     """For as long as it lives, each command holds one of two locks of the test's own."""
     host(2)

@@ -6,6 +6,8 @@ import sys
 import xml.etree.ElementTree as ElementTree
 from pathlib import Path
 
+import pytest
+
 from support.components import missing, require
 
 PYTEST = f"{sys.executable} -m pytest -q -p no:cacheprovider -p no:xdist -p no:hypothesispytest"
@@ -62,6 +64,7 @@ def test_pytest(project):
     assert len(merged.findall("*/testcase/failure")) == 3
 
 
+@pytest.mark.extended
 def test_pytest_may_count_subtests_but_must_finish(project):
     subtests = """
         def test_a(subtests):

@@ -67,6 +67,7 @@ def test_an_escaped_child_is_gone_before_its_gpu_is_used_again(project, host):
     assert project.run_suites().code == 0
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(
     ("amd", "inherited", "expected"),
     [
@@ -236,6 +237,7 @@ def test_tuning_is_undone_to_what_was_there(project, host, fate):
     wait_until(lambda: [settings(gpus[n]) for n in range(2)] == before)
 
 
+@pytest.mark.extended
 def test_tuning_without_the_privilege_warns_and_goes_on(project, host):
     gpus = host(1)
     (gpus.folder / "needs-root").touch()
@@ -248,6 +250,7 @@ def test_tuning_without_the_privilege_warns_and_goes_on(project, host):
         assert settings(gpus[0]) == ("Disabled", None, "650.00")
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(
     ("tool", "rocm"), [("rocm-smi", 6.4), ("amd-smi", 6.4), ("amd-smi", 7.2), ("amd-smi", 7.9)]
 )

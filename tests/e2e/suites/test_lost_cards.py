@@ -53,6 +53,7 @@ def test_an_older_driver_lists_no_card_unless_it_is_asked_for_one(project, host)
     assert (outcome.code, outcome.job["output"]) == (0, "GPU-0,GPU-2")
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(
     ("amd", "mask"),
     [
@@ -72,6 +73,7 @@ def test_a_mask_that_names_more_gpus_than_there_are(project, host, amd, mask):
     assert project.run_suites().job["status"] == "skipped"
 
 
+@pytest.mark.extended
 def test_a_card_that_the_driver_cannot_start(project, host):
     host(1)
     folder = project.base / "dev"
@@ -92,6 +94,7 @@ def test_a_card_that_the_driver_cannot_start(project, host):
         assert project.run_suites().job["output"] == "GPU-0"
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize(
     ("others", "status"),
     [

@@ -39,6 +39,7 @@ def test_a_file_that_both_changed_is_kept_twice(project, pipeline):
     assert [(project.path / "both").read_text(), theirs.read_text()] == ["edit\n", "job\n"]
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("made_on", ["here", "remote"])
 def test_another_tree_gets_only_what_this_run_wrote(project, pipeline, made_on):
     make = {"run": "test -e out || echo built > out", "artifacts": "out"}

@@ -4,6 +4,8 @@ import re
 import shutil
 import sys
 
+import pytest
+
 from support.components import EXAMPLES
 
 
@@ -26,6 +28,7 @@ def test_the_compiler(project, host):
     assert gpus[0]["persistence_mode"] == "Disabled"
 
 
+@pytest.mark.extended
 def test_the_frameworks(project, host):
     gpus = host(8, amd=True)
     use(project, "frameworks", "targets: {name: mi300, provider: local}")
@@ -36,6 +39,7 @@ def test_the_frameworks(project, host):
     assert outcome.jobs["multi[jax]"]["gpus"] == gpus.uuids
 
 
+@pytest.mark.extended
 def test_the_compile_matrix(project, compilers):
     use(project, "matrix")
     project.add_tools(shutil.which("make"))

@@ -129,6 +129,7 @@ def test_a_listing_is_held_to_the_limits(project):
     assert large == "`items_from` printed more than 16 MiB, the limit"
 
 
+@pytest.mark.extended
 def test_more_items_than_wait_on_the_target_all_run(project):
     project.suites({"items_from": "seq 200", "run": "test $GPUCI_ITEM != 200"})
     assert "199 passed, 1 failed" in project.run_suites().stdout

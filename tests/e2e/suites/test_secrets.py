@@ -66,6 +66,7 @@ def test_no_report_log_or_file_name_shows_a_secret(project):
     assert files_holding(out, TOKEN[:8], TOKEN[8:20], TOKEN[-8:]) == []
 
 
+@pytest.mark.extended
 def test_kernels_builds_and_other_suites_do_not_get_a_secret(project, compilers):
     project.write({"a.cu": '#include <stdlib.h>\nint main() { return !!getenv("HF"); }\n'})
     without = 'test -z "${HF+set}"'

@@ -76,6 +76,7 @@ def test_failures_are_annotated_on_their_lines(project, steps, sshd, compilers):
     assert 'name="test_sum"' in Path(steps.outputs["junit"]).read_text()
 
 
+@pytest.mark.extended
 def test_a_build_in_a_setup_a_crash_and_an_assertion_are_annotated_too(project, steps):
     crash = f"{sys.executable} -X faulthandler crash.py"
     project.suites({"setup": "cd src; g++ -c bad.cpp", "run": "true"}, {"run": crash})
@@ -134,6 +135,7 @@ def test_what_jobs_say_is_never_obeyed(project, steps):
     assert (steps.commands(), "octocat" in plain.stdout) == ([], True)
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_cancel_leaves_the_reports_and_no_key(project, steps, sshd, github, number):
     target = sshd.target(key="~/.ssh/only-on-my-laptop")

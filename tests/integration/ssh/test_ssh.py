@@ -81,6 +81,7 @@ def test_only_what_the_target_lacks_is_sent(project, sshd):
     assert [path for path in before if path.stat().st_ino != before[path]] == [damaged]
 
 
+@pytest.mark.extended
 def test_a_dead_target_hides_no_other_result(project, sshd):
     cloud = {"name": "cloud", "provider": "RunPod", "gpu": "NVIDIA RTX 4090"}
     project.write(
@@ -163,6 +164,7 @@ def test_login_troubles_name_their_fix(project, sshd, tmp_path):
     assert "chmod 600" in reaches(project, sshd.target())
 
 
+@pytest.mark.extended
 @pytest.mark.parametrize("place", ["config", "CUDA_HOME", "PATH", "login PATH"])
 def test_where_nvcc_is_looked_for(project, sshd, place):
     """Each place holds an nvcc that names it, and the places before `place` are empty."""
