@@ -1,5 +1,7 @@
-"""The Action's three steps. They are apart so that the last one also follows a cancel or a kill,
-and so that the token is never in the environment of a process that runs the project's code.
+"""The Action's three steps: prepare, run and finish.
+
+The last step is separate so that it also runs after a cancel or a kill. The steps also keep the
+token out of the environment of the process that runs the project's code.
 """
 
 import contextlib
@@ -18,12 +20,12 @@ from gpuci.github.base import find_base
 from gpuci.github.context import Context
 from gpuci.github.inputs import Inputs
 from gpuci.github.job import Job
-from gpuci.github.ssh_files import files_left_in, ssh_files
+from gpuci.github.ssh_files import ssh_files
 from gpuci.reports.formatting import verdict_line
 from gpuci.reports.terminal import print_report
-from gpuci.results.loading import FILE_NAME, load_result, recover_cases
+from gpuci.results.loading import load_result, recover_cases
 from gpuci.results.model import RunResult
-from gpuci.results.saving import save
+from gpuci.results.saving import FILE_NAME, save
 from gpuci.util.text import printable
 
 _REPORTS = {"json": FILE_NAME, "junit": "junit.xml", "markdown": "report.md", "html": "report.html"}
@@ -50,7 +52,7 @@ def prepare() -> None:
             print("This event has no base, so nothing is compared.")
     path = job.folder / "job.json"
     save(job.model_dump_json(), path)
-    # Here, since a step's `timeout-minutes` ends the last step too.
+    # The paths are set now, since `timeout-minutes` can keep the last step from running.
     runner.set_outputs({"job": path, "folder": job.reports, **_report_paths(job)})
     if job.uses_github_cache and job.cache:
         # Decided here, before any of the project's code has run.
@@ -64,7 +66,7 @@ def run(gpuci: Callable[[list[str]], None]) -> None:
     job, key = Job.handed_over(), os.environ.pop("GPUCI_SSH_KEY", "")
     if not run_lock.take(job.folder):
         return
-    os.dup2(1, 2)  # or a line could overtake the command that fences it
+    os.dup2(1, 2)  # otherwise a line on stderr could come before `stop-commands`
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if job.cache:
         os.environ["GPUCI_CACHE_DIR"] = str(job.cache)
@@ -74,7 +76,7 @@ def run(gpuci: Callable[[list[str]], None]) -> None:
         if os.environ.get("GPUCI_BREV_TOKEN", "").strip() and job.inputs.command != "report":
             try:
                 rentals.install_brev(job.folder)
-            except TargetError as error:  # which fails only the targets that need it
+            except TargetError as error:  # only the targets that need Brev will fail
                 print(f"warning: {error}")
         rentals.set_up(job.folder)
         command = [job.inputs.command, *_own_options(job, bool(key)), *job.inputs.arguments()]
@@ -100,7 +102,7 @@ def finish() -> bool:
     result = _result(job)
     result.interrupted |= was_running
     rentals.set_up(job.folder)
-    with files_left_in(job.folder / "ssh"):  # a cluster's login host takes the key
+    with ssh_files(job.folder / "ssh"):  # releasing a cluster's job needs the key
         rentals.sweep(result)
     result.title = job.inputs.name or result.title or job.title
     for target in result.targets:
@@ -128,7 +130,7 @@ def _own_options(job: Job, has_ssh_key: bool) -> Iterator[str]:
     if forks.is_kept_off_gpus(job.context, job.inputs, has_ssh_key):
         yield "--untrusted"
     elif not forks.may_write_caches(job.context) and job.inputs.command in ("test", "build"):
-        yield "--no-cache"  # since each target has its own, which trusted runs read
+        yield "--no-cache"  # each target has a cache too, and trusted runs read it
 
 
 def _report_paths(job: Job) -> dict[str, Path]:
@@ -150,7 +152,7 @@ def _errors_recorded(job: Job) -> Iterator[None]:
 
 
 def _result(job: Job) -> RunResult:
-    """It raises nothing, since machines must be released whatever became of the result."""
+    """Never raises, since machines must be released whatever became of the result."""
     problem = "gpuci ended before it had a result. The step's log may say why."
     if (job.reports / FILE_NAME).exists():
         try:

@@ -10,7 +10,7 @@ from gpuci.reports.document import Problem
 from gpuci.reports.sections import counts, notices, problems
 from gpuci.results.model import Finding, JobResult, Reason, RunResult, Status
 
-# GitHub's limit, for errors and warnings each.
+# GitHub shows this many errors, and this many warnings.
 _MOST = 10
 
 
@@ -22,7 +22,7 @@ class Annotation(NamedTuple):
 
 
 def errors(result: RunResult) -> list[Annotation]:
-    """Every failure gets one before any gets a second."""
+    """Every failure gets one annotation before any failure gets a second."""
     told = set[Hashable]()
     rounds = zip_longest(*(list(_of_failure(each, told)) for each in problems.failures(result)))
     every = [*map(_of_error, result.errors or ()), *filter(None, chain.from_iterable(rounds))]
@@ -79,7 +79,7 @@ def _of_other_side(shared: findings.Shared) -> Annotation | None:
 
 
 def _place(job: JobResult, file: str | None, line: int | None) -> tuple[str | None, int | None]:
-    """The job's own file stands in for one that is not in the repository."""
+    """If `file` is not in the repository, the annotation goes on the job's own file."""
     path = job.source_path(file)
     return (path, line) if path else (job.source_path(job.file), None)
 
@@ -106,6 +106,6 @@ def _of_failure(problem: Problem, told: set[Hashable]) -> Iterator[Annotation]:
 
 def _source(job: JobResult) -> str | None:
     """The file to blame when no line is known."""
-    is_the_codes = job.status in (Status.FAIL, Status.BUILD_ERROR, Status.TIMEOUT)
+    is_about_code = job.status in (Status.FAIL, Status.BUILD_ERROR, Status.TIMEOUT)
     is_file = job.kind != "run" and job.file.endswith((".cu", ".hip", ".cpp"))
-    return job.source_path(job.file) if is_the_codes and is_file else None
+    return job.source_path(job.file) if is_about_code and is_file else None

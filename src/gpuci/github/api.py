@@ -32,7 +32,7 @@ class TryLater(Exception):
 
 
 class Api:
-    """It repeats no request, since what was read before a pause is stale after it."""
+    """Retries nothing. After a pause, the caller must read the comments again before it writes."""
 
     def __init__(self, url: str, token: str) -> None:
         self._url = url.rstrip("/")
@@ -67,7 +67,7 @@ class Api:
         raise Refused(f"there are more than {_MOST_PAGES} pages")
 
     def login(self) -> str:
-        """Whose the token is. /user refuses an app's, which a workflow's own token is too."""
+        """The token's owner. /user refuses an app's token, such as the one that a workflow gets."""
         with contextlib.suppress(Refused):
             return str(_json(self._request("GET", f"{self._url}/user"))["login"])
         with contextlib.suppress(Refused, KeyError, TypeError):
@@ -80,9 +80,8 @@ class Api:
         try:
             response = self._client.request(method, url, json=json)
         except (httpx.LocalProtocolError, httpx.UnsupportedProtocol, httpx.InvalidURL):
-            raise Refused(
-                "the token or GITHUB_API_URL is malformed"
-            ) from None  # it would be quoted
+            # The error's own text would quote the token.
+            raise Refused("the token or GITHUB_API_URL is malformed") from None
         except httpx.HTTPError as error:
             raise TryLater(f"GitHub could not be reached ({error})") from None
         if response.is_success:

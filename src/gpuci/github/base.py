@@ -7,12 +7,12 @@ from pathlib import Path
 from gpuci.github.context import Context
 from gpuci.project import git, git_objects
 
-# For a ref that is reckoned from history.
+# For a ref that needs history, such as main~3.
 _DEEPER = "--deepen=200"
 
 
 def find_base(wanted: str, context: Context, folder: Path, token: str) -> str:
-    """Empty if the event has none. What cannot be had is left for the command to explain."""
+    """Empty if the event has no base. A ref that cannot be fetched is returned as it is."""
     origin = _Origin(folder, context.repository_url, token)
     ref = _of_event(context, folder) if wanted.lower() == "auto" else wanted
     if not ref or ref.startswith("-"):
@@ -25,14 +25,14 @@ def find_base(wanted: str, context: Context, folder: Path, token: str) -> str:
         origin.fetch(folder, _DEEPER, start, git.commit(folder) or start)
     commit = git.resolve(folder, start + steps.removesuffix("...")) or ref
     if steps.endswith("..."):
-        # Without their common history, the tip is the best that there is.
+        # If no merge base is found, use the branch's tip.
         commit = git_objects.merge_base(folder, commit) or commit
     origin.get_submodules(Path(git.top_level(folder) or folder), commit)
     return commit
 
 
 def _of_event(context: Context, folder: Path) -> str:
-    """The event's own base can be older than that of the merge which GitHub checks out."""
+    """GitHub checks out a merge commit. Its first parent can be newer than the event's base."""
     parents = git_objects.parents(folder)
     if not context.pull_request:
         return context.base
@@ -45,7 +45,7 @@ class _Origin:
         self._folder = folder
         server = repository_url.rsplit("/", 2)[0]
         login = base64.b64encode(f"x-access-token:{token}".encode()).decode()
-        # In the environment, and so on no command line and in no file.
+        # The environment keeps the token off command lines and out of files.
         self._login = {
             "GIT_CONFIG_COUNT": "1",
             "GIT_CONFIG_KEY_0": f"http.{server}/.extraheader",
@@ -68,15 +68,10 @@ class _Origin:
                 self.get_submodules(top / path, pinned)
 
     def fetch(self, folder: Path, *arguments: str) -> bool:
-        """First without the token, since the checkout may have left git a header of its own."""
+        """Tries without the token first, since the checkout may have configured its own header."""
         command = ("fetch", "--no-tags", "--no-recurse-submodules", "origin", *arguments)
-        tries = (
-            git.run(
-                folder,
-                *command,
-                timeout=git.SLOW_SECONDS,
-                env={"GIT_TERMINAL_PROMPT": "0", **login},
-            )
-            for login in ({}, self._login)
-        )
-        return any(done.returncode == 0 for done in tries)
+        for login in ({}, self._login):
+            env = {"GIT_TERMINAL_PROMPT": "0", **login}
+            if git.run(folder, *command, timeout=git.SLOW_SECONDS, env=env).returncode == 0:
+                return True
+        return False

@@ -16,7 +16,7 @@ def key_prefix(name: str) -> str:
 
 
 def key(name: str, folder: Path) -> str:
-    """It changes only with the contents, so that a run which built nothing saves nothing."""
+    """The key changes only with the contents, so a run that built nothing saves nothing."""
     digest = hashlib.sha256()
     files = sorted(path for name in _KEPT for path in (folder / name).rglob("*") if path.is_file())
     for path in files:

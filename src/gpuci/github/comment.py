@@ -45,7 +45,7 @@ class _Comment:
         self._number, self._login = context.pull_request, ""
 
     def is_settled(self, section: Section) -> bool:
-        """If it is not as it should be, this writes it."""
+        """Whether the comment already holds the section. If it does not, this writes it."""
         api, issues = self._api, f"{self._repository}/issues"
         self._number = self._number or self._find_pull_request()
         self._login = self._login or api.login()
@@ -58,9 +58,9 @@ class _Comment:
         if not ours:
             body = sections.compose([section])
             made = api.create(f"{issues}/{self._number}/comments", {"body": body})
-            self._login = made["user"]["login"]  # which is no guess
+            self._login = made["user"]["login"]  # Api.login may have guessed
             return False
-        # Steps that found no comment at once have each made one. The first takes in the rest.
+        # Several steps may have created a comment at the same time. Merge them into the first.
         first, *others = sorted(ours)
         there = [each for body in ours.values() for each in sections.parse(body)]
         body = sections.compose(sections.newest([section, *there]))
@@ -76,7 +76,7 @@ class _Comment:
         return False
 
     def _find_pull_request(self) -> int:
-        """A `workflow_run` event does not name a fork's, and its artifact is not to be believed."""
+        """`workflow_run` omits a fork's pull request, and a fork's artifact cannot be trusted."""
         context = self._context
         for each in self._api.items(f"{self._repository}/pulls", state="open", head=context.head):
             if each["head"]["sha"] == context.commit:

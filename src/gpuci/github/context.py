@@ -16,14 +16,14 @@ class Context:
     # The workflow and the job, as their file names them.
     workflow: str
     job: str
-    # Under `workflow_run`, the rest are those of the run that it follows.
+    # Under `workflow_run`, the fields below describe the run that triggered this one.
     run_url: str
     run: tuple[int, int]
     commit: str
-    # The commits that merge it into the base, as far as they are known.
+    # The known commits that merge `commit` into the base.
     merges: list[str]
     pull_request: int | None
-    # What the event says that the change is on top of, if anything.
+    # The commit that the event names as the change's base, if any.
     base: str
     # `owner:branch`, where the event is for a pull request but gives no number.
     head: str
@@ -49,7 +49,7 @@ class Context:
         commit = _at(pull, "head", "sha") or earlier.get("head_sha") or env.get("GITHUB_SHA")
         name = env.get("GITHUB_EVENT_NAME", "")
         checked_out = None if name == "pull_request_target" else env.get("GITHUB_SHA")
-        # A deleted fork leaves no name, nor does a comment say whose pull request it is on.
+        # A deleted fork has no name, and `issue_comment` gives none. Both count as forks.
         is_change = pull or earlier or _at(event, "issue", "pull_request")
         base = (
             _at(pull, "base", "sha") or _at(event, "merge_group", "base_sha") or event.get("before")

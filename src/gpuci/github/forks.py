@@ -3,7 +3,7 @@
 from gpuci.github.context import Context
 from gpuci.github.inputs import Inputs
 
-# These run with the repository's secrets and its default branch's cache, whoever set them off.
+# These run with the repository's secrets and its default branch's cache, whoever triggered them.
 _PRIVILEGED_EVENTS = ("pull_request_target", "workflow_run", "issue_comment")
 
 
@@ -26,7 +26,7 @@ def refusal(context: Context, inputs: Inputs) -> str | None:
 def is_kept_off_gpus(context: Context, inputs: Inputs, has_ssh_key: bool) -> bool:
     if context.is_fork:
         return inputs.allow_forks != "true"
-    # It gets only the secrets that were made for it, so every login would fail.
+    # Dependabot gets only Dependabot secrets. Without a key, every login would fail.
     return context.is_dependabot and context.is_hosted and not has_ssh_key
 
 

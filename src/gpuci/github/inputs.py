@@ -99,7 +99,7 @@ def _listed(text: str) -> list[str]:
 
 
 def _paths(name: str, text: str) -> Iterator[str]:
-    """A line that names nothing as a whole is several paths, as it would be to a shell."""
+    """A line is one path if a file matches all of it. Otherwise it is split as a shell would."""
     for line in filter(None, map(str.strip, text.splitlines())):
         pattern = line.removeprefix("!")
         is_one = os.path.exists(pattern) or any(glob.iglob(pattern, recursive=True))

@@ -45,7 +45,7 @@ class Job(BaseModel):
 
     @property
     def cache_name(self) -> str:
-        """It leaves out the inputs that change from run to run."""
+        """Leaves out the inputs that change from run to run."""
         inputs = self.inputs.model_dump(include={"command", "kernel", "target", "arch", "shard"})
         return json.dumps([self.context.workflow, self.context.job, self.matrix, inputs])
 
@@ -56,7 +56,7 @@ class Job(BaseModel):
 
     @property
     def cache(self) -> Path | None:
-        """None for the runner's own. GitHub restores a cache only to the path that it came from."""
+        """None means the runner's own cache. GitHub restores a cache only to its original path."""
         keeps_own = self.inputs.cache == "auto" and not self.context.is_hosted
         is_own = keeps_own and forks.may_write_caches(self.context)
         return None if is_own else self.folder.parent / "gpuci-cache"

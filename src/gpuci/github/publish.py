@@ -65,7 +65,7 @@ def comment_from_command_line(result: RunResult) -> None:
 
 
 def _tested(result: RunResult, context: Context) -> str:
-    """Under `pull_request_target`, for one, what is checked out is the base."""
+    """Warns if another commit was tested. `pull_request_target` checks out the base."""
     head, tested = context.commit[:7], result.commit
     if tested in (None, context.commit, *context.merges) or context.event == "workflow_run":
         return f"at {head}"

@@ -21,7 +21,7 @@ _BREV_RELEASES = "https://github.com/brevdev/brev-cli/releases/download"
 
 
 def set_up(folder: Path) -> None:
-    """A ledger of the step's own tells its rentals from those of other jobs on the runner."""
+    """The step gets its own ledger, so it never releases another job's rentals."""
     os.environ[STATE_FOLDER] = str(folder / "state")
     if token := os.environ.pop("GPUCI_BREV_TOKEN", "").strip():
         os.environ["BREV_TOKEN"] = token
@@ -54,7 +54,7 @@ def install_brev(folder: Path) -> None:
 
 
 def sweep(result: RunResult) -> None:
-    """Releases what a run that was cancelled or killed could not."""
+    """Releases the machines that a cancelled or killed run left."""
     machines = {each.name: each for target in result.targets for each in target.machines or ()}
 
     async def release(folder: Path) -> None:

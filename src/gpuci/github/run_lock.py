@@ -17,7 +17,7 @@ _FILE_NAME = "run.lock"
 
 
 def take(folder: Path) -> bool:
-    """Holds the lock until this process ends. False if the last step has come first."""
+    """Holds the lock until this process ends. Returns False if the last step has already run."""
     lock = _open(folder)
     fcntl.lockf(lock, fcntl.LOCK_EX)
     if os.fstat(lock).st_size:

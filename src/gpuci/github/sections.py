@@ -47,15 +47,15 @@ def parse(body: str) -> list[Section]:
 
 
 def newest(sections: Sequence[Section]) -> list[Section]:
-    """Each step's last word on the commit that the newest run was for. Failures come first."""
-    # Two steps of one run that nothing tells apart must not hide a failure.
+    """Each step's latest section for the newest run's commit. Failures come first."""
+    # If two steps of one run have the same identity, the failure wins.
     in_order = sorted(sections, key=lambda each: (each.run, not each.passed))
     by_leg = {each.leg: each for each in in_order if each.commit == in_order[-1].commit}
     return sorted(by_leg.values(), key=lambda each: (each.passed, each.parts.verdict, each.leg))
 
 
 def compose(sections: Sequence[Section]) -> str:
-    """If it is too long, the last sections lose their details, then their failures, then all."""
+    """To fit, the last sections lose their details, then their failures, and then are dropped."""
     heading, kept = _heading(sections), list(sections)
     excess = gfm.size(gfm.joined([heading, *map(_text, kept)])) - MOST_BYTES
     for part in ("details", "failures"):

@@ -13,43 +13,34 @@ from gpuci.credentials import KEY_FILE, KNOWN_HOSTS_FILE
 from gpuci.errors import GpuciError
 
 _KEY = re.compile(r"-----BEGIN ([A-Z ]*PRIVATE KEY)-----(.*?)-----END \1-----", re.DOTALL)
-_NAMES = {KEY_FILE: "key", KNOWN_HOSTS_FILE: "known_hosts"}
 _HAS_PASSPHRASE = "the input `ssh-key` has a passphrase. Make a key with none."
 
 
 @contextmanager
-def ssh_files(folder: Path, key: str, known_hosts: str) -> Iterator[None]:
+def ssh_files(folder: Path, key: str = "", known_hosts: str = "") -> Iterator[None]:
+    """Files that a killed run left in the folder are used too. The folder is then removed."""
     hosts = "".join(f"{line.strip()}\n" for line in known_hosts.splitlines())
-    texts = {KEY_FILE: key.strip() and tidy_key(key), KNOWN_HOSTS_FILE: hosts}
     try:
-        folder.mkdir(mode=0o700)
-        for variable, text in texts.items():
-            if text:
-                path = folder / _NAMES[variable]
-                path.touch(mode=0o600)
-                path.write_text(text, "utf-8")
-                os.environ[variable] = str(path)
-        if texts[KEY_FILE]:
+        _provide(KEY_FILE, folder / "key", key.strip() and tidy_key(key))
+        _provide(KNOWN_HOSTS_FILE, folder / "known_hosts", hosts)
+        if key.strip():
             _check_key(folder / "key")
         yield
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-@contextmanager
-def files_left_in(folder: Path) -> Iterator[None]:
-    """Uses what a killed run has left, and then removes it."""
-    for variable, name in _NAMES.items():
-        if (folder / name).exists():
-            os.environ[variable] = str(folder / name)
-    try:
-        yield
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+def _provide(variable: str, path: Path, text: str) -> None:
+    if text:
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        path.touch(mode=0o600)
+        path.write_text(text, "utf-8")
+    if path.exists():
+        os.environ[variable] = str(path)
 
 
 def tidy_key(text: str) -> str:
-    """ssh takes a key only with its lines as they were written, and pasting seldom keeps them."""
+    """Restores the key's line breaks. ssh needs them, and pasting a key often loses them."""
     match = _KEY.search(text)
     if not match:
         is_public = re.search(r"\b(ssh|ecdsa)-\S+ AAAA|PUBLIC KEY", text)

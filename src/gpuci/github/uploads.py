@@ -1,4 +1,4 @@
-"""Makes a folder fit for upload-artifact, which refuses all of it over one file's name."""
+"""Makes a folder fit for upload-artifact, which fails if any file's name has certain marks."""
 
 import itertools
 import os
@@ -11,7 +11,7 @@ _NAME_BYTES = 255
 
 
 def rename_refused(folder: Path) -> int:
-    """Returns how many files and folders it renamed. None replaces another."""
+    """Returns how many files and folders it renamed. No file is overwritten."""
     refused = [
         Path(parent, name)
         for parent, folders, files in os.walk(folder, topdown=False)
@@ -26,7 +26,7 @@ def rename_refused(folder: Path) -> int:
 def _unused(wanted: Path) -> Path:
     path, numbers = wanted, itertools.count(2)
     while os.path.lexists(path):
-        # In front, where it spoils no extension.
+        # The number goes in front, so the extension stays.
         name = f"{next(numbers)}-{wanted.name}".encode()[:_NAME_BYTES]
         path = wanted.with_name(name.decode(errors="ignore"))
     return path

@@ -1,4 +1,4 @@
-"""The terminal, set up so that nobody's text is taken for markup."""
+"""The terminal, set up so that a user's text is never read as markup."""
 
 import io
 import os
@@ -11,7 +11,7 @@ from gpuci.util.text import without_commands
 
 
 class _WorkflowLog(io.TextIOBase):
-    """Rich writes whole lines, so each write can be judged by itself."""
+    """Disarms workflow commands. Rich writes whole lines, so none is split between writes."""
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream

@@ -1,4 +1,4 @@
-"""What a job has to say for itself, as the details of a problem."""
+"""A job's messages, findings and notes, as the details of a problem."""
 
 import re
 from collections import defaultdict
@@ -59,7 +59,7 @@ def failed_tests(jobs: Sequence[JobResult]) -> Iterator[Detail]:
 
 
 def end_of_log(problem: Problem, most_bytes: int) -> str:
-    """If the log is not at hand, the output that the result holds stands in for it."""
+    """If the log cannot be read, this returns the output that the result holds."""
     try:
         with Path(problem.log or "").open("rb") as file:
             start = file.seek(max(file.seek(0, 2) - most_bytes, 0))
@@ -73,7 +73,7 @@ def end_of_log(problem: Problem, most_bytes: int) -> str:
 
 
 def _why(job: JobResult) -> Iterator[Detail]:
-    """The job's message, less what the findings and the launches say anyway."""
+    """The job's message, unless the findings or the launches already say it."""
     launches = job.launches or []
     unpassed = [each for each in launches if each.status != Status.PASS]
     names_each = len(unpassed) > 1

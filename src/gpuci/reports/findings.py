@@ -35,12 +35,8 @@ class Shared:
         return self.jobs[0]
 
     @property
-    def level(self) -> Level:
-        return level(self.finding)
-
-    @property
     def is_failure(self) -> bool:
-        """Reports show such a finding with the job that it failed."""
+        """Reports show such a finding under the failed job, and not among the warnings."""
         return self.finding.fails and self.job.status.is_failure
 
     @property
@@ -53,7 +49,7 @@ def level(finding: Finding) -> Level:
 
 
 def identity(job: JobResult, finding: Finding) -> Hashable:
-    """Threads and addresses differ from target to target, and a race's sides can swap."""
+    """Two findings are the same if their kinds and lines are. Threads and addresses may differ."""
     places = frozenset((job.source_path(s.file) or s.file, s.line) for s in finding.sides)
     return finding.kind, places, None if finding.line else (job.name, finding.message)
 
@@ -76,7 +72,7 @@ def detail(job: JobResult, finding: Finding) -> Detail:
 
 
 def _lines(finding: Finding) -> Iterator[list[Cell]]:
-    """In the manner of a compiler, so that editors and terminals make links of the places."""
+    """Written like a compiler's message, so that editors and terminals link to the places."""
     if reason := finding.suppressed:
         yield _heading(finding, "suppressed", f"{finding.kind} ({one_line(reason, 300)})")
         return

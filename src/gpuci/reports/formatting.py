@@ -126,26 +126,19 @@ def duration(seconds: float | None) -> Own:
     return Own(f"{minutes} m {rest:02} s" if minutes else f"{seconds:.2f} s")
 
 
-def milliseconds(value: float, like: float) -> Own:
-    """In the unit that suits `like`."""
+def quantity(value: float | None, unit: str | None, like: float) -> str:
+    """A value with no unit is in milliseconds, and is shown in the unit that suits `like`."""
+    if value is None:
+        return ABSENT
+    if unit is not None:
+        return f"{figure(value)} {unit}".strip()  # not Own, since a user wrote the unit
     if 0 < abs(like) < 1e-4:
         return Own(f"{figure(value * 1e6)} ns")
     return Own(f"{figure(value * 1e3)} us" if abs(like) < 1 else f"{figure(value)} ms")
 
 
-def quantity(value: float | None, unit: str | None, like: float) -> str:
-    """A value with no unit is in milliseconds. A unit is the user's text."""
-    if value is None:
-        return ABSENT
-    return milliseconds(value, like) if unit is None else f"{figure(value)} {unit}".strip()
-
-
-def reading(benchmark: Benchmark) -> str:
-    return quantity(benchmark.figure, benchmark.unit, benchmark.figure or 0)
-
-
 def timings_of(job: JobResult) -> list[Benchmark]:
-    """A kernel file's timings, less any that only the base has."""
+    """A kernel file's timings, without any that only the base has."""
     return [each for each in job.benchmarks if job.kind == "test" and each.median_ms is not None]
 
 

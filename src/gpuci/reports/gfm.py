@@ -1,6 +1,6 @@
-"""GitHub's Markdown, in pieces that are each valid, and in which anybody's text stays text.
+"""Pieces of GitHub's Markdown. Each piece is valid by itself.
 
-Such text goes only into code, where GitHub makes no mention, link, emoji or formula of it.
+A user's text goes only into code, where GitHub never turns it into a mention, link or formula.
 """
 
 import html
@@ -21,7 +21,7 @@ def code(text: str, limit: int = 200) -> str:
 
 
 def block(text: str) -> str:
-    """Escaped, and not fenced, so that no line of it can pass for one of a comment's markers."""
+    """The text is escaped, not fenced, so that no line can imitate a marker in gpuci's comment."""
     return f"<pre>{html.escape(printable(text), quote=False)}</pre>"
 
 

@@ -50,7 +50,7 @@ def _needs_its_own_case(job: JobResult) -> bool:
 
 
 def _own_case(job: JobResult) -> tuple[str, Case]:
-    """With the tag that marks its outcome."""
+    """The case that stands for the whole job, and the tag that marks its outcome."""
     failure = "error" if job.status in _NOT_THE_CODE else "failure"
     tag = failure if job.status.is_failure else "skipped" if job.status == Status.SKIPPED else ""
     where = f"{job.target}.{job.arch}" if job.kind == "build" else job.target
@@ -65,7 +65,7 @@ def _own_case(job: JobResult) -> tuple[str, Case]:
 
 
 def _remarks(job: JobResult) -> Iterator[str]:
-    """What the job has to say that no failure or skip carries."""
+    """What the job says outside its <failure> or <skipped>."""
     if job.status.is_pass and job.message:
         yield job.message
     yield from job.notes
@@ -81,8 +81,8 @@ def _remarks(job: JobResult) -> Iterator[str]:
 def _figures(result: RunResult) -> dict[str, list[str]]:
     """For each job, the rows that the report's tables have about that job alone."""
     lines = defaultdict[str, list[str]](list)
-    for section in sections_of(result):
-        for table in section.tables if section.role in (Role.LEAD, Role.DETAIL) else ():
+    for section in sections_of(result, Role.DETAIL):
+        for table in section.tables if section.role != Role.JOBS else ():
             title = table.title or ". ".join([section.title, *map(plain, section.notes)])
             rows = defaultdict(list)
             for row, is_child in flattened(table.rows, with_extras=True):

@@ -51,7 +51,7 @@ _FOLD_BYTES = 120
 @dataclass(frozen=True)
 class Links:
     run: str | None = None
-    # What a file's path is added to.
+    # The URL to which a file's path is appended.
     source: str | None = None
     # Markdown that says which commit the report is about.
     commit: str = ""
@@ -69,7 +69,7 @@ class _Fold(NamedTuple):
     title: str
     items: int
     notes: Sequence[Content]
-    # Takes the bytes that there is room for.
+    # Takes the most bytes that it may use.
     draw: Callable[[int], str]
 
 
@@ -78,8 +78,8 @@ def render(result: RunResult) -> str:
 
 
 def parts(result: RunResult, most_bytes: int, links: Links) -> Parts:
-    """The verdict is there however little room there is."""
-    sections = [each for each in sections_of(result) if each.role != Role.VERBOSE]
+    """The verdict is always included, even if it exceeds `most_bytes`."""
+    sections = sections_of(result, Role.EXTRA)
     leading = [each for each in sections if each.role <= Role.LEAD]
     verdict = gfm.joined([*_verdict(result, links), *(_text(each.headline) for each in sections)])
     room = most_bytes - gfm.size(verdict) - 10

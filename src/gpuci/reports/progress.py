@@ -2,16 +2,18 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
 from gpuci.results.model import JobResult, RunResult
 from gpuci.util.text import for_log, printable
 
+_SHOWN_JOBS = 12
+
 
 class Progress:
     def __init__(self, result: RunResult) -> None:
-        self._result, self._finished = result, 0
-        self._active: dict[str, str] = {}
+        self._result, self.finished = result, 0
+        self.active: dict[str, str] = {}
         self.is_live = False
 
     def update(self, job: JobResult, doing: str | None) -> None:
@@ -20,29 +22,44 @@ class Progress:
         status = f"{job.status} (cached)" if job.cached else job.status
         line = f"{job.name} {where}: {doing or status}"
         if doing:
-            self._active[job.id] = line
+            self.active[job.id] = line
         else:
-            self._active.pop(job.id, None)
-        self._finished += doing is None
-        # A wait has no other sign, and would look like a hang.
+            self.active.pop(job.id, None)
+        self.finished += doing is None
+        # Without a line of its own, a wait would look like a hang.
         if not self.is_live and (doing is None or doing.startswith(("waiting", "comparing"))):
-            self.tell(f"[{self._finished}/{len(self._result.jobs)}] {line}")
+            self.tell(f"[{self.finished}/{len(self._result.jobs)}] {line}")
 
     def tell(self, text: str) -> None:
         with suppress(OSError):  # a closed terminal or pipe must not stop a clean-up
             print(for_log(printable(text)), file=sys.stderr, flush=True)
 
-    def state(self) -> tuple[int, int, list[str]]:
-        return self._finished, len(self._result.jobs), list(self._active.values())
-
 
 @contextmanager
 def show_progress(result: RunResult) -> Iterator[Progress]:
     progress = Progress(result)
-    if not sys.stderr.isatty():
+    with _live_display(progress, result) if sys.stderr.isatty() else nullcontext():
         yield progress
-        return
-    from gpuci.reports.live import live_display  # rich is slow to import
 
-    with live_display(progress.state) as progress.is_live:
-        yield progress
+
+def _live_display(progress: Progress, result: RunResult) -> AbstractContextManager[object]:
+    from rich.console import Group  # rich is slow to import
+    from rich.live import Live
+    from rich.spinner import Spinner
+    from rich.text import Text
+
+    from gpuci.reports.console import make_console
+
+    console = make_console(stderr=True)
+    spinner = Spinner("dots" if console.encoding == "utf-8" else "line")
+
+    def draw() -> Group:
+        spinner.update(text=Text(f"{progress.finished} of {len(result.jobs)} done"))
+        lines = list(progress.active.values())[:_SHOWN_JOBS]
+        texts = (Text(f"  {line}", "dim", no_wrap=True, overflow="ellipsis") for line in lines)
+        return Group(spinner, *texts)
+
+    if not console.is_interactive:
+        return nullcontext()
+    progress.is_live = True
+    return Live(console=console, transient=True, get_renderable=draw, redirect_stdout=False)

@@ -42,7 +42,7 @@ _MOST_WARNINGS = 20
 
 def print_report(result: RunResult, verbose: bool) -> None:
     console = make_console()
-    sections = [each for each in sections_of(result) if verbose or each.role < Role.EXTRA]
+    sections = sections_of(result, Role.VERBOSE if verbose else Role.DETAIL)
     lists = [each for each in sections if each.role == Role.JOBS]
     for section in lists:
         if len(lists) > 1:

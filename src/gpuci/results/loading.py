@@ -1,4 +1,4 @@
-"""Opens saved results. One may be a fork's, so it can name no file but those beside it."""
+"""Opens saved results. A fork may have written one, so it can name only the files beside it."""
 
 import os
 import re
@@ -20,14 +20,13 @@ from gpuci.results.model import (
     RunResult,
 )
 from gpuci.results.readers.junit import JunitReader
-from gpuci.results.saving import FILE_NAME as FILE_NAME
-from gpuci.results.saving import discard_junit_copies, save
+from gpuci.results.saving import FILE_NAME, discard_junit_copies, save
 
 
 def find_results(paths: Sequence[Path], outputs: Iterable[Path] = ()) -> list[Path]:
-    """A folder stands for each result.json in it, less any that a job left among its files.
+    """A folder stands for each result.json in it, except those among a job's returned files.
 
-    What an earlier merge left at one of `outputs` is left out, unless it is all that a path names.
+    An earlier merge's file at one of `outputs` is skipped, unless the folder has no other result.
     """
     found, own = [], set(map(os.path.realpath, outputs))
     for path in paths:
@@ -72,7 +71,7 @@ def load_result(path: Path) -> RunResult:
 
 
 def recover_cases(job: JobResult) -> list[Case]:
-    """A result holds only failed tests. The rest are in the reports that came back, if kept."""
+    """A result holds only failed tests. The others come from the JUnit files, if those remain."""
     cases: list[Case] = []
     for path in sorted(Path(job.files, "junit").rglob("*")) if job.files else ():
         if job.files and path.is_file() and path.resolve().is_relative_to(job.files):
@@ -90,7 +89,7 @@ def recover_cases(job: JobResult) -> list[Case]:
 
 
 def gather(result: RunResult, folder: Path) -> None:
-    """Saves it with copies of its jobs' logs and JUnit files, numbered anew."""
+    """Saves the result with copies of its jobs' logs and JUnit files, numbered anew."""
     folder.mkdir(parents=True, exist_ok=True)
     discard_junit_copies(folder, kept={job.files for job in result.jobs})
     for number, job in enumerate(result.jobs, 1):

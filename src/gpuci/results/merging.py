@@ -30,7 +30,7 @@ def merge(results: Sequence[RunResult], expected: int | None = None) -> RunResul
 
 
 def _without_copies(results: Sequence[RunResult]) -> list[RunResult]:
-    """A run counts once, though there are two files of it, or it is in a merged result too."""
+    """Counts each run once, even if its file is given twice or a merged result includes it."""
     distinct = {frozenset(_runs_in(each)): each for each in results}
     alone = {run for runs in distinct if len(runs) == 1 for run in runs}
     merged = [runs for runs in distinct if not runs <= alone]
@@ -89,7 +89,7 @@ def _merged_base(bases: Sequence[Base]) -> Base | None:
 
 
 def _runs_in(result: RunResult) -> list[str]:
-    """A digest of each. It is the same for two copies of a result, wherever their logs are."""
+    """A digest of each run. Two copies of a result have the same one, wherever their logs are."""
     if result.merged_from:
         return result.merged_from
     paths = {"__all__": {"log", "setup_log", "files", "base"}}
@@ -98,7 +98,7 @@ def _runs_in(result: RunResult) -> list[str]:
 
 
 def _add(merged: RunResult, target: TargetResult, jobs: list[JobResult], title: str | None) -> None:
-    """A target keeps its name, unless an earlier one of that name differs or ran the same job."""
+    """Renames the target if an earlier one of its name had other hardware, or ran the same job."""
     known = {each.name: each for each in merged.targets}
     earlier = {job.id: job for job in merged.jobs}
     for name in _names(target.name, title):
@@ -115,7 +115,7 @@ def _add(merged: RunResult, target: TargetResult, jobs: list[JobResult], title: 
 
 
 def _repeats(job: JobResult, earlier: JobResult | None) -> bool:
-    """As when every shard builds what its suites need."""
+    """Whether the job adds nothing, as when every shard builds what its suites need."""
     says_nothing = not (job.status.is_failure or job.benchmarks or job.tests or job.resources)
     if not (earlier and earlier.status == job.status and says_nothing):
         return False
@@ -139,8 +139,7 @@ def _agree(one: TargetResult, other: TargetResult) -> bool:
 
 
 def _complete(target: TargetResult, other: TargetResult) -> None:
-    machines = [*(target.machines or ()), *(other.machines or ())]
-    target.machines = machines or None
+    target.machines = [*(target.machines or ()), *(other.machines or ())] or None
     for key, value in other:
         if getattr(target, key) is None:
             setattr(target, key, value)

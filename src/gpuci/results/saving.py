@@ -28,7 +28,7 @@ def is_stream(path: Path) -> bool:
 
 
 def is_report(path: Path) -> bool:
-    """Whether gpuci wrote it. A slip such as `--json kernel.cu` names a file of the user's."""
+    """Whether gpuci wrote the file. A slip such as `--json kernel.cu` names a user's file."""
     with suppress(OSError):
         if path.is_file() and not is_stream(path):
             with path.open(encoding="utf-8", errors="replace") as file:
@@ -37,7 +37,7 @@ def is_report(path: Path) -> bool:
 
 
 def discard(path: Path) -> None:
-    """A link stays, as it does for `save`. A file that cannot be removed is emptied."""
+    """Removes a link's target, not the link. A file that cannot be removed is emptied."""
     with suppress(OSError):
         try:
             path.resolve().unlink()
@@ -46,7 +46,7 @@ def discard(path: Path) -> None:
 
 
 def discard_junit_copies(log_folder: Path, kept: Container[str | None] = ()) -> None:
-    """Those that earlier jobs left, which a CI service may collect by a glob."""
+    """Removes the JUnit files of earlier runs, since a CI service may collect them by a glob."""
     with suppress(OSError):
         for log in Path(os.path.realpath(log_folder)).glob("*.log"):
             files = log.with_suffix("")

@@ -16,7 +16,7 @@ def digest(*values: object) -> str:
 
 
 def shards_of(result: RunResult) -> list[Shard]:
-    """A matrix may run one command on several GPUs, or under several titles. Neither repeats."""
+    """A shard that ran on another GPU, or under another title, does not count as a repeat."""
     if result.merged_from:
         return result.shards or []
     gpus = {target.name: target.gpu for target in result.targets}

@@ -1,15 +1,15 @@
 """Turns raw samples into a benchmark's figures, and says when not to trust them."""
 
 import statistics
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
 
 from pydantic import BaseModel, FiniteFloat
 
-from gpuci.results.model import Benchmark
+from gpuci.results.model import Benchmark, Method
 
 _OTHER_STREAMS = "To time work on a non-blocking stream, give that stream to GPUCI_BENCHMARK_START"
-# The finer end of what events resolve.
+# The best resolution of GPU events.
 _TICK_MS = 0.0005
 # What a device-wide sync may take after the stop event when nothing else is running.
 _SYNC_SLACK_MS = 0.05
@@ -51,17 +51,13 @@ def summarise(series: Series, name: str, locked_mhz: int | None = None) -> Bench
     median = statistics.median(times)
     per_second = 1000 / median if median else 0
     gated = sum(sample.gated for sample in series.samples)
-    method: Literal["gated", "ungated", "self_timed"] = "self_timed"
+    method: Method = "self_timed"
     warnings = []
-    if len(times) < len(series.samples):
-        warnings.append(
-            f"{len(series.samples) - len(times)} samples were negative or not numbers, "
-            "and are left out"
-        )
+    if invalid := len(series.samples) - len(times):
+        warnings.append(f"{invalid} samples were negative or not numbers, and are left out")
     if not series.self_timed:
         method = "gated" if 2 * gated > len(times) else "ungated"
-        warnings += _doubts(series.samples, series.conditions, median, gated)
-        warnings += _clock_doubts(series.samples, series.conditions.rated_mhz, locked_mhz)
+        warnings += [*_doubts(series, median, gated), *_clock_doubts(series, locked_mhz)]
     clocks: list[float] = [round(sample.clock_mhz) for sample in series.samples]
     return Benchmark(
         name=name,
@@ -81,7 +77,7 @@ def summarise(series: Series, name: str, locked_mhz: int | None = None) -> Bench
 
 
 def _times(samples: list[Sample]) -> list[float]:
-    """Work that outlasts the timer counts, or a slowdown on another stream would go unseen."""
+    """Adds the work that outlasts the timer. Otherwise a slowdown on another stream is missed."""
     outlasts = bool(samples) and _overhang(samples) > _SYNC_SLACK_MS
     return [
         sample.ms + (max(sample.overhang_ms - _SYNC_SLACK_MS, 0) if outlasts else 0)
@@ -102,39 +98,36 @@ def _noise_percent(times: list[float], median: float) -> float | None:
     return 100 * (upper - lower) / median
 
 
-def _doubts(samples: list[Sample], conditions: Conditions, median: float, gated: int) -> list[str]:
-    doubts = []
+def _doubts(series: Series, median: float, gated: int) -> Iterator[str]:
+    samples, conditions = series.samples, series.conditions
     if gated < len(samples):
-        doubts.append(
+        yield (
             f"{len(samples) - gated} of {len(samples)} samples were timed ungated, so they include "
             "launch delay. A pass that syncs, or queues very many launches, cannot be gated"
         )
     if not conditions.cold:
-        doubts.append("the L2 cache was warm, since no memory was free to flush it with")
-    overhang = _overhang(samples)
-    if overhang > _SYNC_SLACK_MS:
-        doubts.append(
+        yield "the L2 cache was warm, since no memory was free to flush it with"
+    if (overhang := _overhang(samples)) > _SYNC_SLACK_MS:
+        yield (
             f"the GPU stayed busy {overhang:.3g} ms after the timer stopped, "
             f"so the samples include a rough time from the host's clock. {_OTHER_STREAMS}"
         )
-    if median < conditions.overhead_ms + 2 * _TICK_MS and overhang <= _SYNC_SLACK_MS:
-        doubts.append(f"this is hardly longer than an empty pass. {_OTHER_STREAMS}")
-    return doubts
+    elif median < conditions.overhead_ms + 2 * _TICK_MS:
+        yield f"this is hardly longer than an empty pass. {_OTHER_STREAMS}"
 
 
-def _clock_doubts(samples: list[Sample], rated: float, locked: int | None) -> list[str]:
-    if not (clocks := [sample.clock_mhz for sample in samples if sample.clock_mhz]):
-        return []
-    slowest, fastest = min(clocks), max(clocks)
+def _clock_doubts(series: Series, locked: int | None) -> Iterator[str]:
+    if not (clocks := [sample.clock_mhz for sample in series.samples if sample.clock_mhz]):
+        return
+    slowest, fastest, rated = min(clocks), max(clocks), series.conditions.rated_mhz
     if locked and slowest < (1 - _LOCK_SLACK) * locked:
-        return [
+        yield (
             f"the SM clock fell to {slowest:.0f} MHz, though `clocks_mhz` is {locked}. "
             "Lower that to a clock that the GPU can hold under its power limit"
-        ]
-    if locked and fastest > (1 + _LOCK_SLACK) * locked:
-        return [f"the SM clock rose to {fastest:.0f} MHz, though `clocks_mhz` is {locked}"]
-    if slowest < 0.9 * fastest:
-        return [f"the SM clock moved between {slowest:.0f} and {fastest:.0f} MHz"]
-    if not locked and slowest < 0.75 * rated:
-        return [f"the SM clock was {slowest:.0f} MHz of a rated {rated:.0f}"]
-    return []
+        )
+    elif locked and fastest > (1 + _LOCK_SLACK) * locked:
+        yield f"the SM clock rose to {fastest:.0f} MHz, though `clocks_mhz` is {locked}"
+    elif slowest < 0.9 * fastest:
+        yield f"the SM clock moved between {slowest:.0f} and {fastest:.0f} MHz"
+    elif not locked and slowest < 0.75 * rated:
+        yield f"the SM clock was {slowest:.0f} MHz of a rated {rated:.0f}"

@@ -7,7 +7,7 @@ from gpuci.results.model import Point, RunResult, Trend
 
 
 def by_commit(results: Sequence[RunResult]) -> list[list[RunResult]]:
-    """The oldest commit first. A result that names none goes with the newest."""
+    """The oldest commit first. A result that names no commit goes with the newest."""
     groups = defaultdict(list)
     for result in results:
         groups[result.commit].append(result)
@@ -22,24 +22,18 @@ def by_commit(results: Sequence[RunResult]) -> list[list[RunResult]]:
 
 
 def find_trends(results: Sequence[RunResult]) -> list[Trend]:
-    """Each is one commit's. Figures from different GPUs or methods make different trends."""
-    trends: dict[tuple[object, ...], Trend] = {}
+    """Takes a result for each commit. Figures from other GPUs or methods are other trends."""
+    points = defaultdict(list)
     for result in results:
         gpus = {target.name: target.gpu for target in result.targets}
         for job in result.jobs:
-            for each in (each for each in job.benchmarks if each.figure is not None):
-                point = Point(commit=result.commit or "", value=each.figure or 0)
-                key = job.name, each.name, job.target, gpus[job.target], each.measured_by
-                if key in trends:
-                    trends[key].points.append(point)
-                    continue
-                trends[key] = Trend(
-                    job=job.name,
-                    name=each.name,
-                    target=job.target,
-                    gpu=gpus[job.target],
-                    unit=each.unit,
-                    better=each.better,
-                    points=[point],
-                )
-    return [trend for trend in trends.values() if len(trend.points) > 1]
+            for each in job.benchmarks:
+                if each.figure is not None:
+                    key = job.name, each.name, job.target, gpus[job.target], each.unit, each.better
+                    point = Point(commit=result.commit or "", value=each.figure)
+                    points[*key, each.measured_by].append(point)
+    return [
+        Trend(job=job, name=name, target=target, gpu=gpu, unit=unit, better=better, points=own)
+        for (job, name, target, gpu, unit, better, _), own in points.items()
+        if len(own) > 1
+    ]

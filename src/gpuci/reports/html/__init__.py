@@ -9,7 +9,7 @@ import jinja2
 
 from gpuci.reports import details, document, formatting
 from gpuci.reports.document import Role
-from gpuci.reports.html import change_plots, plots
+from gpuci.reports.html import plots
 from gpuci.reports.sections import comparison, sections_of
 from gpuci.results.model import AFTER_FAILURE, RunResult
 
@@ -19,8 +19,7 @@ _ALL_LOGS_BYTES = 8 << 20
 
 
 def render(result: RunResult) -> str:
-    sections = sorted(sections_of(result), key=lambda each: each.role)
-    sections = [each for each in sections if each.role != Role.VERBOSE]
+    sections = sorted(sections_of(result, Role.EXTRA), key=lambda each: each.role)
     problems = [problem for each in sections for problem in each.problems]
     anchors = {id(problem): f"p{number}" for number, problem in enumerate(problems, 1)}
     logs = sum(bool(problem.log) for problem in problems)
@@ -33,8 +32,9 @@ def render(result: RunResult) -> str:
         # A job links to the first problem that it has.
         links={job.id: anchors[id(each)] for each in reversed(problems) for job in each.jobs},
         log_of=lambda problem: details.end_of_log(problem, log_bytes).partition(AFTER_FAILURE),
-        shifts=change_plots.shifts(comparison.compared(result)),
-        trends=list(change_plots.lines(result.trends or ())),
+        changes=[
+            pair for pair in comparison.compared(result) if pair[1].change_percent is not None
+        ],
         timings=list(plots.timings(result)),
         timelines=list(plots.timelines(result)),
         gpus={target.name: formatting.hardware(target) for target in result.targets},
@@ -53,7 +53,7 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"document": document, "formatting": formatting}
-    environment.filters["percent"] = lambda value: f"{min(max(value, 0), 100):.2f}%"
+    environment.globals |= {"document": document, "formatting": formatting, "plots": plots}
+    environment.filters["percent"] = lambda x, of=100: f"{min(max(100 * x / of, 0), 100):.2f}%"
     environment.filters["change"] = comparison.percent
     return environment.get_template("report.html.jinja")

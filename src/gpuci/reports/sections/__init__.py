@@ -1,4 +1,4 @@
-"""Turns a result into the sections that the terminal, Markdown and HTML reports draw."""
+"""Turns a result into the sections that every format draws."""
 
 from dataclasses import replace
 from importlib import import_module
@@ -24,8 +24,8 @@ SECTIONS = [
 _MODULES = [import_module(f"{__name__}.{name}") for name in SECTIONS]
 
 
-def sections_of(result: RunResult) -> list[Section]:
-    every = [section for module in _MODULES for section in module.sections(result)]
+def sections_of(result: RunResult, up_to: Role) -> list[Section]:
+    every = [each for module in _MODULES for each in module.sections(result) if each.role <= up_to]
     tables = (table for each in every if each.role == Role.JOBS for table in each.tables)
     listed = {job.id for table in tables for row in table.rows for job in row.jobs}
     every.append(other_jobs.section([job for job in result.jobs if job.id not in listed]))

@@ -16,17 +16,11 @@ _COSTS = {"sectors": "Sectors a request", "bank_conflicts": "Bank conflicts"}
 
 
 def sections(result: RunResult) -> Iterator[Section]:
-    rows = [
-        _row(
-            job,
-            kernel,
-            kernel,
-            _figures(kernel),
-            [_row(job, kernel, line, _figures(line)) for line in kernel.lines],
-        )
-        for job in result.jobs
-        for kernel in job.counts or ()
-    ]
+    rows = []
+    for job in result.jobs:
+        for kernel in job.counts or ():
+            lines = [_row(job, kernel, line, _figures(line)) for line in kernel.lines]
+            rows.append(_row(job, kernel, kernel, _figures(kernel), lines))
     table = Table(_HEADINGS, rows, _FIGURES, ("Source",))
     yield Section("counts", "Memory counts", tables=[table], notes=[_MEANING])
 
@@ -89,6 +83,7 @@ def _row(
     else:
         launches = "1 launch" if kernel.launches == 1 else f"{kernel.launches:,} launches"
         label, about = kernel.kernel, f"{job.name} on {job.target}, {launches}"
+        about += ";" if counts.left_out else ""
     why = [Own(" "), f"{_LEFT_OUT}: {counts.left_out}"] if counts.left_out else []
     values: dict[str, Content] = {"Kernel and line": label, "Source": [about, *why], **figures}
     return Row(values, [job], kernel.kernel, lines)

@@ -30,9 +30,9 @@ def sections(result: RunResult) -> Iterator[Section]:
 
 
 def _row(shared: findings.Shared) -> Row:
-    finding = shared.finding
+    finding, level = shared.finding, findings.level(shared.finding)
     values: dict[str, Content] = {
-        "Level": Cell(Own(shared.level), shared.level),
+        "Level": Cell(Own(level), level),
         "Kind": finding.kind,
         "Where": " and ".join(side.where for side in finding.sides if side.where),
         "Jobs": some_of(f"{job.name} on {job.target}" for job in shared.jobs),

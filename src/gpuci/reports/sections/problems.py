@@ -71,7 +71,7 @@ def _by_detail(
     found: dict[Hashable, tuple[Detail, dict[str, JobResult]]] = {}
     for job in jobs:
         for detail in details_of(job):
-            # A compiler says the same of a line, whatever became of the job afterwards.
+            # A compiler's message is grouped even if the jobs ended with different statuses.
             status = None if detail.kind == "error" else job.status
             key = job.kind, status, detail.file, _for_any_arch(detail.text, job)
             found.setdefault(key, (detail, {}))[1][job.id] = job

@@ -49,7 +49,7 @@ class RawFinding(RawLocation, OfKernel):
     is_error: bool
     # Whether the program got a CUDA error for it.
     is_refused: bool
-    # What, in its source line, would make it only a warning.
+    # A pattern that makes the finding only a warning, if its source line fits the pattern.
     excuse: Literal["", "only_tested", "may_stay_inside"]
     other: RawLocation | None = None
 

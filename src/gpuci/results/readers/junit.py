@@ -17,7 +17,7 @@ from gpuci.results.readers.junit_dialects import (
 _KEPT_CHARACTERS = 4000
 _SUITES = ("testsuite", "testsuites")
 _FAILURES = ("failure", "failed", "error", "internalerror", "rerunfailure", "rerunerror")
-# Only directly inside a test. Deeper, as among its properties, they may be settings.
+# These count only directly inside a <testcase>. Deeper down, they may be a test's settings.
 _SYNONYMS = {"timeout": "failure", "skip": "skipped"}
 _CATCH2_MAY_FAIL = "TEST_CASE tagged with !mayfail"
 _PASSED_ON_A_RERUN = "it passed when it was run again"
@@ -44,10 +44,10 @@ class _NotJunit(Exception):
 
 
 class JunitReader:
-    """It never raises. A damaged file gives the cases before the damage, and a `problem`."""
+    """Never raises. A damaged file gives the cases before the damage, and a `problem`."""
 
     def __init__(self, mask: Callable[[str], str] = str, most_cases: int = limits.TESTS) -> None:
-        """`mask` sees each text before it is cut short, which would leave part of a secret."""
+        """Each text is masked before it is shortened, since a cut could leave part of a secret."""
         self._mask, self._most_cases = mask, most_cases
         self.problem: str | None = None
         self._cases: dict[tuple[str, ...], Case] = {}
@@ -60,7 +60,7 @@ class JunitReader:
         self._held, self._is_empty = b"", True
         self._suites: list[Suite] = []
         self._open_tags: list[str] = []
-        # What speaks against the file even if each of its tests passed.
+        # Reasons to distrust the file even if each of its tests passed.
         self._claims_failure = False
         self._oddity: str | None = None
         # The case being read: its attributes, its outcome, and its parts' text.
@@ -114,7 +114,7 @@ class JunitReader:
         elif not self._suites:
             raise _NotJunit(self._mask(tag)[:50])
         elif tag == "testcase":
-            self._end_case()  # if this one is inside it
+            self._end_case()  # a test case may be nested in another
             self._case, self._texts, self._flake = attributes, {}, ""
             self._outcome, self._message = stated_outcome(attributes)
             self._claims_failure |= counted_failures(attributes) > 0
@@ -137,11 +137,11 @@ class JunitReader:
             self._suites[-1].flakes += 1
             self._flake = message or _PASSED_ON_A_RERUN
         elif tag == "system-out" and self._outcome == "failed":
-            self._into = tag  # which is where ctest says why
+            self._into = tag  # ctest gives the cause there
 
     def _characters(self, text: str) -> None:
         if self._into:
-            # Masked only once it is whole, and with room for a secret that the cut would split.
+            # The text is masked later. Keep extra, so that this cut splits no secret that is shown.
             text = self._texts.get(self._into, "") + text
             self._texts[self._into] = text[-4 * _KEPT_CHARACTERS :]
 

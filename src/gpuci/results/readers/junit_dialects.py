@@ -12,13 +12,13 @@ Attributes = Mapping[str, str]
 _PASSES = {"", "run", "completed", "pass", "passed", "success", "successful", "succeeded", "ok"}
 _SKIPS = {"notrun", "disabled", "skip", "skipped", "suppressed", "filtered", "ignored", "untested"}
 _SKIPS |= {"pending", "xfail"}
-# These tell a suite's writer when nothing in it gives the writer's name.
+# The order of a suite's attributes shows which tool wrote it, if nothing names the tool.
 _PYTEST_KEYS = ["name", "errors", "failures", "skipped", "tests", "time", "timestamp", "hostname"]
 _DOCTEST_KEYS = ["name", "errors", "failures", "tests", "time", "timestamp"]
 
 
 def stated_outcome(attributes: Attributes) -> tuple[TestOutcome, str]:
-    """With any reason. A word that is not known to mean a pass or a skip is a failure."""
+    """Also returns any reason. A word that is not known to mean a pass or a skip is a failure."""
     outcome: TestOutcome = "passed"
     for key in ("status", "result"):
         word = re.sub(r"[\s_-]", "", attributes.get(key, "")).lower()

@@ -16,7 +16,7 @@ from gpuci.results.model import Benchmark, Method
 
 _MILLISECONDS = {"ns": 1e-6, "us": 1e-3, "µs": 1e-3, "μs": 1e-3, "ms": 1.0, "s": 1e3}
 _Better = Literal["lower", "higher"]
-# Its other columns are ratios to another backend, or not figures.
+# TritonBench's other columns are ratios to another backend, or not figures.
 _TRITONBENCH: dict[str, tuple[str, _Better]] = {
     **dict.fromkeys(("latency", "walltime", "cuda_time", "compile_time"), ("ms", "lower")),
     "tflops": ("TFLOP/s", "higher"),
@@ -30,7 +30,7 @@ _FORMATS = (
 
 
 class Unreadable(ValueError):
-    """Its text follows the file's name."""
+    """The message is worded to follow the file's name."""
 
 
 class _Metric(NamedTuple):
@@ -166,7 +166,7 @@ class _Nvbench(BaseModel):
 def _nvbench(document: Any) -> Iterator[_Metric]:
     for benchmark in _Nvbench.model_validate(document).benchmarks or ():
         for state in benchmark.states or ():
-            # It catches an exception, skips the state, and exits with 0.
+            # nvbench catches an exception, skips the state, and exits with 0.
             if state.skip_reason.startswith("Unexpected e"):
                 raise _failed(f"{benchmark.name} {state.name}", state.skip_reason)
             if state.is_skipped:
@@ -177,7 +177,7 @@ def _nvbench(document: Any) -> Iterator[_Metric]:
                 for each in summary.data or ()
                 if each.name == "value"
             }
-            # The kind is in the name, so that a cold time never meets a batch's.
+            # The kind is in the name, so a cold time is never compared with a batch time.
             if tag := next(filter(values.get, _NVBENCH_TIMES), None):
                 name = f"{benchmark.name} {state.name} ({tag.split('/')[1]})"
                 yield _Metric(name, "nvbench", [values[tag] or 0], "s")
