@@ -107,5 +107,5 @@ def _of_failure(problem: Problem, told: set[Hashable]) -> Iterator[Annotation]:
 def _source(job: JobResult) -> str | None:
     """The file to blame when no line is known."""
     is_about_code = job.status in (Status.FAIL, Status.BUILD_ERROR, Status.TIMEOUT)
-    is_file = job.kind != "run" and job.file.endswith((".cu", ".hip", ".cpp"))
+    is_file = job.kind != "run" and job.file.endswith(details.SOURCE_SUFFIXES)
     return job.source_path(job.file) if is_about_code and is_file else None

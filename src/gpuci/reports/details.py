@@ -10,6 +10,7 @@ from gpuci.reports.document import Detail, Problem
 from gpuci.results.model import JobResult, Reason, Status
 from gpuci.util.text import one_line, plural, printable, some_of
 
+SOURCE_SUFFIXES = (".cu", ".hip", ".cpp")
 # As glibc and CUDA print it.
 _ASSERTION = re.compile(r"([^\s:][^:\n]{0,300}):(\d{1,9}): .*Assertion .* failed")
 _HOW_TO_LAUNCH = "To say how to launch it, add this under `kernels:` in gpuci.yml"
@@ -33,7 +34,10 @@ def of_job(job: JobResult) -> Iterator[Detail]:
 
 def is_told_by_the_compiler(job: JobResult) -> bool:
     """If so, the job's message and output would only repeat the compiler's errors."""
-    return job.status == Status.BUILD_ERROR and any(diagnostics(job, "error"))
+    # An error with no file may be the linker's, and then only the output gives the cause.
+    is_compiled_only = job.kind == "build" and job.file.endswith(SOURCE_SUFFIXES)
+    errors = (each for each in job.diagnostics or () if each.file or is_compiled_only)
+    return job.status == Status.BUILD_ERROR and any(each.severity == "error" for each in errors)
 
 
 def diagnostics(job: JobResult, severity: str) -> Iterator[Detail]:
@@ -76,14 +80,16 @@ def _why(job: JobResult) -> Iterator[Detail]:
     """The job's message, unless the findings or the launches already say it."""
     launches = job.launches or []
     unpassed = [each for each in launches if each.status != Status.PASS]
+    tally = f"{len(launches) - len(unpassed)} of {len(launches)} launches passed"
     names_each = len(unpassed) > 1
     if job.reason == Reason.FINDING:
         if len(unpassed) == 1 < len(launches):
-            tally = f"{len(launches) - 1} of {len(launches)} launches passed"
             yield Detail(f"{unpassed[0].name}: {unpassed[0].finding} ({tally})")
     elif job.message and not (names_each and any(each.status == job.status for each in unpassed)):
         # A build's message lists every budget that it broke.
         yield Detail(job.message.replace("; ", "\n") if job.kind == "build" else job.message)
+    if names_each:
+        yield Detail(tally)
     for each in unpassed if names_each else ():
         is_news = each.status.is_failure and not each.finding
         text = f"{each.name} ({each.status}): {each.finding or each.message}"

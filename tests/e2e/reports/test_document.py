@@ -118,6 +118,19 @@ def test_an_error_in_a_shared_header_is_told_once_beside_each_files_own(drawn):
         assert counted(reports, text) == [1, 1, 1]
 
 
+@pytest.mark.parametrize(("kind", "name"), [("test", "k.cu"), ("build", "cmake")])
+def test_a_link_error_shows_its_cause(drawn, kind, name):
+    error = {"severity": "error", "text": "collect2: error: ld returned 1 exit status"}
+    output = f"undefined reference to absent\n{error['text']}"
+    unlinked = job(name, "build_error", kind=kind, arch="sm_90", output=output, diagnostics=[error])
+    assert counted(drawn(result(unlinked)), "undefined reference to absent") == [1, 1, 1]
+
+
+def test_verbose_shows_the_output_of_a_skip_that_fails_the_run(drawn):
+    run = result(job("k.cu", "skipped", message="it needs cuBLAS", output="cublas.h: No such file"))
+    assert ["cublas.h" in drawn(run, verbose)[0] for verbose in (False, True)] == [False, True]
+
+
 @pytest.mark.parametrize("kind", ["test", "run", "toy"])
 @pytest.mark.parametrize("status", ["skipped", "error", "fail"])
 def test_jobs_that_say_the_same_are_told_once(drawn, kind, status):

@@ -84,7 +84,7 @@ def test_a_bare_kernels_message_keeps_only_which_launch_it_was(printed, statuses
     bare = failed("t.cu", RACE, launches=launches, message=f"n=0: {RACE.summary}{tally}")
     text = printed(bare)
     assert (text.count("races with"), text.count("n=")) == (1, len(kept))
-    assert all(each in text for each in kept)
+    assert all(each in text for each in (*kept, tally.strip(" ()")))
     assert markdown.render(result(bare)).partition("<details>")[0].count("races with") == 1
     assert places(annotations.errors(result(bare))) == [("t.cu", 12), ("t.cu", 9)]
 

@@ -25,7 +25,7 @@ def sections(result: RunResult) -> Iterator[Section]:
     yield Section("remarks", "Skips and notes", problems=problems)
     problems = [
         Problem(job.status, [], [job], job.output, job.log)
-        for job in others
+        for job in _worst_first(job for job in result.jobs if not job.status.is_failure)
         if job.kind not in ("build", "run") and (job.output or job.log)
     ]
     yield Section("output", "Output", Role.VERBOSE, problems=problems)
