@@ -13,7 +13,7 @@ from gpuci import __version__
 from gpuci.results.finding_kinds import FindingKind
 from gpuci.util.text import one_line, printable
 
-# Text from users, programs and targets is cleaned as it enters, so no report can forget to.
+# Text from users, programs and targets is cleaned as it enters, so that no report has to.
 Line = Annotated[str, AfterValidator(lambda text: one_line(text, 2000))]
 Lines = Annotated[str, AfterValidator(printable)]
 LaunchOrigin = Literal["config", "default", "guess"]
@@ -55,7 +55,7 @@ class Status(StrEnum):
 
 
 class Reason(StrEnum):
-    """Why a job has its status, where gpuci acts on that. The message is only for people."""
+    """A cause of a job's status that gpuci acts on. The job's message is only for people."""
 
     DEADLINE = "deadline"
     UNTRUSTED = "untrusted"
@@ -65,7 +65,7 @@ class Reason(StrEnum):
 
 
 class Change(StrEnum):
-    """A benchmark's verdict. They are in the order in which a reader should hear of them."""
+    """A benchmark's verdict. Reports list the verdicts in this order."""
 
     SLOWER = "slower"
     FASTER = "faster"
@@ -80,7 +80,7 @@ class Record(BaseModel):
 
 
 class Benchmark(Record):
-    """A kernel's timing, or a suite's metric. One that is `removed` has only the base's figure."""
+    """A kernel's timing, or a suite's metric. A `removed` one has only the base's figure."""
 
     name: Line
     median_ms: float | None = None
@@ -113,14 +113,14 @@ class Benchmark(Record):
 
     @property
     def figure(self) -> float | None:
-        """Of all the rounds, if there were any."""
+        """The benchmark's value. After a comparison, it is the median of the head's rounds."""
         if self.head_values:
             return statistics.median(self.head_values)
         return self.median_ms if self.value is None else self.value
 
     @property
     def measured_by(self) -> tuple[object, ...]:
-        """Figures compare only if this is the same."""
+        """Two figures can be compared only if this is the same for both."""
         return self.method, self.cold_l2, self.unit, self.better
 
 
@@ -174,7 +174,7 @@ class Difference(Record):
 
 
 class Finding(Location):
-    """A bug that a run showed, whatever the program itself made of it."""
+    """A bug that a run showed, whether or not the program noticed."""
 
     kind: FindingKind
     severity: Literal["error", "warning"] = "error"
@@ -183,7 +183,7 @@ class Finding(Location):
     # The earlier access of a race, the other barrier, or where the memory was freed.
     other: Location | None = None
     differences: list[Difference] | None = None
-    # The reason that the user gave.
+    # The reason that the user gave for suppressing the finding.
     suppressed: Line | None = None
 
     @property
@@ -232,7 +232,7 @@ class LaunchResult(Record):
     name: Line
     status: Status
     message: Line = ""
-    # If a finding is why it failed, that finding's `brief`.
+    # If a finding failed the launch, that finding's `brief`.
     finding: Line | None = None
     origin: LaunchOrigin | None = None
     grid: list[int] | None = None
@@ -242,7 +242,7 @@ class LaunchResult(Record):
 
 
 class Case(NamedTuple):
-    """One test of a suite. There may be very many, so it is neither validated nor saved."""
+    """One test of a suite. There may be millions, so cases are neither validated nor saved."""
 
     group: str
     name: str
@@ -292,7 +292,7 @@ class BaseSide(Record):
 
     state: Literal["compared", "identical", "new", "broken"]
     message: Line | None = None
-    # If it had another.
+    # The job's name in the base, if that differs.
     name: Line | None = None
     resources: list[Resources] | None = None
     counts: list[KernelCounts] | None = None
@@ -332,7 +332,7 @@ class JobDetails(Record):
 
 
 class JobSummary(Record):
-    """Which job it is, where it ran, and how it ended."""
+    """Which job this is, where it ran, and how it ended."""
 
     id: Line
     name: Line
@@ -341,7 +341,7 @@ class JobSummary(Record):
     status: Status = Status.CANCELLED
     message: Line = "the run ended before this job did"
     reason: Reason | None = None
-    # Which run of its file it is, if there are several.
+    # The name of the run, if the job's file has several `runs`.
     run: Line | None = None
     suite: Line | None = None
     item: Line | None = None
@@ -350,7 +350,7 @@ class JobSummary(Record):
     image: Line | None = None
     log: Line | None = None
     setup_log: Line | None = None
-    # The project's folder, from the top of its repository, unless it is the top.
+    # The project's folder within its repository. None if the project is at the top.
     folder: Line | None = None
 
 
@@ -361,18 +361,18 @@ class JobResult(JobDetails, JobSummary):
         return self.id.partition(":")[0]
 
     def source_path(self, file: str | None) -> str | None:
-        """From the top of the repository, for a file that is in it."""
+        """The file's path from the top of the repository. None for a file outside it."""
         path = posixpath.normpath(posixpath.join(self.folder or "", file)) if file else "/"
         return None if path.startswith(("/", "../")) or path == ".." else path
 
     @property
     def file(self) -> str:
-        """Its name, less any run's."""
+        """The job's name without the name of its run."""
         return self.name.removesuffix(f"[{self.run}]") if self.run else self.name
 
     @property
     def variant(self) -> str:
-        """Its name, less any item."""
+        """The job's name without its item."""
         return self.name if self.item is None else self.name.removesuffix(f":{self.item}")
 
     @property
@@ -392,7 +392,7 @@ class MachineResult(Record):
     name: Line
     kind: Line | None = None
     seconds: float = 0
-    # In US dollars, and the price for an hour.
+    # In US dollars. The price is for an hour.
     price: float | None = None
     cost: float | None = None
     released: bool = False
@@ -423,7 +423,7 @@ class Base(Record):
 
     ref: Line
     commit: Line
-    # The files and suites that only it has.
+    # The files and suites that only the base has.
     removed: list[Line] = Field(default_factory=list)
     warnings: list[Line] | None = None
 
@@ -451,12 +451,12 @@ class Shard(Record):
     target: Line
     number: int = Field(ge=1)
     of: int = Field(ge=1)
-    # The shards that have something to run, unless all do.
+    # The shards that have something to run. None means all of them.
     needed: list[int] | None = None
-    # Digests: of the jobs that were divided, and of what else sets two runs of those jobs apart.
+    # `work` is a digest of the jobs that were divided, and `variant` is a digest of --env.
     work: Line
     variant: Line
-    # For each leg with `items_from`, a digest of all that it listed.
+    # For each suite variant with `items_from`, a digest of the items that were listed.
     listings: dict[Line, Line] = Field(default_factory=dict)
 
 
@@ -471,11 +471,11 @@ class RunResult(Record):
     ref: Line | None = None
     base: Base | None = None
     shards: list[Shard] | None = None
-    # From `gpuci report`: a digest of each run's result that is in it.
+    # From `gpuci report`: a digest of each result that was merged.
     merged_from: list[Line] | None = None
     fail_on_skip: bool = False
     interrupted: bool = False
-    # What kept jobs from being in it at all.
+    # Errors of the whole run, which may have kept jobs out of `jobs`.
     errors: list[Lines] | None = None
     targets: list[TargetResult]
     jobs: list[JobResult]
