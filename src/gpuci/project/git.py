@@ -134,9 +134,9 @@ def resolve(folder: Path, revision: str) -> str | None:
     return ask(folder, *asked) or None
 
 
-def commit_time(folder: Path) -> str | None:
-    seconds = ask(folder, "show", "--no-patch", "--no-show-signature", "--format=%ct", "HEAD")
-    return datetime.fromtimestamp(int(seconds), UTC).isoformat() if seconds.isdecimal() else None
+def commit_time(folder: Path, commit: str = "HEAD") -> datetime | None:
+    seconds = ask(folder, "show", "--no-patch", "--no-show-signature", "--format=%ct", commit)
+    return datetime.fromtimestamp(int(seconds), UTC) if seconds.isdecimal() else None
 
 
 def file_at(commit: str, path: Path) -> bytes | None:

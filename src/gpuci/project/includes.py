@@ -1,7 +1,7 @@
 """Finds the files that a remote build may read, so that nothing else leaves this machine.
 
-Conditions are ignored, so it finds too many files and not too few. Only the compiler decides what
-a file means.
+The scan ignores #if, so it may find too many files but never too few. Only the compiler decides
+what a file means.
 """
 
 import os
@@ -57,7 +57,7 @@ class IncludeScanner:
         return found
 
     def mentions(self, word: Literal[b"std", b"main"], paths: Iterable[str]) -> bool:
-        """Among files that a closure has scanned."""
+        """Whether any of these files has the word. `closure` must have scanned them."""
         return any(word in self._words.get(path, ()) for path in paths)
 
     def _names_in(self, path: str) -> set[str]:
@@ -65,7 +65,6 @@ class IncludeScanner:
             with (self.folder / path).open("rb") as file:
                 text = file.read(_SCANNED_BYTES)
             self._words[path] = set(_TELLING_WORD.findall(text))
-            self._names[path] = set(
-                map(os.fsdecode, _INCLUDE.findall(text) + _HEADER_NAME.findall(text))
-            )
+            names = _INCLUDE.findall(text) + _HEADER_NAME.findall(text)
+            self._names[path] = set(map(os.fsdecode, names))
         return self._names[path]

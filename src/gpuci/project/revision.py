@@ -28,16 +28,16 @@ class Revision:
     head: Project
     # The top of the head's repository.
     top: Path
-    # With the base's own config, or with the head's if it has none that can be read.
+    # The base's project. It has the head's config if its own is missing or unreadable.
     project: Project
     changes: git_objects.Changes
     difference: Difference
-    # Holds its own .git and its submodules', which borrow the head's objects.
+    # Holds the base's .git and those of its submodules. They use the head's objects.
     git_folder: Path
     git_objects: Path
-    # Where the base is not wholly its own.
+    # One for each thing that the base takes from the head.
     warnings: list[str] = field(default_factory=list)
-    # What was not borrowed, since the head may have built it.
+    # Ignored files that were not copied, since the head may have built them.
     left_out: list[str] = field(default_factory=list)
     # What its jobs get as $GPUCI_SIDE.
     side: str = "base"
@@ -52,22 +52,21 @@ class Revision:
         return Path(self.top_from(str(self.project.folder)))
 
     def top_from(self, root: str) -> str:
-        """Of a copy of the repository that has the project's folder at `root`."""
+        """The top of a copy of the repository in which the project's folder is `root`."""
         return os.path.normpath(os.path.join(root, os.path.relpath(self.top, self.head.folder)))
 
     @property
-    def committed(self) -> int:
+    def committed(self) -> float:
         """In seconds since 1970."""
-        flags = ("--no-patch", "--no-show-signature", "--format=%ct")
-        return int(git.ask(self.top, "show", *flags, self.commit) or 0)
+        time = git.commit_time(self.top, self.commit)
+        return time.timestamp() if time else 0
 
     @property
     def has_own_config(self) -> bool:
         return self.project.document is not self.head.document
 
     def relocate(self, text: str, root: str, only_present: bool = False) -> str:
-        """Turns paths into the checkout towards a copy of the base's project at `root`."""
-
+        """Rewrites the checkout's paths in `text` for a copy of the base's project at `root`."""
         environments = [self.top / name for name in self.difference.environments]
 
         def moved(match: re.Match[str]) -> str:
@@ -84,7 +83,7 @@ class Revision:
         return f"the base has the head's {what}, since its own cannot be used: {cause}"
 
     def borrow(self, files: Iterable[str]) -> None:
-        """Copies what is outside git, and what git ignores unless the head may have built it."""
+        """Copies the head's files that git cannot supply, unless the head may have built them."""
         folder = self.head.folder
         lacking = {name for name in files if not os.path.lexists(self.project.folder / name)}
         inside = {name for name in lacking if (folder / name).resolve().is_relative_to(self.top)}
@@ -107,7 +106,7 @@ def open_revision(head: Project, ref: str, has_own_config: bool) -> Iterator[Rev
         raise GpuciError(f"--base: {why}")
     commit = _resolve(head.folder, ref)
     with _temporary_folder() as temporary:
-        # At its whole path, so that no ../ leads out of the temporary folder.
+        # The copy repeats the checkout's whole path, so no ../ leads out of the temporary folder.
         root = temporary / "tree"
         own_top, git_folder = root / top.lstrip(os.sep), temporary / "git"
         objects = _check_out(Path(top), commit, own_top, git_folder)
@@ -123,7 +122,7 @@ def open_revision(head: Project, ref: str, has_own_config: bool) -> Iterator[Rev
 
 @contextlib.contextmanager
 def copy_of_head(head: Project) -> Iterator[Revision]:
-    """The working tree, with only what a base is given."""
+    """A copy of the working tree, made as a base is, and so without ignored files."""
     with open_revision(head, "HEAD", has_own_config=False) as copy:
         for name in (*copy.changes.touched, *copy.changes.renamed):
             source, path = head.folder / name, copy.project.folder / name
@@ -175,21 +174,17 @@ def _how_to_get(folder: Path, name: str) -> str:
         return f"Did you mean `origin/{name}`?"
     if re.search("[~^]", name):
         return _UNSHALLOW if git_objects.is_shallow(folder) else "Check the name."
-    wanted = (
-        name if re.fullmatch("[0-9a-f]{40,}", name) else f"{name.removeprefix('origin/')}:{name}"
-    )
-    clone = (
-        "This clone is shallow, so it may lack it"
-        if git_objects.is_shallow(folder)
-        else "If the name is right"
-    )
+    is_hash = re.fullmatch("[0-9a-f]{40,}", name)
+    wanted = name if is_hash else f"{name.removeprefix('origin/')}:{name}"
+    is_shallow = git_objects.is_shallow(folder)
+    clone = "This clone is shallow, so it may lack it" if is_shallow else "If the name is right"
     return f"{clone}: run `git fetch origin {wanted}`."
 
 
 def _check_out(repository: Path, commit: str, into: Path, beside: Path) -> Path:
-    """With the submodules that the head has, each at the base's own commit.
+    """Checks out the commit, and each submodule that the head has checked out.
 
-    Each .git goes to the same place under `beside`. Returns the objects that the outermost borrows.
+    Each .git goes to the matching place under `beside`. Returns the repository's objects folder.
     """
     objects = git_objects.borrow_repository(repository, commit, beside / ".git")
     if cause := git_objects.check_out(repository, commit, into, beside / ".git/index"):
@@ -209,7 +204,7 @@ def _check_out(repository: Path, commit: str, into: Path, beside: Path) -> Path:
 
 @contextlib.contextmanager
 def _temporary_folder() -> Iterator[Path]:
-    """If we are killed, the kernel closes a shell's input, and the shell removes it."""
+    """If gpuci is killed, a waiting shell sees its input close, and removes the folder."""
     leftovers.sweep(removes=True)
     folder = scratch.new_path()
     # A git that outlives us may be writing there still.
