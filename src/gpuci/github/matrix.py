@@ -31,8 +31,8 @@ class Axes:
             words.add(word)
         if shards and "arch" in words:
             raise ValueError("arch divides builds, and shard divides suites. Keep one of the two.")
-        if shards and shards > limits.MATRIX_LEGS:
-            raise ValueError(f"a matrix can have {limits.MATRIX_LEGS} legs. Use fewer shards.")
+        if shards and shards > limits.MATRIX_JOBS:
+            raise ValueError(f"a matrix can have {limits.MATRIX_JOBS} legs. Use fewer shards.")
         return cls("target" in words, "arch" in words, shards)
 
 
@@ -43,9 +43,9 @@ def plan_matrix(axes: Axes, targets: Sequence[str], plan: Planner) -> list[Matri
         raise GpuciError("no architecture is named that suits a file. Give `archs` or --arch.")
     if not legs:
         raise GpuciError("nothing would run, so there is no matrix. Without --matrix, it says why.")
-    if len(legs) > limits.MATRIX_LEGS:
+    if len(legs) > limits.MATRIX_JOBS:
         raise GpuciError(
-            f"this is {len(legs):,} legs, and GitHub allows {limits.MATRIX_LEGS}. Drop an axis."
+            f"this is {len(legs):,} legs, and GitHub allows {limits.MATRIX_JOBS}. Drop an axis."
         )
     names = list(map(_name, legs))
     if len(set(names)) < len(names):
