@@ -13,21 +13,22 @@ from gpuci.machine.container_choice import CompilerRequest
 from gpuci.machine.containers import Containers
 from gpuci.providers.transport import Transport
 from gpuci.results.model import TargetResult
-from gpuci.toolchains import hipcc, nvcc
-from gpuci.toolchains.base import CompilerKind, configured_path
-from gpuci.toolchains.cpu import toolchain
+from gpuci.toolchains.base import Toolchain
+from gpuci.toolchains.cpu.toolchain import Cpu
+from gpuci.toolchains.hipcc import Hipcc
+from gpuci.toolchains.nvcc import Nvcc
 from gpuci.toolchains.probe import LINKER_VERSION, CompilerProbe, parse_probe
 from gpuci.util.tasks import Shared, gather
 from gpuci.util.text import one_line
 from gpuci.worker.protocol import ContainerSpec
 
-_KINDS: dict[str, CompilerKind] = {"cuda": nvcc, "hip": hipcc, "cpu": toolchain}
+_KINDS: dict[str, type[Toolchain]] = {"cuda": Nvcc, "hip": Hipcc, "cpu": Cpu}
 _LOGIN_SECONDS = 10
 
 
 @dataclass(frozen=True)
 class Compiler:
-    kind: CompilerKind
+    kind: type[Toolchain]
     program: str
     name: str
     # None if the compiler would not tell its search path. Then nothing that it builds is cached.
@@ -64,12 +65,12 @@ class Compilers:
         return compiler
 
     async def _search(
-        self, request: CompilerRequest, kind: CompilerKind, arguments: list[list[str]]
+        self, request: CompilerRequest, kind: type[Toolchain], arguments: list[list[str]]
     ) -> Compiler:
         container = await self._containers.prepare(request.container)
         attempt = partial(self._try, kind, arguments, container)
         where = f"in {request.container.image}" if request.container else "on this target"
-        if path := configured_path(kind, self._target):
+        if path := getattr(self._target, kind.KEY):
             if found := await attempt([path]):
                 return found
             raise TargetError(f"`{kind.KEY}: {path}` is not a program {where}. Correct the path.")
@@ -83,7 +84,7 @@ class Compilers:
 
     async def _try(
         self,
-        kind: CompilerKind,
+        kind: type[Toolchain],
         arguments: list[list[str]],
         container: ContainerSpec | None,
         places: Sequence[str],

@@ -4,9 +4,8 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal, NamedTuple, Protocol
+from typing import ClassVar, Literal, NamedTuple
 
-from gpuci.config.targets import Target
 from gpuci.results.model import Status
 
 Command = list[str]
@@ -35,12 +34,12 @@ class Support:
     def path(self, name: str) -> str:
         return f"{self.folder}/{name}"
 
-    def helper(self, module: str) -> Command:
+    def helper(self, module: str, *arguments: str) -> Command:
         start = f"import sys; sys.path.append(sys.argv.pop(1)); import {module} as c; c.main()"
-        return [self.python, "-I", "-S", "-c", start, self.folder]
+        return [self.python, "-I", "-S", "-c", start, self.folder, *arguments]
 
     def tool(self, *arguments: str) -> Command:
-        return [*self.helper("target_tools.command"), *arguments]
+        return self.helper("target_tools.command", *arguments)
 
 
 @dataclass(frozen=True)
@@ -83,9 +82,28 @@ class Toolchain(ABC):
     program: str
     arch: str
     support: Support
+    # What `describe` made of its version.
+    name: str = ""
 
+    # The config key by which a target gives the compiler's path.
+    KEY: ClassVar[str]
+    # Patterns to try before the login shell's PATH, and after it.
+    PLACES: ClassVar[Sequence[str]]
+    LAST_PLACES: ClassVar[Sequence[str]] = ()
+    MISSING: ClassVar[str]
+    ENV: ClassVar[Mapping[str, str]] = {}
     # gpuci's own sources that every program links with.
     runtime_sources: ClassVar[Sequence[str]] = (WATCH,)
+
+    @staticmethod
+    @abstractmethod
+    def describe(version_output: str) -> str | None:
+        """The compiler's name and version, or None if another program printed the output."""
+
+    @staticmethod
+    @abstractmethod
+    def probe_arguments(flags: Sequence[str]) -> list[list[str]]:
+        """Arguments that make the compiler print its programs and search paths."""
 
     @abstractmethod
     def compile_support(self, source: str, flags: Sequence[str], output: str) -> Action:
@@ -108,31 +126,6 @@ class Toolchain(ABC):
     def unbuildable(self, output: str) -> Unbuildable | None:
         """Looks in a failed build's output for a feature that the toolchain lacks."""
         return None
-
-
-class CompilerKind(Protocol):
-    """A module that knows one kind of compiler: where to find it, and how to probe it."""
-
-    # The config key by which a target gives the compiler's path.
-    KEY: str
-    # Patterns to try before the login shell's PATH, and after it.
-    PLACES: Sequence[str]
-    LAST_PLACES: Sequence[str]
-    MISSING: str
-    ENV: dict[str, str]
-
-    def describe(self, version_output: str) -> str | None:
-        """The compiler's name and version, or None if another program printed the output."""
-
-    def probe_arguments(self, flags: Sequence[str]) -> list[list[str]]:
-        """Arguments that make the compiler print its programs and search paths."""
-
-    def toolchain(self, program: str, name: str, arch: str, support: Support) -> Toolchain: ...
-
-
-def configured_path(kind: CompilerKind, target: Target) -> str | None:
-    path: str | None = getattr(target, kind.KEY)
-    return path
 
 
 def as_argument(path: str) -> str:

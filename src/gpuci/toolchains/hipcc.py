@@ -3,22 +3,14 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import ClassVar
 
 from gpuci.results.model import Resources
 from gpuci.toolchains import amd_remarks
-from gpuci.toolchains.base import NO_MAIN, Action, Command, Support, as_argument, wrapped
+from gpuci.toolchains.base import NO_MAIN, Action, Command, as_argument, wrapped
 from gpuci.toolchains.flags import ARCH_OPTIONS, PER_FILE, linker_inputs, only, without
 from gpuci.toolchains.resources import LINKED, GpuToolchain, Printed, Unit, named
 
-KEY = "hipcc"
-PLACES: Sequence[str] = ("$ROCM_PATH/bin/hipcc", "hipcc")
-LAST_PLACES: Sequence[str] = ("/opt/rocm/bin/hipcc", "/opt/rocm*/bin/hipcc")
-MISSING = (
-    "hipcc is not in ROCM_PATH, on the PATH or the login PATH, or under /opt/rocm*. "
-    "Install ROCm, or give its path as `hipcc` on the target."
-)
-# On a machine that also has nvcc, hipcc may build for NVIDIA's GPUs instead.
-ENV = {"HIP_PLATFORM": "amd"}
 HOST_OPTIONS = ("--rocm-path", "--rocm-device-lib-path", "--gcc-toolchain", "--gcc-install-dir")
 
 # harness/watch.cpp has a wrapper for each of these calls.
@@ -39,27 +31,31 @@ _REMARKS = (
 )
 
 
-def describe(version_output: str) -> str | None:
-    clang = re.search(r"clang version (\d[\d.]*\d)", version_output)
-    hip = re.search(r"HIP version: (\d+\.\d+)", version_output)
-    return clang and " ".join(filter(None, ("hipcc", hip and hip[1], f"(clang {clang[1]})")))
-
-
-def probe_arguments(flags: Sequence[str]) -> list[list[str]]:
-    # With no architecture, hipcc would look for a GPU.
-    start = ["-x", "hip", "--offload-arch=gfx90a", *without(flags, *PER_FILE), "-E"]
-    device_pass = ["--cuda-device-only", "-v", "/dev/null", "-o", "/dev/null"]
-    return [[*start, "-print-search-dirs"], [*start, *device_pass]]
-
-
-def toolchain(program: str, name: str, arch: str, support: Support) -> "Hipcc":
-    return Hipcc(program, arch, support)
-
-
 class Hipcc(GpuToolchain):
-    key = KEY
+    KEY = "hipcc"
+    PLACES = ("$ROCM_PATH/bin/hipcc", "hipcc")
+    LAST_PLACES = ("/opt/rocm/bin/hipcc", "/opt/rocm*/bin/hipcc")
+    MISSING = (
+        "hipcc is not in ROCM_PATH, on the PATH or the login PATH, or under /opt/rocm*. "
+        "Install ROCm, or give its path as `hipcc` on the target."
+    )
+    # On a machine that also has nvcc, hipcc may build for NVIDIA's GPUs instead.
+    ENV: ClassVar[dict[str, str]] = {"HIP_PLATFORM": "amd"}
     # hipcc runs clang through a shell, and not every version escapes what it passes on.
-    unsafe_in_names = re.compile(r"""[$`"'\\;&|<>()*?\n]""")
+    UNSAFE_IN_NAMES = re.compile(r"""[$`"'\\;&|<>()*?\n]""")
+
+    @staticmethod
+    def describe(version_output: str) -> str | None:
+        clang = re.search(r"clang version (\d[\d.]*\d)", version_output)
+        hip = re.search(r"HIP version: (\d+\.\d+)", version_output)
+        return clang and " ".join(filter(None, ("hipcc", hip and hip[1], f"(clang {clang[1]})")))
+
+    @staticmethod
+    def probe_arguments(flags: Sequence[str]) -> list[list[str]]:
+        # With no architecture, hipcc would look for a GPU.
+        start = ["-x", "hip", "--offload-arch=gfx90a", *without(flags, *PER_FILE), "-E"]
+        device_pass = ["--cuda-device-only", "-v", "/dev/null", "-o", "/dev/null"]
+        return [[*start, "-print-search-dirs"], [*start, *device_pass]]
 
     def compile_support(self, source: str, flags: Sequence[str], output: str) -> Action:
         options = ["-x", "hip", *only(flags, *HOST_OPTIONS), "-std=c++17", "-O1", "-w", "-c"]
@@ -82,7 +78,7 @@ class Hipcc(GpuToolchain):
     def link(self, objects: Sequence[str], flags: Sequence[str], output: str) -> Action:
         command = self._link_command([*map(as_argument, objects)], flags)
         command += ["-Wl," + ",".join([*_WATCHED, self.support.path(NO_MAIN)]), "-o", output]
-        return Action([command], output, env=ENV, links=True)
+        return Action([command], output, env=self.ENV, links=True)
 
     def second_looks(
         self, units: Sequence[Unit], flags: Sequence[str], stem: str
@@ -95,7 +91,7 @@ class Hipcc(GpuToolchain):
             }
         command = self._link_command([unit.output for unit in units], flags)
         command += ["--cuda-device-only", *_REMARKS]
-        return {LINKED: Action([[*command, "-o", f"{stem}.o"]], f"{stem}.o", env=ENV)}
+        return {LINKED: Action([[*command, "-o", f"{stem}.o"]], f"{stem}.o", env=self.ENV)}
 
     def resources(self, units: Sequence[Unit], looks: Mapping[str, Printed]) -> list[Resources]:
         if LINKED in looks:
@@ -117,7 +113,7 @@ class Hipcc(GpuToolchain):
         options = [flag for flag in self._as_hip(flags) if not flag.startswith("-foffload-lto")]
         options += [*_REMARKS, "-fno-gpu-rdc", "--cuda-device-only", "-S"]
         action, calls = self._action(source, assembly, options), f"{assembly}.calls"
-        listing = self._calls_command(calls, assembly)
+        listing = self.support.helper("target_tools.calls", calls, assembly)
         return replace(action, commands=[*action.commands, listing], output="", collect=calls)
 
     def _as_hip(self, flags: Sequence[str]) -> list[str]:
@@ -130,7 +126,7 @@ class Hipcc(GpuToolchain):
         command = [*start, *options, as_argument(source), "-o", output]
         # -MD lists only one pass's headers. These variables list the host's and the device's.
         listing = f"{output}.headers"
-        env = ENV | {"CC_PRINT_HEADERS": "1", "CC_PRINT_HEADERS_FILE": listing}
+        env = self.ENV | {"CC_PRINT_HEADERS": "1", "CC_PRINT_HEADERS_FILE": listing}
         return Action([command], output, [listing], env)
 
 

@@ -8,15 +8,7 @@ from pathlib import PurePath
 from gpuci import archs
 from gpuci.results.model import Resources
 from gpuci.toolchains import ptxas
-from gpuci.toolchains.base import (
-    HOST_SOURCES,
-    NO_MAIN,
-    Action,
-    Command,
-    Support,
-    as_argument,
-    wrapped,
-)
+from gpuci.toolchains.base import HOST_SOURCES, NO_MAIN, Action, Command, as_argument, wrapped
 from gpuci.toolchains.flags import (
     ARCH_OPTIONS,
     LINK_TIME,
@@ -28,16 +20,6 @@ from gpuci.toolchains.flags import (
 )
 from gpuci.toolchains.resources import LINKED, PROGRAM, GpuToolchain, Printed, Unit, named
 
-KEY = "nvcc"
-PLACES: Sequence[str] = ("$CUDA_HOME/bin/nvcc", "$CUDA_PATH/bin/nvcc", "nvcc")
-LAST_PLACES: Sequence[str] = ("/usr/local/cuda/bin/nvcc", "/usr/local/cuda*/bin/nvcc")
-MISSING = (
-    "nvcc is not in CUDA_HOME, on the PATH or the login PATH, or under /usr/local/cuda*. "
-    "Install the CUDA toolkit, or give its path as `nvcc` on the target. "
-    "On this machine, gpuci's `cuda` extra supplies it too."
-)
-
-ENV: dict[str, str] = {}
 # These options choose the host compiler, so gpuci's own sources need them too.
 HOST_OPTIONS = ("-ccbin", "-allow-unsupported-compiler", "--allow-unsupported-compiler")
 _WATCHED = wrapped(
@@ -51,23 +33,27 @@ _WATCHED = wrapped(
 _RELOCATABLE = re.compile(r"-+(rdc|dc|dlto|relocatable|device-c|dlink|optf|options-file)|.*lto_\d")
 
 
-def describe(version_output: str) -> str | None:
-    match = re.search(r"release [\d.]+, V([\d.]+)", version_output)
-    return match and f"nvcc {match[1]}"
-
-
-def probe_arguments(flags: Sequence[str]) -> list[list[str]]:
-    return [[*without(flags, *PER_FILE), "-v", "-Xcompiler", "-v", "-E", "-x", "c++", "/dev/null"]]
-
-
-def toolchain(program: str, name: str, arch: str, support: Support) -> "Nvcc":
-    return Nvcc(program, arch, support)
-
-
 class Nvcc(GpuToolchain):
-    key = KEY
+    KEY = "nvcc"
+    PLACES = ("$CUDA_HOME/bin/nvcc", "$CUDA_PATH/bin/nvcc", "nvcc")
+    LAST_PLACES = ("/usr/local/cuda/bin/nvcc", "/usr/local/cuda*/bin/nvcc")
+    MISSING = (
+        "nvcc is not in CUDA_HOME, on the PATH or the login PATH, or under /usr/local/cuda*. "
+        "Install the CUDA toolkit, or give its path as `nvcc` on the target. "
+        "On this machine, gpuci's `cuda` extra supplies it too."
+    )
     # nvcc passes names to a shell, in double quotes, and splits its options' values at commas.
-    unsafe_in_names = re.compile(r'[$`"\\,\n]')
+    UNSAFE_IN_NAMES = re.compile(r'[$`"\\,\n]')
+
+    @staticmethod
+    def describe(version_output: str) -> str | None:
+        match = re.search(r"release [\d.]+, V([\d.]+)", version_output)
+        return match and f"nvcc {match[1]}"
+
+    @staticmethod
+    def probe_arguments(flags: Sequence[str]) -> list[list[str]]:
+        verbose = ["-v", "-Xcompiler", "-v"]
+        return [[*without(flags, *PER_FILE), *verbose, "-E", "-x", "c++", "/dev/null"]]
 
     def compile_support(self, source: str, flags: Sequence[str], output: str) -> Action:
         options = [*only(flags, *HOST_OPTIONS), *self._native_code(), "-O1", "-c"]
@@ -86,7 +72,8 @@ class Nvcc(GpuToolchain):
         options += [*self._harness(), "-Xptxas", "-v", "--keep", "--keep-dir", str(folder)]
         options += [] if values(flags, "-x") else ["-x", "cu"]
         calls, kept = f"{output}.calls", str(folder / PurePath(source).stem)
-        listing = self._calls_command(calls, kept, str(archs.number(self.arch)))
+        number = str(archs.number(self.arch))
+        listing = self.support.helper("target_tools.calls", calls, kept, number)
         action = self._action(options, source, output, listing)
         return replace(action, preprocessed=f"{kept}.cpp4.ii", collect=calls)
 

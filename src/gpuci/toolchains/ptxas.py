@@ -188,4 +188,4 @@ def _bytes_of(what: str, line: str) -> int:
 
 
 def _is_same(arch: str, other: str) -> bool:
-    return arch.rstrip("af") == other.rstrip("af")
+    return archs.base(arch) == archs.base(other)

@@ -10,7 +10,7 @@ from typing import ClassVar
 import pycxxfilt
 
 from gpuci.results.model import Resources, Status
-from gpuci.toolchains.base import Action, Command, Toolchain, Unbuildable, first_error
+from gpuci.toolchains.base import Action, Toolchain, Unbuildable, first_error
 from gpuci.util.text import one_line
 
 # Keys of `second_looks`, whose other keys are source files. LINKED links all the device code.
@@ -88,8 +88,7 @@ class Unit:
 class GpuToolchain(Toolchain):
     """What nvcc and hipcc share."""
 
-    key: ClassVar[str]
-    unsafe_in_names: ClassVar[re.Pattern[str]]
+    UNSAFE_IN_NAMES: ClassVar[re.Pattern[str]]
 
     @abstractmethod
     def second_looks(
@@ -102,16 +101,13 @@ class GpuToolchain(Toolchain):
 
     def refusal(self, paths: Sequence[str], flags: Sequence[str]) -> Unbuildable | None:
         for path in paths:
-            if found := self.unsafe_in_names.search(path):
-                cause = f"{self.key} cannot take the {found[0]!r} in the name {path}"
+            if found := self.UNSAFE_IN_NAMES.search(path):
+                cause = f"{self.KEY} cannot take the {found[0]!r} in the name {path}"
                 return Unbuildable(Status.BUILD_ERROR, f"{cause}. Rename the file.")
         return None
 
     def _harness(self) -> list[str]:
         return ["-include", self.support.path("native/include/gpuci_prelude.h")]
-
-    def _calls_command(self, *arguments: str) -> Command:
-        return [*self.support.helper("target_tools.calls"), *arguments]
 
 
 def named(kernels: Iterable[Resources]) -> list[Resources]:

@@ -68,7 +68,7 @@ def test_an_installed_gpuci_runs_them(examples, tmp_path, source):
     assert "PASSED: 6 passed, 0 skipped" in outcome.stdout
     if extra:
         # Hide any toolkit that this machine has.
-        hide = "import gpuci.toolchains.nvcc as n; n.LAST_PLACES = (); import gpuci.__main__"
+        hide = "import gpuci.toolchains.nvcc as n; n.Nvcc.LAST_PLACES = (); import gpuci.__main__"
         examples.command = [tmp_path / "my env/bin/python", "-c", hide]
         (examples.base / ".profile").write_text(f"PATH={examples.env['PATH']}")
         job = examples.build("saxpy.cu", "--arch", "90").job

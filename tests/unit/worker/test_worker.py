@@ -23,7 +23,7 @@ from gpuci.machine.gpus import discover
 from gpuci.machine.gpus.health import GpuPool
 from gpuci.providers.local import Local
 from gpuci.results.readers.program import read_report
-from gpuci.toolchains import nvcc
+from gpuci.toolchains.nvcc import Nvcc
 from gpuci.util.tasks import Shared
 from gpuci.worker.locks import Lock
 from gpuci.worker.processes import usable_cores
@@ -189,7 +189,7 @@ def test_nvcc_under_usr_local_comes_before_the_wheels(project, monkeypatch):
 
     (project.base / ".profile").write_text(f"PATH={project.env['PATH']}")
     monkeypatch.setattr(
-        nvcc, "LAST_PLACES", [f"{project.bin}{place}" for place in nvcc.LAST_PLACES]
+        Nvcc, "LAST_PLACES", [f"{project.bin}{place}" for place in Nvcc.LAST_PLACES]
     )
     assert found().startswith("nvcc 13.4")
     with monkeypatch.context() as patch:

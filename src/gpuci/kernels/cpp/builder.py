@@ -23,10 +23,8 @@ from gpuci.toolchains.base import Action, as_argument, first_error
 from gpuci.toolchains.cpu.toolchain import Cpu
 from gpuci.toolchains.diagnostics import parse_diagnostics
 from gpuci.toolchains.flags import LINKER_INPUTS
-from gpuci.toolchains.hipcc import Hipcc
-from gpuci.toolchains.nvcc import Nvcc
 from gpuci.toolchains.probe import RELEVANT_VARIABLES
-from gpuci.toolchains.resources import Printed, Unit
+from gpuci.toolchains.resources import GpuToolchain, Printed, Unit
 from gpuci.util.text import one_line
 from gpuci.worker.protocol import CacheSpec, Step
 
@@ -44,8 +42,8 @@ class CppBuilder:
         self._arch, self.container = job.arch, ctx.checkout.mounted_in(compiler.container)
         is_lean = not may_use_std(job, ctx.checkout.manifest.scanner)
         self._flags = [*job.flags, *(["-DGPUCI_WITHOUT_ALGORITHM"] if is_lean else [])]
-        self._toolchain = compiler.kind.toolchain(
-            compiler.program, compiler.name, job.arch, ctx.machine.support
+        self._toolchain = compiler.kind(
+            compiler.program, job.arch, ctx.machine.support, compiler.name
         )
         if isinstance(self._toolchain, Cpu):
             mode = ctx.build.cpu_mode
@@ -138,7 +136,7 @@ class CppBuilder:
                 has_new_units = True
         if self._support and not self.first_program.done():
             self.first_program.set_result([*self._inputs])
-        if has_new_units and isinstance(self._toolchain, Nvcc | Hipcc):
+        if has_new_units and isinstance(self._toolchain, GpuToolchain):
             units, step_for = [*self._units.values()], partial(self._step, folder=self._ctx.folder)
             await measure_kernels(self._ctx, self._job, self._toolchain, units, step_for)
 

@@ -81,14 +81,9 @@ class Frame(NamedTuple):
     line: int
 
     @property
-    def is_gpucis(self) -> bool:
-        return bool(re.search(r"/gpuci/native/(cpu|include|harness)/", self.file))
-
-    @property
     def is_users(self) -> bool:
-        return not self.is_gpucis and not re.match(
-            r"/.*/include/c\+\+/|/usr/(include|lib)/", self.file
-        )
+        is_gpucis = re.search(r"/gpuci/native/(cpu|include|harness)/", self.file)
+        return not (is_gpucis or re.match(r"/.*/include/c\+\+/|/usr/(include|lib)/", self.file))
 
 
 def lines_command(program: str, addresses: Sequence[str]) -> Command:

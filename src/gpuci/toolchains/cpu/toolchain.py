@@ -13,7 +13,6 @@ from gpuci.toolchains.base import (
     Action,
     Command,
     Mode,
-    Support,
     Toolchain,
     Unbuildable,
     as_argument,
@@ -21,12 +20,6 @@ from gpuci.toolchains.base import (
 )
 from gpuci.toolchains.cpu import instrumentation, unsupported
 from gpuci.toolchains.flags import linker_inputs, options, values
-
-KEY = "cxx"
-PLACES: Sequence[str] = ("$CXX", "g++", "c++", "clang++")
-LAST_PLACES: Sequence[str] = ()
-MISSING = "there is no C++ compiler (g++, c++ or clang++). Install g++, or give its path as `cxx`."
-ENV: dict[str, str] = {}
 
 _ARCH = "native/cpu/runtime/arch.cpp"
 
@@ -59,24 +52,24 @@ _GPU_LIBRARY = re.compile(
 )
 
 
-def describe(version_output: str) -> str | None:
-    return version_output.partition("\n")[0]
-
-
-def probe_arguments(flags: Sequence[str]) -> list[list[str]]:
-    return [["-print-search-dirs"], [*_host_flags(flags), "-v", "-E", "-x", "c++", "/dev/null"]]
-
-
-def toolchain(program: str, name: str, arch: str, support: Support) -> "Cpu":
-    return Cpu(program, arch, support, "clang" in name)
-
-
 @dataclass(frozen=True)
 class Cpu(Toolchain):
-    is_clang: bool
     mode: Mode = "plain"
 
+    KEY = "cxx"
+    PLACES = ("$CXX", "g++", "c++", "clang++")
+    MISSING = (
+        "there is no C++ compiler (g++, c++ or clang++). Install g++, or give its path as `cxx`."
+    )
     runtime_sources = ("native/cpu/runtime/runtime.cpp", _ARCH, WATCH)
+
+    @staticmethod
+    def describe(version_output: str) -> str | None:
+        return version_output.partition("\n")[0]
+
+    @staticmethod
+    def probe_arguments(flags: Sequence[str]) -> list[list[str]]:
+        return [["-print-search-dirs"], [*_host_flags(flags), "-v", "-E", "-x", "c++", "/dev/null"]]
 
     def watching(self, mode: Mode) -> "Cpu":
         return replace(self, mode=mode)
@@ -87,7 +80,7 @@ class Cpu(Toolchain):
         own += self._identity() if source == _ARCH else []
         # Every run must make the same object, or no cached link could be reused.
         own += [f"-ffile-prefix-map={self.support.folder}=/gpuci"]
-        own += instrumentation.for_runtime(self.mode, self.is_clang)
+        own += instrumentation.for_runtime(self.mode, self._is_clang)
         own += ["-D__CUDACC__", "-O1"] if source.endswith(".cu") else []
         action = self._plain([*own, "-x", "c++"], self.support.path(source), output)
         return replace(action, suits_other_archs=True)
@@ -98,17 +91,17 @@ class Cpu(Toolchain):
         if source.endswith(for_host) and "cu" not in values(flags, "-x"):
             language = ["-x", "c"] if source.endswith(".c") else [_standard(flags)]
             user = [*_preprocessor_flags(flags), *_host_flags(flags)]
-            hooks = instrumentation.for_host_code(self.mode, self.is_clang)
+            hooks = instrumentation.for_host_code(self.mode, self._is_clang)
             return self._plain([*user, *hooks, *language], source, output)
         host, translated = f"{output}.host.ii", f"{output}.cpu.ii"
         (device_pass,) = self.preprocess(source, flags, translated).commands
-        volatile = " ".join(instrumentation.for_volatile(self.mode, self.is_clang))
-        hooks = instrumentation.for_kernels(self.mode, self.is_clang)
+        volatile = " ".join(instrumentation.for_volatile(self.mode, self._is_clang))
+        hooks = instrumentation.for_kernels(self.mode, self._is_clang)
         finish = [_standard(flags), *_host_flags(flags), *hooks, f"@{translated}.flags"]
-        settings = [unsupported.HEADERS, volatile, self.mode]
+        arguments = [host, translated, unsupported.HEADERS, volatile, self.mode]
         commands = [
             self._preprocess(source, flags, host),
-            self.support.tool("translate", host, translated, *settings, *device_pass),
+            self.support.tool("translate", *arguments, *device_pass),
             [self.program, *_CODE_FLAGS, *finish, "-c", translated, "-o", output],
         ]
         listings = [f"{host}.d", f"{translated}.d"]
@@ -141,6 +134,10 @@ class Cpu(Toolchain):
     def unbuildable(self, output: str) -> Unbuildable | None:
         gap = unsupported.explain(output, self.support.folder)
         return Unbuildable(Status.SKIPPED, gap) if gap else None
+
+    @property
+    def _is_clang(self) -> bool:
+        return "clang" in self.name
 
     @property
     def _is_hip(self) -> bool:
