@@ -22,6 +22,7 @@ from gpuci.machine.containers import Containers
 from gpuci.machine.gpus import discover
 from gpuci.machine.gpus.health import GpuPool
 from gpuci.providers.local import Local
+from gpuci.results.model import TargetResult
 from gpuci.results.readers.program import read_report
 from gpuci.toolchains.nvcc import Nvcc
 from gpuci.util.tasks import Shared
@@ -181,9 +182,9 @@ def test_nvcc_under_usr_local_comes_before_the_wheels(project, monkeypatch):
         def search(remote):
             containers = Containers(remote, Shared(), print)
             job = CompiledJob(name="a", target=HERE, language="cuda", timeout=1, build_timeout=1)
-            return Compilers(remote, Local(), remote.facts(), containers, Shared()).find(
-                job.compiler
-            )
+            info = TargetResult(name="a", provider="local", device="gpu")
+            compilers = Compilers(remote, Local(), HERE, remote.facts(), containers, Shared(), info)
+            return compilers.find(job.compiler)
 
         return with_remote(search).name
 
