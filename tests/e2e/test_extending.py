@@ -74,8 +74,9 @@ def test_a_new_kind_gets_base_and_all_four_reports(extended, request, is_remote)
 
 
 def test_a_new_analysis_and_a_new_section(extended):
-    extended.write({"loud.cu": 'int main() { for (int i = 0; i < 150; ++i) puts("a"); }'})
+    unset = "int main() { return ((volatile char*)malloc(1 << 20))[9]; }"
+    extended.write({"unset.cu": unset})
     outcome, reports = run_with_reports(extended)
-    notes = {name: job["notes"] for name, job in outcome.jobs.items()}
-    assert notes == {"k.cu": [], "loud.cu": ["it printed 150 lines"]}
+    assert outcome.statuses == {"k.cu": "pass", "unset.cu": "fail"}
+    assert outcome.jobs["unset.cu"]["message"] == "it depends on host memory that it never set"
     assert all("Seconds" in reports[name] for name in ("terminal", "markdown", "html"))

@@ -35,9 +35,9 @@ SkippedTags = Annotated[
 Shard = Annotated[
     str | None, typer.Option(metavar="K/N", help="Only the Kth of N shares of the jobs.")
 ]
-Failed = Annotated[bool, typer.Option("--failed", help="Only what did not pass when it last ran.")]
+Failed = Annotated[bool, typer.Option("--failed", help="Only what failed when it last ran.")]
 FailedIn = Annotated[
-    Path | None, typer.Option(metavar="RESULT", help="Only what did not pass in this --json file.")
+    Path | None, typer.Option(metavar="RESULT", help="Only what failed in this --json file.")
 ]
 Env = Annotated[
     list[str] | None,

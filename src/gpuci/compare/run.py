@@ -78,7 +78,7 @@ async def _compare(
     if _is_guessed(ours) != _is_guessed(theirs):
         raise BaseFailed("only one side's `launches` are given, so their sizes would differ")
     for key in (key for key in own.settings if own.settings[key] != built.settings[key]):
-        head.ctx.note(f"its `{key}` differ from the base's, which may be why a time does")
+        head.ctx.note(f"`{key}` is not the same in the base, which may explain a change in time")
     await run_rounds(head.job, head.ctx, theirs.benchmarks, base=base.measure, head=head.measure)
     for benchmark in ours.benchmarks if (doubt := fairness.doubt) else ():
         if benchmark.verdict == Change.SAME:

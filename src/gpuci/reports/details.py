@@ -26,6 +26,8 @@ def of_job(job: JobResult) -> Iterator[Detail]:
         yield from diagnostics(job, "error")
         if job.kind == "test" and (match := _ASSERTION.search(job.output)):
             yield Detail(match[0], "error", job.source_path(match[1]), int(match[2]))
+    for test in job.flaky_tests or ():
+        yield Detail(_test_line(test.name, test.message), "test", more=test.text)
     yield from map(Detail, job.notes)
     yield from (Detail(f"{each.name}: {text}") for each in job.benchmarks for text in each.warnings)
     if job.suggestion:

@@ -19,7 +19,7 @@ _TAGS = {"passed": "", "skipped": "skipped", "failed": "failure"}
 def render(result: RunResult) -> str:
     suites, totals, figures = [], Counter[str](), _figures(result)
     for job in result.jobs:
-        cases = [(_TAGS[case.outcome], case, "") for case in job.cases]
+        cases = [(_TAGS[case.outcome], case, "") for case in _with_flakes(job)]
         remarks = "\n".join([*_remarks(job), *figures[job.id]])
         remarks = remarks and f"<system-out>{escape(remarks)}</system-out>"
         if _needs_its_own_case(job):
@@ -41,12 +41,22 @@ def render(result: RunResult) -> str:
     return _NOT_XML.sub("\ufffd", printable(text))
 
 
+def _with_flakes(job: JobResult) -> list[Case]:
+    """Marks the tests that passed only when the whole job was run again."""
+    why = {test.name: test.message or job.message for test in job.flaky_tests or ()}
+    return [
+        case._replace(flake=why[case.full_name]) if why and case.full_name in why else case
+        for case in job.cases
+    ]
+
+
 def _needs_its_own_case(job: JobResult) -> bool:
     """A job that failed or was flaky must show as such, even if none of its tests does."""
-    if not job.cases or job.status == Status.FLAKY:
-        return True
+    if job.status == Status.FLAKY:
+        passed = {case.full_name for case in job.cases if case.outcome == "passed"}
+        return passed.isdisjoint(test.name for test in job.flaky_tests or ())
     is_explained = job.status == Status.FAIL and job.tests and job.tests.failed
-    return job.status.is_failure and not is_explained
+    return not job.cases or (job.status.is_failure and not is_explained)
 
 
 def _own_case(job: JobResult) -> tuple[str, Case]:

@@ -318,6 +318,8 @@ class JobDetails(Record):
     exit_code: int | None = None
     tests: TestCounts | None = None
     failed_tests: list[FailedTest] | None = None
+    # The tests that failed in the attempt before a flaky job passed.
+    flaky_tests: list[FailedTest] | None = None
     cases: SkipValidation[list[Case]] = Field(default_factory=list, exclude=True)
     # For each pattern of `artifacts` and file that it matched, whether this run wrote the file.
     matches: SkipValidation[dict[tuple[str, str], bool]] = Field(default_factory=dict, exclude=True)

@@ -26,6 +26,7 @@ class Attempts:
 
     async def run(self) -> Verdict:
         details, failures, losses = self._ctx.details, list[str](), 0
+        failed_before = None
         while True:
             number = len(failures) + 1
             verdict, lost = await self._attempt(number, is_first=number == 1 and not losses)
@@ -35,12 +36,12 @@ class Attempts:
                     return Verdict(Status.ERROR, f"{lost}. That is the second under this job")
                 self._ctx.note(f"{lost}, so the job was queued again")
             elif verdict.status in _RETRIED and number <= self._job.retries:
-                names = [test.name for test in details.failed_tests or ()][:_MOST_NAMES]
+                failed_before = details.failed_tests
+                names = [test.name for test in failed_before or ()][:_MOST_NAMES]
                 failures.append(verdict.message + (f" ({', '.join(names)})" if names else ""))
             elif failures and verdict.status == Status.PASS:
-                return Verdict(
-                    Status.FLAKY, f"it passed on attempt {number}. Before: {failures[-1]}"
-                )
+                details.flaky_tests, before = failed_before, failures[-1]
+                return Verdict(Status.FLAKY, f"it passed on attempt {number}. Before: {before}")
             elif failures and verdict.status == Status.SKIPPED:
                 return Verdict(Status.FAIL, f"{failures[-1]}. On the retry, {verdict.message}")
             else:

@@ -200,6 +200,31 @@ def test_a_flake_in_surefires_form_keeps_its_mark_and_loses_its_secret():
     assert flakes(junit.render(run)) == {"a": "*** < 1"}
 
 
+def test_the_test_that_made_a_job_flaky_is_marked_and_its_error_is_shown(project):
+    project.write(
+        {
+            "1.xml": '<testsuite><testcase name="a"><failure message="a glitch"/></testcase>'
+            '<testcase name="b"/></testsuite>'
+        }
+    )
+    project.write({"2.xml": '<testsuite><testcase name="a"/><testcase name="b"/></testsuite>'})
+    project.suites({"run": "cat $GPUCI_ATTEMPT.xml > r.xml", "junit": "r.xml", "retries": 1})
+    logs = project.base / "logs"
+    outcome = project.run_suites("--junit", "run.xml", "--markdown", "r.md", "--log-dir", logs)
+    assert project.run("report", logs, "--junit", "merged.xml").code == 0
+    for name in ("run.xml", "merged.xml"):
+        text = (project.path / name).read_text()
+        assert (flakes(text), text.count("<testcase")) == ({"a": "a glitch"}, 2)
+    assert counted([outcome.stdout, (project.path / "r.md").read_text()], "a: a glitch") == [1, 1]
+
+
+def test_jobs_that_fail_alike_say_that_the_count_is_each_jobs(project):
+    case = '<testcase name="$GPUCI_ITEM"><failure message="no"/></testcase>'
+    run = f"cat > $GPUCI_OUTPUT/r.xml <<X\n<testsuite>{case}</testsuite>\nX\nfalse"
+    project.suites({"items_from": "echo a; echo b", "run": run, "junit": "$GPUCI_OUTPUT/r.xml"})
+    assert "in each of these 2 jobs, 1 of 1 tests failed" in project.run_suites().stdout
+
+
 def test_a_real_runs_flakes_and_skips_survive_a_merge(project):
     tests = """
         import pytest

@@ -74,7 +74,7 @@ def tally(result: RunResult) -> str:
     looked_at = []
     if any(job.base and job.base.resources for job in result.jobs):
         changed = {(job.name, each.kernel) for job, each in _kernel_changes(result)}
-        parts += [f"{plural(len(changed), 'kernel')} with other resources"] if changed else []
+        parts += [f"{plural(len(changed), 'kernel')} with changed resources"] if changed else []
         looked_at.append("resources")
     if any(map(was_compared, result.jobs)):
         parts += counts.tally(result)

@@ -43,6 +43,8 @@ def failures(result: RunResult) -> list[Problem]:
             alike[job.kind, job.status, _story(job)].append(job)
     for (_, status, _), own in alike.items():
         said = [*details.of_job(own[0]), *details.failed_tests(own)]
+        if own[1:] and own[0].failed_tests:  # the message counts one job's tests
+            said[0] = Detail(f"in each of these {len(own):,} jobs, {said[0].text}")
         problems.append(Problem(status, said, own, _output(own[0]), _log(own[0])))
     return problems
 
