@@ -95,8 +95,14 @@ def hipcc():
 
 
 @pytest.fixture
-def compilers(project, nvcc, hipcc):
-    project.env |= {"CUDA_HOME": str(nvcc.parent.parent), "ROCM_PATH": str(hipcc.parent.parent)}
+def cuda_home(project, nvcc):
+    project.env["CUDA_HOME"] = str(nvcc.parent.parent)
+
+
+@pytest.fixture
+def compilers(project, cuda_home, hipcc):
+    """Both vendors' compilers. Prefer `cuda_home`, which needs no system packages."""
+    project.env["ROCM_PATH"] = str(hipcc.parent.parent)
 
 
 @pytest.fixture(scope="session")

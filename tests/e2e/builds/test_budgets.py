@@ -210,14 +210,14 @@ def test_a_test_links_the_device_code_for_its_own_gpu(project, gpu):
 
 
 @pytest.mark.extended
-def test_relocatable_code_is_told_by_what_was_built(project, compilers):
+def test_relocatable_code_is_told_by_what_was_built(project, cuda_home):
     project.env["NVCC_APPEND_FLAGS"] = "-rdc=true"
     project.write({"a.cu": START + POINTER + MAIN})
     assert kernels_of(project.build("-a", "90").job)["points"]["stack_bytes"] >= 512
 
 
 @pytest.mark.extended
-def test_a_call_through_a_pointer_has_figures_only_in_a_whole_program(project, compilers):
+def test_a_call_through_a_pointer_has_figures_only_in_a_whole_program(project, cuda_home):
     caller = """
         struct Op { __device__ virtual float f(float* x, int n) { return 0; } };
         __global__ void makes(Op** op) { *op = new Op; }
@@ -249,7 +249,7 @@ def test_a_call_through_a_pointer_has_figures_only_in_a_whole_program(project, c
     assert "stack_bytes" in kernels_of(jobs["library.cu"])["makes"]
 
 
-def test_a_launch_from_device_code_has_figures(project, compilers):
+def test_a_launch_from_device_code_has_figures(project, cuda_home):
     source = "__global__ void child() {}\n__global__ void parent() { child<<<1, 1>>>(); }"
     entry = {"files": "a.cu", "flags": "-rdc=true", "budget": BUDGET | {"spill_bytes": 0}}
     project.write({"a.cu": source, "gpuci.yml": {"kernels": [entry]}})

@@ -53,7 +53,7 @@ class Subject:
 @pytest.fixture(params=["cpu", "nvcc", extended("cpu over ssh"), extended("hipcc")])
 def each_kind(request, project):
     if request.param in ("nvcc", "hipcc"):
-        request.getfixturevalue("compilers")
+        request.getfixturevalue("compilers" if request.param == "hipcc" else "cuda_home")
     target = request.getfixturevalue("sshd").target() if "ssh" in request.param else None
     return Subject(project, request.param.split()[0], target)
 

@@ -67,7 +67,7 @@ def test_projects_pass_and_fail_once_they_ignore_the_architecture(project, compi
 
 @pytest.mark.parametrize("in_git", [True, False])
 @pytest.mark.parametrize("remote", [False, True])
-def test_what_the_copy_holds(project, compilers, request, remote, in_git):
+def test_what_the_copy_holds(project, cuda_home, request, remote, in_git):
     project.add_tools(*map(require, ("find", "sort", "ln")))
     run = "find . ! -type d | sort; [ old -ot new ]; ./link/script; false; echo unreachable"
     config = {
@@ -99,7 +99,7 @@ def test_the_configured_compiler_comes_first_on_the_path(project, nvcc):
 
 
 @pytest.mark.extended
-def test_a_failure_inside_a_pipe_fails_the_build(project, compilers):
+def test_a_failure_inside_a_pipe_fails_the_build(project, cuda_home):
     project.add_tools(require("bash"))
     compile_it = "nvcc -cubin -arch=$GPUCI_ARCH"
     runs = {
@@ -111,7 +111,7 @@ def test_a_failure_inside_a_pipe_fails_the_build(project, compilers):
     assert project.build("-a", "90").statuses == {"piped": "build_error", "bash": "pass"}
 
 
-def test_a_process_that_the_build_leaves_gets_a_note(project, compilers):
+def test_a_process_that_the_build_leaves_gets_a_note(project, cuda_home):
     compile_it = "nvcc -cubin -arch=$GPUCI_ARCH k.cu"
     runs = {"leaves": f"sleep 600 & {compile_it}", "tidy": compile_it}
     builds = [{"name": name, "run": run, "device_code": "k.cubin"} for name, run in runs.items()]
@@ -122,7 +122,7 @@ def test_a_process_that_the_build_leaves_gets_a_note(project, compilers):
     assert not outcome.jobs["tidy"].get("notes")
 
 
-def test_other_ways_to_fail(project, compilers):
+def test_other_ways_to_fail(project, cuda_home):
     runs = {
         "nothing": "true",
         "no gpu code": "echo > out",
@@ -175,7 +175,7 @@ def test_each_kind_of_container(tmp_path, nvcc, hipcc, flags, found):
 
 @pytest.mark.extended
 @pytest.mark.parametrize("run", ["cd lib; nvcc -c k.cu", "mkdir o; cd o; nvcc -c ../lib/k.cu"])
-def test_an_error_is_placed_in_the_right_file_wherever_the_build_went(project, compilers, run):
+def test_an_error_is_placed_in_the_right_file_wherever_the_build_went(project, cuda_home, run):
     project.add_tools("/bin/mkdir")
     builds = [{"name": "all", "run": run, "device_code": "k.o"}]
     files = {"k.cu": "\nint fine;", "lib/k.cu": "\nint broken = absent;"}

@@ -80,7 +80,7 @@ def test_a_precompiled_header_that_appears(project):
 
 
 @pytest.mark.extended
-def test_a_file_of_options_that_names_another(project, compilers):
+def test_a_file_of_options_that_names_another(project, cuda_home):
     source = "__global__ void k() { static_assert(V == 1); }"
     project.write({"a.cu": source, "outer": "-optf inner", "inner": "-DV=1"})
     project.write({"gpuci.yml": {"nvcc_flags": "-optf outer"}})

@@ -86,7 +86,7 @@ def test_a_race_has_both_sides(run):
 
 
 @pytest.mark.extended
-def test_nvcc_accepts_the_programs(project, compilers):
+def test_nvcc_accepts_the_programs(project, cuda_home):
     outcome = project.build("--arch", "sm_80", cwd=PROGRAMS)
     assert set(outcome.statuses.values()) == {"pass"}, outcome.stdout
 

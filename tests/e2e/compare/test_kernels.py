@@ -160,7 +160,7 @@ def test_nothing_is_compared_on_the_cpu(project):
 
 
 @pytest.mark.extended
-def test_build_shows_resources_from_each_sides_own_flags_and_submodule(project, compilers):
+def test_build_shows_resources_from_each_sides_own_flags_and_submodule(project, cuda_home):
     library = project.base / "library"
     library.mkdir()
     project.git("init", "--quiet", cwd=library)

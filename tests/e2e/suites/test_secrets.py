@@ -67,7 +67,7 @@ def test_no_report_log_or_file_name_shows_a_secret(project):
 
 
 @pytest.mark.extended
-def test_kernels_builds_and_other_suites_do_not_get_a_secret(project, compilers):
+def test_kernels_builds_and_other_suites_do_not_get_a_secret(project, cuda_home):
     project.write({"a.cu": '#include <stdlib.h>\nint main() { return !!getenv("HF"); }\n'})
     without = 'test -z "${HF+set}"'
     builds = [{"name": "b", "run": "echo HF is ${HF-unset}; false", "device_code": "a.o"}]

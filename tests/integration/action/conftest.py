@@ -1,6 +1,7 @@
+import shutil
+
 import pytest
 
-from support.components import require
 from support.github import GitHub
 from support.gpu_host import add_shell_tools
 
@@ -14,4 +15,5 @@ def github():
 @pytest.fixture
 def shell_tools(project):
     add_shell_tools(project)
-    project.add_tools(require("ssh-keygen"))
+    if keygen := shutil.which("ssh-keygen"):  # Only tests that also need sshd use it.
+        project.add_tools(keygen)

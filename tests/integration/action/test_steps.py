@@ -29,7 +29,7 @@ def steps(project, github):
     return Steps(project, github)
 
 
-def test_failures_are_annotated_on_their_lines(project, steps, sshd, compilers):
+def test_failures_are_annotated_on_their_lines(project, steps, sshd, cuda_home):
     project.script(
         "pytest", f'PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 exec {sys.executable} -m pytest "$@"'
     )
@@ -190,7 +190,7 @@ def test_what_a_fork_gets(project, steps, sshd, env, allow, ran_on):
     assert not (project.base / "cache/history").exists()
 
 
-def test_a_fork_that_is_let_onto_a_target_leaves_its_cache_alone(project, steps, sshd, compilers):
+def test_a_fork_that_is_let_onto_a_target_leaves_its_cache_alone(project, steps, sshd, cuda_home):
     project.write({"k.cu": "__global__ void k() {}", "gpuci.yml": {"targets": sshd.target()}})
     (sshd.folder / "cache/builds").unlink()
     inputs = {"command": "build", "arch": "90", "target": "remote", "post_comment": "false"}
