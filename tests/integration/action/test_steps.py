@@ -190,6 +190,7 @@ def test_what_a_fork_gets(project, steps, sshd, env, allow, ran_on):
     assert not (project.base / "cache/history").exists()
 
 
+@pytest.mark.extended
 def test_a_fork_that_is_let_onto_a_target_leaves_its_cache_alone(project, steps, sshd, cuda_home):
     project.write({"k.cu": "__global__ void k() {}", "gpuci.yml": {"targets": sshd.target()}})
     (sshd.folder / "cache/builds").unlink()
@@ -310,6 +311,7 @@ def test_a_key_works_however_it_was_pasted(tmp_path, kind):
         assert public in subprocess.check_output([keygen, "-y", "-f", path], text=True)
 
 
+@pytest.mark.extended
 def test_args_carries_the_flags_for_checks_and_the_cpu_says_which_cannot_apply(project, steps):
     project.write({"a.cu": "int main() {}"})
     assert steps.run(target="cpu", args="--sanitize --counts --strict --no-checks") == 0

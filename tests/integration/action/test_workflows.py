@@ -58,6 +58,7 @@ def test_the_guide_names_every_input_and_output():
     } == set()
 
 
+@pytest.mark.extended
 def test_the_gitlab_jobs_write_what_they_promise(project, sshd, shell_tools, compilers):
     (text,) = yaml_blocks("gitlab")
     jobs = YAML().load(text)

@@ -182,6 +182,7 @@ def test_where_nvcc_is_looked_for(project, sshd, place):
     assert f"nvcc 1.0.{order.index(place)}\n" in project.run("check").stdout
 
 
+@pytest.mark.extended
 def test_kernels_are_timed_over_ssh(project, gpu, sshd):
     gpu.configure(targets=[sshd.target(device="gpu", gpu="h100")])
     project.write({"k.cu": "__global__ void k(float* data, int n) {}"})
