@@ -7,7 +7,8 @@ import sys
 import time
 
 from gpuci.jobs.masking.binary import BinaryCheck
-from gpuci.jobs.secrets import MaskedStream, Secrets
+from gpuci.jobs.masking.masker import MaskedStream
+from gpuci.jobs.secrets import Secrets
 
 CHUNK = 256 << 10
 chance = random.Random(1)

@@ -10,7 +10,6 @@ import typer
 
 from gpuci.cli.early_stop import record_stop, signals_heard
 from gpuci.cli.options import INTERRUPTED
-from gpuci.cli.untrusted import clear_environment
 from gpuci.engine import api
 from gpuci.engine.autosave import Autosave
 from gpuci.engine.request import RunRequest
@@ -32,8 +31,6 @@ def execute(
     cached: Mapping[Path, Renderer] = {},
 ) -> None:
     """`cached` are more files to draw from the result, which a run can do without."""
-    if request.selection.untrusted:
-        clear_environment(request.project)
     with api.open_run(request) as run:
         files = {run.logs / FILE_NAME: RunResult.to_json, **files, **cached}
         renderers = {path: partial(render, run.result) for path, render in files.items()}

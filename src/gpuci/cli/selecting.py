@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -79,10 +80,9 @@ def select(
     untrusted: bool,
 ) -> "Selection":
     """An empty value is a workflow's unset input, and asks for nothing."""
-    from gpuci.cli.untrusted import allowed_variables
     from gpuci.jobs.selection import Selection
 
-    allowed = allowed_variables(project, env) if untrusted else env
+    allowed = _allowed_variables(project, env) if untrusted else env
     pairs = (options.parse("--env", _parse_variable, text) for text in allowed or () if text)
     return Selection(
         names=[name for name in names or () if name],
@@ -109,6 +109,23 @@ def failed_levels(history: Path | None, result: Path | None) -> dict[str, int] |
             raise GpuciError(f"{result} names no job, since its run stopped early. Run them all.")
         return earlier.failed_levels(saved)
     return earlier.History.load(history).failed if history else None
+
+
+def _allowed_variables(project: "Project", given: list[str] | None) -> Iterator[str]:
+    """A workflow uses one command line for forks too, so a refusal only warns."""
+    from gpuci.jobs.secrets import Secrets
+    from gpuci.jobs.trust import may_pass
+
+    secrets = Secrets(project.config.secrets)
+    for text in filter(None, given or ()):
+        name, equals, value = text.partition("=")
+        value = value if equals else os.getenv(name, "")
+        if may_pass(name, value, secrets, is_written_out=bool(equals)):
+            yield text
+        else:
+            would_pass = may_pass(name, value, secrets, is_written_out=True)
+            fix = f" If it is no secret, write --env {name}=VALUE." if would_pass else ""
+            typer.echo(f"warning: --untrusted leaves out --env {name}.{fix}", err=True)
 
 
 def _split(values: list[str] | None) -> list[str]:

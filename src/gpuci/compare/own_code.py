@@ -9,7 +9,7 @@ from gpuci.compare.footprints import Evidence, Footprint, bases_code
 from gpuci.compare.sides import BaseFailed, Engine, Side
 from gpuci.compare.watcher import read_footprint
 from gpuci.jobs.context import Watch
-from gpuci.jobs.verdict import JobEnded
+from gpuci.jobs.verdict import JobEnded, Verdict
 from gpuci.results.model import Status
 
 _OWN_PLACE = (
@@ -93,7 +93,9 @@ class WholeTree(Fairness):
             # To run these again would take another machine. A remote head ran in a copy already.
             return _refuse_to_blame(failure, self._watcher.all_withheld())
         running = partial(self._engine.run_control, jobs, head.log.path.with_suffix(""))
-        key = ("control", head.job.group or head.job.needed_as)
+        # A set-up that failed is the whole group's. Any other failure may be this job's alone.
+        is_unready = isinstance(self._base.preparation.value, Verdict)
+        key = ("control", (is_unready and head.job.group) or head.job.id)
         failed, evidence = await head.ctx.machine.shared.result(key, running)
         self._head_footprint = None
         await self._refuse_shared_install(evidence)

@@ -41,15 +41,20 @@ async def compare(
     )
     in_base = {"checkout": base.checkout, "watch": base.watch(other, is_timed=True)}
     with ctx.child("base", name=other.label, log=log, **in_base) as base_ctx:
+        if is_timed := ctx.details.benchmarks or runner.is_timed(other, base_ctx):
+            ready = await engine.prepare(other, base_ctx)
+        else:
+            ready = Preparation(await verdict_of(runner.compile(other, base_ctx), log), base_ctx)
         head = Side(job, runner, preparation, ctx, log)
-        theirs = Side(other, runner, await engine.prepare(other, base_ctx), base_ctx, log)
+        theirs = Side(other, runner, ready, base_ctx, log)
         fairness = (WholeTree if runs_in_tree else NamedFiles)(engine, base, head, theirs)
         try:
-            if isinstance(verdict := theirs.preparation.value, Verdict):
-                side.log = theirs.preparation.ctx.log.kept_path()
-                raise await _why_unready(engine, other, verdict)
-            await _note_removed_items(head, theirs)
-            side.state = await _compare(head, theirs, fairness, base.pairing.is_forced)
+            if isinstance(ready.value, Verdict):
+                side.log = ready.ctx.log.kept_path()
+                raise await _why_unready(engine, other, ready.value)
+            if is_timed:
+                await _note_removed_items(head, theirs)
+                side.state = await _compare(head, theirs, fairness, base.pairing.is_forced)
         except BaseFailed as failure:
             await fairness.require_own_fault(failure)
             side.state, side.message = "broken", str(failure)
@@ -66,8 +71,6 @@ async def _compare(
     )
     if isinstance(built, Verdict):
         raise failure_of_base(built)
-    if not ours.benchmarks and not runner.is_timed(base.job, base.ctx):
-        return "compared"
     own = await runner.fingerprint(head.job, head.preparation.value, head.ctx)
     if own.code and own == built and not is_forced:
         return "identical"
@@ -99,10 +102,9 @@ async def _why_unready(engine: Engine, job: Job, verdict: Verdict) -> Exception:
 
 async def _note_removed_items(head: Side, base: Side) -> None:
     async def note() -> None:
-        with suppress(JobEnded):  # the head's items can be compared all the same
-            listed = await base.runner.list_items(
-                base.job, base.preparation.value, base.preparation.ctx
-            )
+        # If the base cannot list its items, the head's can be compared all the same.
+        with suppress(JobEnded), base.preparation.ctx.child() as ctx:
+            listed = await base.runner.list_items(base.job, base.preparation.value, ctx)
             gone = sorted(set(listed).difference(head.preparation.items))
             rules = head.ctx.checkout.project.config.regression
             add_removed(head.ctx.run.result, [f"{head.job.group}:{item}" for item in gone], rules)

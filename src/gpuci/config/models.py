@@ -183,6 +183,10 @@ class Config(CheckSettings):
     """The most that the build cache may hold on each target."""
 
     @property
+    def secrets(self) -> set[str]:
+        return {name for suite in self.suites for name in suite.secrets}
+
+    @property
     def containers(self) -> list[ContainerSettings]:
         holders: list[Config | Target | BuildEntry | SuiteEntry]
         holders = [self, *self.targets, *self.builds, *self.suites]

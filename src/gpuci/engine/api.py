@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from gpuci.config.load import Project
@@ -11,7 +12,7 @@ from gpuci.engine.run import Run
 from gpuci.jobs.job import Job, bounded
 from gpuci.jobs.log import new_log_folder
 from gpuci.jobs.selection import Plan, Selection
-from gpuci.jobs.trust import skip_if_forbidden
+from gpuci.jobs.trust import clear_environment, skip_if_forbidden
 from gpuci.results.model import Base, RunResult
 from gpuci.util.tasks import run_until_interrupted
 
@@ -40,6 +41,9 @@ def open_run(request: RunRequest) -> Iterator[Run]:
     with ExitStack() as stack:
         for kind, own in by_kind(request.plan.jobs):
             jobs += stack.enter_context(kind.opened(own, project, request.selection))
+        if request.selection.untrusted:
+            clear_environment(project)
+        request = replace(request, deadline=request.deadline or project.config.deadline)
         logs = new_log_folder(request.log_folder)
         if request.base and jobs:
             yield stack.enter_context(_against_base(request, request.base, jobs, logs))

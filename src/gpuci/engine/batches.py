@@ -87,7 +87,8 @@ class _Batch:
         if job.gpus and self._executor.runner_of(job).holds_gpus:
             return Load("GPUs", job.gpus / job.slots / len(self._machine.pool.gpus))
         # The first machine to arrive must leave some jobs for the others.
-        return Load("cores", 1 / min(self._machine.cores, math.ceil(len(self._bound) / machines)))
+        room = min(self._machine.cores + 1, math.ceil(len(self._bound) / machines))
+        return Load("cores", 1 / room)
 
     async def _run_job(self, planned: Job) -> Verdict:
         job, group, result = self._bound[planned], self._group, self._tracker[planned]

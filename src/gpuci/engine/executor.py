@@ -42,7 +42,7 @@ class Executor:
         }
         self._run = RunContext(
             result=state.tracker.result,
-            secrets=Secrets(state.secret_names),
+            secrets=Secrets(state.request.project.config.secrets),
             started_ns=state.request.started_ns,
             hold_idle=state.request.hold_idle,
             streams=state.request.streams,

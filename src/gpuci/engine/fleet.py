@@ -40,7 +40,7 @@ class Fleet:
         self._leased = self._target if isinstance(self._target, LeasedTarget) else None
         self._retries = self._leased.retries if self._leased else 0
         self._assignments = Assignments(state.tracker, info.name, self._machines_of_use())
-        self._usage = Usage(state.tracker.result, info, self._tell, state.secret_names)
+        self._usage = Usage(state.tracker.result, info, self._tell, self._project.config.secrets)
         self._troubles: list[str] = []
         self._machines_kept = 0
 

@@ -46,7 +46,7 @@ class Run:
     async def execute(self) -> None:
         # Targets stop their jobs first, and send what the jobs have left. Then the rest is cut off.
         stop_at = cut_off = None
-        if deadline := self._request.deadline or self._request.project.config.deadline:
+        if deadline := self._request.deadline:
             margin = min(_MARGIN_SECONDS, deadline / 5)
             stop_at, cut_off = time.monotonic() + deadline - margin, deadline - margin / 2
         try:

@@ -23,7 +23,3 @@ class RunState(NamedTuple):
     # When steps must stop for the deadline, by time.monotonic.
     stop_at: float | None
     run_control: "Callable[[Sequence[Job], Path], Awaitable[Control]]"
-
-    @property
-    def secret_names(self) -> set[str]:
-        return {name for suite in self.request.project.config.suites for name in suite.secrets}

@@ -11,7 +11,8 @@ from typing import Any, Literal, NamedTuple, Protocol, Self, TypeVar
 
 from gpuci.jobs.job import J, Job, Need
 from gpuci.jobs.log import JobLog, Output
-from gpuci.jobs.secrets import MaskedStream, Secrets
+from gpuci.jobs.masking.masker import MaskedStream
+from gpuci.jobs.secrets import Secrets
 from gpuci.jobs.verdict import Verdict
 from gpuci.machine.checkout import Checkout
 from gpuci.machine.client import Listener, Reply, StepResult
@@ -192,7 +193,8 @@ class Pending(Listener):
         super().__init__()
         self.ctx, self.step, self.doing = ctx, step, doing
         self.output = Output(ctx.log.path, 0, 0)
-        self._stream = MaskedStream(ctx.run.secrets)
+        # No other step can get at a secret, and masking would alter output that is parsed.
+        self._stream = MaskedStream(ctx.run.secrets if step.suite or step.secrets else Secrets())
 
     def started(self) -> None:
         if self.doing:

@@ -67,6 +67,10 @@ class JobRunner(ABC, Generic[J, Prepared]):
         """Whether a run may give benchmarks."""
         return not job.only_builds
 
+    async def compile(self, job: J, ctx: JobContext) -> None:
+        """Only gathers the job's resources. If neither side is timed, the base needs no more."""
+        await self.prepare(job, ctx)
+
     async def fingerprint(self, job: J, prepared: Prepared, ctx: JobContext) -> Fingerprint:
         """Also waits for the steps that `prepare` left under way."""
         return Fingerprint()

@@ -3,9 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 
-from gpuci.jobs.masking.masker import MaskedStream, Masker
-
-__all__ = ["MaskedStream", "Secrets"]
+from gpuci.jobs.masking.masker import Masker
 
 
 class Secrets(Masker):

@@ -79,7 +79,7 @@ def _beside_git(revision: Revision, root: str) -> Iterator[Message]:
 
 def _relocated_variables(revision: Revision, root: str) -> dict[str, str]:
     """PYTHONPATH, CPATH, GITHUB_WORKSPACE and their like would lead to the head's files."""
-    secrets = {name for suite in revision.head.config.suites for name in suite.secrets}
+    secrets = revision.head.config.secrets
     names = os.environ.keys() - credentials.KEPT_FROM_SUITES - secrets - {"TMPDIR"}
     moved = {name: revision.relocate(os.environ[name], root, only_present=True) for name in names}
     return {name: value for name, value in moved.items() if value != os.environ[name]}

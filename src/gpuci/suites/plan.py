@@ -182,7 +182,7 @@ def _check_names(config: Config, selection: Selection) -> None:
         for name in given:
             if name not in known:
                 raise GpuciError(f"there is no {kind} `{name}`. {did_you_mean(name, known)}")
-    for name in {name for suite in config.suites for name in suite.secrets} & {*selection.env}:
+    for name in config.secrets & {*selection.env}:
         raise GpuciError(f"{name} is a secret, so export it and leave it off the command line.")
 
 

@@ -62,6 +62,7 @@ class Attempts:
     async def _attempt(self, number: int, is_first: bool) -> tuple[Verdict, str | None]:
         """Also says why the job's GPU is gone, if it is."""
         ctx, job, pool = self._ctx, self._job, self._ctx.machine.pool
+        ctx.details.output = ""  # an earlier attempt's
         doing = "running" if number == 1 else f"running, attempt {number}"
         script = Script(ctx, job, self._step(number, is_first), doing, job.script)
 

@@ -77,7 +77,7 @@ class Script(Pending):
     def __init__(self, ctx: JobContext, job: SuiteJob, step: Step, doing: str, text: str) -> None:
         super().__init__(ctx, step, doing)
         self._text, self._unshown, self._silence_note = text, b"", ""
-        suites = ctx.machine.head.project.config.suites
+        suites = ctx.checkout.project.config.suites
         is_needed = not ctx.is_side_run and any(job.suite.name in each.needs for each in suites)
         self.outputs = SuiteOutputs(ctx.log.path.with_suffix(""), ctx.run.secrets, is_needed)
         # Only this end can tell whether the job has failed, so the worker always stops to ask.

@@ -150,6 +150,16 @@ def test_a_head_that_fails_in_a_round_fails_and_a_kill_leaves_nothing(project, g
     wait_until(lambda: not project.leftovers())
 
 
+def test_an_untimed_base_is_only_compiled_so_its_spills_count_although_it_cannot_link(project, gpu):
+    main = "void helper(); int main() { helper(); }"
+    project.write({"k.cu": SPILLING.replace("KEPT", "4") + main})
+    gpu.configure(regression={"fail_on": ["new_spill"]})
+    project.commit()
+    project.write({"k.cu": SPILLING.replace("KEPT", "100") + main + "void helper() {}"})
+    job = project.test("--base=main").job
+    assert (job["status"], job["message"][:10]) == ("fail", "mix spills"), job
+
+
 def test_nothing_is_compared_on_the_cpu(project):
     project.write({"k.cu": "int main() { gpuci_record_time(1); }"})
     project.commit()

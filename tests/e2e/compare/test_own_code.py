@@ -185,6 +185,21 @@ def test_a_head_that_only_skips_in_the_copy_does_not_put_the_blame_on_the_base(p
     assert "A copy lacks data/in" in error_of(project.run_suites("--base=main"))
 
 
+@pytest.mark.parametrize("keys", [{"matrix": {"V": ["a", "b"]}}, {"items_from": "echo a; echo b"}])
+def test_one_jobs_broken_base_does_not_excuse_anothers_copy(project, keys):
+    run = "case $V$GPUCI_ITEM in a) grep -q 10 t.c;; b) sleep 1; cat data/in;; esac; T=1"
+    ten_times_slower(project, timed(run, **keys))
+    project.write({"data/in": "1"})
+    outcome = project.run_suites("--base=main")
+    assert (outcome.code, list(outcome.statuses.values())) == (1, ["pass", "error"])
+
+
+def test_the_control_run_keeps_to_the_command_lines_deadline(project):
+    ten_times_slower(project, timed("grep -q 10 t.c; sleep 0.2; T=1"), deadline="0.1s")
+    outcome = project.run_suites("--base=main", "--deadline=10m")
+    assert (outcome.code, outcome.job["base"]["state"]) == (0, "broken")
+
+
 def test_a_broken_base_is_to_blame_although_it_looks_for_ignored_files(project):
     ten_times_slower(project, timed("cat data/optional || true; grep -q 10 t.c; T=1"))
     project.write({"data/optional": ""})

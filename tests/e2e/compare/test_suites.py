@@ -103,6 +103,15 @@ def test_items_take_their_gpu_in_turn_and_the_base_runs_its_own_script(project):
     assert "a.t" * 2 * 12 in "".join(item for item, _ in trace(project))
 
 
+def test_the_base_need_not_write_an_artifact_that_only_the_head_needs(project):
+    project.suites({"run": "true", "artifacts": "made"}, timed())
+    project.write({"time": "1", ".gitignore": "m.json\nmade"})
+    project.commit()
+    project.suites({"run": "echo > made", "artifacts": "made"}, timed(needs="s0"))
+    project.write({"time": "5"})
+    assert list(verdicts(project.run_suites("--base=main").jobs["s1"]).values()) == ["slower"]
+
+
 def test_a_base_that_its_own_code_breaks_lets_the_head_pass(project):
     suites = {
         "fails": timed("T=$(cat new)"),

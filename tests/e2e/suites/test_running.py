@@ -135,6 +135,15 @@ def test_more_items_than_wait_on_the_target_all_run(project):
     assert "199 passed, 1 failed" in project.run_suites().stdout
 
 
+def test_an_interrupted_retry_keeps_its_own_output(project):
+    run = "echo attempt $GPUCI_ATTEMPT; test $GPUCI_ATTEMPT = 2; sleep 600"
+    project.suites({"run": run, "retries": 1})
+    client = project.start_suites("--verbose")
+    read_until(client.stderr, "] attempt 2")
+    client.terminate()
+    assert project.finish(client).job["output"] == "attempt 2"
+
+
 def test_a_pass_on_a_retry_is_flaky(project):
     project.suites({"run": "test $GPUCI_ATTEMPT = 2", "retries": 3}, {"run": "false", "retries": 1})
     outcome = project.run_suites("s0")
@@ -273,7 +282,8 @@ def test_the_config_and_its_image_come_from_a_trusted_ref(project):
     assert "git does not know `absent`" in project.run("run", "--config-ref", "absent").stderr
 
 
-def test_chosen_submodules_are_checked_out(project):
+@pytest.mark.parametrize("flags", [[], ["--untrusted"]])
+def test_chosen_submodules_are_checked_out(project, flags):
     library = project.base / "library"
     library.mkdir()
     (library / "header").write_text("from the library")
@@ -286,7 +296,9 @@ def test_chosen_submodules_are_checked_out(project):
         project.git("submodule", "--quiet", "add", library, name)
     project.commit()
     project.git("submodule", "--quiet", "deinit", "--all")
-    job = project.run_suites().job
+    # git gets these, although --untrusted keeps them from the jobs.
+    project.env |= {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "a.b", "GIT_CONFIG_VALUE_0": "c"}
+    job = project.run_suites(*flags).job
     assert (job["status"], job["output"]) == ("pass", "from the library")
 
 

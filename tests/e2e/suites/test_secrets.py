@@ -180,3 +180,11 @@ def test_a_forks_run_in_the_action_gets_no_secret(project):
         steps, fork = Steps(project, github), pull_request(origin="someone/kernels")
         assert steps.run(fork, command="run", post_comment="false") == 0
     assert steps.statuses == {"run:s0@cpu": "skipped", "run:s1@cpu": "pass"}
+
+
+def test_a_kernels_output_is_judged_as_printed_whatever_a_suites_secret_is(project):
+    project.env["DB_USER"] = "postgres"
+    project.write({"k.cu": 'int main() { puts("postgres is down"); }'})
+    kernels = [{"files": "k.cu", "reject": "postgres is"}]
+    project.suites({"run": "true", "secrets": "DB_USER"}, kernels=kernels)
+    assert project.test().job["message"].startswith("the output matches `reject")

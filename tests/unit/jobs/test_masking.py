@@ -17,7 +17,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpuci.jobs.secrets import MaskedStream, Secrets
+from gpuci.jobs.masking.masker import MaskedStream
+from gpuci.jobs.secrets import Secrets
 from gpuci.util.text import one_line
 
 TOKEN = "made_up_value_0123456789abcdefghijklm"

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpuci.jobs.secrets import MaskedStream, Secrets
+from gpuci.jobs.masking.masker import MaskedStream
+from gpuci.jobs.secrets import Secrets
 from gpuci.reports.junit import render
 from gpuci.results.model import Case, JobResult, RunResult
 from gpuci.results.readers.junit import JunitReader

@@ -12,6 +12,7 @@ from gpuci.jobs.runner import Fingerprint, JobRunner
 from gpuci.jobs.verdict import JobEnded, Verdict
 from gpuci.kernels.budget import breaches
 from gpuci.kernels.cpp.builder import CppBuilder
+from gpuci.kernels.cpp.compile import BuildRunner
 from gpuci.kernels.cpp.inputs import is_likely_bare
 from gpuci.kernels.cpp.launches.launcher import Launcher, build_launcher
 from gpuci.kernels.cpp.launches.match import LaunchMismatch, launches_of
@@ -82,6 +83,9 @@ class TestRunner(JobRunner[KernelTest, _Built]):
     def is_timed(self, job: KernelTest, ctx: JobContext) -> bool:
         source = (ctx.checkout.project.folder / job.name).read_bytes()
         return any(call in source for call in _TIMING_CALLS)
+
+    async def compile(self, job: KernelTest, ctx: JobContext) -> None:
+        await BuildRunner(self.machine, [job]).compile(job, ctx)
 
     async def fingerprint(self, job: KernelTest, prepared: _Built, ctx: JobContext) -> Fingerprint:
         builder, folder = prepared.runner.builder, ctx.checkout.project.folder

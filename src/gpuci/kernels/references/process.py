@@ -92,7 +92,7 @@ class ReferenceProcess:
 
 async def reference_process(machine: Machine) -> ReferenceProcess:
     """One process serves all of a machine's jobs, and lasts as long as they do."""
-    secrets = {name for suite in machine.head.project.config.suites for name in suite.secrets}
+    secrets = machine.head.project.config.secrets
     hidden = {name for name in os.environ if name in secrets or not _PASSED_ON.fullmatch(name)}
 
     async def start() -> ReferenceProcess:

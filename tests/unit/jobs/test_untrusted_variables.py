@@ -2,8 +2,8 @@
 
 import pytest
 
-from gpuci.cli.untrusted import may_pass
 from gpuci.jobs.secrets import Secrets
+from gpuci.jobs.trust import may_pass
 
 ORDINARY = [
     "PIP_INDEX_URL=https://mirror.example.invalid:8443/artifactory/api/pypi/pypi-remote/simple/",
