@@ -2,16 +2,16 @@
 
 from typing import Annotated
 
-import typer
+from typer import Option
 
 from gpuci.cli import options
 
 
 def cache(
-    clear: Annotated[bool, typer.Option("--clear", help="Empty it.")] = False,
+    clear: Annotated[bool, Option("--clear", help="Empty it.")] = False,
     target: Annotated[
         list[str] | None,
-        typer.Option("-t", "--target", metavar="NAME", help="There, not on this machine. Repeats."),
+        Option("-t", "--target", metavar="NAME", help="There, not on this machine. Repeats."),
     ] = None,
     config: options.Config = None,
 ) -> None:

@@ -3,16 +3,17 @@
 from typing import Annotated
 
 import typer
+from typer import Option
 
 from gpuci.cli import options
 
 
 def exec_(
     command: Annotated[list[str], typer.Argument(metavar="COMMAND...", help="What to run.")],
-    gpus: Annotated[str, typer.Option(metavar="N|all", help="How many GPUs it needs.")] = "1",
+    gpus: Annotated[str, Option(metavar="N|all", help="How many GPUs it needs.")] = "1",
     slots: Annotated[
         int | None,
-        typer.Option(
+        Option(
             metavar="K",
             min=1,
             max=256,

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import typer
 
 from gpuci.cli.early_stop import record_stop, signals_heard
-from gpuci.cli.options import INTERRUPTED
+from gpuci.cli.options import INTERRUPTED, Running, seconds
 from gpuci.engine import api
 from gpuci.engine.autosave import Autosave
 from gpuci.engine.request import RunRequest
@@ -26,13 +27,26 @@ _REPORT = "gpuci.reports.terminal"
 
 def execute(
     request: RunRequest,
-    files: Mapping[Path, Renderer],
+    running: Running,
     verbose: bool,
+    more: Mapping[Path, Renderer] = {},
     cached: Mapping[Path, Renderer] = {},
 ) -> None:
-    """`cached` are more files to draw from the result, which a run can do without."""
+    """Also draws `more` files from the result, and the `cached` ones that a run can do without."""
+    if request.force_compare and not running.base:
+        raise typer.BadParameter("this needs --base.", param_hint="'--force-compare'")
+    if running.base == "":
+        typer.echo("warning: --base is empty, so nothing is compared.", err=True)
+    request = replace(
+        request,
+        base=running.base or None,
+        deadline=seconds("--deadline", running.deadline),
+        log_folder=running.log_dir,
+        fail_on_skip=running.fail_on_skip,
+    )
+    files = {**running.files(), **more, **cached}
     with api.open_run(request) as run:
-        files = {run.logs / FILE_NAME: RunResult.to_json, **files, **cached}
+        files = {run.logs / FILE_NAME: RunResult.to_json, **files}
         renderers = {path: partial(render, run.result) for path, render in files.items()}
         autosave = Autosave(renderers)
         try:

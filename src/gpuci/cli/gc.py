@@ -4,13 +4,14 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from typer import Option
 
 from gpuci.cli import options
 from gpuci.errors import GpuciError
 
 
 def gc(
-    remove: Annotated[bool, typer.Option("--remove", help="Remove them, too.")] = False,
+    remove: Annotated[bool, Option("--remove", help="Remove them, too.")] = False,
     target: options.Targets = None,
     config: options.Config = None,
 ) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from typer import Option
 
 from gpuci.errors import GpuciError
 
@@ -19,16 +20,16 @@ _SSH_QUESTIONS = {
 
 
 def init(
-    path: Annotated[
-        Path, typer.Option("-p", "--path", help="The file to write, or its folder.")
-    ] = Path("gpuci.yml"),
-    host: Annotated[str | None, typer.Option(help="Add an SSH target on this host.")] = None,
-    user: Annotated[str | None, typer.Option(help="Its user.")] = None,
-    port: Annotated[str | None, typer.Option(help="Its port.")] = None,
-    key: Annotated[str | None, typer.Option(help="Its private key file.")] = None,
-    gpu: Annotated[str | None, typer.Option(help="The GPU that it must have.")] = None,
-    name: Annotated[str | None, typer.Option(help="Its name.")] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
+    path: Annotated[Path, Option("-p", "--path", help="The file to write, or its folder.")] = Path(
+        "gpuci.yml"
+    ),
+    host: Annotated[str | None, Option(help="Add an SSH target on this host.")] = None,
+    user: Annotated[str | None, Option(help="Its user.")] = None,
+    port: Annotated[str | None, Option(help="Its port.")] = None,
+    key: Annotated[str | None, Option(help="Its private key file.")] = None,
+    gpu: Annotated[str | None, Option(help="The GPU that it must have.")] = None,
+    name: Annotated[str | None, Option(help="Its name.")] = None,
+    force: Annotated[bool, Option("--force", help="Replace an existing file.")] = False,
 ) -> None:
     """Write a gpuci.yml. At a terminal, with no options, it asks about your GPU host."""
     from gpuci.config.load import FILE_NAMES, parse_project

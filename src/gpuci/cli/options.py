@@ -1,16 +1,21 @@
 """Options that several commands share."""
 
+import functools
+import inspect
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
+from typer import Option
 
 if TYPE_CHECKING:
     from gpuci.config.load import Project
     from gpuci.config.targets import Target
+    from gpuci.jobs.selection import Selection
     from gpuci.machine.container_choice import ImageChoice
+    from gpuci.reports import Renderer
 
 T = TypeVar("T")
 
@@ -18,52 +23,108 @@ INTERRUPTED = 130
 
 Config = Annotated[
     Path | None,
-    typer.Option(
-        "-c", "--config", metavar="FILE", help="The config. Default: the nearest gpuci.yml."
-    ),
+    Option("-c", "--config", metavar="FILE", help="The config. Default: the nearest gpuci.yml."),
 ]
 Targets = Annotated[
     list[str] | None,
-    typer.Option(
+    Option(
         "-t",
         "--target",
         metavar="NAME",
         help="A target's name, or part of a name or gpu. Repeats. `cpu` always exists.",
     ),
 ]
-Json = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the result here.")]
-Junit = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Write every job's tests here, as JUnit XML.")
+ForceCompare = Annotated[
+    bool, Option("--force-compare", help="With --base, time even what has not changed.")
 ]
-Markdown = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Write a report here, as Markdown.")
-]
-Html = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Write a report here, as one web page.")
-]
-Untrusted = Annotated[
-    bool,
-    typer.Option("--untrusted", help="For a fork's change: no GPU, other machine or secret."),
-]
-Deadline = Annotated[
-    str | None,
-    typer.Option(metavar="TIME", help="The limit for the whole run, reports included."),
-]
-Image = Annotated[
-    str | None,
-    typer.Option(metavar="NAME", help="Use this container image, or with `none` no container."),
-]
-ConfigRef = Annotated[
-    str | None,
-    typer.Option(metavar="REF", help="Read the config from this git ref, not from the checkout."),
-]
-LogFolder = Annotated[
-    Path | None, typer.Option(metavar="FOLDER", help="Keep the logs here, not in the cache.")
-]
-FailOnSkip = Annotated[bool, typer.Option("--fail-on-skip", help="Fail if anything is skipped.")]
-NoCache = Annotated[
-    bool, typer.Option("--no-cache", help="Neither read nor write the build cache.")
-]
+NoCache = Annotated[bool, Option("--no-cache", help="Neither read nor write the build cache.")]
+
+
+@dataclass(frozen=True)
+class Source:
+    """Which config to use, and how far to trust the change."""
+
+    config: Config = None
+    config_ref: Annotated[
+        str | None,
+        Option(metavar="REF", help="Read the config from this git ref, not from the checkout."),
+    ] = None
+    image: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Use this container image, or with `none` no container."),
+    ] = None
+    untrusted: Annotated[
+        bool, Option("--untrusted", help="For a fork's change: no GPU, other machine or secret.")
+    ] = False
+
+    def open(self, no_cache: bool = False) -> "tuple[Project, Selection]":
+        from gpuci.jobs.selection import Selection
+
+        project = load(self.config, self.config_ref)
+        if no_cache:
+            project = replace(project, config=project.config.model_copy(update={"cache_size": 0}))
+        images = image_choice(project, self.image)
+        return project, Selection(
+            images=images, untrusted=self.untrusted, config_ref=self.config_ref
+        )
+
+
+@dataclass(frozen=True)
+class Reports:
+    json: Annotated[Path | None, Option(metavar="FILE", help="Write the result here.")] = None
+    junit: Annotated[
+        Path | None, Option(metavar="FILE", help="Write every job's tests here, as JUnit XML.")
+    ] = None
+    markdown: Annotated[
+        Path | None, Option(metavar="FILE", help="Write a report here, as Markdown.")
+    ] = None
+    html: Annotated[
+        Path | None, Option(metavar="FILE", help="Write a report here, as one web page.")
+    ] = None
+
+    def files(self) -> "dict[Path, Renderer]":
+        from gpuci.reports import files
+
+        return files(json=self.json, junit=self.junit, markdown=self.markdown, html=self.html)
+
+
+@dataclass(frozen=True)
+class Running(Reports):
+    """What `test`, `build` and `run` take, whatever their jobs are."""
+
+    base: Annotated[
+        str | None,
+        Option(metavar="REF", help="Compare with this git ref. main... is the fork point."),
+    ] = None
+    deadline: Annotated[
+        str | None, Option(metavar="TIME", help="The limit for the whole run, reports included.")
+    ] = None
+    log_dir: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Keep the logs here, not in the cache.")
+    ] = None
+    fail_on_skip: Annotated[bool, Option("--fail-on-skip", help="Fail if anything is skipped.")] = (
+        False
+    )
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Lets a parameter that is a dataclass stand for its fields. typer has no groups of options."""
+    own = inspect.signature(command).parameters.values()
+    groups: dict[str, Any] = {p.name: p.annotation for p in own if is_dataclass(p.annotation)}
+
+    @functools.wraps(command)
+    def call(**values: object) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
+        command(**values)
+
+    parts = (
+        inspect.signature(groups[each.name]).parameters.values() if each.name in groups else [each]
+        for each in own
+    )
+    flat = [each.replace(kind=each.KEYWORD_ONLY) for part in parts for each in part]
+    call.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    return call
 
 
 def parse(name: str, convert: Callable[[str], T], text: str | None) -> T | None:
@@ -73,14 +134,11 @@ def parse(name: str, convert: Callable[[str], T], text: str | None) -> T | None:
         raise typer.BadParameter(str(error), param_hint=f"'{name}'") from None
 
 
-def load(path: Path | None, revision: str | None, no_cache: bool = False) -> "Project":
+def load(path: Path | None, revision: str | None) -> "Project":
     from gpuci.config.load import load_project
     from gpuci.project.config_at_ref import load_project_at
 
-    project = load_project_at(revision, path) if revision else load_project(path)
-    if no_cache:
-        return replace(project, config=project.config.model_copy(update={"cache_size": 0}))
-    return project
+    return load_project_at(revision, path) if revision else load_project(path)
 
 
 def seconds(name: str, text: str | None) -> float | None:

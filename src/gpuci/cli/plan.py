@@ -1,12 +1,16 @@
 """gpuci plan"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from enum import StrEnum
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from typer import Option
 
-from gpuci.cli import options, selecting
+from gpuci.cli import options
+from gpuci.cli.selecting import SuiteChoice
 
 if TYPE_CHECKING:
     from gpuci.config.load import Project
@@ -23,31 +27,20 @@ class Command(StrEnum):
 
 
 def plan(
-    names: selecting.Suites = None,
+    *,
+    choice: SuiteChoice,
     only: Annotated[
         Command | None,
-        typer.Option("--for", help="Only this command's jobs. Default: all that the config has."),
+        Option("--for", help="Only this command's jobs. Default: all that the config has."),
     ] = None,
     target: options.Targets = None,
-    level: selecting.Level = None,
-    tag: selecting.Tags = None,
-    skip_tag: selecting.SkippedTags = None,
-    shard: selecting.Shard = None,
-    failed: selecting.Failed = False,
-    failed_in: selecting.FailedIn = None,
-    env: selecting.Env = None,
-    image: options.Image = None,
-    untrusted: options.Untrusted = False,
-    config: options.Config = None,
-    config_ref: options.ConfigRef = None,
-    durations: selecting.Durations = None,
+    source: options.Source,
     arch: Annotated[
-        list[str] | None,
-        typer.Option("-a", "--arch", metavar="ARCH", help="As for `gpuci build`."),
+        list[str] | None, Option("-a", "--arch", metavar="ARCH", help="As for `gpuci build`.")
     ] = None,
     matrix: Annotated[
         str | None,
-        typer.Option(
+        Option(
             metavar="AXES",
             help="Print a matrix for GitHub Actions: by target, arch or shard=N. Takes commas.",
         ),
@@ -55,8 +48,6 @@ def plan(
 ) -> None:
     """List what would run, and why the rest would not. It rents nothing."""
     import json
-    from dataclasses import replace
-    from functools import partial
 
     from gpuci import archs
     from gpuci.github.matrix import Axes, plan_matrix
@@ -65,23 +56,9 @@ def plan(
 
     axes = options.parse("--matrix", Axes.parse, matrix)
     wanted = options.parse("--arch", archs.parse_list, ",".join(arch or []))
-    project = options.load(config, config_ref)
-    history = selecting.history_path(project, durations) if failed else None
-    selection = selecting.select(
-        project,
-        names=names,
-        level=level,
-        tags=tag,
-        skipped_tags=skip_tag,
-        shard=shard,
-        failed=selecting.failed_levels(history, failed_in),
-        env=env,
-        untrusted=untrusted,
-        image=image,
-    )
-    chooses_suites = any((names, tag, skip_tag, shard, failed, failed_in, env, level is not None))
-    commands = _commands(project.config, only, axes, chooses_suites, bool(wanted))
-    selection = replace(selection, archs=wanted or [])
+    project, selection = source.open()
+    selection = replace(choice.applied_to(selection, project), archs=wanted or [])
+    commands = _commands(project.config, only, axes, choice.narrows, bool(wanted))
     plan_for = partial(_plan, project, commands)
     if not axes:
         jobs, left_out, _ = plan_for(target, selection)
@@ -95,7 +72,7 @@ def plan(
 
     choose = options.here_or if commands == [Command.BUILD] else options.choose_targets
     # An untrusted run uses only the CPU, so a matrix job for each target would repeat the work.
-    targets = [""] if untrusted else [each.name for each in choose(project, target)]
+    targets = [""] if source.untrusted else [each.name for each in choose(project, target)]
     entries = plan_matrix(axes, targets, jobs_of)
     print(json.dumps({"include": entries}).replace("#", "\\u0023"))  # a log would obey ##[
 
@@ -129,8 +106,6 @@ def _configured(config: "Config") -> list[Command]:
 def _plan(
     project: "Project", commands: list[Command], filters: list[str] | None, selection: "Selection"
 ) -> "Plan":
-    from dataclasses import replace
-
     from gpuci.engine import api
     from gpuci.jobs.selection import Plan
 

@@ -3,10 +3,12 @@
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from typer import Option
 
 from gpuci.cli import options
 from gpuci.errors import GpuciError
@@ -15,100 +17,88 @@ if TYPE_CHECKING:
     from gpuci.config.load import Project
     from gpuci.jobs.selection import Selection
 
-Suites = Annotated[
-    list[str] | None,
-    typer.Argument(metavar="[SUITE...]", help="Default: every suite up to the level."),
-]
-Level = Annotated[
-    int | None,
-    typer.Option(
-        "-l", "--level", metavar="N", min=0, help="Run suites up to this level. Default: 1."
-    ),
-]
-Tags = Annotated[
-    list[str] | None,
-    typer.Option("--tag", metavar="TAG", help="Only suites with one of these tags. Repeats."),
-]
-SkippedTags = Annotated[
-    list[str] | None,
-    typer.Option("--skip-tag", metavar="TAG", help="No suite with this tag. Repeats."),
-]
-Shard = Annotated[
-    str | None, typer.Option(metavar="K/N", help="Only the Kth of N shares of the jobs.")
-]
-Failed = Annotated[bool, typer.Option("--failed", help="Only what failed when it last ran.")]
-FailedIn = Annotated[
-    Path | None, typer.Option(metavar="RESULT", help="Only what failed in this --json file.")
-]
-Env = Annotated[
-    list[str] | None,
-    typer.Option(
-        "-e",
-        "--env",
-        metavar="NAME[=VALUE]",
-        help="A variable for every job. It replaces a matrix's values. Repeats.",
-    ),
-]
-Durations = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="Keep durations and failures here, not in the cache."),
-]
 
+@dataclass(frozen=True)
+class SuiteChoice:
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[SUITE...]", help="Default: every suite up to the level."),
+    ] = None
+    level: Annotated[
+        int | None,
+        Option(
+            "-l", "--level", metavar="N", min=0, help="Run suites up to this level. Default: 1."
+        ),
+    ] = None
+    tag: Annotated[
+        list[str] | None,
+        Option("--tag", metavar="TAG", help="Only suites with one of these tags. Repeats."),
+    ] = None
+    skip_tag: Annotated[
+        list[str] | None,
+        Option("--skip-tag", metavar="TAG", help="No suite with this tag. Repeats."),
+    ] = None
+    shard: Annotated[
+        str | None, Option(metavar="K/N", help="Only the Kth of N shares of the jobs.")
+    ] = None
+    failed: Annotated[bool, Option("--failed", help="Only what failed when it last ran.")] = False
+    failed_in: Annotated[
+        Path | None, Option(metavar="RESULT", help="Only what failed in this --json file.")
+    ] = None
+    env: Annotated[
+        list[str] | None,
+        Option(
+            "-e",
+            "--env",
+            metavar="NAME[=VALUE]",
+            help="A variable for every job. It replaces a matrix's values. Repeats.",
+        ),
+    ] = None
+    durations: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Keep durations and failures here, not in the cache."),
+    ] = None
 
-def history_path(project: "Project", chosen: Path | None) -> Path:
-    import hashlib
+    @property
+    def narrows(self) -> bool:
+        given = self.names, self.tag, self.skip_tag, self.shard, self.failed, self.failed_in
+        return any((*given, self.env, self.level is not None))
 
-    from gpuci.jobs.log import cache_folder
+    def history_path(self, project: "Project") -> Path:
+        import hashlib
 
-    identity = os.fsencode(project.folder / Path(project.file_name.rpartition(":")[2]).name)
-    return (
-        chosen or cache_folder() / "history" / f"{hashlib.sha256(identity).hexdigest()[:24]}.json"
-    )
+        from gpuci.jobs.log import cache_folder
 
+        identity = os.fsencode(project.folder / Path(project.file_name.rpartition(":")[2]).name)
+        name = f"{hashlib.sha256(identity).hexdigest()[:24]}.json"
+        return self.durations or cache_folder() / "history" / name
 
-def select(
-    project: "Project",
-    *,
-    names: list[str] | None,
-    level: int | None,
-    tags: list[str] | None,
-    skipped_tags: list[str] | None,
-    shard: str | None,
-    failed: dict[str, int] | None,
-    env: list[str] | None,
-    image: str | None,
-    untrusted: bool,
-) -> "Selection":
-    """An empty value is a workflow's unset input, and asks for nothing."""
-    from gpuci.jobs.selection import Selection
+    def applied_to(self, selection: "Selection", project: "Project") -> "Selection":
+        """An empty value is a workflow's unset input, and asks for nothing."""
+        allowed = _allowed_variables(project, self.env) if selection.untrusted else self.env
+        pairs = (options.parse("--env", _parse_variable, text) for text in allowed or () if text)
+        return replace(
+            selection,
+            names=[name for name in self.names or () if name],
+            level=self.level,
+            tags=_split(self.tag),
+            skipped_tags=_split(self.skip_tag),
+            shard=options.parse("--shard", _parse_shard, self.shard or None),
+            failed=self._failed_levels(project),
+            env=dict(filter(None, pairs)),
+            env_as_typed=self.env or (),
+            known_targets=options.known_targets(project),
+        )
 
-    allowed = _allowed_variables(project, env) if untrusted else env
-    pairs = (options.parse("--env", _parse_variable, text) for text in allowed or () if text)
-    return Selection(
-        names=[name for name in names or () if name],
-        level=level,
-        tags=_split(tags),
-        skipped_tags=_split(skipped_tags),
-        shard=options.parse("--shard", _parse_shard, shard or None),
-        failed=failed,
-        env=dict(filter(None, pairs)),
-        env_as_typed=env or (),
-        known_targets=options.known_targets(project),
-        untrusted=untrusted,
-        images=options.image_choice(project, image),
-    )
+    def _failed_levels(self, project: "Project") -> dict[str, int] | None:
+        from gpuci.history.durations import History, failed_levels
+        from gpuci.results.loading import load_result
 
-
-def failed_levels(history: Path | None, result: Path | None) -> dict[str, int] | None:
-    from gpuci.history import durations as earlier
-    from gpuci.results.loading import load_result
-
-    if result:
-        saved = load_result(result)
-        if saved.errors and not saved.jobs:
-            raise GpuciError(f"{result} names no job, since its run stopped early. Run them all.")
-        return earlier.failed_levels(saved)
-    return earlier.History.load(history).failed if history else None
+        if not (path := self.failed_in):
+            return History.load(self.history_path(project)).failed if self.failed else None
+        if (saved := load_result(path)).errors and not saved.jobs:
+            raise GpuciError(f"{path} names no job, since its run stopped early. Run them all.")
+        return failed_levels(saved)
 
 
 def _allowed_variables(project: "Project", given: list[str] | None) -> Iterator[str]:

@@ -1,13 +1,16 @@
 """gpuci test"""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
+from typer import Option
 
-from gpuci.cli import comparing, options
+from gpuci.cli import options
 
 
 def test(
+    *,
     files: Annotated[
         list[str] | None,
         typer.Argument(
@@ -17,88 +20,64 @@ def test(
     ] = None,
     target: options.Targets = None,
     runs: Annotated[
-        str | None,
-        typer.Option("-n", "--runs", metavar="N|auto", help="Timed passes of each benchmark."),
+        str | None, Option("-n", "--runs", metavar="N|auto", help="Timed passes of each benchmark.")
     ] = None,
     warmup: Annotated[
         int | None,
-        typer.Option("-w", "--warmup", metavar="N", min=0, max=100_000, help="Warm-up passes."),
+        Option("-w", "--warmup", metavar="N", min=0, max=100_000, help="Warm-up passes."),
     ] = None,
     timeout: Annotated[
         str | None,
-        typer.Option(
-            metavar="TIME", help="The limit for each program or launch, such as 90 or 2m."
-        ),
+        Option(metavar="TIME", help="The limit for each program or launch, such as 90 or 2m."),
     ] = None,
     arch: Annotated[
         str | None,
-        typer.Option(
+        Option(
             "--arch", metavar="ARCH", help="The architecture to build for, or on cpu to imitate."
         ),
     ] = None,
     checks: Annotated[
         bool | None,
-        typer.Option(help="On cpu, look for bad accesses, races and stuck barriers. Default: yes."),
+        Option(help="On cpu, look for bad accesses, races and stuck barriers. Default: yes."),
     ] = None,
     strict: Annotated[
-        bool, typer.Option("--strict", help="Fail on findings that would only warn.")
+        bool, Option("--strict", help="Fail on findings that would only warn.")
     ] = False,
     sanitize: Annotated[
-        bool | None, typer.Option(help="On an NVIDIA GPU, run compute-sanitizer too, untimed.")
+        bool | None, Option(help="On an NVIDIA GPU, run compute-sanitizer too, untimed.")
     ] = None,
     counts: Annotated[
-        bool | None, typer.Option(help="On cpu, count global-memory sectors and bank conflicts.")
+        bool | None, Option(help="On cpu, count global-memory sectors and bank conflicts.")
     ] = None,
-    base: comparing.Base = None,
-    force_compare: comparing.Force = False,
-    deadline: options.Deadline = None,
-    image: options.Image = None,
-    config: options.Config = None,
-    config_ref: options.ConfigRef = None,
-    json: options.Json = None,
-    junit: options.Junit = None,
-    markdown: options.Markdown = None,
-    html: options.Html = None,
-    log_dir: options.LogFolder = None,
-    fail_on_skip: options.FailOnSkip = False,
-    untrusted: options.Untrusted = False,
+    force_compare: options.ForceCompare = False,
+    running: options.Running,
+    source: options.Source,
     no_cache: options.NoCache = False,
     verbose: Annotated[
-        bool, typer.Option("-v", "--verbose", help="Show the output of jobs that passed too.")
+        bool, Option("-v", "--verbose", help="Show the output of jobs that passed too.")
     ] = False,
 ) -> None:
     """Build, run, check and time kernels on each target."""
-    from gpuci import archs, reports
+    from gpuci import archs
     from gpuci.cli.execute import execute
     from gpuci.config.values import parse_runs
     from gpuci.engine import api
     from gpuci.engine.request import RunRequest
     from gpuci.jobs.checks import CheckFlags
-    from gpuci.jobs.selection import Selection
 
     chosen = options.parse("--arch", archs.parse, arch)
     passes = options.parse("-n/--runs", parse_runs, runs)
     limit = options.seconds("--timeout", timeout)
-    project = options.load(config, config_ref, no_cache)
-    selection = Selection(
+    project, selection = source.open(no_cache)
+    selection = replace(
+        selection,
         names=files or [],
-        images=options.image_choice(project, image),
-        targets=options.choose_targets(project, target, untrusted),
-        untrusted=untrusted,
-        config_ref=config_ref,
+        targets=options.choose_targets(project, target, source.untrusted),
         timeout=limit,
         archs=[chosen] if chosen else [],
         runs=passes,
         warmup=warmup,
         checks=CheckFlags(checks, strict, sanitize, counts),
     )
-    request = RunRequest(
-        project,
-        selection,
-        api.plan(project, "test", selection),
-        base=comparing.request(base, force_compare),
-        deadline=options.seconds("--deadline", deadline),
-        log_folder=log_dir,
-        fail_on_skip=fail_on_skip,
-    )
-    execute(request, reports.files(json=json, junit=junit, markdown=markdown, html=html), verbose)
+    plan = api.plan(project, "test", selection)
+    execute(RunRequest(project, selection, plan, force_compare=force_compare), running, verbose)

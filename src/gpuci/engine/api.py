@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gpuci.config.load import Project
 from gpuci.engine.kinds import by_kind, files_read, kind_of, kinds_for
-from gpuci.engine.request import BaseRequest, RunRequest
+from gpuci.engine.request import RunRequest
 from gpuci.engine.run import Run
 from gpuci.jobs.job import Job, bounded
 from gpuci.jobs.log import new_log_folder
@@ -52,18 +52,16 @@ def open_run(request: RunRequest) -> Iterator[Run]:
 
 
 @contextmanager
-def _against_base(
-    request: RunRequest, base: BaseRequest, jobs: Sequence[Job], logs: Path
-) -> Iterator[Run]:
+def _against_base(request: RunRequest, ref: str, jobs: Sequence[Job], logs: Path) -> Iterator[Run]:
     from gpuci.compare.pairing import Pairing  # most runs need none of these
     from gpuci.compare.rules import add_removed
     from gpuci.project.revision import open_revision
 
     project, selection = request.project, request.selection
     # With --config-ref, that config is the only one to trust.
-    with open_revision(project, base.ref, has_own_config=not selection.config_ref) as revision:
+    with open_revision(project, ref, has_own_config=not selection.config_ref) as revision:
         revision.borrow(files_read(project, jobs))
-        pairing = Pairing(revision, jobs, kind_of, base.is_forced)
+        pairing = Pairing(revision, jobs, kind_of, request.force_compare)
         run = Run(request, [*jobs, *pairing.needed], logs, pairing)
         theirs = dict(by_kind(pairing.base_jobs))
         for kind, own in by_kind(jobs):

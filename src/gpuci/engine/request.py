@@ -4,17 +4,11 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from gpuci.config.load import Project
 from gpuci.jobs.selection import Plan, Selection
 from gpuci.results.model import JobResult
-
-
-class BaseRequest(NamedTuple):
-    ref: str
-    # Whether identical code is timed all the same.
-    is_forced: bool = False
 
 
 @dataclass(frozen=True)
@@ -22,7 +16,9 @@ class RunRequest:
     project: Project
     selection: Selection
     plan: Plan
-    base: BaseRequest | None = None
+    # The git ref to compare with, and whether even identical code is timed.
+    base: str | None = None
+    force_compare: bool = False
     deadline: float | None = None
     log_folder: Path | None = None
     fail_on_skip: bool = False
