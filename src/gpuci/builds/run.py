@@ -15,8 +15,8 @@ from gpuci.jobs.context import JobContext
 from gpuci.jobs.runner import JobRunner
 from gpuci.jobs.scripts import build_command
 from gpuci.jobs.verdict import Verdict
+from gpuci.machine.checkout import working_folder
 from gpuci.machine.client import checked
-from gpuci.machine.paths import working_folder
 from gpuci.project.source_lines import SourceLines
 from gpuci.results.model import Status
 from gpuci.toolchains.diagnostics import parse_diagnostics

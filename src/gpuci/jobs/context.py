@@ -48,7 +48,7 @@ class Watch(NamedTuple):
     record: Callable[[bytes], None]
 
 
-class Base(Protocol):
+class BaseRevision(Protocol):
     """The revision that --base names, on this job's machine."""
 
     def job_for(self, job: J) -> J | None: ...
@@ -88,7 +88,7 @@ class JobContext(ExitStack):
     # Notes that are shown only if the job fails.
     hints: list[str] = field(default_factory=list)
     needs: Sequence[Need] = ()
-    base: Base | None = None
+    base: BaseRevision | None = None
     build: BuildOptions = field(default_factory=BuildOptions)
     analysers: Sequence[Analyser] = ()
     hold: Literal["before", "failure", "after"] | None = None
@@ -170,7 +170,7 @@ class JobContext(ExitStack):
             return None
         return await self.machine.pool.examine(pending.reply.id, result, had_them_alone)
 
-    async def settle(self) -> None:
+    async def carry_on(self) -> None:
         """Waits for the steps so far, and lets later steps run although one of them failed."""
         if self._last:
             await self._last.reply

@@ -1,28 +1,41 @@
 """The two kinds of job in `kernels:`. `gpuci build` compiles a file, and `gpuci test` runs it."""
 
-from collections.abc import Iterator, Sequence
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from gpuci import shipped
 from gpuci.config.load import Project
+from gpuci.config.models import KernelSettings
 from gpuci.errors import GpuciError
 from gpuci.jobs.kind import JobKind
 from gpuci.jobs.selection import Plan, Selection
 from gpuci.kernels.cpp.inputs import files_read
 from gpuci.kernels.discover import select_kernels
-from gpuci.kernels.other_revision import K, configured, job_at, removed_files, removed_runs
-from gpuci.kernels.plan import KernelBuild, KernelTest, plan_builds, plan_tests
+from gpuci.kernels.plan import (
+    KernelBuild,
+    KernelTest,
+    file_and_run,
+    flags_for,
+    plan_builds,
+    plan_tests,
+)
 from gpuci.kernels.references.find import reference_folder
 from gpuci.machine.manifest import Inputs
 from gpuci.project.includes import IncludeScanner
-from gpuci.toolchains.flags import values
+from gpuci.toolchains.flags import for_one_arch, values
 
 if TYPE_CHECKING:
     from gpuci.project.revision import Revision
 
 _NO_FILE = "no file is left. Check the patterns that start with `!`."
+K = TypeVar("K", bound=KernelBuild)
+# The settings of each run of one file. A file's only run has no name.
+_Runs = Mapping[str | None, KernelSettings]
 
 
 class _KernelFiles(JobKind[K]):
@@ -35,15 +48,37 @@ class _KernelFiles(JobKind[K]):
         )
 
     def at(self, job: K, revision: "Revision") -> K | None:
-        return job_at(job, revision)
+        def present(paths: Sequence[str]) -> list[str]:
+            return list(filter(None, map(revision.name_of, paths)))
+
+        if not (name := revision.name_of(job.name)):
+            return None
+        ours, (files, _) = job.settings, _configured(revision)
+        settings = _same_run(job, files.get(name, {})) or ours.model_copy(
+            update={key: present(getattr(ours, key)) for key in ("sources", "data")}
+        )
+        settings = settings.model_copy(update={"budget": None})
+        # A path into the working tree would give the base the head's headers.
+        config = revision.project.config
+        flags = [revision.relocate(flag, ".") for flag in flags_for(config, settings)]
+        other = replace(job, name=name, settings=settings, flags=flags, revision=revision)
+        if isinstance(other, KernelTest):
+            repeats = {key: value for key, value in other.env.items() if key not in ours.env}
+            return replace(other, env=settings.env | repeats)
+        return replace(other, flags=for_one_arch(flags))
 
     def removed(self, jobs: Sequence[K], revision: "Revision") -> list[str]:
-        return removed_files(revision)
+        files, _ = _configured(revision)
+
+        def was_tested(name: str) -> bool:
+            return name in files if files else re.match(r"(?!\.\./).*\.(cu|hip)$", name) is not None
+
+        return list(filter(was_tested, revision.changes.deleted))
 
     def base_warnings(
         self, jobs: Sequence[K], base_jobs: Sequence[K], base: "Revision"
     ) -> list[str]:
-        error = configured(base).error
+        _, error = _configured(base)
         return [base.instead("`kernels`", error)] if error and base.has_own_config else []
 
 
@@ -83,4 +118,43 @@ class KernelTests(_KernelFiles[KernelTest]):
             ]
 
     def removed(self, jobs: Sequence[KernelTest], revision: "Revision") -> list[str]:
-        return [*removed_files(revision), *removed_runs(jobs, revision)]
+        """Also the runs that only the other revision has, of files that both revisions test."""
+        files, _ = _configured(revision)
+        kept = defaultdict[str, list[KernelSettings | None]](list)
+        for job in jobs:
+            if job.uses_base and (name := revision.name_of(job.name)):
+                kept[name].append(_same_run(job, files.get(name, {})))
+        return super().removed(jobs, revision) + [
+            f"{file}[{run}]"
+            for file in kept
+            for run, settings in files.get(file, {}).items()
+            if run and settings not in kept[file]
+        ]
+
+
+@functools.lru_cache(maxsize=1)
+def _configured(revision: "Revision") -> tuple[Mapping[str, _Runs], GpuciError | None]:
+    """The files that the revision's config names, and the error if that list cannot be used."""
+    if all(entry.only_excludes for entry in revision.project.config.kernels):
+        return {}, None
+    files = defaultdict[str, dict[str | None, KernelSettings]](dict)
+    try:
+        for name, settings in select_kernels(revision.project, []).items():
+            file, run = file_and_run(name, settings)
+            files[file][run] = settings
+    except GpuciError as error:
+        return {}, error
+    return dict(files), None
+
+
+def _same_run(job: KernelBuild, old: _Runs) -> KernelSettings | None:
+    """The run of the same name, or else one that does the same under another name."""
+    if job.run in old:
+        return old[job.run]
+    keys = ("args", "env", "flags") if isinstance(job, KernelTest) else ("flags",)
+    alike = (
+        settings
+        for settings in old.values()
+        if all(getattr(settings, key) == getattr(job.settings, key) for key in keys)
+    )
+    return next(alike, None)

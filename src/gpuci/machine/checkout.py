@@ -1,6 +1,7 @@
 """One revision's files on one machine."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,7 +9,6 @@ from typing import TYPE_CHECKING
 from gpuci.config.load import Project
 from gpuci.machine.client import Reply
 from gpuci.machine.manifest import Manifest
-from gpuci.machine.paths import working_folder
 from gpuci.worker.protocol import ContainerSpec
 from gpuci.worker.wire import Message
 
@@ -54,6 +54,12 @@ class Checkout:
 
 def own_folders(stem: str) -> list[str]:
     return [f"{stem}-tmp", f"{stem}-prefix"]
+
+
+def working_folder(project_folder: Path, paths: Iterable[str]) -> str:
+    """Where the project's folder must lie for every `../` in `paths` to stay inside the copy."""
+    climbs = max((Path(os.path.normpath(path)).parts.count("..") for path in paths), default=0)
+    return "/".join(project_folder.parts[1:][-climbs:]) if climbs else "."
 
 
 def project_in_copy(project: Project, manifest: Manifest) -> str:

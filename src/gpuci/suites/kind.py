@@ -1,24 +1,30 @@
 """`suites:` as a kind of job."""
 
+import os
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from gpuci import shipped
 from gpuci.config.load import Project
+from gpuci.config.suites import SuiteEntry
+from gpuci.errors import GpuciError
 from gpuci.jobs.kind import JobKind
 from gpuci.jobs.selection import Plan, Selection
 from gpuci.machine.manifest import Inputs
 from gpuci.project.includes import IncludeScanner
 from gpuci.suites.discover import check_out_submodules, find_items
-from gpuci.suites.job import SuiteJob
-from gpuci.suites.other_revision import job_at, removed_items, removed_suites, same_suite
+from gpuci.suites.job import SuiteJob, with_arguments
 from gpuci.suites.plan import plan_suites
 from gpuci.suites.shards import describe_shards
 
 if TYPE_CHECKING:
     from gpuci.project.revision import Revision
+
+# The revision says what runs, and how. The head says where, with which GPUs and which secrets.
+_ITS_OWN = ("run", "setup", "working_directory", "env", "metrics", "artifacts", "items_from")
 
 
 class Suites(JobKind[SuiteJob]):
@@ -41,10 +47,35 @@ class Suites(JobKind[SuiteJob]):
         return nullcontext(jobs)
 
     def at(self, job: SuiteJob, revision: "Revision") -> SuiteJob | None:
-        return job_at(job, revision)
+        old = _same_suite(job.suite, revision) or job.suite
+        suite = job.suite.model_copy(
+            update={**{key: getattr(old, key) for key in _ITS_OWN}, "junit": []}
+        )
+        try:
+            script = with_arguments(suite) if job.arguments else suite.run
+        except GpuciError:
+            raise GpuciError(
+                f"its `{suite.name}` has no place for the arguments after --"
+            ) from None
+        # What the command line and the matrix set is the same for both revisions.
+        env = suite.env | dict(job.env.items() - job.suite.env.items())
+        other = replace(job, suite=suite, script=script, env=env, selection=None, revision=revision)
+        if not suite.items:
+            return other
+        path = f"{suite.working_directory}/{job.item}"
+        if not (name := revision.name_of(path)):
+            return None
+        return (
+            other
+            if name == path
+            else other.for_item(os.path.relpath(name, suite.working_directory))
+        )
 
     def removed(self, jobs: Sequence[SuiteJob], revision: "Revision") -> list[str]:
-        return [*removed_suites(revision), *removed_items(revision)]
+        return [
+            *sorted(_timed(revision.project) - _timed(revision.head)),
+            *_removed_items(revision),
+        ]
 
     def base_warnings(
         self, jobs: Sequence[SuiteJob], base_jobs: Sequence[SuiteJob], base: "Revision"
@@ -55,5 +86,34 @@ class Suites(JobKind[SuiteJob]):
         return [
             f"the base has no suite like `{suite.name}`, so it runs the head's script"
             for suite in base.head.config.suites
-            if suite.name in used and not same_suite(suite, base)
+            if suite.name in used and not _same_suite(suite, base)
         ]
+
+
+def _same_suite(suite: SuiteEntry, revision: "Revision") -> SuiteEntry | None:
+    def shape(each: SuiteEntry) -> list[object]:
+        return [each.name, *map(bool, (each.metrics, each.items, each.items_from))]
+
+    return next((old for old in revision.project.config.suites if shape(old) == shape(suite)), None)
+
+
+def _timed(project: Project) -> set[str]:
+    return {suite.name for suite in project.config.suites if suite.metrics}
+
+
+def _removed_items(revision: "Revision") -> list[str]:
+    """Of the timed suites that both revisions have, by the names that their jobs had."""
+    kept, removed = {suite.name: suite for suite in revision.head.config.suites}, []
+    for old in (each for each in revision.project.config.suites if each.metrics and each.items):
+        if (new := kept.get(old.name)) and new.items:
+            with suppress(GpuciError):  # the suite had no items
+                paths = (
+                    f"{new.working_directory}/{item}" for item in find_items(revision.head, new)
+                )
+                still = {os.path.normpath(name) for name in map(revision.name_of, paths) if name}
+                removed += [
+                    f"{old.name}:{item}"
+                    for item in find_items(revision.project, old)
+                    if os.path.normpath(f"{old.working_directory}/{item}") not in still
+                ]
+    return removed

@@ -9,9 +9,9 @@ from gpuci.jobs.verdict import JobEnded, Verdict
 from gpuci.kernels.cpp.builder import CppBuilder
 from gpuci.kernels.cpp.verdict import judge_run, unusable_gpu
 from gpuci.kernels.plan import KernelTest
+from gpuci.machine.checkout import working_folder
 from gpuci.machine.client import Listener, StepResult
 from gpuci.machine.gpus.health import MOST_LOSSES
-from gpuci.machine.paths import working_folder
 from gpuci.results.model import Benchmark, Status
 from gpuci.results.readers.program import GpuError, Report, read_report
 from gpuci.results.timing import summarise

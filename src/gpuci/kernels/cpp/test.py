@@ -112,7 +112,7 @@ async def _try_launcher(job: KernelTest, runner: ProgramRunner, ctx: JobContext)
     except JobEnded as ended:
         if ended.verdict.status != Status.BUILD_ERROR:
             raise
-        await ctx.settle()
+        await ctx.carry_on()
     ctx.details.diagnostics = None
     return None
 
