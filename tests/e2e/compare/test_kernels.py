@@ -169,7 +169,6 @@ def test_nothing_is_compared_on_the_cpu(project):
     assert "nothing was compared" in outcome.stdout
 
 
-@pytest.mark.extended
 def test_build_shows_resources_from_each_sides_own_flags_and_submodule(project, cuda_home):
     library = project.base / "library"
     library.mkdir()

@@ -112,7 +112,6 @@ def test_real_nvcc_builds_it_for_each_architecture(nvcc, tmp_path, source):
     assert all(f".sm_{arch}.cubin" in listing for arch in ARCHS)
 
 
-@pytest.mark.extended
 def test_the_header_works_alone(project, gpu, nvcc, standin_runtime):
     shutil.copy(project.run("include").stdout.strip() + "/gpuci.h", project.path)
     timed = (

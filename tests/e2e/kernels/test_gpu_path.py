@@ -113,7 +113,6 @@ def test_runs_auto_stops_after_half_a_second_of_steady_samples(project, gpu):
     assert len(project.test("--runs", "auto").job["benchmarks"][0]["samples_ms"]) == 125
 
 
-@pytest.mark.extended
 def test_errors_that_the_program_ignores(project, gpu):
     refused = "k<<<1, 2048>>>();"
     project.write(
