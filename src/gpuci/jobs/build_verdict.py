@@ -5,7 +5,7 @@ from gpuci.jobs.verdict import JobEnded, describe_exit, judge_step
 from gpuci.machine.client import StepResult
 from gpuci.results.model import Status
 from gpuci.toolchains.base import Unbuildable, first_error
-from gpuci.toolchains.unsupported_arch import lacking_arch
+from gpuci.toolchains.diagnostics import lacking_arch
 
 _NO_ROOM = "No space left on device"
 

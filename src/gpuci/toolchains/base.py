@@ -16,7 +16,6 @@ WATCH = "native/harness/watch.cpp"
 NO_MAIN = "native/harness/no_main.ld"
 LAUNCHER = "native/harness/launcher.cu"
 SMOKE_TEST = "native/harness/smoke.cu"
-HOST_SOURCES = (".c", ".cc", ".cpp", ".cxx")
 
 ERROR_LINE = re.compile(
     r"^.*(?:\berror\b[^:\n]*:|\bfatal +:|undefined (?:reference|symbol)|multiple definition).*",
@@ -94,6 +93,7 @@ class Toolchain(ABC):
     ENV: ClassVar[Mapping[str, str]] = {}
     # gpuci's own sources that every program links with.
     runtime_sources: ClassVar[Sequence[str]] = (WATCH,)
+    HOST_SOURCES: ClassVar[tuple[str, ...]] = (".c", ".cc", ".cpp", ".cxx")
 
     @staticmethod
     @abstractmethod
@@ -127,15 +127,14 @@ class Toolchain(ABC):
         """Looks in a failed build's output for a feature that the toolchain lacks."""
         return None
 
+    def _linker_options(self, watched: Sequence[str]) -> list[str]:
+        """Links in the harness, and sends these calls through native/harness/watch.cpp."""
+        return [*(f"--wrap={name}" for name in watched), self.support.path(NO_MAIN)]
+
 
 def as_argument(path: str) -> str:
     """Keeps a file's name from being read as an option."""
     return f"./{path}" if path.startswith(("-", "@")) else path
-
-
-def wrapped(*functions: str) -> list[str]:
-    """Linker options that send these calls through native/harness/watch.cpp."""
-    return [f"--wrap={name}" for name in functions]
 
 
 def first_error(output: str) -> str | None:

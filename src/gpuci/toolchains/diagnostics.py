@@ -1,7 +1,8 @@
-"""Divides a compiler's output into its errors and warnings."""
+"""Reads a compiler's errors and warnings, and tells which mean that it lacks an architecture."""
 
 import re
 
+from gpuci import archs
 from gpuci.results.model import Diagnostic
 
 _MOST = 20
@@ -19,6 +20,10 @@ _OTHER = re.compile(
 )
 # ptxas names a temporary file and a line in it, which mean nothing to the author.
 _PTX_PLACE = re.compile(r"^ptxas \S.*?\.ptx, line \d+;", re.MULTILINE)
+_REFUSED_ARCH = re.compile(
+    r"(?:Unsupported gpu architecture|fatal +: Value) '(?:compute|sm)_(\w+)'"
+    r"|(?:unsupported HIP gpu architecture:|invalid target ID) '?([\w-]+)"
+)
 
 
 def parse_diagnostics(output: str) -> list[Diagnostic]:
@@ -44,3 +49,14 @@ def parse_diagnostics(output: str) -> list[Diagnostic]:
         for start, lines in by_first_line.values()
     ]
     return sorted(found, key=lambda each: each.severity)[:_MOST]
+
+
+def lacking_arch(output: str, arch: str, compiler: str) -> str | None:
+    if f"ROCm device library for {archs.base(arch)}" in output:
+        return f"{compiler} has no device library for {arch}. Install a ROCm that supports it"
+    refused = {f"sm_{nvidia}" if nvidia else amd for nvidia, amd in _REFUSED_ARCH.findall(output)}
+    if not refused & {arch, archs.base(arch)}:
+        return None
+    needed = archs.needs(arch)
+    fix = f"That needs {needed}" if needed else "Check the name, or use a newer compiler"
+    return f"{compiler} cannot build for {arch}. {fix}"

@@ -1,7 +1,7 @@
 """Reads a compiler's flags. Each nvcc option has two names, and three ways to take a value."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 _SHORT_NAMES = {
@@ -31,7 +31,6 @@ _JOINED = ("-D", "-U", "-I", "-L", "-l")
 _NOT_LIBRARIES = ("-lineinfo", "-lib", "-link", "-ldir", "-lto", "-ltoir")
 LINKER_INPUTS = (".o", ".a", ".so")
 ARCH_OPTIONS = ("-arch", "-code", "-gencode", "--offload-arch")
-LINK_TIME = ("-dlto", "--dlink-time-opt")
 # These options differ between files. They do not affect a compiler's probe.
 PER_FILE = (*ARCH_OPTIONS, "-D", "-U", "-I", "-isystem", "-include", "-l", "-L", "-x")
 
@@ -44,27 +43,25 @@ class Option(NamedTuple):
 
 
 def options(flags: Sequence[str]) -> Sequence[Option]:
-    return _remembered(*flags)
+    return _parse(*flags)
 
 
 @functools.cache  # each build searches the same flags about twenty times
-def _remembered(*flags: str) -> Sequence[Option]:
-    return tuple(_parse(iter(flags)))
-
-
-def _parse(words: Iterator[str]) -> Iterator[Option]:
+def _parse(*flags: str) -> Sequence[Option]:
+    found, words = [], iter(flags)
     for word in words:
         name, equals, value = word.partition("=")
         name = _SHORT_NAMES.get(name, name)
         if name in _TAKES_VALUE:
             value = value if equals else next(words, "")
-            yield Option(name, value, (word,) if equals else (word, value))
+            found.append(Option(name, value, (word,) if equals else (word, value)))
         elif word.startswith(_JOINED) and name not in _NOT_LIBRARIES:
-            yield Option(word[:2], word[2:], (word,))
+            found.append(Option(word[:2], word[2:], (word,)))
         elif word.startswith("-isystem"):
-            yield Option("-isystem", word.removeprefix("-isystem"), (word,))
+            found.append(Option("-isystem", word.removeprefix("-isystem"), (word,)))
         else:
-            yield Option(word, "", (word,))
+            found.append(Option(word, "", (word,)))
+    return tuple(found)
 
 
 def values(flags: Sequence[str], *names: str) -> list[str]:

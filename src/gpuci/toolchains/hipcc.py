@@ -7,14 +7,14 @@ from typing import ClassVar
 
 from gpuci.results.model import Resources
 from gpuci.toolchains import amd_remarks
-from gpuci.toolchains.base import NO_MAIN, Action, Command, as_argument, wrapped
+from gpuci.toolchains.base import Action, Command, as_argument
 from gpuci.toolchains.flags import ARCH_OPTIONS, PER_FILE, linker_inputs, only, without
 from gpuci.toolchains.resources import LINKED, GpuToolchain, Printed, Unit, named
 
 HOST_OPTIONS = ("--rocm-path", "--rocm-device-lib-path", "--gcc-toolchain", "--gcc-install-dir")
 
 # harness/watch.cpp has a wrapper for each of these calls.
-_WATCHED = wrapped(
+_WATCHED = (
     *("hipGetLastError", "hipDeviceReset", "hipLaunchKernel", "hipLaunchKernel_spt"),
     *("hipMalloc", "hipMallocManaged", "hipMallocAsync", "hipMallocPitch", "hipHostMalloc"),
     *("hipFree", "hipFreeAsync", "hipHostFree", "hipMemset", "hipMemsetAsync"),
@@ -77,7 +77,7 @@ class Hipcc(GpuToolchain):
 
     def link(self, objects: Sequence[str], flags: Sequence[str], output: str) -> Action:
         command = self._link_command([*map(as_argument, objects)], flags)
-        command += ["-Wl," + ",".join([*_WATCHED, self.support.path(NO_MAIN)]), "-o", output]
+        command += ["-Wl," + ",".join(self._linker_options(_WATCHED)), "-o", output]
         return Action([command], output, env=self.ENV, links=True)
 
     def second_looks(
@@ -97,13 +97,11 @@ class Hipcc(GpuToolchain):
         if LINKED in looks:
             compiled = [unit.printed for unit in units]
             return named(amd_remarks.linked_program(compiled, looks[LINKED], self.arch))
-        return named(
-            kernel
-            for unit in units
-            for kernel in amd_remarks.whole_program(
-                unit.printed, looks.get(unit.source, unit.printed).listing, self.arch
-            )
-        )
+        kernels: list[Resources] = []
+        for unit in units:
+            listing = looks.get(unit.source, unit.printed).listing
+            kernels += amd_remarks.whole_program(unit.printed, listing, self.arch)
+        return named(kernels)
 
     def _link_command(self, objects: Sequence[str], flags: Sequence[str]) -> Command:
         start = [self.program, f"--offload-arch={self.arch}", "--hip-link", "-x", "none"]

@@ -8,21 +8,14 @@ from pathlib import PurePath
 from gpuci import archs
 from gpuci.results.model import Resources
 from gpuci.toolchains import ptxas
-from gpuci.toolchains.base import HOST_SOURCES, NO_MAIN, Action, Command, as_argument, wrapped
-from gpuci.toolchains.flags import (
-    ARCH_OPTIONS,
-    LINK_TIME,
-    PER_FILE,
-    linker_inputs,
-    only,
-    values,
-    without,
-)
+from gpuci.toolchains.base import Action, Command, as_argument
+from gpuci.toolchains.flags import ARCH_OPTIONS, PER_FILE, linker_inputs, only, values, without
 from gpuci.toolchains.resources import LINKED, PROGRAM, GpuToolchain, Printed, Unit, named
 
 # These options choose the host compiler, so gpuci's own sources need them too.
 HOST_OPTIONS = ("-ccbin", "-allow-unsupported-compiler", "--allow-unsupported-compiler")
-_WATCHED = wrapped(
+_LINK_TIME = ("-dlto", "--dlink-time-opt")
+_WATCHED = (
     *("cudaGetLastError", "cudaDeviceReset", "cudaLaunchKernel", "cudaLaunchKernel_ptsz"),
     *("__cudaLaunchKernel", "__cudaLaunchKernel_ptsz"),
     *("cudaMalloc", "cudaMallocManaged", "cudaFree", "cudaSetDevice", "cudaDeviceSynchronize"),
@@ -60,13 +53,13 @@ class Nvcc(GpuToolchain):
         return self._action(options, self.support.path(source), output)
 
     def compile(self, source: str, flags: Sequence[str], output: str) -> Action:
-        if only(flags, *LINK_TIME) and not only(flags, *ARCH_OPTIONS):
+        if only(flags, *_LINK_TIME) and not only(flags, *ARCH_OPTIONS):
             # Emit machine code too, so that ptxas checks the file even if nothing is linked.
             number = self.arch.removeprefix("sm_")
             both = [f"-gencode=arch=compute_{number},code={k}_{number}" for k in ("sm", "lto")]
-            flags = [*without(flags, *LINK_TIME), "-rdc=true", *both]
+            flags = [*without(flags, *_LINK_TIME), "-rdc=true", *both]
         options = [*without(flags), *self._native_code(flags), "-c"]
-        if source.endswith(HOST_SOURCES) and "cu" not in values(flags, "-x"):
+        if source.endswith(self.HOST_SOURCES) and "cu" not in values(flags, "-x"):
             return self._action(options, source, output)
         folder = PurePath(output).parent
         options += [*self._harness(), "-Xptxas", "-v", "--keep", "--keep-dir", str(folder)]
@@ -82,9 +75,8 @@ class Nvcc(GpuToolchain):
         options = [*without(flags, *ARCH_OPTIONS, "-x"), *self._harness(), *self._native_code()]
         start = [*self._start(), *options, "-x", "cu", as_argument(source)]
         listing = f"{output}.d"
-        return Action(
-            [[*start, "-M", "-o", listing], [*start, "-E", "-o", output]], output, [listing]
-        )
+        commands = [[*start, "-M", "-o", listing], [*start, "-E", "-o", output]]
+        return Action(commands, output, [listing])
 
     def link(self, objects: Sequence[str], flags: Sequence[str], output: str) -> Action:
         command = [self.program, *map(as_argument, objects), *linker_inputs(flags)]
@@ -93,7 +85,7 @@ class Nvcc(GpuToolchain):
         prebuilt = has_users_objects or linker_inputs(flags) or values(flags, "-l")
         if not prebuilt and not any(map(_RELOCATABLE.match, flags)):
             command.append("--no-device-link")  # that step is slower than the host link
-        command += ["-Xlinker", ",".join([*_WATCHED, self.support.path(NO_MAIN)])]
+        command += ["-Xlinker", ",".join(self._linker_options(_WATCHED))]
         return Action([[*command, "-o", output]], output, links=True)
 
     def second_looks(
@@ -136,6 +128,6 @@ class Nvcc(GpuToolchain):
         already = rf"sm_{number.rstrip('af')}[af]?\b|^native$|^all$"
         if any(re.search(already, value) for value in values(flags, *ARCH_OPTIONS)):
             return []
-        if only(flags, *LINK_TIME):  # nvcc refuses -dlto beside -gencode
+        if only(flags, *_LINK_TIME):  # nvcc refuses -dlto beside -gencode
             return [f"-arch={self.arch}"]
         return ["-gencode", f"arch=compute_{number},code={self.arch}"]

@@ -72,13 +72,12 @@ def parse_probe(program: str, output: str) -> CompilerProbe | None:
     programs = [program, "as", "ld", *called, *_BITCODE.findall(output), *own]
     libraries = [path for paths in _LIBRARY_FOLDER.findall(output) for path in paths.split(":")]
     linker = re.search(r"^GNU ld .*?(\d+)\.(\d+)|^(?:\w+ )?LLD |^mold ", output, re.MULTILINE)
+    is_new = linker and (not linker[1] or (int(linker[1]), int(linker[2])) >= (2, 35))
     return CompilerProbe(
         identity=hashlib.sha256(_UNSTEADY.sub("", output).encode()).hexdigest(),
         include_path=list(dict.fromkeys(map("".join, _SEARCHED.findall(output)))),
         library_path=list(dict.fromkeys(path.rstrip("/") for path in libraries)),
         programs=list(dict.fromkeys(programs)),
         has_hidden_inputs=bool(re.search(PLUGINS_AND_PROFILES, output)),
-        linker_lists_inputs=bool(
-            linker and (not linker[1] or (int(linker[1]), int(linker[2])) >= (2, 35))
-        ),
+        linker_lists_inputs=bool(is_new),
     )

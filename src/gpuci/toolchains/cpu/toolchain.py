@@ -6,18 +6,7 @@ from dataclasses import dataclass, replace
 
 from gpuci import archs
 from gpuci.results.model import Status
-from gpuci.toolchains.base import (
-    HOST_SOURCES,
-    NO_MAIN,
-    WATCH,
-    Action,
-    Command,
-    Mode,
-    Toolchain,
-    Unbuildable,
-    as_argument,
-    wrapped,
-)
+from gpuci.toolchains.base import WATCH, Action, Command, Mode, Toolchain, Unbuildable, as_argument
 from gpuci.toolchains.cpu import instrumentation, unsupported
 from gpuci.toolchains.flags import linker_inputs, options, values
 
@@ -71,9 +60,6 @@ class Cpu(Toolchain):
     def probe_arguments(flags: Sequence[str]) -> list[list[str]]:
         return [["-print-search-dirs"], [*_host_flags(flags), "-v", "-E", "-x", "c++", "/dev/null"]]
 
-    def watching(self, mode: Mode) -> "Cpu":
-        return replace(self, mode=mode)
-
     def compile_support(self, source: str, flags: Sequence[str], output: str) -> Action:
         # The hand-written stack switch cannot work with a shadow stack.
         own = ["-std=gnu++17", "-fcf-protection=none"]
@@ -87,7 +73,7 @@ class Cpu(Toolchain):
 
     def compile(self, source: str, flags: Sequence[str], output: str) -> Action:
         # hipcc takes C++ files as HIP.
-        for_host = (".c",) if self._is_hip else HOST_SOURCES
+        for_host = (".c",) if self._is_hip else self.HOST_SOURCES
         if source.endswith(for_host) and "cu" not in values(flags, "-x"):
             language = ["-x", "c"] if source.endswith(".c") else [_standard(flags)]
             user = [*_preprocessor_flags(flags), *_host_flags(flags)]
@@ -113,7 +99,7 @@ class Cpu(Toolchain):
 
     def link(self, objects: Sequence[str], flags: Sequence[str], output: str) -> Action:
         watched = ["cudaGetLastError", "cudaDeviceReset", *instrumentation.WRAPPED[self.mode]]
-        ours = [*wrapped(*watched), self.support.path(NO_MAIN)]
+        ours = self._linker_options(watched)
         command = [
             self.program,
             *map(as_argument, objects),

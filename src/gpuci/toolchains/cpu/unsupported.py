@@ -36,9 +36,7 @@ _FEATURES = {
         cuda\w*(Texture|Surface|Array|Channel|Resource|Mipmap)\w*
     """,
     "sharing with other processes or APIs": r"cuda(Graphics|\w*(Ipc|External))\w*",
-    "thread block clusters": r"""
-        cuda\w*Cluster\w* __cluster[A-Z_]\w+ this_cluster cluster_group
-    """,
+    "thread block clusters": r"cuda\w*Cluster\w* __cluster[A-Z_]\w+ this_cluster cluster_group",
     "the driver API": r"""
         CU[a-z]\w+ CU_\w+ CUDA_(SUCCESS|ERROR_\w+) cuda\w*DriverEntryPoint\w*
         cu(Init|Ctx|Device|Driver|Event|Func|Get|Graph|Launch|Library|Link|Mem|Module|Stream)\w*
@@ -71,9 +69,7 @@ _FEATURES = {
         hiprtc\w+ hip(Register|Remove)\w+Callback hip_init hipSignal\w+ hipWait\w+
         _Float16 __fp16 __bf16
     """,
-    "this part of cooperative groups": r"""
-        barrier_(arrive|wait) \w*multi_grid\w*
-    """,
+    "this part of cooperative groups": r"barrier_(arrive|wait) \w*multi_grid\w*",
 }
 _UNDECLARED = re.compile(
     r"'(?:\w+::)*(\w+)' (?:in namespace '[\w:]+' )?"
@@ -124,11 +120,9 @@ def explain(output: str, support_folder: str) -> str | None:
     """Judges by the first error alone, since one missing name sets off many more."""
     if refused := _REFUSED.search(output):
         return refused[0].removeprefix("./")
-    error = next(
-        (each for each in ERROR_LINE.finditer(output) if not _LEAD_IN.search(each[0])), None
-    )
-    missing = error and _missing_feature(error[0])
-    if not error or not missing:
+    errors = (each for each in ERROR_LINE.finditer(output) if not _LEAD_IN.search(each[0]))
+    error = next(errors, None)
+    if not error or not (missing := _missing_feature(error[0])):
         return None
     # The error can lie in a library's header; the lines above it then lead to the user's.
     places = _PLACE.findall(error[0]) + _PLACE.findall(output[: error.start()])
@@ -144,16 +138,14 @@ def _missing_feature(error: str) -> str | None:
             is_real = _PROPERTIES.fullmatch(field["name"])
             return f"the device property {field['name']}" if is_real else None
         return f"{field['owner']}::{field['name']}"
-    undeclared = _UNDECLARED.search(error)
-    if not undeclared:
+    if not (undeclared := _UNDECLARED.search(error)):
         return None
     name = undeclared[undeclared.lastindex or 0]
     if _is_mistake(name, error):
         return None
     if partial := _PARTIAL_NAMESPACE.search(error):
         return f"{partial[1]}::{name}"
-    feature = feature_of(name)
-    if not feature:
+    if not (feature := feature_of(name)):
         return None
     return name if feature.startswith("this ") else f"{feature} ({name})"
 
