@@ -54,14 +54,10 @@ def kernels(source: Source) -> list[Kernel]:
     for token in misread(source, functions):
         if not source.is_library(token.file):
             raise Refused(token, MISREAD)
-    declarations = [
-        (declaration, scopes)
-        for declaration, scopes in walk(parsed)
-        if not _is_library(source, declaration)
-    ]
+    own = [(each, scopes) for each, scopes in walk(parsed) if not _is_library(source, each)]
     starts = {each.declaration.span.start for each in functions if each.is_kernel}
     by_name: dict[str, list[range]] = defaultdict(list)
-    for declaration, _ in declarations:
+    for declaration, _ in own:
         if declaration.is_function:
             by_name[source.at(declaration.name.start)].append(declaration.span)
         elif "__shared__" in source.texts(declaration.span) and declaration.body is None:
@@ -69,7 +65,7 @@ def kernels(source: Source) -> list[Kernel]:
             by_name[name].append(declaration.span)
     return [
         _describe(source, declaration, list(scopes), by_name)
-        for declaration, scopes in declarations
+        for declaration, scopes in own
         if declaration.span.start in starts
         and (declaration.is_function or is_instantiation(source, declaration))
     ]

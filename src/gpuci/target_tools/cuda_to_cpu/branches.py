@@ -48,11 +48,8 @@ def rejoin_after_branches(source: Source, edits: Edits, functions: Sequence[Decl
     """
     uses = {each.span: _volatile_names(source, each.span) for each in functions}
     # A call of a function that has volatile variables counts as using them.
-    callees = {
-        source.at(each.parameters.start - 2)
-        for each in functions
-        if each.parameters is not None and uses[each.span]
-    }
+    lists = (each.parameters for each in functions if uses[each.span])
+    callees = {source.at(each.start - 2) for each in lists if each is not None}
     for function in functions:
         names = uses[function.span] | callees
         if not names or not can_wrap_statements(source, function):
@@ -97,18 +94,15 @@ def track_divergence(source: Source, edits: Edits, functions: Sequence[Declarati
 
 def _leading_to_maskless(source: Source, functions: Sequence[Declaration]) -> set[str]:
     """The names of the maskless operations, and of functions and lambdas that may reach one."""
-    bodies = [
-        (word, set(source.texts(each.body or range(0))))
-        for each in functions
-        for word in source.texts(each.name)
-        if word.isidentifier()
-    ]
-    bodies += [
-        (source.at(index - 1), set(source.texts(range(index, statement_end(source, index)))))
-        for each in functions
-        for index in each.body or ()
-        if source.reads(index, "=", "[")
-    ]
+    bodies: list[tuple[str, set[str]]] = []
+    for function in functions:
+        body = function.body or range(0)
+        for word in filter(str.isidentifier, source.texts(function.name)):
+            bodies.append((word, set(source.texts(body))))
+        for index in body:
+            if source.reads(index, "=", "["):
+                statement = range(index, statement_end(source, index))
+                bodies.append((source.at(index - 1), set(source.texts(statement))))
     names = set(_MASKLESS)
     while more := {name for name, words in bodies if words & names} - names:
         names |= more

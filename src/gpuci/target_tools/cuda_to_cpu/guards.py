@@ -40,7 +40,8 @@ def one_sided(source: Source, functions: Sequence[Function]) -> Iterator[Guard]:
         mentioned[DEVICE].update(words if each.spaces != HOST or "__device__" in words else ())
     for each in defined:
         other, name = (HOST | DEVICE) - each.spaces, each.declaration.name
-        if other in mentioned and (_is_called_unnamed(each) or each.name in mentioned[other]):
+        is_called_unnamed = _is_structor(each) or each.name in ("operator", "operator()")
+        if other in mentioned and (is_called_unnamed or each.name in mentioned[other]):
             caller, kind = ("host", "__device__") if other == HOST else ("device", "host")
             mistake = f"{caller} code calls `{source.spell(name)}`, which is a {kind} function"
             yield from guard_for(source, each, other, mistake, source.tokens[name.start])
@@ -75,10 +76,6 @@ def _constructs_nothing(source: Source, function: Function) -> bool:
     has_initializers = ":" in source.texts(declaration.head)
     is_default = not function.parameter_types and source.at(declaration.name.start - 1) != "~"
     return is_default and not has_initializers and not declaration.body
-
-
-def _is_called_unnamed(function: Function) -> bool:
-    return _is_structor(function) or function.name in ("operator", "operator()")
 
 
 def _can_be_guarded(source: Source, function: Function, wrong_side: frozenset[str]) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import Sequence
 
 from ..cxx.declarations import Declaration, declared_name, parameter_name, parameters_of
 from ..cxx.edits import Edits, quote
@@ -32,10 +31,7 @@ def parameters_fit(source: Source, kernel: Declaration, dialect: Dialect) -> str
 
 
 def limit_memory(
-    source: Source,
-    edits: Edits,
-    declarations: Sequence[Declaration],
-    kernels: Sequence[Declaration],
+    source: Source, edits: Edits, declarations: list[Declaration], kernels: list[Declaration]
 ) -> None:
     """Shared variables in branches or other functions may be unused. The runtime counts those."""
     for kernel in kernels:
@@ -63,6 +59,6 @@ def _limit_shared(source: Source, edits: Edits, span: range, users: range | None
         edits.after(statement.stop, _at_most(sizes, _SHARED_BYTES, "static shared memory"))
 
 
-def _at_most(sizes: Sequence[str], limit: int, what: str) -> str:
+def _at_most(sizes: list[str], limit: int, what: str) -> str:
     message = quote(f"{what} must fit in {limit:,} bytes")
     return f"static_assert({' + '.join(sizes)} <= {limit}, {message});" if sizes else ""

@@ -97,6 +97,5 @@ class _Merger:
             self.edits.before(index, text + line_marker(self.host.tokens[index]))
 
     def _differs(self, what: str, declaration: Declaration) -> Unsupported:
-        return Unsupported(
-            self.device.tokens[declaration.span.start], f"{what} that differs in device code"
-        )
+        first = self.device.tokens[declaration.span.start]
+        return Unsupported(first, f"{what} that differs in device code")

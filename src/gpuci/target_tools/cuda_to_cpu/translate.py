@@ -95,9 +95,8 @@ class _Translator:
         source = self.source
         places = list(misread(source, defined))
         places += [] if source.is_balanced else source.tokens[-1:]
-        return "".join(
-            f"{line_marker(at)}static_assert(false, {quote(MISREAD)});\n" for at in places
-        )
+        failure = f"static_assert(false, {quote(MISREAD)});\n"
+        return "".join(line_marker(at) + failure for at in places)
 
     def _refuse_overloads_by_space(self, declarations: list[Declaration]) -> None:
         """clang lets a host function and a device function share a signature, and C++ does not."""
@@ -108,9 +107,8 @@ class _Translator:
                 words = self.source.texts(each.head)
                 signature = tuple(word for word in words if word not in SPACES)
                 if seen.setdefault(signature, "__device__" in words) != ("__device__" in words):
-                    raise Unsupported(
-                        self.source.tokens[each.span.start], "a host and a device overload"
-                    )
+                    first = self.source.tokens[each.span.start]
+                    raise Unsupported(first, "a host and a device overload")
 
     def _function(self, defined: Function) -> None:
         source, function = self.source, defined.declaration

@@ -112,6 +112,11 @@ def parameter_name(source: Source, parameter: range) -> int | None:
     return None if is_the_type else name
 
 
+def parameter_type(source: Source, parameter: range) -> tuple[str, ...]:
+    name = parameter_name(source, parameter)
+    return tuple(source.at(at) for at in without_default(source, parameter) if at != name)
+
+
 def after_template_heads(source: Source, span: range) -> int:
     """The first token after any leading `template <...>`."""
     start = span.start

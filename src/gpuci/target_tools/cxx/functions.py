@@ -6,15 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Iterator, Sequence
 
-from .declarations import (
-    SPACES,
-    Declaration,
-    after_template_heads,
-    parameter_name,
-    parameters_of,
-    spaces,
-    without_default,
-)
+from .declarations import Declaration, after_template_heads, parameter_type, parameters_of, spaces
 from .tokens import Source
 
 HOST, DEVICE, KERNEL = (frozenset({word}) for word in ("__host__", "__device__", "__global__"))
@@ -85,9 +77,6 @@ def _spaces(source: Source, function: Function, namesakes: Sequence[Function]) -
     def written(each: Function) -> frozenset[str]:
         return spaces(source, each.declaration)
 
-    def same(one: Function) -> list[Function]:
-        return [each for each in namesakes if each.parameter_types == one.parameter_types]
-
     if source.texts(function.declaration.span[-3:-1]) == ["=", "default"]:
         return frozenset()
     if is_specialisation(source, function.declaration) and not written(function):
@@ -95,16 +84,16 @@ def _spaces(source: Source, function: Function, namesakes: Sequence[Function]) -
         return KERNEL if kinds == {KERNEL} else HOST if kinds == {HOST} else frozenset()
     if written(function) >= KERNEL:
         return written(function)
+    same = [each for each in namesakes if each.parameter_types == function.parameter_types]
     # Templates can differ in more than their parameters, and clang overloads by space.
-    if sum(each.declaration.is_function for each in same(function)) > 1:
+    if sum(each.declaration.is_function for each in same) > 1:
         return written(function) or HOST
-    own = SPACES.intersection(word for each in same(function) for word in written(each)) or HOST
+    own = frozenset(word for each in same for word in written(each)) or HOST
     if own not in (written(function) or HOST, KERNEL) and not function.is_member:
         return frozenset()  # nvcc merges the declarations, but clang takes them for overloads
     # This may define a declaration whose parameter types are spelled differently.
-    undefined = (
-        each for each in namesakes if not any(one.declaration.is_function for one in same(each))
-    )
+    defined = {each.parameter_types for each in namesakes if each.declaration.is_function}
+    undefined = (each for each in namesakes if each.parameter_types not in defined)
     return frozenset() if any(written(each) - own for each in undefined) else own
 
 
@@ -141,7 +130,7 @@ class _Finder:
         specifiers = frozenset(source.texts(range(start, declaration.name.start)))
         if "friend" in specifiers:
             scopes = scopes[: len(scopes) - len(classes)]
-        types = tuple(map(self._type, parameters_of(source, declaration)))
+        types = tuple(parameter_type(source, each) for each in parameters_of(source, declaration))
         is_in_class = bool(classes) and "friend" not in specifiers
         return Function(
             declaration,
@@ -157,8 +146,3 @@ class _Finder:
     def _is_template(self, declaration: Declaration) -> bool:
         heads = range(declaration.span.start, after_template_heads(self.source, declaration.span))
         return not {"template", "<", ">"}.issuperset(self.source.texts(heads))
-
-    def _type(self, parameter: range) -> tuple[str, ...]:
-        name = parameter_name(self.source, parameter)
-        typed = without_default(self.source, parameter)
-        return tuple(self.source.at(at) for at in typed if at != name)

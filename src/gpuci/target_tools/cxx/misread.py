@@ -26,9 +26,8 @@ def misread(source: Source, functions: Sequence[Function]) -> Iterator[Token]:
             end = next((at for at in rest if source.at(at) == ";" or _opens_body(source, at)), -1)
             if source.at(end) != ";" and keyword not in kernels.get(end, ()):
                 yield token
-    yield from (
-        source.tokens[each.declaration.name.start] for each in functions if each.may_be_kernel
-    )
+    unsure = (each.declaration for each in functions if each.may_be_kernel)
+    yield from (source.tokens[each.name.start] for each in unsure)
 
 
 def _opens_body(source: Source, index: int) -> bool:

@@ -99,10 +99,8 @@ def _shared_variables(names: Names) -> Iterator[Refused]:
         statement = statement_around(source, keyword)
         words = [source.at(at) for at in source.outside_angles(statement)]
         last = source.partner(statement.stop - 1)
-        is_called = (
-            source.at(last) == "(" and holds_value(source, last) and words[-2] not in ANNOTATIONS
-        )
-        if "=" in words or source.at(last) == "{" or is_called:
+        is_call = source.at(last) == "(" and holds_value(source, last)
+        if "=" in words or source.at(last) == "{" or (is_call and words[-2] not in ANNOTATIONS):
             yield Refused(token, "a __shared__ variable cannot have an initial value")
         name = source.at(declared_name(source, statement) or -1)
         is_plain = (TYPE_WORDS | {"extern", "__shared__", "[", name}).issuperset(words)

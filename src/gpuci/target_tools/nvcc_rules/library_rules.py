@@ -89,11 +89,10 @@ def _std_class_used(source: Source, use: Use) -> str | None:
         return None
     end = places[0] - (source.at(places[0] - 1) == "&")
     for at in range(use.body.function.declaration.span.start, end):
-        is_class = _is_in_std(source, at) and (
-            source.at(at) == "array" or _CLASSES.fullmatch(source.at(at))
-        )
+        kind = source.at(at)
+        is_class = _is_in_std(source, at) and (kind == "array" or _CLASSES.fullmatch(kind))
         if is_class and _after_arguments(source, at) == end and source.at(places[0] + 1) != "[":
-            return source.at(at)
+            return kind
     return None
 
 

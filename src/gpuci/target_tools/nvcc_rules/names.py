@@ -40,20 +40,18 @@ class Names:
     ) -> None:
         self.source, self.library = source, Library(source)
         self.functions: dict[str, list[Function]] = defaultdict(list)
+        # The other names that may be declared in a namespace. `members` has those in a class.
+        self.others: set[str] = set()
+        self.members: set[str] = set()
         for function in functions:
             if self.is_own(function.declaration.span.start):
                 self.functions[function.name].append(function)
+            elif function.spaces - HOST:
+                self.others.add(function.name)
         self.own = [each for namesakes in self.functions.values() for each in namesakes]
         self.variables: dict[str, list[Variable]] = defaultdict(list)
         self.classes: Counter[str] = Counter()
         self.derived: set[str] = set()
-        # The other names that may be declared in a namespace. `members` has those in a class.
-        self.others = {
-            each.name
-            for each in functions
-            if each.spaces - HOST and not self.is_own(each.declaration.span.start)
-        }
-        self.members: set[str] = set()
         self.anonymous_namespaces: list[range] = []
         # Aliases such as `typedef const int Size`.
         self.constant_types = {"decltype"}

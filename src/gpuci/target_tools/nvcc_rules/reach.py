@@ -56,11 +56,9 @@ class Reach:
         if function.is_template:
             return function.is_kernel and self._is_instantiated_outside_functions(function)
         may_be_dropped = function.specifiers & {"inline", "static", "constexpr"}
-        return function.is_kernel or not (may_be_dropped or self._is_anonymous(function))
-
-    def _is_anonymous(self, function: Function) -> bool:
         start = function.declaration.span.start
-        return any(start in body for body in self._names.anonymous_namespaces)
+        is_anonymous = any(start in body for body in self._names.anonymous_namespaces)
+        return function.is_kernel or not (may_be_dropped or is_anonymous)
 
     def _is_instantiated_outside_functions(self, kernel: Function) -> bool:
         """True for an explicit instantiation, and for one in the launcher's list of kernels."""

@@ -83,8 +83,5 @@ class VariableRules:
         while source.at(start - 1) in ("int", "unsigned", "long", "size_t"):
             start -= 1
         is_template_parameter = index < use.body.function.declaration.name.start
-        return (
-            start < index
-            and not is_template_parameter
-            and source.at(start - 1) in ("(", ",", ";", "{", "}")
-        )
+        starts_declaration = source.at(start - 1) in ("(", ",", ";", "{", "}")
+        return start < index and starts_declaration and not is_template_parameter
