@@ -40,6 +40,7 @@ _KINDS: dict[FindingKind, str] = {
 _NEAR_BYTES = 1 << 20
 
 Locate = Callable[[str], str | None]
+_Severity = Literal["error", "warning"]
 
 
 @dataclass
@@ -94,9 +95,9 @@ def _reports(text: str) -> list[list[str]]:
 def _enter(log: Log, heading: str, details: Sequence[str], locate: Locate) -> str:
     """Adds one report to the log. Returns the severity under which the summary counts it."""
     if race := _RACE.match(heading):
-        severity: Literal["error", "warning"] = "error" if race[1][0] in "Ee" else "warning"
-        log.findings += _races(race[2], read_frame(race[3]), details, severity, locate)
-        return severity
+        races = list(_races(race, details, locate))
+        log.findings += races
+        return races[0].severity
     frames = list(map(read_frame, _frame_texts(details)))
     if not frames and not re.match("deadlock", heading, re.I):
         log.complaints.append(heading)
@@ -109,7 +110,7 @@ def _enter(log: Log, heading: str, details: Sequence[str], locate: Locate) -> st
     if not kind:
         log.faults.append(": ".join(filter(None, (place.where, heading))))
     elif not (kernel or "").startswith("gpuci::detail::"):  # the harness's own, for timing
-        severity = "warning" if kind == "uninitialized_read" else "error"
+        severity: _Severity = "warning" if kind == "uninitialized_read" else "error"
         message = _explain(kind, heading, said)
         log.findings.append(
             Finding(kind=kind, severity=severity, message=message, kernel=kernel, **dict(place))
@@ -117,13 +118,9 @@ def _enter(log: Log, heading: str, details: Sequence[str], locate: Locate) -> st
     return "error"
 
 
-def _races(
-    access: str,
-    frame: Frame,
-    details: Sequence[str],
-    severity: Literal["error", "warning"],
-    locate: Locate,
-) -> Iterator[Finding]:
+def _races(heading: re.Match[str], details: Sequence[str], locate: Locate) -> Iterator[Finding]:
+    severity: _Severity = "error" if heading[1][0] in "Ee" else "warning"
+    access, frame = heading[2], read_frame(heading[3])
     partners = [match.groups() for match in map(_RACE_PARTNER.match, details) if match]
     whose = "by another thread" if severity == "error" else "by another thread of its warp"
     for other_access, other in partners or [("read or write", "")]:

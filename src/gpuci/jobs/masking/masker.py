@@ -42,9 +42,8 @@ class Masker:
         spans, settled = [], len(data)
         for reading, needles in (*searches, (layers[-1].on_one_line(), self._across_lines)):
             found, pending = needles.find(reading.text)
-            spans += [
-                (reading.origin(start)[0], reading.origin(end - 1)[1]) for start, end in found
-            ]
+            for start, end in found:
+                spans.append((reading.origin(start)[0], reading.origin(end - 1)[1]))
             if is_open and (pending < len(reading.text) or not data.endswith(b"\n")):
                 settled = min(settled, reading.origin(pending)[0])
         most_held = _HELD_BYTES + 8 * max(map(len, self.texts))
@@ -52,9 +51,8 @@ class Masker:
 
     @cached_property
     def _anywhere(self) -> Needles:
-        return Needles(
-            form for each in self.texts for form in forms.wholes(each) | forms.pieces(each)
-        )
+        revealing = (forms.wholes(each) | forms.pieces(each) for each in self.texts)
+        return Needles(form for each in revealing for form in each)
 
     @cached_property
     def _across_lines(self) -> Needles:

@@ -1,4 +1,4 @@
-"""python -m gpuci.reference QUESTION ANSWER, which are JSON files."""
+"""python -m gpuci.kernels.references.evaluator QUESTION ANSWER, which are JSON files."""
 
 import dataclasses
 import json
@@ -13,31 +13,28 @@ import numpy as np
 from gpuci.kernels.references.evaluator.allclose import compare
 from gpuci.kernels.references.evaluator.arrays import Array, decode, shape_of
 from gpuci.kernels.references.evaluator.call import expected_outputs, load
-from gpuci.kernels.references.messages import Answer, Argument, BadReference, Question
+from gpuci.kernels.references.messages import Answer, Argument, BadReference, Mismatch, Question
 
 
 def answer(question: Question) -> Answer:
     outputs = [each for each in question.arguments if each.is_output]
     actual = _read_dump(question.actual, outputs)
-    expected: Mapping[str, Array | None]
+    mismatches: list[Mismatch] = []
     try:
-        if question.folder:
-            expected = _call(question, Path(question.folder))
-        else:
-            other = _read_dump(question.expected, outputs)
-            expected = {
-                each.name: decode(other[each.name], each).reshape(shape_of(each))
-                for each in outputs
-            }
-        mismatches = [
-            mismatch
-            for output in outputs
-            if (wanted := expected[output.name]) is not None
-            for mismatch in compare(actual[output.name], wanted, output)
-        ]
+        expected = _expected(question, outputs)
+        for output in outputs:
+            if (wanted := expected[output.name]) is not None:
+                mismatches += compare(actual[output.name], wanted, output)
     except BadReference as error:
         return Answer(problem=str(error))
     return Answer(mismatches, [name for name, value in expected.items() if value is None])
+
+
+def _expected(question: Question, outputs: Sequence[Argument]) -> Mapping[str, Array | None]:
+    if question.folder:
+        return _call(question, Path(question.folder))
+    other = _read_dump(question.expected, outputs)
+    return {each.name: decode(other[each.name], each).reshape(shape_of(each)) for each in outputs}
 
 
 def _read_dump(path: str, outputs: Sequence[Argument]) -> dict[str, Array]:

@@ -42,8 +42,7 @@ def compare(raw: Array, expected: Array, output: Argument) -> Iterator[Mismatch]
             f"gave {expected.size:,} values for `{output.name}`, in the shape {expected.shape}, "
             f"but it holds {count:,}"
         )
-    if mismatch := _compare_values(decode(raw, output), expected, output):
-        yield mismatch
+    yield from _compare_values(decode(raw, output), expected, output)
 
 
 def _require_numbers(expected: Array, output: Argument) -> None:
@@ -70,7 +69,7 @@ def _compare_untyped(raw: Array, expected: Array, output: Argument) -> Iterator[
         yield from compare(np.ascontiguousarray(actual).reshape(-1).view(np.uint8), wanted, typed)
 
 
-def _compare_values(actual: Array, expected: Array, output: Argument) -> Mismatch | None:
+def _compare_values(actual: Array, expected: Array, output: Argument) -> Iterator[Mismatch]:
     flat = expected.reshape(-1)
     if flat.dtype.kind == "f" and all(np.isnan(piece).all() for piece in _pieces(flat)):
         raise BadReference(
@@ -85,10 +84,10 @@ def _compare_values(actual: Array, expected: Array, output: Argument) -> Mismatc
         if excess[at := int(excess.argmax())] > worst_excess:
             worst, worst_excess = number * PIECE + at, excess[at]
     if not differing:
-        return None
+        return
     wanted = flat[worst]
     allowed = atol + rtol * abs(float(wanted)) if np.isfinite(wanted) else 0
-    return Mismatch(
+    yield Mismatch(
         buffer=output.name,
         differing=differing,
         total=flat.size,

@@ -35,8 +35,7 @@ def _import(folder: Path, path: Path) -> ModuleType:
     if len(parts) > 1 and all(map(str.isidentifier, parts)):  # so that relative imports work
         return importlib.import_module(".".join(parts))
     spec = importlib.util.spec_from_file_location(path.stem, path)
-    assert spec
-    assert spec.loader
+    assert spec and spec.loader
     module = importlib.util.module_from_spec(spec)
     sys.modules.setdefault(spec.name, module)
     spec.loader.exec_module(module)
@@ -50,12 +49,10 @@ def expected_outputs(
     positions = {_in_python(each.name): number for number, each in enumerate(arguments)}
     others = {**{_in_python(name): value for name, value in params.items()}, "params": dict(params)}
     signature = _signature(function)
-    given: dict[str, Any] = {
-        name: initial(arguments[positions[name]], positions[name])
-        if name in positions
-        else others[name]
-        for name in _names_to_give(signature, list(positions), list(others))
-    }
+    given: dict[str, Any] = {}
+    for name in _names_to_give(signature, list(positions), list(others)):
+        at = positions.get(name)
+        given[name] = others[name] if at is None else initial(arguments[at], at)
     first = [each for each in signature.parameters.values() if each.kind is each.POSITIONAL_ONLY]
     named = dict(given)
     by_position = [named.pop(each.name, each.default) for each in first]
