@@ -26,4 +26,4 @@ def targets(config: options.Config = None) -> None:
         }
         for each in listed
     ]
-    print_table(make_console(), list(rows[0]), rows)
+    print_table(make_console(), rows)

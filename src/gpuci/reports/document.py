@@ -55,13 +55,6 @@ class Row:
     more: str = ""
 
 
-def flattened(rows: Sequence[Row], with_extras: bool) -> Iterator[tuple[Row, bool]]:
-    """Each row and then its children, with whether it is a child."""
-    for row in rows:
-        yield row, False
-        yield from ((each, True) for each in row.children if with_extras or not each.is_extra)
-
-
 @dataclass(frozen=True)
 class Table:
     """The title and the headings are gpuci's own words, except for the headings in `quoted`."""
@@ -78,10 +71,16 @@ class Table:
     # How many of the first rows a pull request's reader should see without unfolding the table.
     leading: int = 0
 
+    def flattened(self, with_extras: bool) -> Iterator[tuple[Row, bool]]:
+        """Each row and then its children, with whether it is a child."""
+        for row in self.rows:
+            yield row, False
+            yield from ((each, True) for each in row.children if with_extras or not each.is_extra)
+
     @property
     def columns(self) -> list[str]:
         """The headings under which some row has text."""
-        rows = [row for row, _ in flattened(self.rows, with_extras=True)]
+        rows = [row for row, _ in self.flattened(with_extras=True)]
         return [h for h in self.headings if any(cells(row.values.get(h, "")) for row in rows)]
 
 

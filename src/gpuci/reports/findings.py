@@ -18,7 +18,7 @@ _OTHER_SIDES = {
     "barrier_divergence": "the other barrier",
     "use_after_free": "it was freed here",
 }
-_COLUMNS = 88
+_WRAPPER = textwrap.TextWrapper(width=86, break_long_words=False, break_on_hyphens=False)
 _MESSAGE_CHARACTERS = 600
 _CODE_CHARACTERS = 160
 
@@ -78,10 +78,7 @@ def _lines(finding: Finding) -> Iterator[list[Cell]]:
         return
     kernel = f" in {one_line(finding.kernel, _CODE_CHARACTERS)}" if finding.kernel else ""
     yield [*_heading(finding, finding.severity, finding.kind + kernel), _thread(finding)]
-    message = one_line(finding.message, _MESSAGE_CHARACTERS)
-    for text in textwrap.wrap(
-        message, _COLUMNS - 2, break_long_words=False, break_on_hyphens=False
-    ):
+    for text in _WRAPPER.wrap(one_line(finding.message, _MESSAGE_CHARACTERS)):
         yield [Cell(f"  {text}")]
     digits = max(len(str(side.line or "")) for side in finding.sides)
     yield from _source(finding, digits)

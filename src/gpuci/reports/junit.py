@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from xml.sax.saxutils import escape, quoteattr
 
 from gpuci.reports import findings, formatting
-from gpuci.reports.document import Role, Row, Table, flattened, plain
+from gpuci.reports.document import Role, Row, Table, plain
 from gpuci.reports.sections import sections_of
 from gpuci.results.model import Case, JobResult, RunResult, Status
 from gpuci.util.text import printable
@@ -95,7 +95,7 @@ def _figures(result: RunResult) -> dict[str, list[str]]:
         for table in section.tables if section.role != Role.JOBS else ():
             title = table.title or ". ".join([section.title, *map(plain, section.notes)])
             rows = defaultdict(list)
-            for row, is_child in flattened(table.rows, with_extras=True):
+            for row, is_child in table.flattened(with_extras=True):
                 if len(row.jobs) == 1:
                     rows[row.jobs[0].id].append("  " * (1 + is_child) + _row(table, row))
             for job, own in rows.items():
@@ -115,10 +115,8 @@ def _line(label: str, figures: dict[str, str]) -> str:
 
 
 def _case(tag: str, case: Case, output: str = "") -> str:
-    place = {"file": case.file, "line": case.line or ""}
-    start = _tag(
-        "testcase", classname=case.group, name=case.name, time=f"{case.seconds:.3f}", **place
-    )
+    place, time = {"file": case.file, "line": case.line or ""}, f"{case.seconds:.3f}"
+    start = _tag("testcase", classname=case.group, name=case.name, time=time, **place)
     inside = f"{_tag(tag, message=case.message)}>{escape(case.text)}</{tag}>" if tag else ""
     if case.flake and not tag:
         # Surefire's schema requires the type and the stack trace. Other readers see a pass.

@@ -8,17 +8,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from gpuci.reports import formatting, gfm
-from gpuci.reports.document import (
-    Content,
-    Detail,
-    Own,
-    Problem,
-    Role,
-    Section,
-    Table,
-    cells,
-    flattened,
-)
+from gpuci.reports.document import Content, Detail, Own, Problem, Role, Section, Table, cells
 from gpuci.reports.gfm import code
 from gpuci.reports.sections import sections_of
 from gpuci.results.model import RunResult, Status
@@ -209,13 +199,13 @@ def _folds(section: Section, links: Links) -> Iterator[_Fold]:
 
 
 def _count(table: Table) -> int:
-    return len(list(flattened(table.rows, with_extras=False)))
+    return len(list(table.flattened(with_extras=False)))
 
 
 def _table(table: Table, room: int, most_rows: int | None = None) -> str:
     limits = {name: 400 if name in table.remarks else 200 for name in table.columns}
     rows = []
-    for row, is_child in list(flattened(table.rows, with_extras=False))[:most_rows]:
+    for row, is_child in list(table.flattened(with_extras=False))[:most_rows]:
         first, *rest = (_text(row.values.get(name, ""), limit) for name, limit in limits.items())
         rows.append([f"↳ {first}" if is_child else first, *rest])
     headings = [code(name) if name in table.quoted else name for name in limits]

@@ -9,20 +9,16 @@ from rich.text import Text
 Row = Mapping[str, str | Text]
 
 
-def print_table(
-    console: Console, headings: Sequence[str], rows: Sequence[Row], numeric: Collection[str] = ()
-) -> None:
-    header: Row = {heading: Text(heading, "bold") for heading in headings}
-    widths = {
-        name: max(cell_len(str(row.get(name, ""))) for row in (header, *rows)) for name in headings
-    }
+def print_table(console: Console, rows: Sequence[Row], numeric: Collection[str] = ()) -> None:
+    """Every row has the same keys, which are the headings."""
+    rows = [{heading: Text(heading, "bold") for heading in rows[0]}, *rows]
+    widths = {name: max(cell_len(str(row[name])) for row in rows) for name in rows[0]}
     lines = []
-    for row in (header, *rows):
+    for row in rows:
         line = Text()
-        for name in headings:
-            cell = row.get(name, "")
-            padding = " " * (widths[name] - cell_len(str(cell)))
-            line.append(padding if name in numeric else "").append(cell)
+        for name, width in widths.items():
+            padding = " " * (width - cell_len(str(row[name])))
+            line.append(padding if name in numeric else "").append(row[name])
             line.append("  " if name in numeric else f"{padding}  ")
         line.rstrip()
         lines.append(line)

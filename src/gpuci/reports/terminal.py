@@ -2,24 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
 
 from gpuci.reports.console import make_console
-from gpuci.reports.document import (
-    Cell,
-    Content,
-    Detail,
-    Own,
-    Problem,
-    Role,
-    Section,
-    Table,
-    cells,
-    flattened,
-)
+from gpuci.reports.document import Cell, Content, Detail, Own, Problem, Role, Section, Table, cells
 from gpuci.reports.formatting import usage, verdict_line
 from gpuci.reports.sections import sections_of
 from gpuci.reports.table import print_table
@@ -81,8 +71,9 @@ def _print_section(console: Console, section: Section, verbose: bool) -> None:
 
 
 def _print_table(console: Console, table: Table, verbose: bool, is_capped: bool) -> None:
-    every = list(flattened(table.rows, verbose))
-    shown = list(flattened([row for row in table.rows if verbose or not row.is_extra], verbose))
+    every = list(table.flattened(verbose))
+    wanted = replace(table, rows=[row for row in table.rows if verbose or not row.is_extra])
+    shown = list(wanted.flattened(verbose))
     shown = shown[:_MOST_ROWS] if is_capped and not verbose else shown
     # Sentences go last, so that they push no figure off the screen.
     columns = sorted(table.columns, key=lambda heading: heading in table.remarks)
@@ -91,7 +82,7 @@ def _print_table(console: Console, table: Table, verbose: bool, is_capped: bool)
         if is_child:
             line[columns[0]] = Text.assemble("- ", line[columns[0]])
     if lines:
-        print_table(console, columns, lines, table.figures)
+        print_table(console, lines, table.figures)
     if len(shown) < len(every):
         console.print(f"There are {len(every) - len(shown):,} more; -v shows them.")
     for note in table.notes:

@@ -12,17 +12,8 @@ from gpuci.util.text import one_line
 
 def print_sweep(sweep: Sweep, removes: bool) -> None:
     console = make_console()
-    rows = [
-        {
-            "Target": one_line(each.target),
-            "Kind": each.kind,
-            "Name": one_line(each.name),
-            "State": _state(each),
-        }
-        for each in sorted(sweep.found, key=lambda each: (each.target, each.name, each.kind))
-    ]
-    if rows:
-        print_table(console, list(rows[0]), rows)
+    if found := sorted(sweep.found, key=lambda each: (each.target, each.name, each.kind)):
+        print_table(console, list(map(_row, found)))
         console.print()
     for error in sweep.errors:
         console.print(Text.assemble(("error", "bold red"), f": {one_line(error, 2000)}"))
@@ -33,6 +24,11 @@ def print_sweep(sweep: Sweep, removes: bool) -> None:
         console.print(f"{len(due)} left behind. To remove them, run: gpuci gc --remove")
     elif sweep.searched and not sweep.errors:
         console.print(f"Nothing is left behind on {one_line(', '.join(sweep.searched))}.")
+
+
+def _row(leftover: Leftover) -> dict[str, str]:
+    target, name = one_line(leftover.target), one_line(leftover.name)
+    return {"Target": target, "Kind": leftover.kind, "Name": name, "State": _state(leftover)}
 
 
 def _state(leftover: Leftover) -> str:

@@ -13,37 +13,25 @@ from gpuci.util.text import one_line
 
 def print_plan(jobs: Sequence[Job], left_out: Sequence[LeftOut], quotes: Sequence[Quote]) -> None:
     console = make_console()
-    jobs = [job.as_planned() for job in jobs]
-    running = [
-        {**_named(job), "With": one_line("; ".join(_details(job)))} for job in jobs if not job.skip
-    ]
-    others = [{**_named(job), "Why not": job.skip} for job in jobs if job.skip]
-    others += [
-        {
-            "Command": "run",
-            "Job": one_line(each.name),
-            "Target": each.target or "any",
-            "Why not": each.reason,
-        }
-        for each in left_out
-    ]
+    running, others = [], []
+    for job in (each.as_planned() for each in jobs):
+        names = {"Command": job.kind, "Job": one_line(job.label), "Target": job.target.name}
+        if job.skip:
+            others.append({**names, "Why not": job.skip})
+        else:
+            running.append({**names, "With": one_line("; ".join(_details(job)))})
+    for each in left_out:
+        names = {"Command": "run", "Job": one_line(each.name), "Target": each.target or "any"}
+        others.append({**names, "Why not": each.reason})
     console.print(f"{len(running):,} would run{':' if running else '.'}")
     if running:
-        print_table(console, list(running[0]), running)
+        print_table(console, running)
     if others:
         console.print(f"\n{len(others):,} would not:")
-        print_table(console, list(others[0]), others)
+        print_table(console, others)
     if quotes:
         console.print()
         print_quotes(console, quotes)
-
-
-def _named(job: Job) -> dict[str, str]:
-    return {
-        "Command": job.kind,
-        "Job": one_line(job.label),
-        "Target": job.target.name,
-    }
 
 
 def _details(job: Job) -> Iterator[str]:

@@ -24,6 +24,7 @@ def render(result: RunResult) -> str:
     anchors = {id(problem): f"p{number}" for number, problem in enumerate(problems, 1)}
     logs = sum(bool(problem.log) for problem in problems)
     log_bytes = min(_LOG_BYTES, _ALL_LOGS_BYTES // max(logs, 1))
+    compared = comparison.compared(result)
     script = (_FOLDER / "script.js").read_text("utf-8")
     return _template().render(
         result=result,
@@ -32,9 +33,7 @@ def render(result: RunResult) -> str:
         # A job links to the first problem that it has.
         links={job.id: anchors[id(each)] for each in reversed(problems) for job in each.jobs},
         log_of=lambda problem: details.end_of_log(problem, log_bytes).partition(AFTER_FAILURE),
-        changes=[
-            pair for pair in comparison.compared(result) if pair[1].change_percent is not None
-        ],
+        changes=[(job, each) for job, each in compared if each.change_percent is not None],
         timings=list(plots.timings(result)),
         timelines=list(plots.timelines(result)),
         gpus={target.name: formatting.hardware(target) for target in result.targets},

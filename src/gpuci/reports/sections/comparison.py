@@ -26,34 +26,15 @@ _NOT_TIMED = {
 def sections(result: RunResult) -> Iterator[Section]:
     if not result.base:
         return
-    pairs = compared(result)
-    moved = sum(each.verdict in _MOVED for _, each in pairs)
-    benchmarks = Table(
-        ("Verdict", "Job", "Benchmark", "Target", *_FIGURES, _REMARK),
-        [_benchmark_row(job, each) for job, each in pairs],
-        _FIGURES,
-        (_REMARK,),
-        title="Benchmarks against the base",
-        leading=moved,
-    )
-    rows = [_kernel_row(job, change) for job, change in _kernel_changes(result)]
-    kernels = Table(
-        ("File", "Kernel", "Arch", *_RESOURCES),
-        rows,
-        _RESOURCES,
-        title="Resources against the base",
-        leading=0 if moved else len(rows),  # a benchmark that moved already names them as a cause
-    )
+    benchmarks = _benchmarks_table(result)
+    # A benchmark that moved already names the changed resources as a cause.
+    kernels = _kernels_table(result, is_leading=not benchmarks.leading)
+    tables = [benchmarks, kernels, counts.changes_table(result)]
     ref, commit = result.base.ref, result.base.commit
     name = commit[:7] if commit.startswith(ref) else f"{ref[:70]} ({commit[:7]})"
-    yield Section(
-        "changes",
-        "Against the base",
-        Role.LEAD,
-        [benchmarks, kernels, counts.changes_table(result)],
-        headline=[Own("Against "), name, Own(f": {tally(result)}")],
-        notes=list(_whole_jobs(result)),
-    )
+    headline: Content = [Own("Against "), name, Own(f": {tally(result)}")]
+    notes = list(_whole_jobs(result))
+    yield Section("changes", "Against the base", Role.LEAD, tables, headline=headline, notes=notes)
 
 
 def compared(result: RunResult) -> list[tuple[JobResult, Benchmark]]:
@@ -101,6 +82,14 @@ def _whole_jobs(result: RunResult) -> Iterator[str]:
     return (f"{what}: {some_of(which, 10)}" for what, which in names.items() if which)
 
 
+def _benchmarks_table(result: RunResult) -> Table:
+    pairs, title = compared(result), "Benchmarks against the base"
+    headings = ("Verdict", "Job", "Benchmark", "Target", *_FIGURES, _REMARK)
+    rows = [_benchmark_row(job, each) for job, each in pairs]
+    moved = sum(each.verdict in _MOVED for _, each in pairs)
+    return Table(headings, rows, _FIGURES, (_REMARK,), title=title, leading=moved)
+
+
 def _benchmark_row(job: JobResult, each: Benchmark) -> Row:
     verdict = str(each.verdict)
     only_warns = verdict == Change.SLOWER and each.warn_only
@@ -131,6 +120,12 @@ def _kernel_changes(result: RunResult) -> list[tuple[JobResult, ResourceChange]]
     pairs = [(job, change) for job in result.jobs for change in resource_changes(job)]
     pairs.sort(key=lambda pair: (pair[0].name, pair[1].kernel))
     return sorted(pairs, key=lambda pair: (not pair[1].added_spill, not pair[1].lost_occupancy))
+
+
+def _kernels_table(result: RunResult, is_leading: bool) -> Table:
+    headings, title = ("File", "Kernel", "Arch", *_RESOURCES), "Resources against the base"
+    rows = [_kernel_row(job, change) for job, change in _kernel_changes(result)]
+    return Table(headings, rows, _RESOURCES, title=title, leading=len(rows) if is_leading else 0)
 
 
 def _kernel_row(job: JobResult, change: ResourceChange) -> Row:

@@ -8,12 +8,8 @@ from gpuci.results.model import Benchmark, JobResult, RunResult
 
 
 def sections(result: RunResult) -> Iterator[Section]:
-    rows = [
-        _row(job, each)
-        for job in result.jobs
-        for each in job.benchmarks
-        if job.kind != "test" and not each.verdict
-    ]
+    jobs = [job for job in result.jobs if job.kind != "test"]
+    rows = [_row(job, each) for job in jobs for each in job.benchmarks if not each.verdict]
     table = Table(("Job", "Metric", "Target", "Value"), rows, ("Value",))
     yield Section("metrics", "Metrics", tables=[table])
 

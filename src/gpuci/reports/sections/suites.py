@@ -27,17 +27,14 @@ def sections(result: RunResult) -> Iterator[Section]:
 
 
 def _variant(name: str, target: str, jobs: Sequence[JobResult]) -> Row:
-    items = [
-        Row({"Suite": job.item, **_totals([job])}, [job], is_extra=not _needs_attention(job))
-        for job in jobs
-        if job.item is not None
-    ]
+    items = [_item(job.item, job) for job in jobs if job.item is not None]
     values = {"Suite": name, "Target": target, "Jobs": Own(f"{len(jobs):,}"), **_totals(jobs)}
     return Row(values, jobs, children=items)
 
 
-def _needs_attention(item: JobResult) -> bool:
-    return bool(item.attempts) and item.status != Status.PASS
+def _item(name: str, job: JobResult) -> Row:
+    needs_attention = job.attempts and job.status != Status.PASS
+    return Row({"Suite": name, **_totals([job])}, [job], is_extra=not needs_attention)
 
 
 def _totals(jobs: Sequence[JobResult]) -> dict[str, Content]:
