@@ -16,7 +16,7 @@ def prepare() -> None:
     try:
         action.prepare()
     except GpuciError as error:
-        runner.annotate("error", str(error))
+        runner.annotate("error", runner.Annotation(str(error)))
         raise typer.Exit(1) from None
 
 

@@ -159,9 +159,7 @@ def _result(job: Job) -> RunResult:
             return load_result(job.reports / FILE_NAME)
         except GpuciError as error:
             problem = str(error)
-    result = RunResult.starting_now()
-    result.errors = [problem]
-    return result
+    return RunResult.starting_now(errors=[problem])
 
 
 def _write_reports(job: Job, result: RunResult) -> None:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Hashable, Iterator
 from itertools import chain, islice, zip_longest
-from typing import NamedTuple
 
+from gpuci.github.runner import Annotation
 from gpuci.reports import details, findings
 from gpuci.reports.document import Problem
 from gpuci.reports.sections import counts, notices, problems
@@ -12,13 +12,6 @@ from gpuci.results.model import Finding, JobResult, Reason, RunResult, Status
 
 # GitHub shows this many errors, and this many warnings.
 _MOST = 10
-
-
-class Annotation(NamedTuple):
-    text: str
-    title: str = "gpuci"
-    file: str | None = None
-    line: int | None = None
 
 
 def errors(result: RunResult) -> list[Annotation]:

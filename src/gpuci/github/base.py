@@ -13,12 +13,12 @@ _DEEPER = "--deepen=200"
 
 def find_base(wanted: str, context: Context, folder: Path, token: str) -> str:
     """Empty if the event has no base. A ref that cannot be fetched is returned as it is."""
-    origin = _Origin(folder, context.repository_url, token)
+    origin = _Origin(context.repository_url, token)
     ref = _of_event(context, folder) if wanted.lower() == "auto" else wanted
     if not ref or ref.startswith("-"):
         return ref
     name, steps = re.split(r"(?=[~^]|\.\.\.|$)", ref, maxsplit=1)
-    start = git.commit(folder) if name == "HEAD" else origin.get(name)
+    start = git.commit(folder) if name == "HEAD" else origin.get(folder, name)
     if not start:
         return ref
     if steps and git_objects.is_shallow(folder):
@@ -41,8 +41,7 @@ def _of_event(context: Context, folder: Path) -> str:
 
 
 class _Origin:
-    def __init__(self, folder: Path, repository_url: str, token: str) -> None:
-        self._folder = folder
+    def __init__(self, repository_url: str, token: str) -> None:
         server = repository_url.rsplit("/", 2)[0]
         login = base64.b64encode(f"x-access-token:{token}".encode()).decode()
         # The environment keeps the token off command lines and out of files.
@@ -52,9 +51,8 @@ class _Origin:
             "GIT_CONFIG_VALUE_0": f"Authorization: basic {login}",
         }
 
-    def get(self, name: str, folder: Path | None = None) -> str | None:
+    def get(self, folder: Path, name: str) -> str | None:
         """A branch is fetched even if it is here, since a runner's own copy can be old."""
-        folder = folder or self._folder
         known = git.resolve(folder, name)
         if known and known.startswith(name):
             return known
@@ -64,7 +62,7 @@ class _Origin:
 
     def get_submodules(self, top: Path, commit: str) -> None:
         for path, pinned in git_objects.submodules(top, commit).items():
-            if (top / path / ".git").exists() and self.get(pinned, top / path):
+            if (top / path / ".git").exists() and self.get(top / path, pinned):
                 self.get_submodules(top / path, pinned)
 
     def fetch(self, folder: Path, *arguments: str) -> bool:

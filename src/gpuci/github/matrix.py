@@ -1,4 +1,4 @@
-"""A matrix for GitHub Actions' `fromJSON`, with a leg for each target, architecture or shard."""
+"""A matrix for GitHub Actions' `fromJSON`, with a job for each target, architecture or shard."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -37,20 +37,20 @@ class Axes:
 
 
 def plan_matrix(axes: Axes, targets: Sequence[str], plan: Planner) -> list[MatrixJob]:
-    """A leg with nothing to run is left out, since it would fail. An empty target means all."""
-    legs = list(_matrix_jobs(axes, targets, plan))
-    if not legs and axes.arch:
+    """Leaves out a matrix job with nothing to run, which would fail. An empty target means all."""
+    matrix = list(_matrix_jobs(axes, targets, plan))
+    if not matrix and axes.arch:
         raise GpuciError("no architecture is named that suits a file. Give `archs` or --arch.")
-    if not legs:
+    if not matrix:
         raise GpuciError("nothing would run, so there is no matrix. Without --matrix, it says why.")
-    if len(legs) > limits.MATRIX_JOBS:
+    if len(matrix) > limits.MATRIX_JOBS:
         raise GpuciError(
-            f"this is {len(legs):,} legs, and GitHub allows {limits.MATRIX_JOBS}. Drop an axis."
+            f"this is {len(matrix):,} legs, and GitHub allows {limits.MATRIX_JOBS}. Drop an axis."
         )
-    names = list(map(_name, legs))
+    names = list(map(_name, matrix))
     if len(set(names)) < len(names):
         names = [f"{name}-{number}" for number, name in enumerate(names, 1)]
-    return [{"name": name, **leg} for name, leg in zip(names, legs, strict=True)]
+    return [{"name": name, **each} for name, each in zip(names, matrix, strict=True)]
 
 
 def _matrix_jobs(axes: Axes, targets: Sequence[str], plan: Planner) -> Iterator[MatrixJob]:
@@ -58,19 +58,17 @@ def _matrix_jobs(axes: Axes, targets: Sequence[str], plan: Planner) -> Iterator[
     for target in targets if axes.target else [None]:
         for shard in range(1, shards + 1):
             jobs = [job for job in plan(target, (shard, shards)) if not job.skip]
-            leg = {} if target is None else {"target": target}
-            leg |= {"shard": f"{shard}/{shards}"} if axes.shards else {}
+            matrix_job = {} if target is None else {"target": target}
+            matrix_job |= {"shard": f"{shard}/{shards}"} if axes.shards else {}
             if axes.arch:
-                named = (
-                    job for job in jobs if isinstance(job, CompiledJob) and not job.arch_is_optional
-                )
-                wanted = sorted({job.arch for job in named if job.arch}, key=archs.order)
-                yield from ({**leg, "arch": arch} for arch in wanted)
+                compiled = (job for job in jobs if isinstance(job, CompiledJob))
+                named = {job.arch for job in compiled if job.arch and not job.arch_is_optional}
+                yield from ({**matrix_job, "arch": arch} for arch in sorted(named, key=archs.order))
             elif jobs:
-                yield leg
+                yield matrix_job
 
 
-def _name(leg: MatrixJob) -> str:
+def _name(matrix_job: MatrixJob) -> str:
     """It can name an artifact, which few characters may."""
-    words = (text.replace("/", "of") if key == "shard" else text for key, text in leg.items())
+    words = (x.replace("/", "of") if axis == "shard" else x for axis, x in matrix_job.items())
     return re.sub(r"[^\w.-]", "_", "-".join(word or "all" for word in words))

@@ -8,6 +8,7 @@ from contextlib import closing
 from gpuci.github import annotations, comment, runner, sections
 from gpuci.github.api import Api, Refused
 from gpuci.github.context import Context
+from gpuci.github.runner import Annotation
 from gpuci.github.sections import Section
 from gpuci.reports import details, gfm, markdown
 from gpuci.reports.markdown import Links
@@ -23,9 +24,9 @@ def show_in_run(result: RunResult, context: Context) -> None:
         if log := details.end_of_log(problem, _GROUP_BYTES):
             runner.print_group(f"{problem.level.replace('_', ' ')}: {problem.title}", log)
     for annotation in annotations.errors(result):
-        runner.annotate("error", *annotation)
+        runner.annotate("error", annotation)
     for annotation in annotations.warnings(result):
-        runner.annotate("warning", *annotation)
+        runner.annotate("warning", annotation)
     links = Links(source=_source_url(result, context))
     runner.add_summary(gfm.joined(markdown.parts(result, markdown.MOST_BYTES, links)))
 
@@ -53,7 +54,7 @@ def show_on_pull_request(
             comment.post(api, context, section)
     except Refused as error:
         fix = _fix_for_403(context) if error.status == 403 else "The verdict stands"
-        runner.annotate("warning", f"The comment was not posted: {error}. {fix}.")
+        runner.annotate("warning", Annotation(f"The comment was not posted: {error}. {fix}."))
 
 
 def comment_from_command_line(result: RunResult) -> None:
@@ -61,7 +62,8 @@ def comment_from_command_line(result: RunResult) -> None:
     if context.has_pull_request:
         show_on_pull_request(result, context, os.environ.get("GITHUB_TOKEN", ""), "report")
     else:
-        runner.annotate("warning", "There is no comment, since this run is for no pull request.")
+        why = "There is no comment, since this run is for no pull request."
+        runner.annotate("warning", Annotation(why))
 
 
 def _tested(result: RunResult, context: Context) -> str:

@@ -4,21 +4,22 @@ import os
 import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from gpuci.util.text import printable, without_commands
 
-Severity = Literal["error", "warning"]
 _ANNOTATION_CHARACTERS = 4000
 
 
-def annotate(
-    severity: Severity,
-    text: str,
-    title: str = "gpuci",
-    file: str | None = None,
-    line: int | None = None,
-) -> None:
+class Annotation(NamedTuple):
+    text: str
+    title: str = "gpuci"
+    file: str | None = None
+    line: int | None = None
+
+
+def annotate(severity: Literal["error", "warning"], annotation: Annotation) -> None:
+    text, title, file, line = annotation
     given = {"title": title[:200], "file": file, "line": line if file else None}
     properties = ",".join(
         f"{name}={_escaped(str(value)).replace(':', '%3A').replace(',', '%2C')}"

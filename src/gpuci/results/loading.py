@@ -62,7 +62,7 @@ def load_result(path: Path) -> RunResult:
     for target in result.targets:
         target.log = _beside(path, target.log)
     for job in result.jobs:
-        fill_in_reasons(job)
+        _fill_in_reasons(job)
         job.log, job.setup_log = _beside(path, job.log), _beside(path, job.setup_log)
         if job.base:
             job.base.log = _beside(path, job.base.log)
@@ -102,7 +102,7 @@ def gather(result: RunResult, folder: Path) -> None:
     save(result.to_json(), folder / FILE_NAME)
 
 
-def fill_in_reasons(job: JobResult) -> None:
+def _fill_in_reasons(job: JobResult) -> None:
     """A result from 0.2.0 has only messages, where later ones also have codes."""
     known = {PAST_DEADLINE: Reason.DEADLINE, UNTRUSTED: Reason.UNTRUSTED}
     reason = Reason.NO_RESULTS if NO_RESULTS in job.message else known.get(job.message)

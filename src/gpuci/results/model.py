@@ -484,9 +484,9 @@ class RunResult(Record):
     trends: list[Trend] | None = None
 
     @classmethod
-    def starting_now(cls) -> Self:
+    def starting_now(cls, errors: list[str] | None = None) -> Self:
         started = datetime.now(UTC).isoformat(timespec="seconds")
-        return cls(gpuci=__version__, started=started, targets=[], jobs=[])
+        return cls(gpuci=__version__, started=started, errors=errors, targets=[], jobs=[])
 
     def counts(self) -> Counter[Status]:
         return Counter(job.status for job in self.jobs)

@@ -28,16 +28,13 @@ def shards_of(result: RunResult) -> list[Shard]:
     ]
 
 
-def shard_errors(shards: Sequence[Shard]) -> list[str]:
+def shard_errors(shards: Sequence[Shard]) -> Iterator[str]:
     splits = defaultdict(list)
     for shard in shards:
         splits[shard.target, shard.of, shard.work].append(shard)
     kinds = Counter(target for target, _, _ in splits)
-    return [
-        error
-        for (target, _, _), split in splits.items()
-        for error in _errors_of(split, has_rivals=kinds[target] > 1)
-    ]
+    for (target, _, _), split in splits.items():
+        yield from _errors_of(split, has_rivals=kinds[target] > 1)
 
 
 def _errors_of(split: Sequence[Shard], has_rivals: bool) -> Iterator[str]:

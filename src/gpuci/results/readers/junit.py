@@ -6,13 +6,7 @@ from xml.parsers import expat
 
 from gpuci import limits
 from gpuci.results.model import Case, TestOutcome
-from gpuci.results.readers.junit_dialects import (
-    Suite,
-    could_not_start,
-    counted_failures,
-    number,
-    stated_outcome,
-)
+from gpuci.results.readers import junit_dialects as dialects
 
 _KEPT_CHARACTERS = 4000
 _SUITES = ("testsuite", "testsuites")
@@ -58,7 +52,7 @@ class JunitReader:
         self._parser.CharacterDataHandler = self._characters
         self._parser.EntityDeclHandler = self._refuse_entity
         self._held, self._is_empty = b"", True
-        self._suites: list[Suite] = []
+        self._suites: list[dialects.Suite] = []
         self._open_tags: list[str] = []
         # Reasons to distrust the file even if each of its tests passed.
         self._claims_failure = False
@@ -108,19 +102,19 @@ class JunitReader:
             tag = _SYNONYMS.get(tag.lower(), tag)
         self._open_tags.append(tag)
         if tag == "testcase" and not self._suites:  # a file of one test
-            self._suites.append(Suite({}))
+            self._suites.append(dialects.Suite({}))
         if tag in _SUITES:
-            self._suites.append(Suite(attributes))
+            self._suites.append(dialects.Suite(attributes))
         elif not self._suites:
             raise _NotJunit(self._mask(tag)[:50])
         elif tag == "testcase":
             self._end_case()  # a test case may be nested in another
             self._case, self._texts, self._flake = attributes, {}, ""
-            self._outcome, self._message = stated_outcome(attributes)
-            self._claims_failure |= counted_failures(attributes) > 0
+            self._outcome, self._message = dialects.stated_outcome(attributes)
+            self._claims_failure |= dialects.counted_failures(attributes) > 0
         elif self._case is None:
             self._claims_failure |= tag.lower() in _FAILURES
-            self._claims_failure |= stated_outcome(attributes)[0] == "failed"
+            self._claims_failure |= dialects.stated_outcome(attributes)[0] == "failed"
         else:
             self._start_in_case(self._case, tag.lower(), attributes.get("message", ""))
 
@@ -132,7 +126,7 @@ class JunitReader:
             self._message = self._message or message
         elif tag == "skipped" and self._outcome != "failed":
             self._message = message
-            self._outcome = "failed" if could_not_start(case, message) else "skipped"
+            self._outcome = "failed" if dialects.could_not_start(case, message) else "skipped"
         elif tag in ("flakyfailure", "flakyerror"):
             self._suites[-1].flakes += 1
             self._flake = message or _PASSED_ON_A_RERUN
@@ -184,10 +178,10 @@ class JunitReader:
             group=self._mask(group),
             name=self._mask(name),
             outcome=self._outcome,
-            seconds=number(attributes, "time"),
+            seconds=dialects.number(attributes, "time"),
             message=self._mask(self._message)[:_KEPT_CHARACTERS],
             text=self._mask(text)[-_KEPT_CHARACTERS:],
             file=self._mask(attributes.get("file", "")),
-            line=int(min(number(attributes, "line"), 1e9)),
+            line=int(min(dialects.number(attributes, "line"), 1e9)),
             flake=self._mask(self._flake)[:_KEPT_CHARACTERS],
         )

@@ -7,10 +7,11 @@ import re
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import PurePath
 from typing import Any, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from gpuci.results.model import Benchmark, Method
 
@@ -74,17 +75,12 @@ def _from_json(document: Any) -> Iterator[_Metric]:
 
 
 def _as_benchmark(metric: _Metric, mask: Callable[[str], str]) -> Benchmark:
-    name, method, values, unit, better = metric._replace(
-        name=mask(metric.name), unit=mask(metric.unit)
-    )
-    if unit not in _MILLISECONDS or better == "higher":
-        value = statistics.median(values)
-        return Benchmark(name=name, method=method, value=value, unit=unit, better=better)
-    times = [value * _MILLISECONDS[unit] for value in values]
-    middle = statistics.median(times)
-    return Benchmark(
-        name=name, method=method, median_ms=middle, min_ms=min(times), max_ms=max(times)
-    )
+    name, unit = mask(metric.name), mask(metric.unit)
+    benchmark = partial(Benchmark, name=name, method=metric.method)
+    if unit not in _MILLISECONDS or metric.better == "higher":
+        return benchmark(value=statistics.median(metric.values), unit=unit, better=metric.better)
+    times = [value * _MILLISECONDS[unit] for value in metric.values]
+    return benchmark(median_ms=statistics.median(times), min_ms=min(times), max_ms=max(times))
 
 
 class _GoogleRun(BaseModel):
@@ -183,9 +179,7 @@ def _nvbench(document: Any) -> Iterator[_Metric]:
                 yield _Metric(name, "nvbench", [values[tag] or 0], "s")
 
 
-class _OwnMetric(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class _OwnMetric(BaseModel, extra="forbid"):
     name: str = Field(min_length=1)
     value: FiniteFloat
     unit: str
@@ -216,9 +210,9 @@ def _tritonbench(text: str, file: str) -> Iterator[_Metric]:
     operator = re.sub(r"^op_(.+)_\w{8}$", r"\1", PurePath(file).stem)
     rows = [row for row in rows if "".join(row).strip() and row[0] not in ("average", "hashes")]
     # In its simple mode, the averages are one last cell.
-    for size, *cells in (
-        rows[:-1] if rows and re.fullmatch(r"[-\d.e,]+", ";".join(rows[-1])) else rows
-    ):
+    if rows and re.fullmatch(r"[-\d.e,]+", ";".join(rows[-1])):
+        rows.pop()
+    for size, *cells in rows:
         if len(cells) != len(kinds):
             raise Unreadable(f"is cut off or damaged, in the row for {size}")
         _refuse_errors(f"{operator} {size.strip()}", header[1:], cells)
