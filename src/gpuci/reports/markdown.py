@@ -56,8 +56,9 @@ class Parts(NamedTuple):
 
 
 class _Fold(NamedTuple):
-    title: str
-    items: int
+    summary: str
+    # How many rows or problems it would draw.
+    size: int
     notes: Sequence[Content]
     # Takes the most bytes that it may use.
     draw: Callable[[int], str]
@@ -175,12 +176,12 @@ def _folded(sections: Sequence[Section], links: Links, room: int) -> str:
     folds = [fold for each in in_order for fold in _folds(each, links)]
     texts = [""] * len(folds)
     # The shortest goes first, so that the room it does not need goes to the longer ones.
-    for done, (index, fold) in enumerate(sorted(enumerate(folds), key=lambda pair: pair[1].items)):
+    for done, (index, fold) in enumerate(sorted(enumerate(folds), key=lambda pair: pair[1].size)):
         share = room // (len(folds) - done) - _FOLD_BYTES
         if share > _FOLD_BYTES:
             notes = gfm.joined(gfm.fitting((_text(each, 400) for each in fold.notes), share // 4))
             content = gfm.joined([notes, fold.draw(share - gfm.size(notes))])
-            texts[index] = gfm.folded(f"{fold.title} ({fold.items:,})", content)
+            texts[index] = gfm.folded(fold.summary, content)
             room -= gfm.size(texts[index]) + 2
     return gfm.joined(texts)
 
@@ -192,10 +193,11 @@ def _folds(section: Section, links: Links) -> Iterator[_Fold]:
         if section.role == Role.JOBS:  # if rows must be left out, they should not be the failures
             rows = sorted(table.rows, key=lambda r: not any(j.status.is_failure for j in r.jobs))
             table = replace(table, rows=rows)
-        title = table.title or section.title
-        yield _Fold(title, _count(table), [*notes, *table.notes], partial(_table, table))
+        summary = f"{table.title or section.title} ({len(table.rows):,})"
+        yield _Fold(summary, _count(table), [*notes, *table.notes], partial(_table, table))
     if is_folded and (problems := section.problems):
-        yield _Fold(section.title, len(problems), notes, partial(_problems, problems, links))
+        summary = f"{section.title} ({len(problems):,})"
+        yield _Fold(summary, len(problems), notes, partial(_problems, problems, links))
 
 
 def _count(table: Table) -> int:

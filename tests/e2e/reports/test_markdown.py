@@ -44,3 +44,10 @@ def test_builds_that_failed_for_different_reasons_are_told_apart():
     jobs = (job(name, "build_error", output=f"no lib{name}", **alike) for name in "ab")
     text = markdown.render(result(*jobs))
     assert ("no liba" in text, "no libb" in text) == (True, True)
+
+
+def test_a_fold_counts_suites_and_not_the_items_under_them():
+    item = job("unit:a.py", "fail", kind="run", suite="unit", item="a.py", attempts=1)
+    text = markdown.render(result(item))
+    assert "<summary>Suites (1)</summary>" in text
+    assert "| ↳ `a.py` |" in text
