@@ -20,7 +20,7 @@ def cache(
 
     from gpuci.config.load import load_project
     from gpuci.limits import describe_bytes
-    from gpuci.machine.cache import measure_cache
+    from gpuci.machine.upkeep import measure_cache
     from gpuci.util.text import one_line
 
     for each in options.here_or(load_project(config), target):

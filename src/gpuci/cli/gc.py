@@ -19,7 +19,7 @@ def gc(
     from gpuci.config.load import Project, load_project
     from gpuci.config.models import Config
     from gpuci.jobs.select_targets import select_targets, this_machine
-    from gpuci.machine.leftovers import sweep_folders
+    from gpuci.machine.upkeep import sweep_folders
     from gpuci.providers.leases.gc import Sweeper, accounts_in_environment
     from gpuci.reports.commands.gc import print_sweep
     from gpuci.util.tasks import run_until_interrupted

@@ -29,6 +29,9 @@ _RESPELLINGS = {
     r"\b[12347]g\b": r"mig \g<0>",
     r"(?<=gh200) (120|480)gb": "",  # the memory of its CPU
 }
+# The 3g of 3g.40gb, which is 3 of a card's 7 compute slices.
+_is_profile = re.compile("[12347]g").fullmatch
+_is_memory = re.compile(r"\d+gb").fullmatch
 
 
 def model_words(name: str) -> list[str]:
@@ -67,12 +70,3 @@ def _fits(asked: set[str], actual: set[str]) -> bool:
     same_variant = _VARIANTS & actual <= asked or not names_a_model
     # A MIG slice is only a part of its card.
     return asked <= actual and same_variant and ("mig" in asked) == ("mig" in actual)
-
-
-def _is_profile(word: str) -> bool:
-    """The 3g of 3g.40gb, which is 3 of a card's 7 compute slices."""
-    return bool(re.fullmatch("[12347]g", word))
-
-
-def _is_memory(word: str) -> bool:
-    return bool(re.fullmatch(r"\d+gb", word))

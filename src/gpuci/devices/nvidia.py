@@ -44,8 +44,10 @@ def parse_listing(identity: str, health: str, is_whole: bool = True) -> Listing:
         indices = sorted(gpu.index for gpu in gpus)
         gap = next((place for place, index in enumerate(indices) if index > place), None)
         lost = {} if gap is None else {str(gap): "nvidia-smi leaves it out"}
-    by_index = is_whole and not lost and _cuda_counts_alike(readings)
     divided = {each["index"] for each in readings if each.get("mig.mode.current") == "Enabled"}
+    # CUDA counts along the bus, and counts MIG instances in place of their cards.
+    addresses = [each["pci.bus_id"] for each in readings]
+    by_index = is_whole and not lost and not divided and addresses == sorted(addresses)
     gpus = [replace(g, name=f"{g.name} MIG") if str(g.index) in divided else g for g in gpus]
     return Listing(
         [replace(gpu, by_index=by_index) for gpu in gpus if str(gpu.index) not in lost],
@@ -86,13 +88,6 @@ def _faults(identity: str, readings: Sequence[dict[str, str]]) -> Iterator[tuple
             yield reading["index"], f"nvidia-smi cannot read its {' or '.join(failed)}"
 
 
-def _cuda_counts_alike(readings: Sequence[dict[str, str]]) -> bool:
-    """CUDA counts along the bus, and counts MIG instances in place of their cards."""
-    addresses = [each["pci.bus_id"] for each in readings]
-    has_mig = any(each.get("mig.mode.current") == "Enabled" for each in readings)
-    return addresses == sorted(addresses) and not has_mig
-
-
 def parse_unopened(output: str) -> list[LostCard]:
     """Reads OPEN_EACH's output, for cards that the driver could not start.
 
@@ -111,7 +106,6 @@ def parse_mig_instances(listing: str, gpus: Sequence[Gpu]) -> list[Gpu]:
             parent = by_uuid.get(uuid)
         elif parent:
             name = f"{parent.name.removesuffix(' MIG')} MIG {profile}".rstrip()
-            instances.append(
-                replace(parent, uuid=uuid, name=name, parent=parent.uuid, by_index=False)
-            )
+            instance = replace(parent, uuid=uuid, name=name, parent=parent.uuid, by_index=False)
+            instances.append(instance)
     return instances

@@ -13,6 +13,8 @@ from gpuci.devices import amd, nvidia
 from gpuci.devices.gpu import Gpu
 
 Arguments = Sequence[str]
+# Each setting, and the ways to change it.
+Changes = Iterator[tuple[str, list["Change"]]]
 _RESTORABLE_LEVELS = ("auto", "low", "high", "manual")
 
 
@@ -61,7 +63,7 @@ class Tool(ABC):
     def persistence(self, state: State, mode: bool) -> list[Change]:
         return []
 
-    def changes(self, state: State, wanted: Tuning) -> Iterator[tuple[str, list[Change]]]:
+    def changes(self, state: State, wanted: Tuning) -> Changes:
         """Persistence comes first, since without it the driver forgets the rest."""
         if (mode := wanted.persistence_mode) is not None and mode != state.persistence_mode:
             yield "persistence mode", self.persistence(state, mode)
@@ -104,12 +106,9 @@ class NvidiaSmi(Tool):
 
 class RocmSmi(Tool):
     places = ("rocm-smi", "$ROCM_PATH/bin/rocm-smi", "/opt/rocm/bin/rocm-smi")
-    questions = (
-        [
-            *("--showbus", "--showuniqueid", "--showmeminfo", "vram"),
-            *("--showmaxpower", "--showperflevel", "--json"),
-        ],
-    )
+    _IDENTITY = ("--showbus", "--showuniqueid")
+    _STATE = ("--showmeminfo", "vram", "--showmaxpower", "--showperflevel")
+    questions = ([*_IDENTITY, *_STATE, "--json"],)
 
     def parse(self, answers: Sequence[str], gpus: Sequence[Gpu]) -> dict[str, State]:
         listed, cards = _json_in(answers[0]), []

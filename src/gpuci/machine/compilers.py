@@ -36,27 +36,21 @@ class Compiler:
     container: ContainerSpec | None
 
 
+@dataclass
 class Compilers:
-    def __init__(
-        self,
-        remote: Remote,
-        transport: Transport,
-        target: Target,
-        facts: Reply[Facts],
-        containers: Containers,
-        shared: Shared,
-        info: TargetResult,
-    ) -> None:
-        self._remote, self._transport, self._facts = remote, transport, facts
-        self._containers, self._shared = containers, shared
-        self._target, self._info = target, info
+    _remote: Remote
+    _transport: Transport
+    _target: Target
+    _facts: Reply[Facts]
+    _containers: Containers
+    _shared: Shared
+    _info: TargetResult
 
     def start_search(self, request: CompilerRequest) -> "asyncio.Future[Compiler]":
         """Requests whose flags choose the same programs share one search."""
         kind = _KINDS[request.kind]
-        arguments = kind.probe_arguments(request.flags)
-        key = (kind.KEY, request.container, *arguments[-1])
-        return self._shared.start(key, lambda: self._search(request, kind, arguments))
+        key = (kind.KEY, request.container, *kind.probe_arguments(request.flags)[-1])
+        return self._shared.start(key, lambda: self._search(request))
 
     async def find(self, request: CompilerRequest, is_reported: bool = True) -> Compiler:
         compiler, info = await asyncio.shield(self.start_search(request)), self._info
@@ -64,11 +58,10 @@ class Compilers:
             info.compiler = ", ".join(filter(None, (info.compiler, compiler.name)))
         return compiler
 
-    async def _search(
-        self, request: CompilerRequest, kind: type[Toolchain], arguments: list[list[str]]
-    ) -> Compiler:
+    async def _search(self, request: CompilerRequest) -> Compiler:
+        kind = _KINDS[request.kind]
         container = await self._containers.prepare(request.container)
-        attempt = partial(self._try, kind, arguments, container)
+        attempt = partial(self._try, request, container)
         where = f"in {request.container.image}" if request.container else "on this target"
         if path := getattr(self._target, kind.KEY):
             if found := await attempt([path]):
@@ -83,12 +76,10 @@ class Compilers:
         raise TargetError(f"{where}, {kind.MISSING}" if container else kind.MISSING)
 
     async def _try(
-        self,
-        kind: type[Toolchain],
-        arguments: list[list[str]],
-        container: ContainerSpec | None,
-        places: Sequence[str],
+        self, request: CompilerRequest, container: ContainerSpec | None, places: Sequence[str]
     ) -> Compiler | None:
+        kind = _KINDS[request.kind]
+        arguments = kind.probe_arguments(request.flags)
         questions = [["", "--version"]], [LINKER_VERSION, *(["", *each] for each in arguments)]
         (ending, version), (_, probed) = await gather(
             self._remote.ask(places, *commands, env=kind.ENV, container=container)
@@ -108,9 +99,7 @@ class Compilers:
         return Compiler(kind, ending.tool, name, parse_probe(ending.tool, said), container)
 
     async def _login_path(self, container: ContainerSpec | None) -> list[str]:
-        shells, command = ["$SHELL", "/bin/sh"], ["", "-l", "-c", "env"]
-        _, env = await self._remote.ask(
-            shells, command, timeout=_LOGIN_SECONDS, container=container
-        )
+        ask = partial(self._remote.ask, timeout=_LOGIN_SECONDS, container=container)
+        _, env = await ask(["$SHELL", "/bin/sh"], ["", "-l", "-c", "env"])
         paths = re.findall(r"^PATH=(.*)", env, re.MULTILINE)
         return [folder for path in paths for folder in path.split(":") if folder.startswith("/")]

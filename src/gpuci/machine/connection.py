@@ -89,17 +89,13 @@ class Connection:
             async with asyncio.timeout(_HELLO_SECONDS):
                 await self._replies.readuntil(HELLO)
         except TimeoutError:
-            self._fail(
-                f"there was no answer in {_HELLO_SECONDS} s. "
-                "Check that logging in asks no questions."
-            )
+            fix = "Check that logging in asks no questions."
+            self._fail(f"there was no answer in {_HELLO_SECONDS} s. {fix}")
         except asyncio.IncompleteReadError:
             self._fail(await self._explain_end("could not start on the target"))
         except asyncio.LimitOverrunError:
-            self._fail(
-                "the login printed too much. "
-                "Keep its start-up files quiet when there is no terminal."
-            )
+            fix = "Keep its start-up files quiet when there is no terminal."
+            self._fail(f"the login printed too much. {fix}")
         else:
             self._greeted, self._last_heard = True, time.monotonic()
             self._tasks.append(asyncio.create_task(self._send_heartbeats(self._silence)))

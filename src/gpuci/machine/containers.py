@@ -79,9 +79,7 @@ class Containers:
         field = "{{.Host.Security.Rootless}}" if kind == "podman" else "{{.SecurityOptions}}"
         works, said = await self._ask(ending.tool, "info", "--format", field)
         if not works:
-            raise TargetError(
-                f"{ending.tool} does not work ({_cause(said)}). Repair it, or set `engine`"
-            )
+            raise _failure(f"{ending.tool} does not work", said, "Repair it, or set `engine`")
         return ending.tool, kind, kind == "podman" or "name=rootless" in said
 
     async def _get_image(self, program: str, name: str, pull: str) -> str:
@@ -92,9 +90,7 @@ class Containers:
             self._tell(f"pulling {name}")
             pulled, said = await self._ask(program, "pull", "--quiet", name, timeout=_PULL_SECONDS)
             if not pulled:
-                raise TargetError(
-                    f"could not pull {name} ({_cause(said)}). Check the name, and the login"
-                )
+                raise _failure(f"could not pull {name}", said, "Check the name, and the login")
             is_there, said = await self._ask(program, *inspect)
         if not is_there or "id=" not in said:
             raise TargetError(f"the target has no image {name}. Pull or build it there")
@@ -108,7 +104,7 @@ class Containers:
         else:
             works, said = await self._ask(program, "exec", image, "true", timeout=_PULL_SECONDS)
         if not works:
-            raise TargetError(f"apptainer cannot use {image} ({_cause(said)}). Check the name")
+            raise _failure(f"apptainer cannot use {image}", said, "Check the name")
         return image
 
     async def _ask(
@@ -121,7 +117,8 @@ class Containers:
         return ending.succeeded, said or ending.outcome
 
 
-def _cause(output: str) -> str:
+def _failure(what: str, output: str, fix: str) -> TargetError:
     lines = output.strip().splitlines()
     errors = (line for line in reversed(lines) if re.search("(?i)error|cannot", line))
-    return one_line(next(errors, lines[-1] if lines else ""), 300)
+    cause = one_line(next(errors, lines[-1] if lines else ""), 300)
+    return TargetError(f"{what} ({cause}). {fix}")

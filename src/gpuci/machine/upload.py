@@ -23,7 +23,7 @@ async def upload(remote: Remote, paths: Iterable[Path]) -> dict[Path, Message]:
     files, entries = list(paths), dict[Path, Message]()
     # Files can change meanwhile: one may be this run's own report or log.
     for _ in range(_TRIES):
-        entries |= (described := await asyncio.to_thread(_describe_all, files))
+        entries |= (described := await asyncio.to_thread(_describe, files))
         changed = await _send(remote, described)
         if not (files := [path for path, entry in described.items() if entry["digest"] in changed]):
             return entries
@@ -50,25 +50,22 @@ async def _send(remote: Remote, entries: Mapping[Path, Message]) -> set[str]:
     return changed
 
 
-def _describe_all(files: Iterable[Path]) -> dict[Path, Message]:
-    return {path: _describe(path) for path in files}
-
-
-def _describe(path: Path) -> Message:
-    with path.open("rb") as file:
-        return {
-            "digest": hashlib.file_digest(file, "sha256").hexdigest(),
-            "executable": os.access(path, os.X_OK),
-            # make and autotools decide by this time what to rebuild.
-            "mtime_ns": os.fstat(file.fileno()).st_mtime_ns,
-        }
+def _describe(files: Iterable[Path]) -> dict[Path, Message]:
+    entries = {}
+    for path in files:
+        with path.open("rb") as file:
+            entries[path] = {
+                "digest": hashlib.file_digest(file, "sha256").hexdigest(),
+                "executable": os.access(path, os.X_OK),
+                # make and autotools decide by this time what to rebuild.
+                "mtime_ns": os.fstat(file.fileno()).st_mtime_ns,
+            }
+    return entries
 
 
 def _chunks(sources: Mapping[str, Path]) -> Iterator[tuple[str, bytes, bool]]:
     for digest, path in sources.items():
         with path.open("rb") as file:
-            last = False
-            while not last:
-                chunk = file.read(CHUNK_BYTES)
-                last = len(chunk) < CHUNK_BYTES
-                yield digest, chunk, last
+            while len(chunk := file.read(CHUNK_BYTES)) == CHUNK_BYTES:
+                yield digest, chunk, False
+            yield digest, chunk, True

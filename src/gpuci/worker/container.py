@@ -11,14 +11,7 @@ import time
 from typing import Sequence
 
 from . import undo
-from .container_flags import (
-    Devices,
-    apptainer_flags,
-    devices_for,
-    engine_flags,
-    masks_inside,
-    mounts_of,
-)
+from .container_flags import Devices, apptainer_flags, devices_for, engine_flags, mounts_of
 from .hosts import Env, ExecutionHost, Stop, Streams, newest_first
 from .names import new_name
 from .protocol import ContainerSpec, Step
@@ -35,7 +28,9 @@ class Container(ExecutionHost):
         super().__init__(step)
         self._spec = spec
         self._program, self._is_apptainer = spec.program, spec.kind == "apptainer"
-        self._name = new_name(time.time() + _longest_life(step))
+        # A held job lasts for as long as someone uses its shell.
+        grace = 7 * 24 * 3600 if step.suite and step.suite.hold else 3600
+        self._name = new_name(time.time() + step.timeout + grace)
         self._gpus = gpus or list(spec.gpus)
         self._devices = Devices()
         self._main_process: subprocess.Popen[bytes] | None = None
@@ -63,7 +58,7 @@ class Container(ExecutionHost):
         if not all(word in output for word in devices.expected):
             cause = f"the GPU is not visible inside the container ({_last_line(output)})"
             raise Stop("not_started", f"{cause}. {devices.fix}")
-        return masks_inside(devices, output)
+        return devices.masks_inside(output)
 
     def find(self, patterns: Sequence[str], env: Env) -> str:
         for_each = 'for name in %s; do command -v "$name"; done; echo'
@@ -131,12 +126,6 @@ class Container(ExecutionHost):
     def _record_undo(self, name: str, command: list[str]) -> None:
         with contextlib.suppress(OSError):  # a read-only home folder must not stop a run
             undo.record(name, [command])
-
-
-def _longest_life(step: Step) -> float:
-    """A held job lasts for as long as someone uses its shell."""
-    is_held = step.suite and step.suite.hold
-    return float(step.timeout + (7 * 24 * 3600 if is_held else 3600))
 
 
 def _last_line(text: str) -> str:

@@ -36,6 +36,17 @@ class Devices(NamedTuple):
     # The UUIDs of NVIDIA GPUs whose mask should be of indices, which differ inside.
     to_number: Sequence[str] = ()
 
+    def masks_inside(self, checked: str) -> Env:
+        """`checked` is what the check printed. The container may see any part of the machine."""
+        rows = re.findall(r"(?m)^GPU (\d+): .*\(UUID: (\S+)\)", checked)
+        indices = {uuid: index for index, uuid in rows}
+        has_no_gap = [int(index) for index, _ in rows] == list(range(len(rows)))
+        is_sure = has_no_gap and "device handle" not in checked
+        if not (self.to_number and is_sure and indices.keys() >= set(self.to_number)):
+            return self.env
+        mask = ",".join(indices[uuid] for uuid in self.to_number)
+        return {"CUDA_VISIBLE_DEVICES": mask, "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
+
 
 def devices_for(gpus: list[Message], spec: ContainerSpec) -> Devices:
     if not gpus:
@@ -59,18 +70,6 @@ def _nvidia(gpus: list[Message], spec: ContainerSpec) -> Devices:
         return Devices(flags, mask_of(gpus), check, ["GPU 0:"], fix)
     to_number = ids if "CUDA_DEVICE_ORDER" in gpus[0]["mask"] else []
     return Devices(flags, {"CUDA_VISIBLE_DEVICES": ",".join(ids)}, check, ids, fix, to_number)
-
-
-def masks_inside(devices: Devices, checked: str) -> Env:
-    """`checked` is what the check printed. The container may see any part of the machine."""
-    rows = re.findall(r"(?m)^GPU (\d+): .*\(UUID: (\S+)\)", checked)
-    indices = {uuid: index for index, uuid in rows}
-    has_no_gap = [int(index) for index, _ in rows] == list(range(len(rows)))
-    is_sure = has_no_gap and "device handle" not in checked
-    if not (devices.to_number and is_sure and indices.keys() >= set(devices.to_number)):
-        return devices.env
-    mask = ",".join(indices[uuid] for uuid in devices.to_number)
-    return {"CUDA_VISIBLE_DEVICES": mask, "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
 
 
 def _amd(gpus: list[Message], spec: ContainerSpec) -> Devices:

@@ -47,6 +47,7 @@ def footprint(
     written = outside(there)
     sought = {os.path.normpath(path) for path in paths["read"] | paths["look"]}
     names = set(spec.names)
+    to_hash = (path for path in read if os.path.basename(path) in names)
     return {
         "read": sorted(read),
         "written": sorted(written),
@@ -56,9 +57,7 @@ def footprint(
         "made_from": dict(_made_from(read - written, spec.since)),
         "missing": sorted(p for p in sought if p.startswith(own) and not os.path.lexists(p)),
         "code": [path for path in read if path.startswith(others) and is_code(path)],
-        "digests": {
-            path: digest_of(path) or "" for path in read if os.path.basename(path) in names
-        },
+        "digests": {path: digest_of(path) or "" for path in to_hash},
         "installed_from": dict(_installed_from(read)),
     }
 

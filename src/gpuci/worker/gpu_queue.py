@@ -115,9 +115,6 @@ class GpuQueue:
         self.blocked: Ask | None = None
         self._waiting: list[_Entry] = []
 
-    def __len__(self) -> int:
-        return len(self._waiting)
-
     def add(self, ask: Ask) -> None:
         bisect.insort(self._waiting, _Entry(True, rank(ask, len(self.gpus)), ask))
 

@@ -18,10 +18,6 @@ from .wire import NOT_UNDONE
 _ENDING_SIGNALS = {signal.SIGHUP, signal.SIGINT, signal.SIGTERM}
 
 
-class _HungUp(BaseException):
-    pass
-
-
 def main(silence_limit: float) -> None:
     if sys.platform != "linux":
         sys.exit(f"gpuci needs a Linux target, and this one runs {sys.platform}")
@@ -36,7 +32,7 @@ def main(silence_limit: float) -> None:
         return
     scratch.create(folder)
     try:
-        with contextlib.suppress(BrokenPipeError, _HungUp):
+        with contextlib.suppress(BrokenPipeError, SystemExit):
             _serve(folder, guardian, silence_limit)
     finally:
         _clean_up(folder)
@@ -46,15 +42,12 @@ def main(silence_limit: float) -> None:
 
 
 def _serve(folder: Path, guardian: int, silence_limit: float) -> None:
-    def hang_up(*_: object) -> None:
-        raise _HungUp
-
     adopt_orphans()
     mark_as_part_of(folder)
     # Ignored signals are inherited, from nohup for one, and would reach the user's programs.
     for number in (*_ENDING_SIGNALS, signal.SIGALRM):
         signal.signal(number, signal.SIG_DFL)
-    signal.signal(signal.SIGHUP, hang_up)
+    signal.signal(signal.SIGHUP, lambda *_: sys.exit())
     signal_when_orphaned(signal.SIGHUP, guardian)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
     Server(folder, silence_limit).serve()
@@ -78,7 +71,7 @@ def _clean_up(folder: Path) -> None:
     signal.setitimer(signal.ITIMER_REAL, 0)
     with busy():
         end_descendants()
-        failures = undo.end_run()
+        failures = undo.run_due(own=True)
         end_descendants()
         locks.remove_unheld()
         if not scratch.remove(folder):

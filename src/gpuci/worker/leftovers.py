@@ -10,11 +10,10 @@ from .wire import Message
 def sweep(removes: bool) -> list[Message]:
     found = []
     for folder in scratch.abandoned():
-        processes, is_removed = len(processes_of(folder)), False
-        if removes:
-            is_removed = kill_all_of(folder) and scratch.remove(folder)
+        processes = len(processes_of(folder))
+        is_removed = removes and kill_all_of(folder) and scratch.remove(folder)
         found.append({"folder": str(folder), "processes": processes, "is_removed": is_removed})
     if removes and found:
-        undo.run_abandoned()
+        undo.run_due(own=False)
         locks.remove_unheld()
     return found

@@ -43,10 +43,9 @@ class Placement:
         self._to_examine: dict[int, list[str]] = {}
         self._lacks_locks: set[int] = set()
         self._stalled_since = inf
-        self._announced = False
 
     def __len__(self) -> int:
-        return len(self._queue)
+        return len(self._requests)
 
     def update(self, gpus: list[Message], examined: int | None) -> None:
         """`examined` is the failed step whose GPUs the client has now looked at."""
@@ -77,7 +76,7 @@ class Placement:
         self._lacks_locks.clear()
         try:
             for ask, gpus in queue.starts(now, self):
-                self._stalled_since, self._announced = inf, False
+                self._stalled_since = inf
                 grant = self._grants.pop(ask.id)
                 grant.gpus = [self._gpus[gpu] for gpu in gpus]
                 yield self._requests.pop(ask.id), grant
@@ -110,12 +109,12 @@ class Placement:
         self._grants.pop(ask.id).release()
 
     def _wait_for_others(self, first: Request, now: float) -> None:
+        reason = self._reasons("full") or _HELD
         # All requests share one clock, or each would wait for the whole limit in turn.
-        self._stalled_since = min(self._stalled_since, now)
-        reason, waited = self._reasons("full") or _HELD, now - self._stalled_since
-        if not self._announced:
-            self._announced = True
+        if self._stalled_since == inf:
+            self._stalled_since = now
             self._send_event(first, event="waiting", reason=reason)
+        waited = now - self._stalled_since
 
         def has_waited_enough(request: Request) -> bool:
             return waited >= _need(request).wait and request.id not in self._lacks_locks

@@ -14,7 +14,8 @@ import time
 from collections import Counter
 from math import inf
 
-from .cache.builds import BuildCache, Ticket
+from .cache.builds import BuildCache
+from .cache.inputs import Ticket
 from .locks import take_all
 from .placement import Grant, Placement
 from .processes import signal_when_orphaned

@@ -207,8 +207,7 @@ class StepProcess:
         """Sends the pipe's contents to the client. Returns whether there were any."""
         chunk = b""
         while len(chunk) < CHUNK_BYTES and select.select([output], [], [], timeout)[0]:
-            data = os.read(output, CHUNK_BYTES - len(chunk))
-            if not data:
+            if not (data := os.read(output, CHUNK_BYTES - len(chunk))):
                 break
             chunk += data
             # A program that prints line by line should not cost a message a line.

@@ -29,7 +29,7 @@ def begin_run(folder: Path) -> None:
 
 def claim(name: str) -> bool:
     """Makes an empty record, unless a run that is still going has one of this name."""
-    _run_due([_folder() / name], own=False)
+    run_due(own=False, only=name)
     with contextlib.suppress(FileExistsError):
         record(name, [], replace=False)
         return True
@@ -45,15 +45,6 @@ def record(name: str, commands: list[list[str]], replace: bool = True, tries: in
 def forget(name: str) -> None:
     with contextlib.suppress(OSError):
         (_folder() / name).unlink()
-
-
-def end_run() -> list[str]:
-    """Returns what could not be undone."""
-    return _run_due(list(_folder().glob("[!.]*")), own=True)
-
-
-def run_abandoned() -> None:
-    _run_due(list(_folder().glob("[!.]*")), own=False)
 
 
 def run_commands(commands: list[list[str]]) -> list[str]:
@@ -76,9 +67,10 @@ def run_commands(commands: list[list[str]]) -> list[str]:
     return failures
 
 
-def _run_due(paths: list[Path], own: bool) -> list[str]:
+def run_due(own: bool, only: str | None = None) -> list[str]:
+    """Runs the orphans' records, and this run's too if `own`. Returns what could not be undone."""
     due = []
-    for path in paths:
+    for path in [_folder() / only] if only else _folder().glob("[!.]*"):
         with contextlib.suppress(OSError, ValueError, KeyError):
             entry = json.loads(path.read_text())
             if own if entry["owner"] == _owner else not _is_running(entry["owner"]):

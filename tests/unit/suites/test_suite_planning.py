@@ -148,7 +148,7 @@ def numbered(*numbers):
 def test_a_containers_mask_counts_the_gpus_that_it_sees(seen, mask):
     devices = container_flags.devices_for(numbered(3, 1), spec("docker"))
     checked = "".join(f"GPU {index}: H100 (UUID: GPU-{n})\n" for index, n in seen.items())
-    assert container_flags.masks_inside(devices, checked)["CUDA_VISIBLE_DEVICES"] == mask
+    assert devices.masks_inside(checked)["CUDA_VISIBLE_DEVICES"] == mask
 
 
 def test_under_wsl_podman_asks_for_all_gpus(tmp_path, monkeypatch):

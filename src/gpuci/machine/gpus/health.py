@@ -139,15 +139,15 @@ class GpuPool:
     def why_full(self, uuids: Sequence[str]) -> list[str]:
         return [self._full[uuid] for uuid in uuids if uuid in self._full]
 
-    def _newly_lost(self, listing: Listing) -> list[tuple[Gpu, str]]:
+    def _newly_lost(self, listing: Listing) -> Iterator[tuple[Gpu, str]]:
         listed = {gpu.uuid for gpu in listing.gpus}
         told = {card.label: card.why for card in listing.lost}
-        losses = []
         for gpu in self.gpus:
-            if gpu.uuid not in self._lost and _listed_as(gpu) not in listed:
+            # rocminfo lists partitions, but nvidia-smi lists only whole cards.
+            listed_as = gpu.uuid if gpu.language == "hip" else gpu.card
+            if gpu.uuid not in self._lost and listed_as not in listed:
                 why = one_line(told.get(str(gpu.index), "the driver no longer lists it"), 200)
-                losses.append((gpu, f"GPU {gpu.index} ({gpu.uuid}) was lost: {why}"))
-        return losses
+                yield gpu, f"GPU {gpu.index} ({gpu.uuid}) was lost: {why}"
 
     def _renumber(self, listing: Listing) -> None:
         """When a card is lost, later cards' indices shift. NVIDIA's masks then use UUIDs."""
@@ -201,8 +201,3 @@ class GpuPool:
     def _publish(self, examined: int | None = None) -> None:
         (self._some_are_full.set if self._full else self._some_are_full.clear)()
         self._remote.gpus(self.describe(with_lost=True), examined)
-
-
-def _listed_as(gpu: Gpu) -> str:
-    """rocminfo lists partitions, but nvidia-smi lists only whole cards."""
-    return gpu.uuid if gpu.language == "hip" else gpu.card

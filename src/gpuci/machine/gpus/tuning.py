@@ -1,11 +1,11 @@
 """Tunes a target's GPUs for one run. The worker undoes it, however the run ends."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 from gpuci.config.targets import Tuning
 from gpuci.devices.gpu import Gpu
-from gpuci.devices.tools import Change
+from gpuci.devices.tools import Changes
 from gpuci.errors import TargetError
 from gpuci.machine.client import Remote
 from gpuci.machine.gpus.health import GpuPool
@@ -39,7 +39,7 @@ async def tune(remote: Remote, pool: GpuPool, wanted: Tuning, warn: Callable[[st
     for gpu, ours in zip(cards, is_ours, strict=True):
         if ours and gpu.uuid in states:
             changes = pool.tool.changes(states[gpu.uuid], wanted)
-            work.append(_tune_one(remote, tool, gpu, changes, wanted.sudo, warn))
+            work.append(_tune_one(remote, tool, gpu, changes, warn))
         else:
             unknown = "the vendor's tool does not tell its settings"
             reason = unknown if ours else "another run has tuned it"
@@ -48,12 +48,7 @@ async def tune(remote: Remote, pool: GpuPool, wanted: Tuning, warn: Callable[[st
 
 
 async def _tune_one(
-    remote: Remote,
-    tool: Sequence[str],
-    gpu: Gpu,
-    changes: Iterable[tuple[str, list[Change]]],
-    has_sudo: bool,
-    warn: Callable[[str], None],
+    remote: Remote, tool: Sequence[str], gpu: Gpu, changes: Changes, warn: Callable[[str], None]
 ) -> None:
     undoing: list[list[str]] = []
     for what, ways in changes:
@@ -70,7 +65,7 @@ async def _tune_one(
             await remote.undo(_record_name(gpu), undoing)
             if change is ways[0] or not _WRONG_FORM.search(said):
                 cause = _cause(said) or f"{tool[0]}: {ending.outcome.replace('_', ' ')}"
-                cause += "" if has_sudo else ". If it needs root, set `tuning.sudo`"
+                cause += "" if tool[0] == "sudo" else ". If it needs root, set `tuning.sudo`"
         else:
             warn(f"could not set {what} of GPU {gpu.index}: {cause}")
 

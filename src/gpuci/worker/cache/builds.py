@@ -18,7 +18,7 @@ from typing import NamedTuple
 from ..protocol import CacheSpec, Step
 from ..store import by_last_use, cache_folder, draft_beside, size_of
 from ..wire import Message
-from .inputs import Inputs, listed_files
+from .inputs import Inputs, Ticket, listed_files
 from .unlisted import (
     Unrepeatable,
     has_opaque_option,
@@ -32,17 +32,6 @@ _DIGEST_BYTES = 32
 # Enough for a header that goes back and forth between a few branches.
 _VARIANTS = 8
 _DAMAGE = (OSError, ValueError, KeyError, TypeError)
-
-
-class Ticket(NamedTuple):
-    """A cacheable step, and its inputs as they stood before it ran."""
-
-    step: Step
-    spec: CacheSpec
-    key: str
-    # The files that the command lines name, such as sources and files of options.
-    named: list[str]
-    started_ns: int
 
 
 class Hit(NamedTuple):
@@ -99,14 +88,14 @@ class BuildCache:
 
     def keep(self, ticket: Ticket, events: list[Message]) -> str | None:
         """Returns what `Hit.inputs` will be."""
-        step, spec, key, _, started_ns = ticket
+        step, spec, key = ticket.step, ticket.spec, ticket.key
         with contextlib.suppress(Unrepeatable, *_DAMAGE):
             files, unseen = self._files_read(ticket)
             others = [path for path in files if path[0] != os.sep or path.startswith(spec.folder)]
             fixed = sorted({*files} - {*others})
             refuse_pasted_reads(files, step, spec)
             search = self._inputs.search_path(files, step.cwd, spec)
-            own = self._inputs.describe(others, search, step, spec, started_ns, unseen)
+            own = self._inputs.describe(others, search, ticket, unseen)
             shared = self._describe_shared(fixed, search, ticket)
             body, outputs = b"", []
             for output in map(Path, spec.outputs):
@@ -139,15 +128,15 @@ class BuildCache:
         return sorted(files), unknown
 
     def _describe_shared(self, files: list[str], search: list[str], ticket: Ticket) -> str:
-        step, spec, _, _, started_ns = ticket
-        same = (step.cwd, *search, *files, *(os.stat(path).st_ctime_ns for path in files))
+        cwd = ticket.step.cwd
+        same = (cwd, *search, *files, *(os.stat(path).st_ctime_ns for path in files))
         if same not in self._shared or not (self.folder / "shared" / self._shared[same]).exists():
-            description = self._inputs.describe(files, search, step, spec, started_ns)
+            description = self._inputs.describe(files, search, ticket, unseen=())
             content = json.dumps(description).encode()
             name = hashlib.sha256(content).hexdigest()
-            self._save(self.folder / "shared" / name, content, spec.limit)
+            self._save(self.folder / "shared" / name, content, ticket.spec.limit)
             self._shared[same] = name
-            self._holds.pop((name, step.cwd), None)
+            self._holds.pop((name, cwd), None)
         return self._shared[same]
 
     def _is_current(self, entry: Message, ticket: Ticket) -> bool:

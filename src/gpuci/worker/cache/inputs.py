@@ -11,7 +11,7 @@ import hashlib
 import os
 import re
 import shutil
-from typing import Iterable, Sequence
+from typing import Iterable, NamedTuple, Sequence
 
 from ..protocol import CacheSpec, Step
 from ..store import hash_file
@@ -21,6 +21,17 @@ from .unlisted import Unrepeatable, macros_of, system_folders, text_of
 
 _TOOL_SAMPLE_BYTES = 1 << 18
 _RUN = "<run>"
+
+
+class Ticket(NamedTuple):
+    """A cacheable step, and its inputs as they stood before it ran."""
+
+    step: Step
+    spec: CacheSpec
+    key: str
+    # The files that the command lines name, such as sources and files of options.
+    named: list[str]
+    started_ns: int
 
 
 def listed_files(listing: str, cwd: str) -> tuple[set[str], set[str]]:
@@ -87,40 +98,32 @@ class Inputs:
         return self._digests[signature]
 
     def aliases(self, files: Iterable[str], cwd: str) -> set[str]:
-        return {name for path in files for name in self._read(os.path.join(cwd, path)).aliases}
+        return {name for path in files for name in self._read(cwd, path).aliases}
 
     def search_path(self, files: Iterable[str], cwd: str, spec: CacheSpec) -> list[str]:
         """The step's search path, plus the folder of each file in which a macro names a header."""
-        computing = (
-            path for path in files if self._read(os.path.join(cwd, path)).computes_includes
-        )
+        computing = (each for each in files if self._read(cwd, each).computes_includes)
         return list(dict.fromkeys([*spec.search, *map(os.path.dirname, computing)]))
 
     def describe(
-        self,
-        files: Sequence[str],
-        search: Sequence[str],
-        step: Step,
-        spec: CacheSpec,
-        started_ns: int,
-        unseen: Iterable[str] = (),
+        self, files: Sequence[str], search: Sequence[str], ticket: Ticket, unseen: Iterable[str]
     ) -> Message:
         """Raises Unrepeatable if anything has changed since the step started.
 
         `unseen` files cannot be read from here, but a new file of their name can shadow them.
         """
+        step, spec, started_ns = ticket.step, ticket.spec, ticket.started_ns
         cwd, folder, macros = step.cwd, spec.folder, scan(macros_of(step, spec))
         if not macros.repeatable:
             raise Unrepeatable
         described, by_signature = {}, {}
         given = macros.header_names | macros.includes
-        names = set(given)
-        names = names.union(*(_names_of(path, search) for path in unseen))
+        names = set(given).union(*(_names_of(path, search) for path in unseen))
         places: set[str] = set()
         system = system_folders(*spec.system)
         for path in files:
             real = os.path.join(cwd, path)
-            status, contents = os.stat(real), self._read(real)
+            status, contents = os.stat(real), self._read(cwd, path)
             if status.st_ctime_ns > started_ns or not contents.repeatable:
                 raise Unrepeatable
             # A file written twice within one tick of the clock would keep its signature.
@@ -169,7 +172,8 @@ class Inputs:
         search, places = real(description["search"]), real(description["places"])
         return _present(search, description["names"], places, cwd) == real(description["present"])
 
-    def _read(self, path: str) -> Scan:
+    def _read(self, cwd: str, name: str) -> Scan:
+        path = os.path.join(cwd, name)
         signature = tuple(_signature(os.stat(path)))
         if signature not in self._scans:
             self._scans[signature] = scan(text_of(path))
@@ -198,9 +202,8 @@ def _present(
             entries = frozenset(firsts)
         except OSError:
             continue
-        candidates += [
-            os.path.join(folder, name) for name, first in zip(names, firsts) if first in entries
-        ]
+        possible = (name for name, first in zip(names, firsts) if first in entries)
+        candidates += [os.path.join(folder, name) for name in possible]
     return [path for path in candidates if os.path.isfile(os.path.join(cwd, path))]
 
 

@@ -70,9 +70,8 @@ def scan(text: bytes) -> Scan:
         code = _without_comments(text)
         probed = _PROBE_CALL.findall(_HARMLESS_PROBE.sub(b"", code))
         includes += filter(None, probed)
-        repeatable &= all(probed) and not (
-            _UNREPEATABLE.search(code) or _PROBE_IN_MACRO.search(code)
-        )
+        hidden_input = _UNREPEATABLE.search(code) or _PROBE_IN_MACRO.search(code)
+        repeatable &= all(probed) and not hidden_input
     return Scan(
         frozenset(os.fsdecode(name[1:-1]) for name in includes),
         bool(_COMPUTED.search(text)),

@@ -19,26 +19,21 @@ from ..wire import Message, encode
 
 
 def hold(
-    folder: Path,
-    shell: Message,
-    suite: SuiteSpec,
-    deadline: float,
-    announce: Callable[[], None],
-    is_over: Callable[[], bool],
+    suite: SuiteSpec, shell: Message, announce: Callable[[], None], is_over: Callable[[], bool]
 ) -> None:
     """Returns when the last shell exits, or when no shell has been used for `suite.idle`."""
-    script = folder / "shell"
-    script.write_text(f"#!/bin/sh\nexec {shlex.join([*suite.visit, str(folder)])}\n")
+    script = Path(suite.folder, "shell")
+    script.write_text(f"#!/bin/sh\nexec {shlex.join([*suite.visit, suite.folder])}\n")
     script.chmod(0o700)
     with contextlib.ExitStack() as sockets:
         server = sockets.enter_context(socket.socket(socket.AF_UNIX))
-        os.chdir(folder)  # a socket's whole path may be too long
+        os.chdir(suite.folder)  # a socket's whole path may be too long
         server.bind("socket")
         server.listen()
         announce()
         clients: list[socket.socket] = []
         last_use = time.monotonic()
-        while not is_over() and time.monotonic() < min(last_use + suite.idle, deadline):
+        while not is_over() and time.monotonic() < last_use + suite.idle:
             for ready in select.select([server, *clients], [], [], 0.05)[0]:
                 last_use = time.monotonic()
                 if ready is server:

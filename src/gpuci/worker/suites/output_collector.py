@@ -37,25 +37,22 @@ class OutputCollector:
         files_left, bytes_left = self._suite.most_files, self._suite.most_bytes
         for kind, path, pattern in self._files(send_event):
             name = self._name(path)
-            leave = partial(send_event, event="left", kind=kind, name=name)
+            tell = partial(send_event, kind=kind, name=name)
             try:
                 if not os.path.join(os.path.realpath(path), "").startswith(self._within):
-                    leave(reason="it is outside the container")
+                    tell(event="left", reason="it is outside the container")
                     continue
                 status = os.stat(path)
                 if not files_left or status.st_size > bytes_left:
-                    leave()
+                    tell(event="left")
                     continue
                 files_left, bytes_left = files_left - 1, bytes_left - status.st_size
-                executable = bool(status.st_mode & 0o100)
-                send_event(
-                    event="begin", kind=kind, name=name, pattern=pattern, executable=executable
-                )
+                tell(event="begin", pattern=pattern, executable=bool(status.st_mode & 0o100))
                 send_file(path, "piece", status.st_size)
             except BrokenPipeError:
                 raise
             except OSError as error:
-                leave(reason=error.strerror)
+                tell(event="left", reason=error.strerror)
 
     def _files(self, send_event: Callable[..., None]) -> Iterator[tuple[str, str, str]]:
         """Each file's kind and path, and for a report the pattern that found it."""

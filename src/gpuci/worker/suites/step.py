@@ -9,6 +9,7 @@ import resource
 import shlex
 import signal
 import socket
+import time
 from pathlib import Path
 
 from ..hosts import Stop
@@ -112,18 +113,16 @@ class SuiteProcess(StepProcess):
             self._send_files()
 
     def _hold(self) -> None:
-        shells = {
+        def is_over() -> bool:
+            is_late = time.monotonic() >= self._deadline
+            return self._released or self._interrupted == "terminated" or is_late
+
+        shell = {
             "with_terminal": self._host.enter(self._suite.shell, self._env, "terminal"),
             "without": self._host.enter(self._suite.shell, self._env, "apart"),
+            "cwd": self._request.cwd,
         }
-        hold(
-            self._folder,
-            {**shells, "cwd": self._request.cwd},
-            self._suite,
-            self._deadline,
-            announce=lambda: self._send(event="held", ending=self._result),
-            is_over=lambda: self._released or self._interrupted == "terminated",
-        )
+        hold(self._suite, shell, lambda: self._send(event="held", ending=self._result), is_over)
 
     def _send_files(self) -> None:
         if self._collector and self._interrupted != "terminated":
