@@ -34,6 +34,5 @@ def support_files() -> dict[str, Path]:
 
 
 def suite_files() -> dict[str, Path]:
-    return {
-        name: PACKAGE / name for name in (EXEC_SCRIPT, SETUP_SCRIPT, RESTORE_SCRIPT, *_DEBUG_SHELL)
-    }
+    names = (EXEC_SCRIPT, SETUP_SCRIPT, RESTORE_SCRIPT, *_DEBUG_SHELL)
+    return {name: PACKAGE / name for name in names}

@@ -104,17 +104,14 @@ class _Builder:
         self._anchors: dict[str, Node] = {}
 
     def document(self) -> Node:
-        nodes = [
-            self._node(event, 0) for event in self._events if isinstance(event, events.NodeEvent)
-        ]
+        nodes = [self._node(each, 0) for each in self._events if isinstance(each, events.NodeEvent)]
         filled = [node for node in nodes if node.value is not None]
         if len(filled) > 1:
             raise DocumentError(filled[1].line, "a second document starts here. Remove the `---`.")
         return filled[0] if filled else Node(1, {})
 
     def _node(self, event: events.NodeEvent, depth: int) -> Node:
-        node = Node(event.start_mark.line + 1, None)
-        line = node.line
+        line = event.start_mark.line + 1
         if depth > limits.CONFIG_DEPTH:
             raise DocumentError(line, _TOO_DEEP)
         if isinstance(event, events.AliasEvent):
@@ -128,6 +125,7 @@ class _Builder:
             return node
         if getattr(event, "tag", None) and not str(event.tag).endswith(":str"):  # type: ignore[attr-defined]
             raise DocumentError(line, "YAML takes a leading ! for a tag. Put the value in quotes.")
+        node = Node(line, None)
         if isinstance(event, events.ScalarEvent):
             if not event.style and "\xa0" in event.value:
                 raise DocumentError(line, _NO_BREAK_SPACE)
@@ -170,10 +168,8 @@ def _pair_up(mapping: Node, items: list[Node]) -> None:
         if key.value == "<<":
             merged += value.value if isinstance(value.value, list) else [value]
         elif key.value in values:
-            first = mapping.key_lines[key.value]
-            raise DocumentError(
-                key.line, f"`{key.value}` is already set on line {first}. Keep one."
-            )
+            message = f"`{key.value}` is already set on line {mapping.key_lines[key.value]}."
+            raise DocumentError(key.line, f"{message} Keep one.")
         else:
             values[key.value], mapping.key_lines[key.value] = value, key.line
     for other in merged:

@@ -141,14 +141,11 @@ class LaunchEntry(Section):
     @model_validator(mode="after")
     def _works_out(self) -> Self:
         if not _CPP_NAME.fullmatch(self.kernel):
-            raise problem_at(
-                "kernel", message="this is not a kernel's name. Write it like ns::matmul<32>."
-            )
-        combinations = math.prod(map(len, self.params.values()))
-        if not 1 <= combinations <= limits.LAUNCHES_PER_ENTRY:
-            message = (
-                f"this makes {combinations:,} launches. Give 1 to {limits.LAUNCHES_PER_ENTRY:,}."
-            )
+            message = "this is not a kernel's name. Write it like ns::matmul<32>."
+            raise problem_at("kernel", message=message)
+        count = math.prod(map(len, self.params.values()))
+        if not 1 <= count <= limits.LAUNCHES_PER_ENTRY:
+            message = f"this makes {count:,} launches. Give 1 to {limits.LAUNCHES_PER_ENTRY:,}."
             raise problem_at("params", message=message)
         self._check_what_is_compared()
         self.expand()

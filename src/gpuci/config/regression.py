@@ -18,12 +18,9 @@ def _parse_threshold(value: object) -> float:
     return float(match[1])
 
 
-Threshold = Annotated[
-    float, BeforeValidator(_parse_threshold), WithJsonSchema({"type": ["number", "string"]})
-]
-Rule = Annotated[
-    Literal["new_spill", "lost_occupancy", "removed", "inconclusive"], BeforeValidator(lower)
-]
+_NUMBER_OR_TEXT = {"type": ["number", "string"]}
+Threshold = Annotated[float, BeforeValidator(_parse_threshold), WithJsonSchema(_NUMBER_OR_TEXT)]
+Rule = Literal["new_spill", "lost_occupancy", "removed", "inconclusive"]
 
 
 class Gate(Section):
@@ -39,7 +36,7 @@ def _as_gate(value: object) -> object:
     return {"warn_only": True} if lower(value) in ("warn", "warn_only") else {"threshold": value}
 
 
-_ShortGate = Annotated[Gate, BeforeValidator(_as_gate), AlsoAccepts({"type": ["number", "string"]})]
+_ShortGate = Annotated[Gate, BeforeValidator(_as_gate), AlsoAccepts(_NUMBER_OR_TEXT)]
 
 
 class Regression(Gate):
@@ -47,7 +44,7 @@ class Regression(Gate):
 
     benchmarks: dict[Name, _ShortGate] = Field(default_factory=dict)
     """A threshold, or `warn`, by a benchmark's name or FILE:NAME. * stands for any text."""
-    fail_on: OneOrMore[Rule] = Field(default_factory=list)
+    fail_on: OneOrMore[Annotated[Rule, BeforeValidator(lower)]] = Field(default_factory=list)
     """What fails as a slowdown does: changes in a kernel's resources, and benchmarks' verdicts."""
     max_rounds: Annotated[Count, Field(ge=2 * limits.FEWEST_ROUNDS, le=limits.ROUNDS)] = 60
     """The most rounds for one program. A round runs each side once."""

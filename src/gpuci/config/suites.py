@@ -4,15 +4,16 @@ import re
 from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 from math import prod
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from gpuci import credentials, limits
 from gpuci.config.containers import Container
 from gpuci.config.values import (
     ArchLimits,
     Count,
+    GpuCount,
     Name,
     OneOrMore,
     Seconds,
@@ -20,16 +21,10 @@ from gpuci.config.values import (
     Slots,
     Text,
     VariableName,
-    parse_gpu_count,
     problem_at,
 )
 from gpuci.errors import did_you_mean
 
-GpuCount = Annotated[
-    int | Literal["all"],
-    BeforeValidator(parse_gpu_count),
-    WithJsonSchema({"type": ["integer", "string"]}),
-]
 SecretName = Annotated[VariableName, AfterValidator(credentials.check_not_ours)]
 
 

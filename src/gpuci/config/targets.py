@@ -26,6 +26,7 @@ from gpuci.config.values import (
 from gpuci.errors import did_you_mean
 from gpuci.provider_specs import PROVIDERS
 
+_HOST_KEY = re.compile(r"(?:^|\s)((?:ssh|ecdsa|sk)-[\w@.-]+)\s+(AAAA[\w+/]+=*)(?:\s|$)", re.ASCII)
 _OTHER_NAMES = {
     "cpu": "Use `provider: local` with `device: cpu`.",
     "k8s": "Did you mean `kubernetes`?",
@@ -51,10 +52,7 @@ def _resolve_key(text: str, info: ValidationInfo) -> str:
 
 
 def _parse_host_key(text: str) -> str:
-    match = re.search(
-        r"(?:^|\s)((?:ssh|ecdsa|sk)-[\w@.-]+)\s+(AAAA[\w+/]+=*)(?:\s|$)", text, re.ASCII
-    )
-    if not match:
+    if not (match := _HOST_KEY.search(text)):
         raise ValueError("this is not a public key. Paste a line that `ssh-keyscan HOST` prints.")
     return f"{match[1]} {match[2]}"
 
@@ -121,17 +119,15 @@ class Target(Section):
     def suggest_key(cls, key: str) -> str:
         if key == "gpus" and "gpu_count" in cls.model_fields:
             return "Did you mean `gpu_count`?"
-        owners = [name for name in PROVIDERS if key in model_of(name).model_fields]
-        if owners:
+        if owners := [name for name in PROVIDERS if key in model_of(name).model_fields]:
             return f"It belongs to `provider: {'` or `'.join(owners)}`."
         return super().suggest_key(key)
 
     @model_validator(mode="after")
     def _cpu_means_cpu(self) -> Self:
         if self.name == "cpu" and self.device != "cpu":
-            raise problem_at(
-                "name", message="this name is kept for the CPU. Add `device: cpu`, or rename it."
-            )
+            message = "this name is kept for the CPU. Add `device: cpu`, or rename it."
+            raise problem_at("name", message=message)
         return self
 
 

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Callable, Iterable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -211,12 +211,9 @@ Flags = Annotated[OneOrMore[Text], AfterValidator(_split_words)]
 Arguments = Annotated[list[Text], BeforeValidator(_as_arguments), AlsoAccepts()]
 Arch = Annotated[Name, AfterValidator(archs.parse)]
 Archs = Annotated[list[Arch], BeforeValidator(_split_archs), AlsoAccepts()]
-# These also take `sm_80+`.
-ArchLimits = Annotated[
-    list[Annotated[Name, AfterValidator(_parse_arch_limit)]],
-    BeforeValidator(_split_archs),
-    AlsoAccepts(),
-]
+# This also takes `sm_80+`.
+_ArchLimit = Annotated[Name, AfterValidator(_parse_arch_limit)]
+ArchLimits = Annotated[list[_ArchLimit], BeforeValidator(_split_archs), AlsoAccepts()]
 _NUMBER_OR_TEXT = WithJsonSchema({"type": ["number", "string"]})
 Bytes = Annotated[int, BeforeValidator(parse_bytes), _NUMBER_OR_TEXT]
 Percent = Annotated[float, Field(ge=0, le=100), _without(r"%\Z"), _NUMBER_OR_TEXT]
@@ -230,5 +227,7 @@ Gigabytes = Annotated[int, Field(ge=0, le=100_000), _IN_GIGABYTES, _NUMBER_OR_TE
 GpuMemory = Annotated[float, Field(ge=0, le=1000), _IN_GIGABYTES, _NUMBER_OR_TEXT]
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False), _without(r"^\$"), _NUMBER_OR_TEXT]
 Seconds = Annotated[float, BeforeValidator(parse_seconds), _NUMBER_OR_TEXT]
+_INTEGER_OR_TEXT = WithJsonSchema({"type": ["integer", "string"]})
+GpuCount = Annotated[int | Literal["all"], BeforeValidator(parse_gpu_count), _INTEGER_OR_TEXT]
 _RUNS = [{"type": "integer", "minimum": 1}, {"type": "string", "pattern": "^(auto|[0-9]+)$"}]
 Runs = Annotated[int | str, BeforeValidator(parse_runs), WithJsonSchema({"anyOf": _RUNS})]
