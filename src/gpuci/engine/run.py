@@ -63,7 +63,7 @@ class Run:
 
     def _record_commit(self) -> None:
         result, folder = self.result, self._request.project.folder
-        result.commit, result.ref = git.commit(folder), git.ref(folder)
+        result.commit, result.ref = git.resolve(folder), git.ref(folder)
         result.repository, committed = git.repository(folder), git.commit_time(folder)
         result.committed = committed.isoformat() if committed else None
         self.tracker.set_folder(git.path_in_repository(folder))

@@ -18,11 +18,11 @@ def find_base(wanted: str, context: Context, folder: Path, token: str) -> str:
     if not ref or ref.startswith("-"):
         return ref
     name, steps = re.split(r"(?=[~^]|\.\.\.|$)", ref, maxsplit=1)
-    start = git.commit(folder) if name == "HEAD" else origin.get(folder, name)
+    start = git.resolve(folder) if name == "HEAD" else origin.get(folder, name)
     if not start:
         return ref
     if steps and git_objects.is_shallow(folder):
-        origin.fetch(folder, _DEEPER, start, git.commit(folder) or start)
+        origin.fetch(folder, _DEEPER, start, git.resolve(folder) or start)
     commit = git.resolve(folder, start + steps.removesuffix("...")) or ref
     if steps.endswith("..."):
         # If no merge base is found, use the branch's tip.

@@ -20,6 +20,8 @@ class Difference:
     def __init__(self, head: Path, base: Path, changed: Iterable[str]) -> None:
         self._head, self._base, self._changed = head, base, set(changed)
         self._began = time.time()
+        # The changed sources and headers.
+        self.changed_sources = {name for name in self._changed if name.endswith(SOURCES + HEADERS)}
         untracked = git_objects.outermost_untracked(head)
         self.environments = [name for name in untracked if _is_environment(head / name)]
         # The outermost files and folders that git ignores, or that hold nothing else.
@@ -35,11 +37,6 @@ class Difference:
             for name, path in paths.items()
             if path.is_file() and path.stat().st_size and self.differs(name)
         }
-
-    @cached_property
-    def changed_sources(self) -> set[str]:
-        """The changed sources and headers."""
-        return {name for name in self._changed if name.endswith((*SOURCES, *HEADERS))}
 
     @cached_property
     def source_names(self) -> set[str]:

@@ -42,18 +42,15 @@ def match(pattern: str, folder: Path, in_folders: str) -> list[str]:
     if os.path.isdir(folder / pattern):
         pattern = f"{glob.escape(pattern)}/**/{in_folders}"
     try:
-        matches = list(
-            islice(glob.iglob(pattern, root_dir=folder, flags=_FLAGS), _MOST_MATCHES + 1)
-        )
+        found = glob.iglob(pattern, root_dir=folder, flags=_FLAGS)
+        paths = [folder / each for each in islice(found, _MOST_MATCHES + 1)]
     except Exception as error:  # wcmatch exports no class for a pattern that expands too far
         raise GpuciError(f"`{pattern}` is not a usable glob: {error}") from None
-    if len(matches) > _MOST_MATCHES:
+    if len(paths) > _MOST_MATCHES:
         raise GpuciError(
             f"`{pattern}` names more than {_MOST_MATCHES:,} files, the limit. Narrow it."
         )
-    return sorted(
-        os.path.relpath(folder / path, folder) for path in matches if os.path.isfile(folder / path)
-    )
+    return sorted(os.path.relpath(path, folder) for path in paths if os.path.isfile(path))
 
 
 def _explain_no_match(pattern: str, folder: Path, in_folders: str) -> str:

@@ -29,10 +29,25 @@ def run(
     only for a CI job's own checkout, which has another owner inside a container. It passes
     --git-dir to skip the check, since git before 2.38 ignores `-c safe.directory`.
     """
-    done = _run(folder, arguments, given, timeout, env)
+    env, advice = {**os.environ, **env}, f"in {folder}. Try again."
+
+    def attempt(*command: str) -> subprocess.CompletedProcess[bytes]:
+        try:
+            done = subprocess.run(
+                command, cwd=folder, input=given, capture_output=True, timeout=timeout, env=env
+            )
+        except OSError as error:
+            return subprocess.CompletedProcess(command, 1, b"", str(error).encode())
+        except subprocess.TimeoutExpired:
+            raise GpuciError(f"git did not answer in {timeout:g} s, {advice}") from None
+        # A killed git prints nothing, which would read as an answer, such as "no file is ignored".
+        if done.returncode < 0:
+            raise GpuciError(f"git was killed by signal {-done.returncode}, {advice}")
+        return done
+
+    done = attempt("git", *arguments)
     if _is_refusal(done) and (top := _checkout_of_ci_job(folder)):
-        named = (f"--git-dir={top / '.git'}", f"--work-tree={top}")
-        return _run(folder, (*named, *arguments), given, timeout, env)
+        return attempt("git", f"--git-dir={top / '.git'}", f"--work-tree={top}", *arguments)
     return done
 
 
@@ -62,29 +77,6 @@ def _checkout_of_ci_job(folder: Path) -> Path | None:
     return top if top and any(map(top.is_relative_to, workspaces)) else None
 
 
-def _run(
-    folder: Path, arguments: Iterable[str], given: bytes, timeout: float, env: Mapping[str, str]
-) -> subprocess.CompletedProcess[bytes]:
-    command = ["git", *arguments]
-    try:
-        done = subprocess.run(
-            command,
-            cwd=folder,
-            input=given,
-            capture_output=True,
-            timeout=timeout,
-            env={**os.environ, **env},
-        )
-    except OSError as error:
-        return subprocess.CompletedProcess(command, 1, b"", str(error).encode())
-    except subprocess.TimeoutExpired:
-        raise GpuciError(f"git did not answer in {timeout:g} s, in {folder}. Try again.") from None
-    # A killed git prints nothing, which would read as an answer, such as that no file is ignored.
-    if done.returncode < 0:
-        raise GpuciError(f"git was killed by signal {-done.returncode}, in {folder}. Try again.")
-    return done
-
-
 def ask(folder: Path, *arguments: str, given: bytes = b"") -> str:
     done = run(folder, *arguments, given=given)
     return os.fsdecode(done.stdout).rstrip("\n") if done.returncode == 0 else ""
@@ -106,10 +98,6 @@ def unignored(folder: Path) -> list[str] | None:
     return paths.split("\0")[:-1] or None
 
 
-def commit(folder: Path) -> str | None:
-    return resolve(folder, "HEAD")
-
-
 def ref(folder: Path) -> str | None:
     """Falls back on GITHUB_REF, since GitHub checks out a pull request or tag with no branch."""
     return ask(folder, "symbolic-ref", "HEAD") or os.environ.get("GITHUB_REF") or None
@@ -129,7 +117,7 @@ def path_in_repository(folder: Path) -> str | None:
     return ask(folder, "rev-parse", "--show-prefix").removesuffix("/") or None
 
 
-def resolve(folder: Path, revision: str) -> str | None:
+def resolve(folder: Path, revision: str = "HEAD") -> str | None:
     asked = ("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
     return ask(folder, *asked) or None
 

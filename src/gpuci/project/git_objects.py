@@ -93,9 +93,8 @@ def changes(folder: Path, commit: str, index: Path) -> Changes:
         "GIT_OBJECT_DIRECTORY": str(index.parent),
         "GIT_ALTERNATE_OBJECT_DIRECTORIES": str(_git_path(folder, "objects")),
     }
-    added = run(
-        folder, *_OWN_INDEX, "add", "--intent-to-add", "--ignore-errors", ":/", env=env | elsewhere
-    )
+    add = ("add", "--intent-to-add", "--ignore-errors", ":/")
+    added = run(folder, *_OWN_INDEX, *add, env=env | elsewhere)
     flags = ("--name-status", "-z", "--find-renames", "--no-relative", "--ignore-submodules=none")
     done = run(folder, *_OWN_INDEX, "diff", *flags, commit, "--", env=env, timeout=SLOW_SECONDS)
     prefix = ask(folder, "rev-parse", "--show-prefix") or "."

@@ -34,13 +34,8 @@ class IncludeScanner:
         Absolute paths are taken to be the target's own, and are left alone.
         """
         key = tuple(roots), tuple(search_path), tuple(flags)
-        if key not in self._closures:
-            self._closures[key] = self._scan(roots, search_path, flags)
-        return self._closures[key]
-
-    def _scan(
-        self, roots: Sequence[str], search_path: Sequence[str], flags: Sequence[str]
-    ) -> set[str]:
+        if key in self._closures:
+            return self._closures[key]
         named_by_flags = set(map(os.fsdecode, _HEADER_NAME.findall(os.fsencode(" ".join(flags)))))
         found: set[str] = set()
         pending = list(roots)
@@ -54,6 +49,7 @@ class IncludeScanner:
                 for name in self._names_in(path) | named_by_flags
                 for place in (os.path.dirname(path), *search_path)
             )
+        self._closures[key] = found
         return found
 
     def mentions(self, word: Literal[b"std", b"main"], paths: Iterable[str]) -> bool:

@@ -209,10 +209,7 @@ def _temporary_folder() -> Iterator[Path]:
     folder = scratch.new_path()
     # A git that outlives us may be writing there still.
     script = 'read -r _; for _ in 1 2 3 4 5; do command -p rm -rf "$0" && break; done 2>/dev/null'
-    with (
-        subprocess.Popen(
-            ["/bin/sh", "-c", script, folder], stdin=subprocess.PIPE, start_new_session=True
-        ),
-        scratch.temporary(folder),
-    ):
+    cleaner = ["/bin/sh", "-c", script, str(folder)]
+    waiting = subprocess.Popen(cleaner, stdin=subprocess.PIPE, start_new_session=True)
+    with waiting, scratch.temporary(folder):
         yield folder

@@ -22,14 +22,12 @@ def read_tree(folder: Path, included: list[str], limit: int, all_of: Path | None
     tree, top = Tree(list(included)), all_of or folder
     for path in _walk(top, asks_git=not all_of):
         name = os.path.relpath(path, folder)
-        if not path.is_symlink():
-            tree.files.append(name)
-        elif path.resolve().is_relative_to(top):
+        if path.is_symlink() and path.resolve().is_relative_to(top):
             tree.links[name] = os.path.relpath(path.resolve(), path.parent)
-        elif path.is_file():
-            tree.files.append(name)
-        else:
+        elif path.is_symlink() and not path.is_file():
             tree.links[name] = str(path.resolve())
+        else:
+            tree.files.append(name)
         if len(tree.files) > limit:
             break
     linked = tuple(name + os.sep for name in tree.links)
