@@ -57,9 +57,8 @@ async def run_command(
         if isinstance(error, TimeoutError):
             raise OutcomeUnknown(f"`{command[0]}` did not finish in {timeout:g} s") from None
         raise
-    return CommandResult(
-        await process.wait(), *(each.decode(errors="replace") for each in (output, errors))
-    )
+    code = await process.wait()
+    return CommandResult(code, output.decode(errors="replace"), errors.decode(errors="replace"))
 
 
 async def start_piped(command: Sequence[str], hidden: Set[str], line_bytes: int) -> Process:

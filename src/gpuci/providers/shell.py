@@ -98,16 +98,13 @@ class Shell:
     async def _start(self) -> None:
         if self._login:
             self.ssh = await ssh.reach(self._login)
+        command = on_cluster(self.ssh, _LOOP)
         try:
-            self._process = await start_piped(
-                on_cluster(self.ssh, _LOOP), self.hidden, _OUTPUT_BYTES
-            )
+            self._process = await start_piped(command, self.hidden, _OUTPUT_BYTES)
         except FileNotFoundError:
             raise RequestRejected("there is no `bash` on this machine. Install it.") from None
         self._errors = b""
-        self._tasks = [
-            asyncio.create_task(each) for each in (self._read_errors(), self._send_heartbeats())
-        ]
+        self._tasks = [*map(asyncio.create_task, (self._read_errors(), self._send_heartbeats()))]
         try:
             await self._exchange(self._first)  # this also skips what the login prints
         except OutcomeUnknown as error:

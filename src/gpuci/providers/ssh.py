@@ -66,7 +66,7 @@ class Ssh(Transport):
         return shlex.join(["ssh", "-t", *self.login, self.target.host, line])
 
     def explain(self, errors: str) -> str | None:
-        host, python = self.target.host, self.target.python
+        host, key = self.target.host, self.target.key
         changed = re.search(r"Host key for (\S+) has changed", errors)
         if changed and changed[1] == _PINNED_ALIAS:
             return (
@@ -84,13 +84,11 @@ class Ssh(Transport):
                 f"replaced on purpose, run: ssh-keygen -R {shlex.quote(changed[1])}"
             )
         if re.search(r'Load key ".*\.pub"', errors):
-            return (
-                f"{self.target.key} is a public key. Give `key` the private one, without the .pub."
-            )
+            return f"{key} is a public key. Give `key` the private one, without the .pub."
         for pattern, fix in _FIXES.items():
             if found := re.search(pattern, errors):
                 return f"{found[0].strip().rstrip('.')}. {fix}"
-        return explain_python(python, errors)
+        return explain_python(self.target.python, errors)
 
 
 async def reach(target: SshTarget, options: Sequence[str] = ()) -> Ssh:
@@ -185,14 +183,10 @@ def _ssh_command(arguments: list[str], host: str, jumps_left: int, via: str = ""
 
 def _settings(arguments: list[str], host: str) -> dict[str, str]:
     """What ssh would do for this host, after reading every config."""
+    command = ["ssh", "-G", *arguments, "--", host]
     try:
         done = subprocess.run(
-            ["ssh", "-G", *arguments, "--", host],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=20,
+            command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=20
         )
     except subprocess.TimeoutExpired:
         raise TargetError(f"`ssh -G {host}` did not finish. Check ~/.ssh/config.") from None

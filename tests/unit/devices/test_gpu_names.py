@@ -4,7 +4,7 @@ import pytest
 
 from gpuci.devices import nvidia
 from gpuci.devices.names import names_gpu, names_offer
-from gpuci.providers.clouds.vastai_names import names_for
+from gpuci.providers.clouds.vastai import names_for
 
 PRO = "NVIDIA RTX PRO 6000 Blackwell"
 # Each provider's name, and the driver's.

@@ -105,7 +105,7 @@ class HttpCloud(Cloud):
         self, method: str, path: str, body: object, query: Mapping[str, str | int]
     ) -> httpx.Response:
         await asyncio.sleep(self._not_before.get(self.url, 0) - time.monotonic())
-        provider = self.target.provider
+        provider, limit = self.target.provider, self.answer_seconds
         try:
             return await self._client.request(method, self.url + path, json=body, params=query)
         except (httpx.InvalidURL, httpx.UnsupportedProtocol):
@@ -113,9 +113,7 @@ class HttpCloud(Cloud):
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise NotSent(f"{provider} could not be reached ({error!r})") from None
         except httpx.TimeoutException:
-            raise OutcomeUnknown(
-                f"{provider} did not answer in {self.answer_seconds:g} s"
-            ) from None
+            raise OutcomeUnknown(f"{provider} did not answer in {limit:g} s") from None
         except httpx.HTTPError as error:
             raise OutcomeUnknown(f"the connection to {provider} broke ({error})") from None
 

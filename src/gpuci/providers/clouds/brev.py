@@ -66,7 +66,7 @@ class Brev(Cloud):
 
     async def catalog(self) -> list[Offer]:
         await self._workspaces()  # since a search needs no login
-        found = json_in((await self._run("search", "--json")).output, RootModel[list[_Type] | None])
+        found = json_in(await self._run("search", "--json"), RootModel[list[_Type] | None])
         return [each.offer for each in found.root or ()]
 
     async def create(self, lease: Lease) -> Resource:
@@ -108,7 +108,7 @@ class Brev(Cloud):
         await self._run("delete", resource.id, unless=f"{resource.id} not found")
 
     async def _workspaces(self) -> list[_Workspace]:
-        return json_in((await self._run("ls", "--json")).output, _Listing).workspaces or []
+        return json_in(await self._run("ls", "--json"), _Listing).workspaces or []
 
     def _check_organisation(self) -> None:
         """Brev lists only the active organisation. In another one, the machine would seem gone."""
@@ -117,20 +117,18 @@ class Brev(Cloud):
             active = _Organisation.model_validate_json(saved).name
             self._organisation = ours = self._organisation or active
             if active != ours:
-                raise RequestRejected(
-                    f"Brev's active organisation has changed. Run `brev set {ours}`"
-                )
+                fix = f"Run `brev set {ours}`"
+                raise RequestRejected(f"Brev's active organisation has changed. {fix}")
 
-    async def _run(self, *arguments: str, unless: str | None = None) -> CommandResult:
-        """A failure whose output holds `unless` counts as success."""
+    async def _run(self, *arguments: str, unless: str | None = None) -> str:
+        """Returns the output. A failure whose output holds `unless` counts as success."""
         self._check_organisation()
         env = {**os.environ, "HOME": str(self._home), "BREV_NO_ANALYTICS": "1"}
-        done = await run_command(
-            ["brev", *arguments], self.answer_seconds, env=env, install=_INSTALL
-        )
+        command = ["brev", *arguments]
+        done = await run_command(command, self.answer_seconds, env=env, install=_INSTALL)
         printed = done.output + done.errors
         if not done.code or (unless and unless in printed):
-            return done
+            return done.output
         errors = done.errors.replace(self._token, "***") if self._token else done.errors
         message = f"brev {arguments[0]} failed: {CommandResult(done.code, errors).message}"
         if _NOTHING_MADE.search(printed):

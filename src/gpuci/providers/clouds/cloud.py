@@ -74,14 +74,13 @@ class Cloud(Provider):
         """The offers that suit the target, cheapest first. If none does, raises with the reason."""
         target = self.target
         wanted = f"{target.gpu_count} x {target.gpu}" if target.gpu else "GPU"
-        if not (offers := sorted(filter(self.is_wanted, catalog), key=_price)):
+        if not (suitable := sorted(filter(self.is_wanted, catalog), key=_price)):
             raise TargetError(f"{target.provider} offers no {self.describe(wanted, catalog)}")
-        if not any(each.in_stock for each in offers):
+        if not (offers := [each for each in suitable if each.in_stock]):
             raise TargetError(
-                f"{target.provider} has no {offers[0].kind} in stock. "
+                f"{target.provider} has no {suitable[0].kind} in stock. "
                 "Try later, or choose another `gpu` or place"
             )
-        offers = [each for each in offers if each.in_stock]
         if target.max_price is None and target.max_cost is None:
             return offers
         limit = math.inf if target.max_price is None else target.max_price
@@ -135,9 +134,8 @@ def parse(shape: type[T], reply: object) -> T:
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "the whole"
-        raise OutcomeUnknown(
-            f"the provider's answer is not as expected ({where}: {first['msg']})"
-        ) from None
+        message = f"the provider's answer is not as expected ({where}: {first['msg']})"
+        raise OutcomeUnknown(message) from None
 
 
 def json_in(output: str, shape: type[T]) -> T:

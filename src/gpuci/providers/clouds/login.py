@@ -12,6 +12,7 @@ from gpuci.providers.errors import NotReachable
 from gpuci.providers.leases.provider import Provider, State
 
 _INSTALL = "Install the OpenSSH client."
+_KEY_FILE = "key"
 # The provider chooses these, and ssh must not take one for an option.
 _LOGIN_WORD = re.compile(r"\w[\w.:-]*")
 
@@ -24,7 +25,7 @@ class RentedMachine(ssh.Ssh):
 
 async def make_key(provider: Provider) -> str:
     """Returns the public key."""
-    path = _key_path(provider)
+    path = provider.folder / _KEY_FILE
     command = ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "gpuci", "-f", str(path)]
     if (done := await run_command(command, None, install=_INSTALL)).code:
         raise TargetError(f"ssh-keygen failed: {done.message}")
@@ -51,13 +52,13 @@ async def log_in(
         *("GlobalKnownHostsFile=/dev/null", "StrictHostKeyChecking=accept-new"),
         *("ControlPath=none", "AddKeysToAgent=no"),
     )
-    key = str(_key_path(provider)) if _key_path(provider).exists() else None
+    key = provider.folder / _KEY_FILE
     target = SshTarget.model_construct(
         name=name,
         host=state.host,
         port=state.port,
         user=state.user,
-        key=key,
+        key=str(key) if key.exists() else None,
         python=provider.target.python,
     )
     login = await ssh.reach(target, options)
@@ -73,7 +74,3 @@ def timer_script(python: str, seconds: int, preamble: str, arguments: str) -> st
     program = f"{ssh.shell_word(python)} -I -c {shlex.quote(source)}"
     script = f"sleep {seconds}; {preamble}exec {program} {arguments}"
     return f"nohup sh -c {shlex.quote(script)} </dev/null >/dev/null 2>&1 &"
-
-
-def _key_path(provider: Provider) -> Path:
-    return provider.folder / "key"

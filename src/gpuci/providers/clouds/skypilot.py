@@ -4,7 +4,6 @@ import json
 import math
 import os
 import re
-from itertools import chain
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -49,10 +48,10 @@ class SkyPilot(Cloud):
         model = re.search(r"\d+", self.target.gpu or "")
         where = [f"--infra={infra}"] if infra else []
         where += [] if "/" in infra else ["--all-regions"]
-        done = await self._run(
-            "gpus", "list", f"{model[0] if model else '.'}:{count}", *where, "--output=json"
-        )
-        types = chain.from_iterable(json_in(done.output, dict[str, list[_Type]]).values())
+        pattern = f"{model[0] if model else '.'}:{count}"
+        done = await self._run("gpus", "list", pattern, *where, "--output=json")
+        by_gpu = json_in(done.output, dict[str, list[_Type]])
+        types = [each for group in by_gpu.values() for each in group]
         # SkyPilot takes each region's cheapest type, so here a cheaper type replaces a dearer one.
         offers = {
             (each.cloud, each.region, each.accelerator_name): _offer(each, infra)
@@ -93,9 +92,7 @@ class SkyPilot(Cloud):
             return None
         # The launch has ended, so a cluster that is not up never will be.
         problem = None if found.status == "UP" else MachineLost(f"SkyPilot says {found.status}")
-        return State(
-            found.status.lower(), is_ready=not problem, problem=problem, host=resource.name
-        )
+        return State(found.status.lower(), not problem, problem=problem, host=resource.name)
 
     async def connect(self, lease: Lease, resource: Resource, state: State) -> RentedMachine:
         config = Path.home() / ".sky/generated/ssh" / resource.name

@@ -1,16 +1,17 @@
 """Vast.ai's API."""
 
+import re
 import shlex
 
 from pydantic import BaseModel
 
 from gpuci.config.clouds import VastTarget
+from gpuci.devices.names import model_words
 from gpuci.errors import MachineLost
 from gpuci.provider_specs import CUDA_VERSION
 from gpuci.providers.clouds.api import HttpCloud, HttpRejection
 from gpuci.providers.clouds.cloud import NoCapacity, Offer, parse
 from gpuci.providers.clouds.login import RentedMachine, log_in, timer_script
-from gpuci.providers.clouds.vastai_names import names_for
 from gpuci.providers.errors import OutcomeUnknown
 from gpuci.providers.leases.ledger import Resource
 from gpuci.providers.leases.provider import Lease, State
@@ -21,6 +22,24 @@ _OLDEST_FOR_OUR_IMAGE = 750
 _ENDED = ("exited", "unknown", "offline", "stopped")
 # An SSH login lacks the image's PATH, so the machine saves it as it starts.
 _SAVED_PATH = "~/.gpuci-path"
+# Its search takes only exact names, such as RTX 4090, Tesla T4 and A100 SXM4.
+_SERIES = ("", "RTX ", "Tesla ", "Q RTX ", "GTX ", "Quadro ", "RX ", "Instinct")
+_BOARDS = ("", " SXM", " SXM4", " PCIE", " NVL")
+_EDITIONS = ("", " S", " WS", " Max-Q")
+_OMITTED = r"[rg]tx|rx|\d+gb|hbm\w+|sxm\d?|blackwell"
+_SPELLINGS = {
+    r" TI SUPER": "S Ti",
+    r"(?<=16\d0) SUPER| SERVER": " S",
+    r" SUPER": "S",
+    r" TI\b": " Ti",
+    r" ADA": "Ada",
+    r" D\b": "D",
+    r" WORKSTATION": " WS",
+    r" MAXQ": " Max-Q",
+    r"(?<=PRO \d{4}) LAPTOP": " Mobile",
+    r" LAPTOP": " laptop",
+    r"A10G": "A10g",
+}
 
 
 class _Offer(BaseModel):
@@ -99,9 +118,8 @@ class Vast(HttpCloud):
 
     async def rent(self, lease: Lease, offer: Offer) -> str:
         address = shlex.quote(f"{self.url}/v0/instances/") + '"$CONTAINER_ID"/'
-        timer = timer_script(
-            self.target.python, lease.seconds_left, "", f"CONTAINER_API_KEY DELETE {address} ''"
-        )
+        arguments = f"CONTAINER_API_KEY DELETE {address} ''"
+        timer = timer_script(self.target.python, lease.seconds_left, "", arguments)
         order = {
             "client_id": "me",
             "label": lease.name,
@@ -143,10 +161,9 @@ class Vast(HttpCloud):
 
     async def connect(self, lease: Lease, resource: Resource, state: State) -> RentedMachine:
         if not self._has_our_key:
+            key = {"ssh_key": self.public_key}
             try:
-                await self.call(
-                    "POST", f"/v0/instances/{resource.id}/ssh/", {"ssh_key": self.public_key}
-                )
+                await self.call("POST", f"/v0/instances/{resource.id}/ssh/", key)
             except HttpRejection as error:
                 if "already" not in str(error):  # from an attempt whose answer was lost
                     raise
@@ -162,3 +179,13 @@ class Vast(HttpCloud):
 def _offer(found: _Offer) -> Offer:
     place, memory = (found.geolocation or "").strip(", "), found.gpu_ram and found.gpu_ram / 1024
     return Offer(str(found.id), found.gpu_name, found.num_gpus, found.dph_total, place, memory)
+
+
+def names_for(gpu: str) -> list[str]:
+    """Every name that Vast.ai may have for this GPU. Offers are compared exactly afterwards."""
+    model = " ".join(word.upper() for word in model_words(gpu) if not re.fullmatch(_OMITTED, word))
+    for ours, theirs in _SPELLINGS.items():
+        model = re.sub(ours, theirs, model)
+    endings = _EDITIONS if model.startswith("PRO ") else _BOARDS
+    names = (series + model + ending for series in _SERIES for ending in endings)
+    return list(dict.fromkeys([gpu.replace("_", " "), *names]))

@@ -40,6 +40,7 @@ _LOAD_MODULES = """
 module load "$@" </dev/null >&2 || { echo "gpuci: module load $* failed" >&2; exit 1; }
 """
 _UNDER_WAY = ("PENDING", "CONFIGURING", "RUNNING", "SUSPENDED", "STOPPED", "REQUEUED", "RESIZING")
+_GPU_FLAG = re.compile("--gpus|-G|--gres(=|$)")
 _MAYBE_SUBMITTED = re.compile("timed out|Zero Bytes|Connection reset", re.IGNORECASE)
 
 
@@ -88,11 +89,8 @@ class Slurm(Provider):
     async def create(self, lease: Lease) -> Resource:
         self._shell.hidden = lease.usage.secrets  # Slurm would keep them with the job
         target, minutes = self.target, math.ceil(self.target.time_limit / 60)
-        chosen = {
-            "partition": target.partition,
-            "account": target.account,
-            "gres": await self._gres(),
-        }
+        gres = await self._gres()
+        chosen = {"partition": target.partition, "account": target.account, "gres": gres}
         flags = [f"--{name}={value}" for name, value in chosen.items() if value]
         ours = [f"--job-name={lease.name}", f"--time={minutes}", "--nodes=1", "--no-requeue"]
         # This works even when the reaper cannot: when this computer sleeps, or loses its network.
@@ -164,10 +162,8 @@ class Slurm(Provider):
         return slurm_reasons.fix_for(reason, done.output)
 
     async def _queue(self, fields: str, *filters: str) -> list[list[str]]:
-        # --all includes hidden partitions.
-        done = await self._shell.run(
-            "squeue", "--all", "--me", "-h", f"--format=>{fields}", *filters
-        )
+        mine = ("--all", "--me")  # --all includes hidden partitions
+        done = await self._shell.run("squeue", *mine, "-h", f"--format=>{fields}", *filters)
         if done.code:
             error = self._rejection(done, "squeue failed")
             raise error if done.code == 127 else OutcomeUnknown(str(error))
@@ -176,7 +172,7 @@ class Slurm(Provider):
 
     async def _gres(self) -> str | None:
         target = self.target
-        if target.gres or target.device == "cpu" or any(map(_asks_for_gpus, target.flags)):
+        if target.gres or target.device == "cpu" or any(map(_GPU_FLAG.match, target.flags)):
             return target.gres
         listed = ""
         if target.gpu:
@@ -203,7 +199,3 @@ def _type_for(gpu: str, listed: str) -> list[str]:
             f"Give `gpu` or `gres` one of: {', '.join(sorted(set(types)))}"
         )
     return []
-
-
-def _asks_for_gpus(flag: str) -> bool:
-    return bool(re.match("--gpus|-G|--gres(=|$)", flag))

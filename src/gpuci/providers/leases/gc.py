@@ -47,13 +47,11 @@ class Sweeper:
         work = []
         for target in reversed(places.values()):
             if isinstance(target, LeasedTarget):
-                work.append(self._try(target.name, self._sweep_provider(target)))
+                work.append((target.name, self._sweep_provider(target)))
             elif target.provider in ("local", "ssh"):
-                work.append(self._try(target.name, self._sweep_host(target, engines)))
-            else:
-                continue
-            self.sweep.searched.append(target.name)
-        await asyncio.gather(*work)
+                work.append((target.name, self._sweep_host(target, engines)))
+        self.sweep.searched += [name for name, _ in work]
+        await asyncio.gather(*(self._try(name, each) for name, each in work))
 
     async def _try(self, target: str, work: Awaitable[None]) -> None:
         try:

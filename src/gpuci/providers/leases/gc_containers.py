@@ -35,11 +35,8 @@ async def list_containers(target: Target, engines: Sequence[str]) -> list[Contai
 
 
 async def remove_container(target: Target, container: Container) -> None:
-    at_once = ["--time=0"] if container.engine == "podman" else []
-    done = await _run(
-        target, container.engine, "rm", "--force", "--volumes", *at_once, container.name
-    )
-    if done.code:
+    flags = ["--force", "--volumes", *(["--time=0"] if container.engine == "podman" else [])]
+    if (done := await _run(target, container.engine, "rm", *flags, container.name)).code:
         raise TargetError(f"container {container.name} is left: {done.message}")
 
 

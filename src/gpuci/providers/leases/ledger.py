@@ -8,7 +8,7 @@ import contextlib
 import fcntl
 import os
 import shutil
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,11 +42,6 @@ class Record(BaseModel):
     # The same, for a resource that was created but that the provider has not reported yet.
     unseen: dict[str, float] = Field(default_factory=dict)
 
-    @classmethod
-    def of(cls, target: LeasedTarget) -> "Record":
-        unneeded = {"container", "tuning"}
-        return cls(settings=target.model_dump(mode="json", exclude_unset=True, exclude=unneeded))
-
     @property
     def target(self) -> LeasedTarget:
         """Ignores the keys of other versions of gpuci, since the machine must still be released."""
@@ -56,9 +51,7 @@ class Record(BaseModel):
         assert isinstance(target, LeasedTarget)
         return target
 
-    async def look_up(
-        self, name: str, listing: Callable[[], Awaitable[Sequence[Resource]]]
-    ) -> None:
+    async def look_up(self, name: str, listing: Callable[[], Awaitable[list[Resource]]]) -> None:
         """Adds the resources that unanswered requests turn out to have created."""
         for each in await listing() if self.unanswered else ():
             if each.name == name and each.kind in self.unanswered and each not in self.resources:
@@ -83,7 +76,9 @@ class Entry:
             ) from None
         lock = os.open(folder, os.O_RDONLY)
         fcntl.flock(lock, fcntl.LOCK_EX)
-        entry = cls(folder, Record.of(target), lock)
+        unneeded = {"container", "tuning"}
+        settings = target.model_dump(mode="json", exclude_unset=True, exclude=unneeded)
+        entry = cls(folder, Record(settings=settings), lock)
         entry.save()
         return entry
 

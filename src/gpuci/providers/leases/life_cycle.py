@@ -59,7 +59,7 @@ class _Startup:
 
     async def wait(self) -> tuple[Resource, Transport]:
         provider, limit = self._provider, self._provider.target.wait_limit
-        try:
+        with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(limit):
                 resource = await provider.create(self._lease)
                 self._last_seen = time.monotonic()
@@ -69,8 +69,6 @@ class _Startup:
                             return resource, transport
                     except (NotReachable, OutcomeUnknown) as error:
                         self._tell(resource, str(error))
-        except TimeoutError:
-            pass
         raise TargetError(
             f"no {provider.kind} was ready within {limit:g} s. It was last: {self._last_status}. "
             "Raise `wait_limit` to wait longer"

@@ -3,13 +3,12 @@
 life_cycle.py does the rest, the same way for all.
 """
 
-import contextlib
 import os
 import tempfile
 import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Sequence
-from contextlib import aclosing, asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable
+from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
@@ -65,7 +64,7 @@ class Provider(ABC):
         """Asks for a machine. Every resource must be created through `lease.create`."""
 
     @abstractmethod
-    async def resources(self) -> Sequence[Resource]:
+    async def resources(self) -> list[Resource]:
         """Lists the account's resources, whether gpuci created them or not."""
 
     @abstractmethod
@@ -140,7 +139,7 @@ class Lease:
         self.usage.tell(f"{error}. Looking for {self.name}")
         record, until = self._entry.record, time.monotonic() + self._provider.answer_seconds
         async for _ in polls():
-            with contextlib.suppress(OutcomeUnknown):
+            with suppress(OutcomeUnknown):
                 await record.look_up(self.name, self._provider.resources)
             if kind not in record.unanswered:
                 return
