@@ -112,7 +112,7 @@ def test_nothing_that_the_toolkit_has_is_taken_for_a_typo(nvcc):
     headers = ("cuda_runtime_api.h", "cuda_runtime.h", "driver_types.h")
     real = "".join((nvcc.parent.parent / "include" / name).read_text() for name in headers)
     real = re.sub(r"(?s)/\*.*?\*/", "", real)
-    ours = "".join(path.read_text() for path in INCLUDE.glob("gpuci_cpu/*.h"))
+    ours = "".join(path.read_text() for path in INCLUDE.glob("gpuci_cpu/**/*.h"))
     known = set(re.findall(r"\bcuda[A-Z]\w+", ours))
     missing = set(re.findall(r"\bcuda[A-Z]\w+", real)) - known
     assert "cudaGraphLanuch" in typos_of("cudaGraphLaunch")

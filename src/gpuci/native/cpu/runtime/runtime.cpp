@@ -2,23 +2,23 @@
 // into their hooks.
 #define GPUCI_RUNTIME
 
+#include "api/capture.cpp"
+#include "api/copies.cpp"
+#include "api/device.cpp"
+#include "api/graphs.cpp"
+#include "api/memory.cpp"
+#include "api/peers.cpp"
+#include "api/pools.cpp"
+#include "api/streams.cpp"
 #include "block.cpp"
-#include "capture.cpp"
 #include "children.cpp"
-#include "copies.cpp"
-#include "device.cpp"
 #include "faults.cpp"
 #include "fiber.cpp"
-#include "graphs.cpp"
 #include "grid.cpp"
 #include "hooks.cpp"
 #include "launch.cpp"
 #include "lockstep.cpp"
-#include "memory.cpp"
-#include "peers.cpp"
-#include "pools.cpp"
 #include "special_maths.cpp"
-#include "streams.cpp"
 
 #ifdef GPUCI_HOOKED
 #include "arena.cpp"

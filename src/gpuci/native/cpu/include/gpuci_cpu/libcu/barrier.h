@@ -2,10 +2,10 @@
 #pragma once
 #include <new>
 
-#include "../cuda_runtime.h"
-#include "async_copy.h"
-#include "libcu_std.h"
-#include "phase_barrier.h"
+#include "../../cuda_runtime.h"
+#include "../async_copy.h"
+#include "../phase_barrier.h"
+#include "std.h"
 
 namespace gpuci::cpu {
 struct NoCompletion {

@@ -1,5 +1,5 @@
 // Stream capture.
-#include "work.h"
+#include "../work.h"
 
 namespace gpuci::cpu {
 

@@ -2,10 +2,10 @@
 #pragma once
 #include <atomic>
 
-#include "../cuda_runtime.h"
-#include "atomics.h"
-#include "libcu_std.h"
-#include "warp.h"
+#include "../../cuda_runtime.h"
+#include "../atomics.h"
+#include "../warp.h"
+#include "std.h"
 
 namespace cuda {
 

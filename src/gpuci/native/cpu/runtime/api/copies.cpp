@@ -1,5 +1,5 @@
 // Copies and memsets on a stream, in up to three dimensions.
-#include "work.h"
+#include "../work.h"
 
 namespace gpuci::cpu {
 namespace {

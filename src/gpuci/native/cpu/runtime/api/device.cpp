@@ -2,8 +2,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "../work.h"
 #include "gpuci_cpu/intrinsics.h"
-#include "work.h"
 
 namespace gpuci::cpu {
 namespace {

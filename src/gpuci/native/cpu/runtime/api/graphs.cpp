@@ -1,5 +1,5 @@
 // Graphs. A launch runs one node at a time, each after those that it needs.
-#include "work.h"
+#include "../work.h"
 
 // Never freed, since an instance is updated through the nodes of the graph that it came from.
 struct CUgraphNode_st {

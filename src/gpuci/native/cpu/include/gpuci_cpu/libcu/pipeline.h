@@ -1,7 +1,7 @@
 // <cuda/pipeline>
 #pragma once
-#include "../cuda_pipeline.h"
-#include "libcu_barrier.h"
+#include "../../cuda_pipeline.h"
+#include "barrier.h"
 
 namespace gpuci::cpu {
 struct PipelineStage {

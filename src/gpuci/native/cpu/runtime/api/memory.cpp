@@ -5,8 +5,8 @@
 
 #include <map>
 
-#include "observer.h"
-#include "work.h"
+#include "../observer.h"
+#include "../work.h"
 
 // The linker's bounds of the program's image, where __device__ variables live.
 extern "C" char __executable_start[], _end[];

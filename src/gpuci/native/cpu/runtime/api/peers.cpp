@@ -1,7 +1,7 @@
 // How many devices there are, which one a thread is using, and which may reach which.
 #include <stdlib.h>
 
-#include "answers.h"
+#include "../answers.h"
 
 namespace gpuci::cpu {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <initializer_list>
 
+#include "../work.h"
 #include "gpuci_cpu/maths.h"
-#include "work.h"
 
 // Handles are never freed, so one that is used after its destruction can be told from a live one.
 struct CUstream_st {

@@ -1,5 +1,5 @@
 // Stream-ordered allocation: pools, and the memory that graphs allocate.
-#include "work.h"
+#include "../work.h"
 
 struct CUmemPoolHandle_st {
   bool live = true;
