@@ -115,3 +115,4 @@ def test_a_run_imports_no_provider_that_it_does_not_use(project):
     imported = re.findall(r"import 'gpuci\.providers\.(\w+)", outcome.stderr)
     assert "local" in imported
     assert not {"clouds", "clusters"} & {*imported}
+    assert "gpuci.kernels" not in outcome.stderr  # nor a kind of job

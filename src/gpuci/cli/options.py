@@ -40,7 +40,7 @@ ForceCompare = Annotated[
 NoCache = Annotated[bool, Option("--no-cache", help="Neither read nor write the build cache.")]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Source:
     """Which config to use, and how far to trust the change."""
 
@@ -69,7 +69,7 @@ class Source:
         )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Reports:
     json: Annotated[Path | None, Option(metavar="FILE", help="Write the result here.")] = None
     junit: Annotated[
@@ -88,7 +88,7 @@ class Reports:
         return files(json=self.json, junit=self.junit, markdown=self.markdown, html=self.html)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Running(Reports):
     """What `test`, `build` and `run` take, whatever their jobs are."""
 

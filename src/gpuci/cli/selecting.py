@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from gpuci.jobs.selection import Selection
 
 
-@dataclass(frozen=True)
+@dataclass
 class SuiteChoice:
     names: Annotated[
         list[str] | None,

@@ -1,6 +1,7 @@
 """Every kind of job. This is the only module of the engine that names one."""
 
 import functools
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pkgutil import resolve_name
@@ -26,7 +27,9 @@ def kinds_for(command: str) -> list[JobKind[Any]]:
 
 
 def kind_of(job: Job) -> JobKind[Any]:
-    return next(kind for kind in map(_load, KINDS) if kind.job_type is type(job))
+    # The job's own kind is usually imported already, and the others need never be.
+    names = sorted(KINDS, key=lambda name: name.partition(":")[0] not in sys.modules)
+    return next(kind for kind in map(_load, names) if kind.job_type is type(job))
 
 
 def by_kind(jobs: Iterable[Job]) -> list[tuple[JobKind[Any], list[Job]]]:
