@@ -146,13 +146,13 @@ def against_the_old(bench: Bench, old: str) -> Iterator[Row]:
 def against_the_compiler(bench: Bench) -> Iterator[Row]:
     files = bench.write("matrix", 20, KERNEL)
     bench.project.write({"gpuci.yml": ""})
-    legs = "".join(
+    commands = "".join(
         f"-gencode arch=compute_{arch[3:]},code={arch} {file} -o {file}.{arch}.o\n"
         for file in files
         for arch in ARCHS
     )
     bare, ours = bench.medians(
-        lambda: bench.bare_nvcc(legs, "-O3", "-c"),
+        lambda: bench.bare_nvcc(commands, "-O3", "-c"),
         lambda: bench.from_scratch("build", "--arch", ",".join(ARCHS), *files),
     )
     measured = f"{ours / bare - 1:+.0%} ({ours:.1f} s against {bare:.1f} s)"
@@ -169,7 +169,9 @@ def at_scale(bench: Bench) -> Iterator[Row]:
         lambda: peaks.append(bench.run(NEW, "build", "many")),
     )
     measured = f"{thousand:.2f} s and {max(peaks) / 1e6:.0f} MB"
-    yield Row("1,000 cached legs", measured, "3 s and 200 MB", thousand < 3 and max(peaks) < 200e6)
+    yield Row(
+        "1,000 cached builds", measured, "3 s and 200 MB", thousand < 3 and max(peaks) < 200e6
+    )
     ratio = thousand / hundred
     yield Row("1,000 against 100", f"{ratio:.1f} times as long", "12 times", ratio <= 12)
 
