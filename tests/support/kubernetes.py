@@ -49,6 +49,7 @@ for setting in vm/overcommit_memory kernel/panic kernel/panic_on_oops; do
 done
 mount --make-rshared /
 containerd --config containerd.toml &
+until ctr -a containerd.sock version; do sleep 0.2; done
 for image in *.tar; do
   ctr -a containerd.sock -n k8s.io images import --snapshotter native $image
 done
@@ -144,7 +145,7 @@ class Kubernetes:
         self._write("kubelet.json", self._kubelet_settings())
         self._write("node.sh", _NODE)
         self._start("unshare --mount --pid --fork --kill-child --mount-proc sh node.sh")
-        wait_until(lambda: " Ready " in self.run("get", "nodes"), 30)
+        wait_until(lambda: " Ready " in self.run("get", "nodes"))
         gpus = {"status": {"capacity": {"nvidia.com/gpu": "2", "amd.com/gpu": "1"}}}
         self.run("patch", "node", NODE, "--subresource=status", f"--patch={json.dumps(gpus)}")
         wait_until(lambda: "amd.com/gpu" in self.get("nodes")[0]["status"]["allocatable"])
