@@ -1,12 +1,13 @@
 """Makes sure that each side ran its own code, and that a base which failed is itself to blame."""
 
+import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import partial
 
 from gpuci.compare.base import BaseOnMachine
 from gpuci.compare.footprints import Evidence, Footprint, bases_code
-from gpuci.compare.sides import BaseFailed, Engine, Side
+from gpuci.compare.sides import BaseFailed, Control, Engine, Side
 from gpuci.compare.watcher import read_footprint
 from gpuci.jobs.context import Watch
 from gpuci.jobs.verdict import JobEnded, Verdict
@@ -92,11 +93,16 @@ class WholeTree(Fairness):
         if any(job.target.provider != "local" for job in jobs):
             # To run these again would take another machine. A remote head ran in a copy already.
             return _refuse_to_blame(failure, self._watcher.all_withheld())
-        running = partial(self._engine.run_control, jobs, head.log.path.with_suffix(""))
+
+        async def run_control() -> Control:
+            # One at a time, since each copies the project and starts a worker of its own.
+            async with head.ctx.machine.shared.value("control runs", asyncio.Lock):
+                return await self._engine.run_control(jobs, head.log.path.with_suffix(""))
+
         # A set-up that failed is the whole group's. Any other failure may be this job's alone.
         is_unready = isinstance(self._base.preparation.value, Verdict)
         key = ("control", (is_unready and head.job.group) or head.job.id)
-        failed, evidence = await head.ctx.machine.shared.result(key, running)
+        failed, evidence = await head.ctx.machine.shared.result(key, run_control)
         self._head_footprint = None
         await self._refuse_shared_install(evidence)
         if failed:

@@ -194,6 +194,15 @@ def test_one_jobs_broken_base_does_not_excuse_anothers_copy(project, keys):
     assert (outcome.code, list(outcome.statuses.values())) == (1, ["pass", "error"])
 
 
+def test_control_runs_take_turns(project):
+    in_copy = f'test "$GPUCI_PROJECT" = {project.path} || (echo in; sleep 1; echo out) >>$TRACE'
+    run = f"grep -q 10 t.c; {in_copy}; T=$GPUCI_ITEM"
+    ten_times_slower(project, timed(run, items_from="echo 1; echo 2"))
+    assert project.run_suites("--base=main").code == 0
+    assert (project.base / "processes").read_text().split() == ["in", "out"] * 2
+    assert project.leftovers() == []
+
+
 def test_the_control_run_keeps_to_the_command_lines_deadline(project):
     ten_times_slower(project, timed("grep -q 10 t.c; sleep 0.2; T=1"), deadline="0.1s")
     outcome = project.run_suites("--base=main", "--deadline=10m")
