@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gpuci import archs
-from gpuci.config.models import BuildEntry, Config
+from gpuci.config.builds import BuildEntry
+from gpuci.config.models import Config
 from gpuci.errors import GpuciError
 from gpuci.jobs.compiled import CompiledJob, for_each_arch
 from gpuci.jobs.selection import Selection

@@ -20,9 +20,9 @@ def check(target: options.Targets = None, config: options.Config = None) -> None
     from gpuci.reports.commands.check import print_check
     from gpuci.reports.console import make_console
     from gpuci.reports.progress import Progress
+    from gpuci.target_tools.flags import only
     from gpuci.toolchains import hipcc, nvcc
     from gpuci.toolchains.base import SMOKE_TEST
-    from gpuci.toolchains.flags import only
     from gpuci.util.tasks import run_until_interrupted
 
     project = load_project(config)

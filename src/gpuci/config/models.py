@@ -1,11 +1,12 @@
 """The top level of gpuci.yml, and `kernels:`."""
 
-import os
 from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from gpuci.archs import Language
+from gpuci.config.budgets import Budget
+from gpuci.config.builds import BuildEntry
 from gpuci.config.checks import CheckSettings
 from gpuci.config.containers import Container, ContainerSettings, under
 from gpuci.config.launches import LaunchEntry
@@ -24,7 +25,6 @@ from gpuci.config.values import (
     Name,
     OneOrMore,
     Pattern,
-    Percent,
     Runs,
     Seconds,
     Section,
@@ -42,17 +42,6 @@ def _refuse_repeated_names(section: Section, key: str) -> None:
             message = f"an earlier {key[:-1]} is also called `{entry.name}`. Rename one."
             raise problem_at(key, index, "name", message=message)
         seen.add(entry.name)
-
-
-class Budget(Section):
-    """Limits for each kernel, on each architecture."""
-
-    registers: Count | None = None
-    spill_bytes: Bytes | None = None
-    stack_bytes: Bytes | None = None
-    shared_bytes: Bytes | None = None
-    occupancy: Percent | None = None
-    """The least theoretical occupancy, in percent."""
 
 
 class KernelSettings(CheckSettings):
@@ -120,31 +109,6 @@ class KernelEntry(KernelSettings):
     @property
     def only_excludes(self) -> bool:
         return all(pattern.startswith("!") for pattern in self.files)
-
-
-class BuildEntry(Section):
-    """A whole project, built once for each architecture."""
-
-    name: Name
-    run: Text
-    """A shell command. $GPUCI_ARCH holds the architecture."""
-    device_code: OneOrMore[Name]
-    """What it builds, as files or globs. Each must hold code for that architecture."""
-    archs: ArchLimits = Field(default_factory=list)
-    """The only architectures that it is for."""
-    env: dict[VariableName, Text] = Field(default_factory=dict)
-    timeout: Seconds | None = None
-    container: Container | None = None
-
-    @model_validator(mode="after")
-    def _checks_its_own_output(self) -> Self:
-        if not self.device_code:
-            raise problem_at("device_code", message="name at least one file that `run` builds.")
-        for path in self.device_code:
-            if os.path.isabs(path) or os.pardir in path.split(os.sep):
-                message = f"`{path}` is outside the build's copy of the project. Build it inside."
-                raise problem_at("device_code", message=message)
-        return self
 
 
 _ShortEntry = Annotated[Lazy[KernelEntry], under("files"), AlsoAccepts({"type": "string"})]

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from math import prod
 
 from gpuci import archs
+from gpuci.config.budgets import Budget
 from gpuci.config.launches import Launch
-from gpuci.config.models import Budget, KernelSettings
+from gpuci.config.models import KernelSettings
 from gpuci.devices.occupancy import nvidia_percent
 from gpuci.results.model import Resources
 

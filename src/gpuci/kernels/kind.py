@@ -27,7 +27,7 @@ from gpuci.kernels.plan import (
 from gpuci.kernels.references.find import reference_folder
 from gpuci.machine.manifest import Inputs
 from gpuci.project.includes import IncludeScanner
-from gpuci.toolchains.flags import for_one_arch, values
+from gpuci.target_tools.flags import for_one_arch, values
 
 if TYPE_CHECKING:
     from gpuci.project.revision import Revision

@@ -12,7 +12,7 @@ from gpuci.jobs.checks import checks_for
 from gpuci.jobs.compiled import CompiledJob, for_each_arch
 from gpuci.jobs.job import bounded, skip_for_arch
 from gpuci.jobs.selection import Selection
-from gpuci.toolchains.flags import for_one_arch
+from gpuci.target_tools.flags import for_one_arch
 
 CPU_ARCHS = {"cuda": "sm_80", "hip": "gfx942"}
 _OF_THE_BUILD = ("language", "sources", "flags", "archs", "budget", "block_size", "launches")

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from gpuci.config.models import Budget, KernelEntry, RunEntry
+from gpuci.config.budgets import Budget
+from gpuci.config.models import KernelEntry, RunEntry
 from gpuci.util.text import one_line
 
 _ARGUMENTS = {"args", "runs"}

@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import ClassVar
 
 from gpuci.results.model import Resources
+from gpuci.target_tools.flags import ARCH_OPTIONS, PER_FILE, linker_inputs, only, without
 from gpuci.toolchains import amd_remarks
 from gpuci.toolchains.base import Action, Command, as_argument
-from gpuci.toolchains.flags import ARCH_OPTIONS, PER_FILE, linker_inputs, only, without
 from gpuci.toolchains.resources import LINKED, GpuToolchain, Printed, Unit, named
 
 HOST_OPTIONS = ("--rocm-path", "--rocm-device-lib-path", "--gcc-toolchain", "--gcc-install-dir")

@@ -7,9 +7,9 @@ from pathlib import PurePath
 
 from gpuci import archs
 from gpuci.results.model import Resources
+from gpuci.target_tools.flags import ARCH_OPTIONS, PER_FILE, linker_inputs, only, values, without
 from gpuci.toolchains import ptxas
 from gpuci.toolchains.base import Action, Command, as_argument
-from gpuci.toolchains.flags import ARCH_OPTIONS, PER_FILE, linker_inputs, only, values, without
 from gpuci.toolchains.resources import LINKED, PROGRAM, GpuToolchain, Printed, Unit, named
 
 # These options choose the host compiler, so gpuci's own sources need them too.

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from gpuci.target_tools.flags import values
 from gpuci.toolchains.base import Action
-from gpuci.toolchains.flags import values
 from gpuci.worker.cache.unlisted import PLUGINS_AND_PROFILES
 
 # Compilers and linkers read these variables. The probe shows most of their effects.

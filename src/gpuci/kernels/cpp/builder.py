@@ -18,11 +18,11 @@ from gpuci.kernels.cpp.resources import measure_kernels, printed
 from gpuci.kernels.plan import KernelBuild
 from gpuci.machine.client import TOOL_ENV, Reply, StepResult, Transcript, checked
 from gpuci.machine.compilers import Compiler
+from gpuci.target_tools.flags import LINKER_INPUTS
 from gpuci.target_tools.list_kernels import Kernel
 from gpuci.toolchains.base import Action, as_argument, first_error
 from gpuci.toolchains.cpu.toolchain import Cpu
 from gpuci.toolchains.diagnostics import parse_diagnostics
-from gpuci.toolchains.flags import LINKER_INPUTS
 from gpuci.toolchains.probe import RELEVANT_VARIABLES
 from gpuci.toolchains.resources import GpuToolchain, Printed, Unit
 from gpuci.util.text import one_line

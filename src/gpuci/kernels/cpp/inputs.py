@@ -5,7 +5,7 @@ import re
 
 from gpuci.kernels.plan import KernelBuild, KernelTest
 from gpuci.project.includes import IncludeScanner
-from gpuci.toolchains.flags import linker_inputs, values
+from gpuci.target_tools.flags import linker_inputs, values
 
 # Flags that may bring in code which the scan does not see.
 _UNSCANNED = re.compile(r"(-I|-isystem|-include|-path)[ =]?/|std::")

@@ -9,8 +9,8 @@ from gpuci.jobs.verdict import OUT_OF_TIME, JobEnded
 from gpuci.kernels.budget import with_occupancy
 from gpuci.kernels.plan import KernelBuild
 from gpuci.machine.client import Transcript, checked
+from gpuci.target_tools.flags import LINKER_INPUTS
 from gpuci.toolchains.base import Action
-from gpuci.toolchains.flags import LINKER_INPUTS
 from gpuci.toolchains.resources import GpuToolchain, Listing, Printed, Unit
 from gpuci.util.tasks import gather
 from gpuci.worker.protocol import Step

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from gpuci import archs
 from gpuci.results.model import Status
+from gpuci.target_tools.flags import linker_inputs, options, values
 from gpuci.toolchains.base import WATCH, Action, Command, Mode, Toolchain, Unbuildable, as_argument
 from gpuci.toolchains.cpu import instrumentation, unsupported
-from gpuci.toolchains.flags import linker_inputs, options, values
 
 _ARCH = "native/cpu/runtime/arch.cpp"
 

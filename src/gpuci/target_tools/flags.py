@@ -1,8 +1,9 @@
 """Reads a compiler's flags. Each nvcc option has two names, and three ways to take a value."""
 
+from __future__ import annotations
+
 import functools
-from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Sequence
 
 _SHORT_NAMES = {
     "--define-macro": "-D",
@@ -25,8 +26,19 @@ _SHORT_NAMES = {
     "--options-file": "-optf",
     "--offload-arch": "--offload-arch",
     "--amdgpu-target": "--offload-arch",
+    "--cuda-gpu-arch": "--offload-arch",
+    "--output-file": "-o",
+    "--output-directory": "-odir",
+    "--dependency-output": "-MF",
+    "--dependency-target-name": "-MT",
+    "--keep-dir": "-keep-dir",
+    "--threads": "-t",
+    "--relocatable-device-code": "-rdc",
+    "--nvlink-options": "-Xnvlink",
 }
-_TAKES_VALUE = frozenset(_SHORT_NAMES.values())
+# The next word is these options' value, though it may look like an option or a source.
+_PASSING_ON = ("-MQ", "-Xcudafe", "-Xfatbin", "-Xclang", "-mllvm", "-Xoffload-linker", "-dumpbase")
+_TAKES_VALUE = frozenset([*_SHORT_NAMES.values(), *_PASSING_ON])
 _JOINED = ("-D", "-U", "-I", "-L", "-l")
 _NOT_LIBRARIES = ("-lineinfo", "-lib", "-link", "-ldir", "-lto", "-ltoir")
 LINKER_INPUTS = (".o", ".a", ".so")
@@ -46,7 +58,7 @@ def options(flags: Sequence[str]) -> Sequence[Option]:
     return _parse(*flags)
 
 
-@functools.cache  # each build searches the same flags about twenty times
+@functools.lru_cache(maxsize=1024)  # each build searches the same flags about twenty times
 def _parse(*flags: str) -> Sequence[Option]:
     found, words = [], iter(flags)
     for word in words:
@@ -58,7 +70,7 @@ def _parse(*flags: str) -> Sequence[Option]:
         elif word.startswith(_JOINED) and name not in _NOT_LIBRARIES:
             found.append(Option(word[:2], word[2:], (word,)))
         elif word.startswith("-isystem"):
-            found.append(Option("-isystem", word.removeprefix("-isystem"), (word,)))
+            found.append(Option("-isystem", word[len("-isystem") :], (word,)))
         else:
             found.append(Option(word, "", (word,)))
     return tuple(found)
