@@ -21,6 +21,11 @@ if ! command -v nvcc >/dev/null && [ ! -e "${CUDA_HOME:-/usr/local/cuda}/bin/nvc
   [Tt]est | TEST) ! command -v nvidia-smi >/dev/null || extra=--extra=cuda ;;
   esac
 fi
+# The libraries are ten times as large, so only a project that includes one gets them.
+libraries='^[[:space:]]*#[[:space:]]*include[[:space:]]*[<"](cublas|cufft|curand|cusolver|cusparse|nvrtc|ATen/cuda/)'
+if [ "$extra" ] && git -C "${GITHUB_WORKSPACE:-}" grep -qIE --recurse-submodules "$libraries" 2>/dev/null; then
+  extra=--extra=cuda-libraries
+fi
 
 # These are meant for the workflow's own project, or for gpuci.
 unset VIRTUAL_ENV UV_LOCKED UV_PROJECT GPUCI_TOKEN

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from gpuci.providers.cuda_wheels import lay_out
 from gpuci.worker.processes import usable_cores
 from support import components
 from support.hipcc import make_hipcc
@@ -97,6 +98,12 @@ def hipcc():
 @pytest.fixture
 def cuda_home(project, nvcc):
     project.env["CUDA_HOME"] = str(nvcc.parent.parent)
+
+
+@pytest.fixture(scope="session")
+def cuda_toolkit(nvcc):
+    """The wheels as the `cuda` extra presents them. CMake and -lcuda need this CUDA_HOME."""
+    return made_once("cuda", lambda folder: lay_out(nvcc.parents[1], folder) or folder)
 
 
 @pytest.fixture

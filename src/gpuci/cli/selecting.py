@@ -67,7 +67,7 @@ class SuiteChoice:
     def history_path(self, project: "Project") -> Path:
         import hashlib
 
-        from gpuci.jobs.log import cache_folder
+        from gpuci.util.folders import cache_folder
 
         identity = os.fsencode(project.folder / Path(project.file_name.rpartition(":")[2]).name)
         name = f"{hashlib.sha256(identity).hexdigest()[:24]}.json"

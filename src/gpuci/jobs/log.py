@@ -1,7 +1,6 @@
 """Each job's full output, kept on disk so that its size costs no memory."""
 
 import contextlib
-import os
 import re
 import shlex
 import shutil
@@ -12,9 +11,8 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-import platformdirs
-
 from gpuci.errors import GpuciError
+from gpuci.util.folders import cache_folder
 from gpuci.util.text import to_bytes
 
 _KEPT_RUNS = 20
@@ -36,10 +34,6 @@ def new_log_folder(chosen: Path | None = None) -> Path:
     except OSError as error:
         fix = "Change --log-dir" if chosen else "Set GPUCI_CACHE_DIR to a folder that you can write"
         raise GpuciError(f"logs cannot go in {error.filename}: {error.strerror}. {fix}.") from None
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("GPUCI_CACHE_DIR") or platformdirs.user_cache_dir("gpuci"))
 
 
 def _new_folder_in_cache() -> Path:

@@ -1,6 +1,7 @@
 """Finds a target's compilers, and learns what the build cache must know about them."""
 
 import asyncio
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,6 +25,10 @@ from gpuci.worker.protocol import ContainerSpec
 
 _KINDS: dict[str, type[Toolchain]] = {"cuda": Nvcc, "hip": Hipcc, "cpu": Cpu}
 _LOGIN_SECONDS = 10
+# What a compiler's -v output calls its toolkit. /usr holds any program, so it is no better a guess.
+_HOME = re.compile(r"^#\$ TOP=(/.*)|^Found HIP installation: (?!/usr,)(/.*), version", re.MULTILINE)
+# A toolkit that has this header has the other libraries too.
+_LIBRARY_HEADER = "cublas_v2.h"
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,8 @@ class Compiler:
     # None if the compiler would not tell its search path. Then nothing that it builds is cached.
     probe: CompilerProbe | None
     container: ContainerSpec | None
+    # The toolkit's folder, as CUDA_HOME or ROCM_PATH would give it.
+    home: str
 
 
 @dataclass
@@ -67,11 +74,18 @@ class Compilers:
             if found := await attempt([path]):
                 return found
             raise TargetError(f"`{kind.KEY}: {path}` is not a program {where}. Correct the path.")
-        if found := await attempt(kind.PLACES):
+        found = await attempt(kind.PLACES)
+        if not found:
+            later = [f"{folder}/{kind.KEY}" for folder in await self._login_path(container)]
+            found = await attempt([*later, *kind.LAST_PLACES])
+        if found and not (self._transport.shares_files and _lacks_libraries(found)):
             return found
-        later = [f"{folder}/{kind.KEY}" for folder in await self._login_path(container)]
-        later += [*kind.LAST_PLACES, *self._transport.bundled(kind.KEY)]
-        if found := await attempt(later):
+        places = self._transport.bundled(kind.KEY, _LIBRARY_HEADER if found else None)
+        bundled = await attempt(places) if places else None
+        # A driver that suits one toolkit runs the machine code of any with that major version.
+        if bundled and (not found or _major_version(bundled) == _major_version(found)):
+            return bundled
+        if found:
             return found
         raise TargetError(f"{where}, {kind.MISSING}" if container else kind.MISSING)
 
@@ -96,10 +110,32 @@ class Compilers:
                 f"Set `{kind.KEY}` to one that does."
             )
         said = version + probed.replace((await self._facts).folder, "")
-        return Compiler(kind, ending.tool, name, parse_probe(ending.tool, said), container)
+        probe, home = parse_probe(ending.tool, said), _home(ending.tool, probed)
+        return Compiler(kind, ending.tool, name, probe, container, home)
 
     async def _login_path(self, container: ContainerSpec | None) -> list[str]:
         ask = partial(self._remote.ask, timeout=_LOGIN_SECONDS, container=container)
         _, env = await ask(["$SHELL", "/bin/sh"], ["", "-l", "-c", "env"])
         paths = re.findall(r"^PATH=(.*)", env, re.MULTILINE)
         return [folder for path in paths for folder in path.split(":") if folder.startswith("/")]
+
+
+def _home(program: str, probed: str) -> str:
+    """The program may be a wrapper or a link, far from its toolkit."""
+    said = _HOME.search(probed)
+    return os.path.normpath((said[1] or said[2]) if said else f"{program}/../..")
+
+
+def _lacks_libraries(compiler: Compiler) -> bool:
+    """Whether this machine's nvcc, which nobody chose by a variable, comes without cuBLAS."""
+    chosen = (os.path.expandvars(place) for place in Nvcc.PLACES if place.startswith("$"))
+    if compiler.kind is not Nvcc or compiler.container or not compiler.probe:
+        return False
+    if os.path.normpath(compiler.program) in map(os.path.normpath, chosen):
+        return False
+    folders = compiler.probe.include_path
+    return not any(os.path.exists(f"{folder}/{_LIBRARY_HEADER}") for folder in folders)
+
+
+def _major_version(compiler: Compiler) -> str:
+    return compiler.name.partition(".")[0]

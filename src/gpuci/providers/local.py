@@ -1,7 +1,6 @@
 """This machine."""
 
 import glob
-import importlib.util
 import os
 import shlex
 import shutil
@@ -10,6 +9,7 @@ from collections.abc import Sequence
 
 from gpuci.devices.amd import ROCMINFO_PLACES
 from gpuci.devices.nvidia import SMI_PLACES
+from gpuci.providers.cuda_wheels import as_toolkit, find_wheels
 from gpuci.providers.transport import Transport
 
 
@@ -31,8 +31,10 @@ class Local(Transport):
     def terminal_command(self, program: str) -> str:
         return shlex.quote(program)
 
-    def bundled(self, program: str) -> list[str]:
-        """The `cuda` extra's wheels put their programs in nvidia/cu13/bin, not on the PATH."""
-        wheels = importlib.util.find_spec("nvidia")
-        folders = (wheels and wheels.submodule_search_locations) or ()
-        return [f"{glob.escape(folder)}/cu[0-9]*/bin/{program}" for folder in folders]
+    def bundled(self, program: str, header: str | None = None) -> list[str]:
+        wheels = find_wheels()
+        if not wheels or not (wheels / "bin" / program).exists():
+            return []
+        if header and not (wheels / "include" / header).exists():
+            return []
+        return [glob.escape(str(as_toolkit(wheels) / "bin" / program))]

@@ -20,8 +20,8 @@ class Transport(ABC):
     def terminal_command(self, program: str) -> str:
         """What a person types to run a program on the machine, with a terminal."""
 
-    def bundled(self, program: str) -> list[str]:
-        """Patterns for copies of a program that were installed along with gpuci."""
+    def bundled(self, program: str, header: str | None = None) -> list[str]:
+        """Patterns for copies of a program that were installed along with gpuci, and the header."""
         return []
 
     def explain(self, errors: str) -> str | None:

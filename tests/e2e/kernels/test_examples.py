@@ -73,7 +73,7 @@ def test_an_installed_gpuci_runs_them(examples, tmp_path, source):
         (examples.base / ".profile").write_text(f"PATH={examples.env['PATH']}")
         job = examples.build("saxpy.cu", "--arch", "90").job
         assert job["status"] == "pass"
-        assert "my env/lib" in Path(job["log"]).read_text()
+        assert "/toolkits/cu13-" in Path(job["log"]).read_text()
 
 
 @pytest.mark.extended

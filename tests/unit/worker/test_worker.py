@@ -177,16 +177,46 @@ def test_a_driver_with_no_compute_cap(project):
     assert [(gpu.driver, gpu.arch) for gpu in find_gpus()] == [("580.95.05", None)]
 
 
+def find_nvcc():
+    def search(remote):
+        containers = Containers(remote, Shared(), print)
+        job = CompiledJob(name="a", target=HERE, language="cuda", timeout=1, build_timeout=1)
+        info = TargetResult(name="a", provider="local", device="gpu")
+        compilers = Compilers(remote, Local(), HERE, remote.facts(), containers, Shared(), info)
+        return compilers.find(job.compiler)
+
+    return with_remote(search)
+
+
+def test_the_wheels_replace_only_a_like_toolkit_that_lacks_their_libraries(
+    project, nvcc, monkeypatch
+):
+    wheels, system = project.base / "cu13", project.base / "system"
+    for folder in (wheels / "bin", wheels / "include", system / "include"):
+        folder.mkdir(parents=True)
+    for name in ("nvcc", "nvcc.profile"):
+        (wheels / "bin" / name).symlink_to(nvcc.with_name(name))
+    monkeypatch.setattr("gpuci.providers.local.find_wheels", lambda: wheels)
+
+    def home(version="13.0"):
+        said = f"#$ TOP={system}/bin/..\n {system}/include\nEnd of search list."
+        project.script("nvcc", f"echo release {version}, V{version}.0; echo '{said}'")
+        return find_nvcc().home
+
+    assert home() == str(system)
+    (wheels / "include/cublas_v2.h").touch()
+    assert home().startswith(f"{project.base}/cache/toolkits/cu13-")
+    assert home("12.9") == str(system)
+    with monkeypatch.context() as patch:
+        patch.setenv("CUDA_HOME", str(project.base))
+        assert home() == str(system)
+    (system / "include/cublas_v2.h").touch()
+    assert home() == str(system)
+
+
 def test_nvcc_under_usr_local_comes_before_the_wheels(project, monkeypatch):
     def found():
-        def search(remote):
-            containers = Containers(remote, Shared(), print)
-            job = CompiledJob(name="a", target=HERE, language="cuda", timeout=1, build_timeout=1)
-            info = TargetResult(name="a", provider="local", device="gpu")
-            compilers = Compilers(remote, Local(), HERE, remote.facts(), containers, Shared(), info)
-            return compilers.find(job.compiler)
-
-        return with_remote(search).name
+        return find_nvcc().name
 
     (project.base / ".profile").write_text(f"PATH={project.env['PATH']}")
     monkeypatch.setattr(
