@@ -28,12 +28,15 @@ class Suppression(Section):
     """Its name, or a glob, with no namespace or template arguments."""
 
 
-class CheckSettings(Section):
+class FindingSettings(Section):
     checks: Annotated[Level, BeforeValidator(_as_level), AlsoAccepts({"type": "boolean"})] = "on"
     """The cpu target's checks. With `strict`, a warning fails the job too, on any target."""
     sanitize: bool = False
     """On an NVIDIA GPU, runs compute-sanitizer in a pass of its own."""
-    counts: bool = False
-    """On the cpu target, counts global-memory sectors and bank conflicts."""
     suppress: OneOrMore[Suppression] = Field(default_factory=list)
     """Findings that neither fail a job nor warn."""
+
+
+class CheckSettings(FindingSettings):
+    counts: bool = False
+    """On the cpu target, counts global-memory sectors and bank conflicts."""

@@ -4,36 +4,50 @@ import re
 from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 from math import prod
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from gpuci import credentials, limits
+from gpuci.config.checks import FindingSettings
 from gpuci.config.containers import Container
 from gpuci.config.values import (
     ArchLimits,
+    Arguments,
     Count,
     GpuCount,
     Name,
     OneOrMore,
     Seconds,
-    Section,
     Slots,
     Text,
     VariableName,
+    lower,
     problem_at,
 )
 from gpuci.errors import did_you_mean
 
 SecretName = Annotated[VariableName, AfterValidator(credentials.check_not_ours)]
+FRAMEWORKS = ("pytest", "ctest", "gtest")
+_FIRST_ARGUMENTS = {"ctest": "the build folder", "gtest": "the test program"}
 
 
-class SuiteEntry(Section):
-    """A shell command that tests something."""
+class SuiteEntry(FindingSettings):
+    """A command that tests something. It has one of `run`, `pytest`, `ctest` and `gtest`."""
 
     name: Name
-    run: Text
+    run: Text = ""
     """Shell commands. "$@" holds the arguments after --."""
+    pytest: Arguments | None = None
+    """pytest's arguments, such as a folder of tests."""
+    ctest: Arguments | None = None
+    """A CMake build folder, and then any arguments for ctest."""
+    gtest: Arguments | None = None
+    """A GoogleTest program, and then any arguments for it."""
+    max_jobs: Annotated[Count, Field(ge=1)] | None = None
+    """How many jobs `pytest`, `ctest` or `gtest` may make for each shard. Without it, 16."""
+    toolkit: Annotated[Literal["stand-in", "real"], BeforeValidator(lower)] | None = None
+    """On the cpu target, whether nvcc and hipcc are gpuci's, which build for the CPU."""
     setup: Text | None = None
     """Shell commands that run once on each target. What they export is there for `run`."""
     working_directory: Name = "."
@@ -82,9 +96,25 @@ class SuiteEntry(Section):
     def reports(self) -> list[str]:
         return [*self.junit, *self.metrics]
 
+    @property
+    def framework(self) -> str | None:
+        """The key that stands in place of `run`."""
+        return next((key for key in FRAMEWORKS if getattr(self, key) is not None), None)
+
+    @property
+    def lists_on_target(self) -> bool:
+        return bool(self.items_from or self.framework)
+
     @model_validator(mode="after")
     def _holds_together(self) -> Self:
-        if not self.run.strip():
+        if self.framework:
+            self._check_framework(self.framework)
+        elif "run" not in self.model_fields_set:
+            raise problem_at(message="`run` is missing. Add it, or `pytest`, `ctest` or `gtest`.")
+        elif self.max_jobs:
+            message = "this is only for `pytest`, `ctest` and `gtest`. Remove it."
+            raise problem_at("max_jobs", message=message)
+        elif not self.run.strip():
             raise problem_at("run", message="this is empty, and would pass. Give a command.")
         if self.items and self.items_from:
             raise problem_at("items_from", message="`items` is set too. Keep one of the two.")
@@ -100,6 +130,18 @@ class SuiteEntry(Section):
             message = f"{name} has a value in this file too, where it is no secret. Remove that."
             raise problem_at("secrets", message=message)
         return self
+
+    def _check_framework(self, key: str) -> None:
+        for other in ("run", *FRAMEWORKS):
+            if other != key and other in self.model_fields_set:
+                raise problem_at(other, message=f"`{key}` is set too. Keep one of the two.")
+        for other in ("items", "items_from", "junit"):
+            if getattr(self, other):
+                message = f"`{key}` finds the tests and their report by itself. Remove this."
+                raise problem_at(other, message=message)
+        first = next(iter(getattr(self, key)), "")
+        if key in _FIRST_ARGUMENTS and (not first or first.startswith("-")):
+            raise problem_at(key, message=f"this must start with {_FIRST_ARGUMENTS[key]}.")
 
     def _check_items(self) -> None:
         if "GPUCI_ITEM" not in self.run:
