@@ -46,6 +46,8 @@ class History(BaseModel):
                 seconds[key] = (seconds.pop(key, job.run_seconds) + job.run_seconds) / 2
             if job.item is not None:  # so its suite's listing has not failed
                 failed.pop(f"run:{job.variant}@{job.target}", None)
+            for gone in job.supersedes:
+                failed.pop(gone, None)
             # A lower level may leave out the very tests that failed.
             if (job.level or 0) >= failed.get(job.id, 0):
                 failed.pop(job.id, None)

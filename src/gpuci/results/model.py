@@ -3,6 +3,7 @@
 import posixpath
 import statistics
 from collections import Counter
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Annotated, Literal, NamedTuple, Self
@@ -254,6 +255,8 @@ class Case(NamedTuple):
     line: int = 0
     # For a test that passed only when it was run again, what is known of the earlier failure.
     flake: str = ""
+    # Whether it stands for a file that pytest skipped whole.
+    is_skipped_file: bool = False
 
     @property
     def full_name(self) -> str:
@@ -348,6 +351,8 @@ class JobSummary(Record):
     suite: Line | None = None
     item: Line | None = None
     level: int | None = None
+    # The ids of earlier runs' jobs that no longer exist, and whose tests this run has repeated.
+    supersedes: SkipValidation[Sequence[str]] = Field(default=(), exclude=True)
     machine: Line | None = None
     image: Line | None = None
     log: Line | None = None
@@ -458,7 +463,7 @@ class Shard(Record):
     # `work` is a digest of the jobs that were divided, and `variant` is a digest of --env.
     work: Line
     variant: Line
-    # For each suite variant with `items_from`, a digest of the items that were listed.
+    # For each suite variant whose items the target lists, a digest of those items.
     listings: dict[Line, Line] = Field(default_factory=dict)
 
 

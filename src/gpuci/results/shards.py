@@ -70,8 +70,8 @@ def _errors_of(split: Sequence[Shard], has_rivals: bool) -> Iterator[str]:
             )
     for name, numbers in _unmatched_listings(split):
         yield (
-            f"`items_from` of {name} listed other items in {named(numbers)} than in another shard, "
-            "so some may not have run. Have it print the same items on every machine"
+            f"{name} listed other items in {named(numbers)} than in another shard, "
+            "so some may not have run. Have it list the same items on every machine"
         )
 
 

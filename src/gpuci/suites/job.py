@@ -12,6 +12,9 @@ from gpuci.config.suites import SuiteEntry
 from gpuci.errors import GpuciError
 from gpuci.jobs.job import Job
 from gpuci.jobs.selection import Selection
+from gpuci.suites.frameworks import framework_of
+from gpuci.suites.frameworks.base import JUNIT
+from gpuci.util.text import plural
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -26,8 +29,17 @@ class SuiteJob(Job):
     arguments: Sequence[str]
     env: Mapping[str, str]
     level: int
-    # Narrows the items that `items_from` lists. It is None if other jobs need all of them.
+    # Narrows the items that the target lists. It is None if other jobs need all of them.
     selection: Selection | None = None
+    # How many items a framework's tests may make.
+    most_items: int = 1
+    # The ids of jobs that failed last time, and whose tests are now divided in another way.
+    supersedes: Sequence[str] = ()
+
+    @property
+    def junit(self) -> Sequence[str]:
+        """The base's tests are not judged."""
+        return [JUNIT] if self.suite.framework and not self.revision else self.suite.junit
 
     @property
     def needed_as(self) -> str:
@@ -35,7 +47,8 @@ class SuiteJob(Job):
 
     @property
     def group(self) -> str | None:
-        is_plain = not (self.needs or self.container or self.suite.setup or self.suite.items_from)
+        suite = self.suite
+        is_plain = not (self.needs or self.container or suite.setup or suite.lists_on_target)
         return None if is_plain else self.variant
 
     @property
@@ -52,7 +65,7 @@ class SuiteJob(Job):
 
     @property
     def lists_items(self) -> bool:
-        return bool(self.suite.items_from) and self.item is None
+        return self.suite.lists_on_target and self.item is None
 
     @property
     def shard(self) -> tuple[int, int] | None:
@@ -68,11 +81,22 @@ class SuiteJob(Job):
         # Sorted, since machines may list in any order. The offset spreads out short lists.
         places = zip(sorted(items), itertools.count(zlib.crc32(self.variant.encode())))
         ours = {item for item, place in places if shard_of(place, shards) == number}
-        jobs = (self.for_item(item) for item in items if item in ours)
-        return [job for job in jobs if failed is None or failed.keys() & {job.id, self.id}]
+        jobs = [self.for_item(item) for item in items if item in ours]
+        if failed is None:
+            return jobs
+        listed = {self.for_item(item).id for item in items}
+        gone = [each for each in failed if self.is_item(each) and each not in listed]
+        if gone and self.suite.framework:  # the tests that failed may now be in any item
+            return [replace(job, supersedes=() if self.arguments else gone) for job in jobs]
+        return [job for job in jobs if failed.keys() & {job.id, self.id}]
+
+    def is_item(self, job_id: str) -> bool:
+        """Whether the id is that of an item of this variant, on this target."""
+        return job_id.startswith(f"run:{self.variant}:") and job_id.endswith(f"@{self.target.name}")
 
     def result_fields(self) -> Mapping[str, object]:
-        return {"suite": self.suite.name, "item": self.item, "level": self.level}
+        fields = {"suite": self.suite.name, "item": self.item, "level": self.level}
+        return {**fields, "supersedes": self.supersedes}
 
     def describe(self) -> Iterator[str]:
         suite = self.suite
@@ -83,11 +107,19 @@ class SuiteJob(Job):
             yield f"only if the GPU is {' or '.join(suite.archs)}"
         if suite.items_from:
             yield "a job for each item that the target lists"
+        elif suite.framework:
+            yield f"{suite.framework}'s tests, in at most {plural(self.most_items, 'job')}"
         yield from (f"after {name} on {target}" for name, target in self.needs)
 
 
 def shard_of(place: int, shards: int) -> int:
     return place % shards + 1
+
+
+def script_of(suite: SuiteEntry, arguments: Sequence[str]) -> str:
+    if framework := framework_of(suite):
+        return framework.script()
+    return with_arguments(suite) if arguments else suite.run
 
 
 def with_arguments(suite: SuiteEntry) -> str:

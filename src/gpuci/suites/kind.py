@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING
 
 from gpuci import shipped
 from gpuci.config.load import Project
-from gpuci.config.suites import SuiteEntry
+from gpuci.config.suites import FRAMEWORKS, SuiteEntry
 from gpuci.errors import GpuciError
 from gpuci.jobs.kind import JobKind
 from gpuci.jobs.selection import Plan, Selection
 from gpuci.machine.manifest import Inputs
 from gpuci.project.includes import IncludeScanner
 from gpuci.suites.discover import check_out_submodules, find_items
-from gpuci.suites.job import SuiteJob, with_arguments
+from gpuci.suites.frameworks.pytest import PLUGIN
+from gpuci.suites.job import SuiteJob, script_of
 from gpuci.suites.plan import plan_suites
 from gpuci.suites.shards import describe_shards
 
@@ -24,7 +25,10 @@ if TYPE_CHECKING:
     from gpuci.project.revision import Revision
 
 # The revision says what runs, and how. The head says where, with which GPUs and which secrets.
-_ITS_OWN = ("run", "setup", "working_directory", "env", "metrics", "artifacts", "items_from")
+_ITS_OWN = (
+    *("run", *FRAMEWORKS, "setup", "working_directory"),
+    *("env", "metrics", "artifacts", "items_from"),
+)
 
 
 class Suites(JobKind[SuiteJob]):
@@ -37,7 +41,7 @@ class Suites(JobKind[SuiteJob]):
         return Plan(plan.jobs, plan.left_out, shards)
 
     def inputs(self, jobs: Sequence[SuiteJob], scanner: IncludeScanner) -> Inputs:
-        return Inputs(shipped=shipped.suite_files())
+        return Inputs(shipped={**shipped.suite_files(), PLUGIN: shipped.PACKAGE / PLUGIN})
 
     def opened(
         self, jobs: Sequence[SuiteJob], project: Project, selection: Selection
@@ -52,7 +56,7 @@ class Suites(JobKind[SuiteJob]):
             update={**{key: getattr(old, key) for key in _ITS_OWN}, "junit": []}
         )
         try:
-            script = with_arguments(suite) if job.arguments else suite.run
+            script = script_of(suite, job.arguments)
         except GpuciError:
             raise GpuciError(
                 f"its `{suite.name}` has no place for the arguments after --"
@@ -92,7 +96,7 @@ class Suites(JobKind[SuiteJob]):
 
 def _same_suite(suite: SuiteEntry, revision: "Revision") -> SuiteEntry | None:
     def shape(each: SuiteEntry) -> list[object]:
-        return [each.name, *map(bool, (each.metrics, each.items, each.items_from))]
+        return [each.name, each.framework, *map(bool, (each.metrics, each.items, each.items_from))]
 
     return next((old for old in revision.project.config.suites if shape(old) == shape(suite)), None)
 

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from gpuci import limits
 from gpuci.config.models import Config
 from gpuci.config.suites import SuiteEntry
 from gpuci.config.targets import Target
@@ -11,7 +12,9 @@ from gpuci.errors import GpuciError, did_you_mean
 from gpuci.jobs.job import bounded, skip_for_arch
 from gpuci.jobs.select_targets import ForWantOfAGpu, select_targets
 from gpuci.jobs.selection import LeftOut, Selection
-from gpuci.suites.job import SuiteJob, shard_of, with_arguments
+from gpuci.suites.job import SuiteJob, script_of, shard_of
+
+_MOST_ITEMS = 16
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ class _Planner:
                 self.left_out.append(LeftOut(suite.name, None, reason))
                 continue
             jobs = self._jobs(suite, self._chosen[0], is_asked_for=True)
-            for job in bounded(job for job in jobs if not suite.items_from):
+            for job in bounded(job for job in jobs if not suite.lists_on_target):
                 self._places[job.name] = len(self._places)
             own = [target.name for target in self._targets_of(suite)]
             for target in self._chosen:
@@ -117,7 +120,7 @@ class _Planner:
                 container=selection.images.container(*layers, env=env),
                 suite=suite,
                 variant=variant,
-                script=with_arguments(suite) if arguments else suite.run,
+                script=script_of(suite, arguments),
                 arguments=arguments,
                 env=env,
                 level=level if selection.level is None else selection.level,
@@ -127,6 +130,7 @@ class _Planner:
                 slots=suite.slots_per_gpu or (1 if suite.metrics else target.slots_per_gpu),
                 retries=suite.retries,
                 selection=selection,
+                most_items=_most_items(suite, selection),
                 skip=_why_unfit(suite, target),
             )
             yield from map(job.for_item, items) if items and not job.skip else [job]
@@ -136,6 +140,12 @@ class _Planner:
         suite = self._suites[name]
         own = [each.name for each in self._targets_of(suite)] if suite.targets else [beside.name]
         return [(name, each) for each in ([beside.name] if beside.name in own else own)]
+
+
+def _most_items(suite: SuiteEntry, selection: Selection) -> int:
+    """A timed item is not joined with others, so that the base has an item of the same name."""
+    shards = selection.shard[1] if selection.shard else 1
+    return (suite.max_jobs or (limits.JOBS if suite.metrics else _MOST_ITEMS)) * shards
 
 
 def lacks_driver(suite: SuiteEntry, target: Target) -> bool:
@@ -158,7 +168,7 @@ def is_due(job: SuiteJob, failed: Mapping[str, int] | None) -> bool:
     """Whether --failed keeps the job."""
     if failed is None or job.id in failed:
         return True
-    return bool(job.suite.items_from and _failed_at(job.variant, job.target, failed))
+    return bool(job.suite.lists_on_target and _failed_at(job.variant, job.target, failed))
 
 
 def _failed_at(variant: str, target: Target, failed: Mapping[str, int]) -> list[int]:

@@ -26,7 +26,8 @@ class ReportLocks:
         # What is left to expand is $GPUCI_OUTPUT, which is the job's own.
         own = sorted({os.path.normpath(p) for p in paths if "$" not in p.removeprefix(cwd)})
         rivals = [rival for path in own for rival in self._rivals_of(path)]
-        return dict.fromkeys(map(_name, rivals), True) | dict.fromkeys(map(_name, own), False)
+        shared = dict.fromkeys(map(lock_name, rivals), True)
+        return shared | dict.fromkeys(map(lock_name, own), False)
 
     def _rivals_of(self, path: str) -> list[str]:
         if path not in self._rivals:
@@ -56,5 +57,5 @@ def _names_overlap(one: str, other: str) -> bool:
     return same_start and (ours[-1].endswith(theirs[-1]) or theirs[-1].endswith(ours[-1]))
 
 
-def _name(path: str) -> str:
+def lock_name(path: str) -> str:
     return f"file-{hashlib.sha256(to_bytes(path)).hexdigest()[:24]}"

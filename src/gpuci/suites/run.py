@@ -8,8 +8,9 @@ from gpuci.jobs.verdict import JobEnded, Verdict
 from gpuci.machine.client import StepResult
 from gpuci.machine.gpus.health import MOST_LOSSES
 from gpuci.results.model import AFTER_FAILURE, Benchmark, Status
+from gpuci.suites.frameworks import framework_of
 from gpuci.suites.job import SuiteJob
-from gpuci.suites.report_locks import ReportLocks
+from gpuci.suites.report_locks import ReportLocks, lock_name
 from gpuci.suites.step import Environment, Script, source_lines, suite_step, working_folder
 from gpuci.suites.verdict import count, errors_in, failed_tests, judge_suite
 from gpuci.worker.protocol import GpuNeed, Step
@@ -23,6 +24,11 @@ class Attempts:
         self, job: SuiteJob, environment: Environment, ctx: JobContext, locks: ReportLocks
     ) -> None:
         self._job, self._environment, self._ctx, self._locks = job, environment, ctx, locks
+        self._framework = framework_of(job.suite)
+        self._batch = environment.batches.get(job.item or "")
+        if self._framework and not self._batch:
+            where = "in the base" if job.revision else "on this machine"
+            raise JobEnded(Status.ERROR, f"`{job.suite.framework}` lists no such item {where}")
 
     async def run(self) -> Verdict:
         details, failures, losses = self._ctx.details, list[str](), 0
@@ -67,7 +73,7 @@ class Attempts:
         script = Script(ctx, job, self._step(number, is_first), doing, job.script)
 
         def wants_hold(result: StepResult) -> bool:
-            status = judge_suite(result, script.outputs, job.timeout).status
+            status = self._verdict(script, result).status
             will_retry = status in _RETRIED and number <= job.retries
             return ctx.hold == "before" or (
                 not will_retry and (ctx.hold == "after" or status.is_failure)
@@ -93,12 +99,18 @@ class Attempts:
     def _judge(self, script: Script, result: StepResult) -> Verdict:
         assert script.step.suite
         self._ctx.machine.remote.remove(script.step.suite.folder)
-        return judge_suite(result, script.outputs, self._job.timeout)
+        return self._verdict(script, result)
+
+    def _verdict(self, script: Script, result: StepResult) -> Verdict:
+        listed = self._batch.tests if self._batch and self._job.junit else ()
+        expected = list(map(self._ctx.run.secrets.mask, listed))
+        return judge_suite(result, script.outputs, self._job.timeout, expected)
 
     def _step(self, number: int, is_first: bool) -> Step:
         ctx, job, suite = self._ctx, self._job, self._job.suite
         cwd = working_folder(ctx.checkout.root, job)
-        command = scripts.job_command(job.script, job.arguments, cwd, self._environment.saved)
+        arguments = self._framework.for_run(job.arguments) if self._framework else job.arguments
+        command = scripts.job_command(job.script, arguments, cwd, self._environment.saved)
         step = suite_step(ctx, job, self._environment, command, job.timeout)
         assert step.suite
         env = {**step.env, "GPUCI_ATTEMPT": str(number)}
@@ -112,12 +124,17 @@ class Attempts:
         )
         spec = replace(
             step.suite,
-            junit=suite.junit,
+            junit=job.junit,
             metrics=suite.metrics,
             artifacts=() if ctx.is_side_run else suite.artifacts,
             hold=_where_to_stop(ctx.hold, is_first),
         )
         locks = self._locks.locks(suite.reports, cwd, {**ctx.checkout.env, **env})
+        if self._framework and self._batch:
+            env["GPUCI_TESTS"] = path = f"{spec.folder}/tests"
+            ctx.place(files=[{"path": path, "text": self._framework.selection(self._batch)}])
+            if any(each.runs_alone for each in self._environment.batches.values()):
+                locks[lock_name(f"{ctx.machine.folder}/{job.variant}")] = not self._batch.runs_alone
         return replace(step, env=env, gpus=need if job.gpus else None, locks=locks, suite=spec)
 
     def _record(self, script: Script, result: StepResult, number: int) -> None:
@@ -128,7 +145,7 @@ class Attempts:
         details.run_seconds = result.seconds
         details.exit_code = result.code if result.outcome == "exited" else None
         details.cases = outputs.cases
-        details.tests = count(outputs.cases) if self._job.suite.junit else None
+        details.tests = count(outputs.cases) if self._job.junit else None
         lines = source_lines(ctx, self._job)
         details.failed_tests = failed_tests(outputs.cases, lines) or None
         is_unexplained = result.code and not details.failed_tests

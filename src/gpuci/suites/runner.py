@@ -14,7 +14,7 @@ from gpuci.suites.needs import bring_artifacts
 from gpuci.suites.plan import lacks_driver
 from gpuci.suites.report_locks import ReportLocks
 from gpuci.suites.run import Attempts
-from gpuci.suites.setup import list_items, set_up
+from gpuci.suites.setup import list_items, list_tests, set_up
 from gpuci.suites.step import Environment, working_folder
 
 # How many jobs of a suite wait on the target, to hide the link's delay and to fill idle GPUs.
@@ -56,10 +56,11 @@ class SuiteRunner(JobRunner[SuiteJob, Environment]):
 
     async def prepare(self, job: SuiteJob, ctx: JobContext) -> Environment:
         await bring_artifacts(job, ctx)
-        return await set_up(job, ctx)
+        environment = await set_up(job, ctx)
+        return replace(environment, batches=await list_tests(job, environment, ctx))
 
     async def list_items(self, job: SuiteJob, prepared: Environment, ctx: JobContext) -> list[str]:
-        return await list_items(job, prepared, ctx)
+        return list(prepared.batches) or await list_items(job, prepared, ctx)
 
     async def run(self, job: SuiteJob, prepared: Environment, ctx: JobContext) -> Verdict:
         return await Attempts(job, prepared, ctx, self._locks).run()

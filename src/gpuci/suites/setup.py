@@ -1,4 +1,4 @@
-"""Makes a variant of a suite ready on one machine: its environment, `setup` and `items_from`."""
+"""Makes a variant of a suite ready on one machine: its environment, `setup` and its items."""
 
 import os
 from dataclasses import replace
@@ -9,6 +9,10 @@ from gpuci.jobs.context import JobContext
 from gpuci.jobs.job import too_many_items
 from gpuci.jobs.verdict import JobEnded
 from gpuci.results.model import Status
+from gpuci.suites.frameworks import framework_of
+from gpuci.suites.frameworks.base import Batch
+from gpuci.suites.frameworks.batches import as_items
+from gpuci.suites.frameworks.pytest import PLUGIN
 from gpuci.suites.job import SuiteJob
 from gpuci.suites.step import Environment, Script, source_lines, suite_step, working_folder
 from gpuci.suites.verdict import errors_in, judge_command
@@ -36,9 +40,8 @@ async def set_up(job: SuiteJob, ctx: JobContext) -> Environment:
         container = replace(container, keep_as=f"gpuci-setup-{os.urandom(8).hex()}")
     # What `setup` derives from a secret must not stay where other suites can read it.
     collect = saved if job.secrets else None
-    exports = await _run(
-        job, ctx, replace(environment, container=container), "setup", command, collect
-    )
+    inside = replace(environment, container=container)
+    exports = await _run(job, ctx, inside, "`setup`", job.suite.setup, command, collect)
     if len(exports) > limits.EXPORTED_BYTES:
         most = limits.describe_bytes(limits.EXPORTED_BYTES)
         raise JobEnded(Status.ERROR, f"`setup` exported over {most}, the limit with `secrets`")
@@ -52,9 +55,9 @@ async def set_up(job: SuiteJob, ctx: JobContext) -> Environment:
 
 async def list_items(job: SuiteJob, environment: Environment, ctx: JobContext) -> list[str]:
     listing, cwd = f"{ctx.machine.new_folder()}.items", working_folder(ctx.checkout.root, job)
-    script = scripts.listing_script(job.suite.items_from or "", listing)
-    command = scripts.job_command(script, (), cwd, environment.saved)
-    printed = await _run(job, ctx, environment, "items_from", command, listing)
+    text = job.suite.items_from or ""
+    command = scripts.job_command(scripts.listing_script(text, listing), (), cwd, environment.saved)
+    printed = await _run(job, ctx, environment, "`items_from`", text, command, listing)
     if len(printed) > limits.REPORT_BYTES:
         limit = limits.describe_bytes(limits.REPORT_BYTES)
         raise JobEnded(Status.FAIL, f"`items_from` printed more than {limit}, the limit")
@@ -73,6 +76,26 @@ async def list_items(job: SuiteJob, environment: Environment, ctx: JobContext) -
     return items
 
 
+async def list_tests(job: SuiteJob, environment: Environment, ctx: JobContext) -> dict[str, Batch]:
+    """The items of a suite that names a framework. Any other suite has none."""
+    if not (framework := framework_of(job.suite)):
+        return {}
+    # GoogleTest adds an extension to a path that has none.
+    listing, cwd = f"{ctx.machine.new_folder()}.tests", working_folder(ctx.checkout.root, job)
+    script, what = framework.listing_script(), f"`{job.suite.framework}`"
+    command = scripts.job_command(script, job.arguments, cwd, environment.saved)
+    environment = replace(environment, variables={**environment.variables, "GPUCI_TESTS": listing})
+    printed = await _run(job, ctx, environment, f"the listing of {what}", script, command, listing)
+    try:
+        listed = framework.read_listing(from_bytes(printed))
+    except ValueError:
+        message = f"{what} wrote no list of tests that gpuci can read. Check its arguments"
+        raise JobEnded(Status.FAIL, message) from None
+    if not listed:
+        raise JobEnded(Status.FAIL, f"{what} found no test")
+    return as_items(listed, job.most_items, ctx.run.secrets.mask)
+
+
 def _variables(job: SuiteJob, ctx: JobContext) -> dict[str, str]:
     checkout, run = ctx.checkout, ctx.run.result
     origin = checkout.revision or run
@@ -86,8 +109,11 @@ def _variables(job: SuiteJob, ctx: JobContext) -> dict[str, str]:
         "SUITE": job.suite.name,
         "TARGET": job.target.name,
         "ARCH": job.arch,
+        "CORES": str(ctx.machine.cores),
         "PROJECT": checkout.root,
     }
+    if job.suite.framework == "pytest":
+        ours["PLUGINS"] = os.path.dirname(ctx.machine.support.path(PLUGIN))
     return {
         "TMPDIR": checkout.scratch,
         **(_TRUST_FILES if job.container else {}),
@@ -100,22 +126,27 @@ async def _run(
     job: SuiteJob,
     ctx: JobContext,
     environment: Environment,
-    key: str,
+    what: str,
+    text: str,
     command: list[str],
     collect: str | None,
 ) -> bytes:
-    """Runs the script that the suite has under `key`, and returns the file to `collect`."""
+    """Runs the script whose `text` is in `command`, and returns the file to `collect`."""
     step = suite_step(ctx, job, environment, command, job.suite.setup_timeout)
     assert step.suite
     spec = replace(step.suite, hold="after" if ctx.hold in ("failure", "after") else None)
     # In a pool of its own, so as not to wait behind other suites' jobs.
     step = replace(step, suite=spec, pool="set-up", collect=collect)
+    is_framework = "GPUCI_TESTS" in environment.variables
+    if is_framework:  # ctest tells much about each test
+        step = replace(step, collect_limit=limits.OUTPUT_BYTES)
     if job.gpus:  # It may look at the GPUs. To hold them through a long build would waste them.
-        gpus = ctx.machine.pool.describe()
+        # A framework may make a test for each GPU, so it must see as many as a job will.
+        gpus = ctx.machine.pool.describe()[: job.gpus if is_framework else None]
         container = step.container and replace(step.container, gpus=gpus)
         step = replace(step, env={**step.env, **mask_of(gpus)}, container=container)
-    script = ctx.send(Script(ctx, job, step, f"running `{key}`", getattr(job.suite, key)))
-    verdict = judge_command(await script.done(), f"`{key}`", step.timeout)
+    script = ctx.send(Script(ctx, job, step, f"running {what}", text))
+    verdict = judge_command(await script.done(), what, step.timeout)
     ctx.announce("")
     if verdict.status == Status.FAIL:
         ctx.details.diagnostics = errors_in(script.output.text(), source_lines(ctx, job))

@@ -11,6 +11,7 @@ from gpuci.jobs import scripts
 from gpuci.jobs.context import JobContext, Pending
 from gpuci.machine.client import StepResult
 from gpuci.project.source_lines import SourceLines
+from gpuci.suites.frameworks.base import Batch
 from gpuci.suites.job import SuiteJob
 from gpuci.suites.outputs import FileNews, SuiteOutputs
 from gpuci.util.text import one_line
@@ -30,6 +31,8 @@ class Environment:
     saved: str | None = None
     # With secrets, native/restore.sh takes these in place of that file.
     exports: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # What a framework's items stand for.
+    batches: Mapping[str, Batch] = field(default_factory=dict)
 
 
 def working_folder(root: str, job: SuiteJob) -> str:

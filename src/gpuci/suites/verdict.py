@@ -10,10 +10,12 @@ from gpuci.project.source_lines import SourceLines
 from gpuci.results.model import Case, Diagnostic, FailedTest, Reason, Status, TestCounts
 from gpuci.suites.outputs import SuiteOutputs
 from gpuci.toolchains.diagnostics import parse_diagnostics
+from gpuci.util.text import some_of
 
 _NAMED_PROBLEMS = 3
 _KEPT_FAILURES = 100
 _KILLED_BY = 128
+_PYTEST_FOUND_NOTHING = 5
 
 
 def judge_command(result: StepResult, what: str, timeout: float) -> Verdict:
@@ -27,7 +29,10 @@ def judge_command(result: StepResult, what: str, timeout: float) -> Verdict:
     return Verdict(Status.FAIL, f"{what} {how}")
 
 
-def judge_suite(result: StepResult, outputs: SuiteOutputs, timeout: float) -> Verdict:
+def judge_suite(
+    result: StepResult, outputs: SuiteOutputs, timeout: float, listed: Sequence[str] = ()
+) -> Verdict:
+    """`listed` are the tests that the reports must hold."""
     command = judge_command(result, "the command", timeout)
     if result.outcome != "exited":
         return command
@@ -37,17 +42,28 @@ def judge_suite(result: StepResult, outputs: SuiteOutputs, timeout: float) -> Ve
         exited = command.message or "the command exited with 0 all the same"
         failed = f"{tests.failed:,} of {total:,} tests failed"
         return Verdict(Status.FAIL, "; ".join([failed, *problems, exited]), reason)
-    if result.code:
+    # pytest collects nothing from a file that it skips whole, and exits as if it had found no file.
+    is_skipped_whole = total and all(case.is_skipped_file for case in outputs.cases)
+    if result.code and not (result.code == _PYTEST_FOUND_NOTHING and is_skipped_whole):
         although = ", although its report has no failed test" if total and not problems else ""
         return Verdict(Status.FAIL, "; ".join([command.message + although, *problems]), reason)
     if problems:
         return Verdict(Status.FAIL, "; ".join(problems), reason)
+    if absent := _absent(listed, outputs.cases):
+        return Verdict(Status.FAIL, f"the report lacks what was listed: {some_of(absent)}")
     if outputs.losses:
         return Verdict(Status.ERROR, "; ".join(_some(outputs.losses)))
     if total and not tests.passed:
         why = next((f": {case.message}" for case in outputs.cases if case.message), "")
         return Verdict(Status.SKIPPED, f"every test was skipped{why}")
     return Verdict(Status.PASS)
+
+
+def _absent(listed: Sequence[str], cases: Sequence[Case]) -> list[str]:
+    """XML does not keep white space, and each tool has its own way to write control characters."""
+    reported = {" ".join(case.full_name.split()) for case in cases}
+    names = (" ".join(name.split()) for name in listed)
+    return [name for name in names if name.isprintable() and name not in reported]
 
 
 def count(cases: Sequence[Case]) -> TestCounts:

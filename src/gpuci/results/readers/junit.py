@@ -125,7 +125,7 @@ class JunitReader:
             self._characters("\n")  # GoogleTest writes an element for each assertion
             self._message = self._message or message
         elif tag == "skipped" and self._outcome != "failed":
-            self._message = message
+            self._message, self._into = message, tag
             self._outcome = "failed" if dialects.could_not_start(case, message) else "skipped"
         elif tag in ("flakyfailure", "flakyerror"):
             self._suites[-1].flakes += 1
@@ -164,7 +164,9 @@ class JunitReader:
     def _keep(self, attributes: dict[str, str]) -> None:
         """pytest repeats a case for each re-run, and for a teardown error. The worst one counts."""
         group, name = attributes.get("classname", ""), attributes.get("name", "")
-        key = (self._suites[-1].header.get("name", ""), group, name)
+        key: tuple[str, ...] = (self._suites[-1].header.get("name", ""), group, name)
+        if key in self._cases and dialects.is_ctests(attributes):  # which are two tests
+            key += (str(len(self._cases)),)
         earlier = self._cases.get(key)
         if earlier and _RANKS[earlier.outcome] >= _RANKS[self._outcome]:
             # pytest-rerunfailures writes a failed attempt as an empty case, which reads as a pass.
@@ -174,14 +176,17 @@ class JunitReader:
         if len(self._cases) >= self._most_cases:
             raise ValueError(f"a job can have {limits.TESTS:,} tests")
         text = self._texts.get("failure", "").strip() or self._texts.get("system-out", "").strip()
+        is_file = self._outcome == "skipped" and self._message == dialects.SKIPPED_FILE
+        message = dialects.why_skipped(self._texts.get("skipped", "")) if is_file else self._message
         self._cases[key] = Case(
             group=self._mask(group),
             name=self._mask(name),
             outcome=self._outcome,
             seconds=dialects.number(attributes, "time"),
-            message=self._mask(self._message)[:_KEPT_CHARACTERS],
+            message=self._mask(message)[:_KEPT_CHARACTERS],
             text=self._mask(text)[-_KEPT_CHARACTERS:],
             file=self._mask(attributes.get("file", "")),
             line=int(min(dialects.number(attributes, "line"), 1e9)),
             flake=self._mask(self._flake)[:_KEPT_CHARACTERS],
+            is_skipped_file=is_file,
         )

@@ -9,6 +9,8 @@ from gpuci.results.model import TestOutcome
 
 Attributes = Mapping[str, str]
 
+SKIPPED_FILE = "collection skipped"
+
 _PASSES = {"", "run", "completed", "pass", "passed", "success", "successful", "succeeded", "ok"}
 _SKIPS = {"notrun", "disabled", "skip", "skipped", "suppressed", "filtered", "ignored", "untested"}
 _SKIPS |= {"pending", "xfail"}
@@ -32,6 +34,17 @@ def stated_outcome(attributes: Attributes) -> tuple[TestOutcome, str]:
     if is_undated and attributes.get("result") == "completed":
         return "skipped", "GoogleTest never started it"
     return outcome, ""
+
+
+def is_ctests(case: Attributes) -> bool:
+    is_named_twice = case.get("name") == case.get("classname")
+    return is_named_twice and "status" in case and "result" not in case
+
+
+def why_skipped(text: str) -> str:
+    """For a file that it skips whole, pytest writes a tuple: file, line and reason."""
+    reason = re.search(r", \d+, (['\"])Skipped: (.+)\1\)$", text.strip())
+    return reason[2] if reason else SKIPPED_FILE
 
 
 def could_not_start(case: Attributes, message: str) -> bool:

@@ -1,0 +1,1 @@
+"""The folder that a `pytest` suite has on its PYTHONPATH."""
