@@ -14,6 +14,8 @@ USUAL: dict[Language, tuple[str, ...]] = {
     "cuda": ("sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120"),
     "hip": ("gfx90a", "gfx942", "gfx950"),
 }
+# What the cpu target imitates when nothing names an architecture.
+ON_CPU: dict[Language, str] = {"cuda": "sm_80", "hip": "gfx942"}
 
 _CARDS = {
     "sm_60": "p100",

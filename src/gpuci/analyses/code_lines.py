@@ -1,11 +1,14 @@
 """Turns the addresses that the cpu target reports into lines of source."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from gpuci.jobs.context import JobContext
 from gpuci.machine.client import TOOL_ENV, TOOL_SECONDS, Transcript
-from gpuci.toolchains.cpu.instrumentation import Frame, lines_command, parse_lines
+from gpuci.toolchains.cpu.lines import Frame, lines_command, parse_lines
+from gpuci.util.tasks import gather
 from gpuci.worker.protocol import Step
 
 _MOST_ADDRESSES = 50_000
@@ -17,18 +20,30 @@ class CodeLines:
 
     @classmethod
     async def look_up(cls, ctx: JobContext, run: Step, stacks: Iterable[list[str]]) -> "CodeLines":
-        addresses = list({address for stack in stacks for address in stack})[:_MOST_ADDRESSES]
-        if not addresses:
-            return cls({})
-        command = lines_command(run.commands[0][0], addresses)
-        step = replace(run, commands=[command], env=TOOL_ENV, timeout=TOOL_SECONDS, collect=None)
-        transcript = Transcript()
-        if not (await ctx.machine.remote.run(step, transcript)).succeeded:
-            ctx.note("lines are missing, since addr2line did not run. Install binutils")
-        return cls(parse_lines(transcript.text))
+        """An address is in the program that `run` starts, unless it has the form HEX@MODULE."""
+        by_module = defaultdict[str, list[str]](list)
+        for address in list(dict.fromkeys(chain.from_iterable(stacks)))[:_MOST_ADDRESSES]:
+            by_module[address.partition("@")[2]].append(address)
+        found = await gather(_look_up(ctx, run, *each) for each in by_module.items())
+        return cls({address: frames for known in found for address, frames in known.items()})
 
     def frames(self, stack: Sequence[str]) -> list[Frame]:
         return [frame for address in stack for frame in self._known.get(address, ())]
 
     def users(self, stack: Sequence[str]) -> Frame | None:
         return next((frame for frame in self.frames(stack) if frame.is_users), None)
+
+
+async def _look_up(
+    ctx: JobContext, run: Step, module: str, addresses: Sequence[str]
+) -> dict[str, list[Frame]]:
+    offsets = [address.partition("@")[0] for address in addresses]
+    command = lines_command(module or run.commands[0][0], offsets)
+    step = replace(run, commands=[command], env=TOOL_ENV, timeout=TOOL_SECONDS, collect=None)
+    transcript = Transcript()
+    if not (await ctx.machine.remote.run(replace(step, suite=None), transcript)).succeeded:
+        ctx.note("lines are missing, since addr2line did not run. Install binutils")
+    known = parse_lines(transcript.text)
+    return {
+        address: known.get(offset, []) for address, offset in zip(addresses, offsets, strict=True)
+    }

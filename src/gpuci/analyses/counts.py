@@ -18,7 +18,7 @@ from gpuci.machine.machine import Machine
 from gpuci.results.model import BaseSide, Counts, KernelCounts, LineCounts, Location, Status
 from gpuci.results.readers.cpu_runtime import CountedAccess, CountedKernel
 from gpuci.toolchains.base import BuildOptions
-from gpuci.toolchains.cpu.instrumentation import Frame
+from gpuci.toolchains.cpu.lines import Frame
 from gpuci.worker.protocol import Step
 
 # The accesses in these headers, such as __ldg's, are the user's own.

@@ -12,8 +12,9 @@ def _words(value: object) -> object:
     return value.split() if isinstance(value, str) else value
 
 
-# Hexadecimal addresses in the program, innermost first.
-Frames = Annotated[list[Annotated[str, Field(pattern="^[0-9a-f]{1,16}$")]], BeforeValidator(_words)]
+# Hexadecimal addresses, innermost first. The stand-in toolkit's runtime adds @ and a module's path.
+_Address = Annotated[str, Field(pattern=r"^[0-9a-f]{1,16}(@/[^\x00]+)?$")]
+Frames = Annotated[list[_Address], BeforeValidator(_words)]
 Index = Annotated[tuple[int, int, int], BeforeValidator(_words)]
 
 

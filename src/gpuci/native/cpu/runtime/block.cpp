@@ -271,6 +271,8 @@ void run_block(void (*run_threads)()) {
   Observer::block_ended();
 }
 
+const char* running_code() { return reinterpret_cast<const char*>(thread_loop); }
+
 void release_fibers() {
   for (Fiber* fiber = fibers; fiber < fibers + fibers_used; ++fiber) fiber->release();
   fibers_used = idle_count = 0;

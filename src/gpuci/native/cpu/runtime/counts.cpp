@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "arena.h"
-#include "gpuci.h"
+#include "linkage.h"
 #include "observer.h"
 
 namespace gpuci::cpu {
@@ -39,15 +39,15 @@ class Tallies {
   void report() const {
     int id = 0;
     for (const auto& [kernel, tally] : kernels_) {
-      detail::Record("counted_kernel")
+      Record("counted_kernel")
           .number("id", ++id)
           .text("kernel", kernel->name)
           .text("signature", kernel->signature)
           .number("launches", tally.launches);
       for (const auto& [key, access] : tally.accesses) {
-        detail::Record("counted_access")
-            .number("id", id)
-            .text("frames", access.frames.text().digits)
+        Record record("counted_access");
+        write_frames(record, "frames", access.frames);
+        record.number("id", id)
             .number("is_shared", access.is_shared)
             .number("requests", access.requests)
             .number("cost", access.cost)

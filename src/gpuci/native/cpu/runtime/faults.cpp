@@ -3,16 +3,20 @@
 #include <stdarg.h>
 #include <unistd.h>
 
-#include "gpuci.h"
 #include "internal.h"
+#include "linkage.h"
 
 namespace gpuci::cpu {
 namespace {
 
+// A crash in host code belongs to these, such as Python's faulthandler.
+struct sigaction earlier_actions[NSIG];
+
 void on_signal(int number, siginfo_t* info, void*) {
   if (!on_device()) {
-    signal(number, SIG_DFL);
-    raise(number);
+    sigaction(number, &earlier_actions[number], nullptr);
+    // A faulting instruction runs again by itself.
+    if (info->si_code <= SI_USER) raise(number);
   } else if (number == SIGFPE) {
     fail_kernel(cudaErrorLaunchFailure, "integer division by zero");
   } else if (info->si_code == SI_KERNEL) {
@@ -23,7 +27,7 @@ void on_signal(int number, siginfo_t* info, void*) {
 }
 
 [[noreturn]] void end_with(const char* event, const char* key, const char* why, Site site) {
-  detail::Record(event).text(key, why).text("file", site.file).number("line", site.line);
+  Record(event).text(key, why).text("file", site.file).number("line", site.line);
   fflush(nullptr);
   _exit(1);
 }
@@ -40,7 +44,20 @@ void catch_faults() {
   struct sigaction action = {};
   action.sa_sigaction = on_signal;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
-  for (int number : {SIGSEGV, SIGBUS, SIGFPE}) sigaction(number, &action, nullptr);
+  for (int number : {SIGSEGV, SIGBUS, SIGFPE}) {
+    struct sigaction earlier;
+    sigaction(number, &action, &earlier);
+    if (earlier.sa_sigaction != on_signal) earlier_actions[number] = earlier;
+  }
+}
+
+void report_fault(const Kernel& kernel, const char* text, Site launch, cudaError_t error) {
+  Record("fault")
+      .text("kernel", kernel.name)
+      .text("text", text)
+      .text("error", cudaGetErrorName(error))
+      .text("file", launch.file)
+      .number("line", launch.line);
 }
 
 void fail_kernel(cudaError_t error, const char* format, ...) {
@@ -53,7 +70,7 @@ void fail_kernel(cudaError_t error, const char* format, ...) {
   snprintf(text, sizeof text, "block (%u,%u,%u), thread (%u,%u,%u): %s", blockIdx.x, blockIdx.y,
            blockIdx.z, threadIdx.x, threadIdx.y, threadIdx.z, cause);
   fprintf(stderr, "%s, %s\n", running_kernel->name, text);
-  detail::Record("fault").text("kernel", running_kernel->name).text("text", text);
+  report_fault(*running_kernel, text, running_launch_site(), error);
   set_fault(error);
   abandon_block();
 }

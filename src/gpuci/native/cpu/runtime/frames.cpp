@@ -1,7 +1,6 @@
 #include "frames.h"
 
 #include <execinfo.h>
-#include <link.h>
 
 #include <algorithm>
 
@@ -23,18 +22,6 @@ unsigned long Frames::hash() const {
   unsigned long hash = 0;
   for (const void* frame : returns_) hash = mix(hash, reinterpret_cast<unsigned long>(frame));
   return hash;
-}
-
-Frames::Text Frames::text() const {
-  const ElfW(Addr) loaded_at = _r_debug.r_map ? _r_debug.r_map->l_addr : 0;
-  Text text = {};
-  char* end = text.digits;
-  for (int i = 0; i < count_; ++i) {
-    // A return address can belong to the next line, and the byte before it never does.
-    if (is_global_variable(returns_[i]))
-      end += sprintf(end, "%lx ", reinterpret_cast<unsigned long>(returns_[i]) - loaded_at - 1);
-  }
-  return text;
 }
 
 }  // namespace gpuci::cpu

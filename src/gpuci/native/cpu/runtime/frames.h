@@ -13,11 +13,9 @@ class Frames {
 
   unsigned long hash() const;
 
-  struct Text {
-    char digits[256];
-  };
-  // In hexadecimal, innermost first, and only those in the program's own image.
-  Text text() const;
+  // Return addresses, innermost first.
+  const void* const* begin() const { return returns_; }
+  const void* const* end() const { return returns_ + count_; }
 
  private:
   static constexpr int kMost = 12;

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "linkage.h"
 #include "observer.h"
 
 __thread uint3 blockIdx = {};
@@ -160,6 +161,10 @@ void at_thread_exit(void (*release)(void*), void* owned) {
   pthread_setspecific(key, new Duty{release, owned, static_cast<Duty*>(pthread_getspecific(key))});
 }
 
+void forget_processors() {
+  for (Processor& processor : processors) processor.has_thread = false;
+}
+
 bool stop_grid() { return !grid.is_stopped.exchange(true); }
 bool all_blocks_have_started() { return grid.next_block >= grid.blocks; }
 
@@ -177,7 +182,7 @@ void let_other_blocks_run() {
 void grid_barrier(Site site) {
   if (!grid.is_cooperative) {
     Observer::grid_is_stuck(site, "the kernel was not launched by cudaLaunchCooperativeKernel");
-    detail::Record{"needs_cooperative_launch"};
+    Record{"needs_cooperative_launch"};
     fail_kernel(cudaErrorLaunchFailure, "the grid sync at %s:%d needs a cooperative launch",
                 site.file, site.line);
   }
@@ -188,7 +193,7 @@ void grid_barrier(Site site) {
     while (!grid.ended_blocks && grid.barrier_arrivals < full) let_other_blocks_run();
     if (grid.barrier_arrivals < full) {
       Observer::grid_is_stuck(site, "another block has ended without it");
-      detail::Record{"needs_cooperative_launch"};
+      Record{"needs_cooperative_launch"};
       fail_kernel(cudaErrorLaunchFailure, "the grid sync at %s:%d can never complete", site.file,
                   site.line);
     }

@@ -71,6 +71,8 @@ void prepare_shared_memory();
 
 // Runs the blocks of a launch. Returns when all have ended, or one has stopped the grid.
 void run_blocks(const Kernel& kernel, void (*run_threads)(), bool is_cooperative);
+// For the child of a fork, which has lost the threads that ran blocks.
+void forget_processors();
 // Returns whether the grid was still running.
 bool stop_grid();
 // For a block that may be waiting for another.
@@ -97,6 +99,12 @@ struct Waiter {
 // Null if no thread is at a barrier.
 const Waiter* first_at_barrier();
 
+// Where the running kernel was launched.
+Site running_launch_site();
+// An address in the running kernel's code.
+const char* running_code();
+
+void report_fault(const Kernel& kernel, const char* text, Site launch, cudaError_t error);
 // Stops the running kernel, and says why.
 [[noreturn]] __attribute__((format(printf, 2, 3))) void fail_kernel(cudaError_t error,
                                                                     const char* format, ...);

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "gpuci.h"
+#include "linkage.h"
 #include "observer.h"
 #include "work.h"
 
@@ -16,6 +16,7 @@ struct Configuration {
   cudaStream_t stream;
   bool is_cooperative;
   unsigned issuer;  // the thread's rank, in device code
+  Site site;
 };
 
 // A stack, because working out one launch's arguments can launch another kernel.
@@ -27,6 +28,7 @@ thread_local Site launch_site;
 thread_local bool reached_kernel;
 thread_local Kernel** query_answer;
 
+Site running_site;
 unsigned long launch_number;
 size_t dynamic_shared_bytes, shared_bytes_in_use, shared_bytes_allowed;
 
@@ -88,13 +90,14 @@ struct Launch {
     gridDim = launch.grid;
     blockDim = launch.block;
     GPUCI_UNHOOKED(memcpy)(running_body, this + 1, bytes);
+    running_site = launch.site;
+    note_launch();
     Observer::launch_began(kernel, bytes);
     run_blocks(kernel, run_threads, launch.is_cooperative);
     if (shared_bytes_in_use <= shared_bytes_allowed) return run_children();
     drop_children();
-    detail::Record("fault")
-        .text("kernel", kernel.name)
-        .text("text", "static and dynamic shared memory together pass the limit");
+    report_fault(kernel, "static and dynamic shared memory together pass the limit", launch.site,
+                 cudaErrorInvalidValue);
     return remember(cudaErrorInvalidValue);
   }
 };
@@ -104,6 +107,7 @@ struct Launch {
 alignas(256) char running_body[kMaxParameterBytes];
 
 Site last_launch_site() { return launch_site; }
+Site running_launch_site() { return running_site; }
 
 bool is_query(Kernel& kernel) {
   if (query_answer) *query_answer = &kernel;
@@ -118,7 +122,7 @@ void* parameter_space() {
 void configure(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream, Site site) {
   launch_site = site;
   if (configured == kMaxNestedLaunches) unsupported("launches nested this deeply", site);
-  configurations[configured++] = {grid, block, shared_bytes, stream, false, thread_rank};
+  configurations[configured++] = {grid, block, shared_bytes, stream, false, thread_rank, site};
 }
 
 void expect_kernel(Site site) {
@@ -145,7 +149,7 @@ void run_grid(const Kernel& kernel, void (*run_threads)(), const void* body, siz
   launch_error = remember(configured ? check_limits(kernel, configurations[--configured])
                                      : cudaErrorMissingConfiguration);
   if (launch_error) {
-    detail::Record("fault").text("kernel", kernel.name).text("text", "the launch was refused");
+    report_fault(kernel, "the launch was refused", launch_site, launch_error);
   } else {
     const Launch launch = {kernel, configurations[configured], run_threads, bytes};
     Work work = work_of(cudaGraphNodeTypeKernel, launch);

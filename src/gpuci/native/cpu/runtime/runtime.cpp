@@ -20,6 +20,14 @@
 #include "lockstep.cpp"
 #include "special_maths.cpp"
 
+#ifdef GPUCI_SHARED
+#include "linkage/modules.cpp"
+#include "linkage/process.cpp"
+#include "linkage/record.cpp"
+#else
+#include "linkage/static.cpp"
+#endif
+
 #ifdef GPUCI_HOOKED
 #include "arena.cpp"
 #include "frames.cpp"

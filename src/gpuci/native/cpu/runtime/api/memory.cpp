@@ -8,9 +8,6 @@
 #include "../observer.h"
 #include "../work.h"
 
-// The linker's bounds of the program's image, where __device__ variables live.
-extern "C" char __executable_start[], _end[];
-
 namespace gpuci::cpu {
 namespace {
 
@@ -94,10 +91,6 @@ cudaError_t check_managed(const void* pointer, size_t bytes) {
 }
 
 }  // namespace
-
-bool is_global_variable(const void* pointer) {
-  return pointer >= __executable_start && pointer < _end;
-}
 
 bool is_registered(const void* pointer) { return allocation_around(pointer); }
 

@@ -2,7 +2,7 @@
 
 #include <stdarg.h>
 
-#include "gpuci.h"
+#include "../linkage.h"
 
 namespace gpuci::cpu {
 namespace {
@@ -15,10 +15,10 @@ unsigned long hash_of(const Place& place) {
   return mix(mix(place.frames.hash(), reinterpret_cast<unsigned long>(place.file)), place.line);
 }
 
-void write_place(detail::Record& record, const Place& place, const char* prefix) {
+void write_place(Record& record, const Place& place, const char* prefix) {
   char key[32], text[64];
   const auto named = [&](const char* name) { return sprintf(key, "%s%s", prefix, name), key; };
-  record.text(named("frames"), place.frames.text().digits);
+  write_frames(record, named("frames"), place.frames);
   if (place.file) record.text(named("file"), place.file).number(named("line"), place.line);
   if (place.rank == Place::kHost) return;
   const unsigned row = place.rank / blockDim.x;
@@ -55,7 +55,7 @@ void Finding::say(const char* format, ...) {
   va_start(arguments, format);
   vsnprintf(message, sizeof message, format, arguments);
   va_end(arguments);
-  detail::Record record("finding");
+  Record record("finding");
   record.text("kind", kind_)
       .text("message", message)
       .text("excuse", excuse_)

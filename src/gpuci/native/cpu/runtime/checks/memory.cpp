@@ -3,7 +3,6 @@
 #include "memory.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <link.h>
 
 #include "../fiber.h"
@@ -26,16 +25,21 @@ void for_set_bits(const char* address, size_t bytes, Visit visit) {
   }
 }
 
-// The program's thread-local variables. They include the pointer to each shared variable.
+// The thread-local variables of the module that this thread last used. They include the pointer to
+// each shared variable.
 __thread const char* own_variables;
 __thread size_t own_variable_bytes;
 
-int find_own_variables(dl_phdr_info* program, size_t, void*) {
-  own_variables = static_cast<char*>(program->dlpi_tls_data);
-  for (int i = 0; i < program->dlpi_phnum; ++i) {
-    if (program->dlpi_phdr[i].p_type == PT_TLS) own_variable_bytes = program->dlpi_phdr[i].p_memsz;
+int find_own_variables(dl_phdr_info* module, size_t, void* address) {
+  const char* start = static_cast<char*>(module->dlpi_tls_data);
+  for (int i = 0; start && i < module->dlpi_phnum; ++i) {
+    const auto& part = module->dlpi_phdr[i];
+    if (part.p_type != PT_TLS || size_t(static_cast<char*>(address) - start) >= part.p_memsz)
+      continue;
+    own_variables = start, own_variable_bytes = part.p_memsz;
+    return true;
   }
-  return 1;
+  return false;
 }
 
 // Whether the address is on the running thread's stack, or in the thread-local variables.
@@ -63,12 +67,11 @@ GPUCI_SLOW void check_foreign(const Access& access) {
   // Looking further is slow, and a kernel that touches host memory does so many times.
   static __thread size_t reported;
   const size_t place = mix(size_t(access.caller), size_t(running_kernel));
-  if (!own_variables) dl_iterate_phdr(find_own_variables, nullptr);
-  if (is_own(address) || is_registered(address) || check_device_heap(access) || reported == place)
-    return;
+  if (is_registered(address) || check_device_heap(access) || reported == place) return;
+  if (dl_iterate_phdr(find_own_variables, const_cast<char*>(address))) return;
   if (!is_global_variable(address)) {
     Dl_info library;
-    if (dladdr(address, &library) || address == reinterpret_cast<char*>(&errno)) return;
+    if (dladdr(address, &library)) return;
     if (!is_mapped(address)) stop_at_wild(access);
   }
   reported = place;

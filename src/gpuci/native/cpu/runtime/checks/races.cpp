@@ -5,14 +5,12 @@
 #include "finding.h"
 #include "order.h"
 
-extern "C" char __executable_start[];
-
 namespace gpuci::cpu {
 
 // An access that is remembered.
 struct __attribute__((packed, aligned(4))) Trace {
   Stamp stamp;
-  // The low half of the caller's address, which is unique within the program's image.
+  // The low half of the caller's address, which is unique within the kernel's module.
   uint32_t caller;
 };
 
@@ -49,8 +47,8 @@ Trace trace_of(const Access& access) {
 }
 
 Place place_of(Trace trace) {
-  const uint32_t offset = trace.caller - reinterpret_cast<size_t>(__executable_start);
-  return {Frames(__executable_start + offset), int(rank_in(trace.stamp))};
+  const int32_t offset = trace.caller - reinterpret_cast<size_t>(running_code());
+  return {Frames(running_code() + offset), int(rank_in(trace.stamp))};
 }
 
 const char* label_of(const Region& region, char (&label)[128]) {

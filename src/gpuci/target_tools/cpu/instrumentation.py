@@ -4,17 +4,11 @@ The flags turn on the sanitizers' instrumentation. The runtime replaces the sani
 libraries: see native/cpu/runtime/hooks.cpp and checks/typed.cpp.
 """
 
-import posixpath
-import re
-from collections.abc import Sequence
-from itertools import pairwise
-from typing import NamedTuple
+from __future__ import annotations
 
-from gpuci.toolchains.base import Command, Mode
+from typing import Literal, Sequence
 
-# Debug information records the compiler's folder. This path stays right for a cached object.
-_HERE = "/proc/self/cwd"
-ENV = {"PWD": _HERE}
+Mode = Literal["plain", "checks", "counts"]
 
 _UNFORTIFIED = ("-U_FORTIFY_SOURCE", "-U__SANITIZE_THREAD__")
 MACROS: dict[Mode, Sequence[str]] = {
@@ -71,39 +65,3 @@ def for_kernels(mode: Mode, is_clang: bool) -> list[str]:
         return [*_hooks(is_clang, on_calls=True), *_LINES, *copies, "-O0"]
     typed = "alignment,array-bounds" if is_clang else "alignment,bounds,object-size"
     return [*for_host_code(mode, is_clang), f"-fsanitize={typed}"] if mode == "checks" else []
-
-
-_COPYING = re.compile(r"(\w+)(<.*>)?::(\1|operator=)\(.*\b\1\b.*&\)$|^operator=$")
-
-
-class Frame(NamedTuple):
-    file: str
-    line: int
-
-    @property
-    def is_users(self) -> bool:
-        is_gpucis = re.search(r"/gpuci/native/(cpu|include|harness)/", self.file)
-        return not (is_gpucis or re.match(r"/.*/include/c\+\+/|/usr/(include|lib)/", self.file))
-
-
-def lines_command(program: str, addresses: Sequence[str]) -> Command:
-    options = ["--addresses", "--inlines", "--functions", "--demangle"]
-    return ["addr2line", *options, "-e", program, *addresses]
-
-
-def parse_lines(output: str) -> dict[str, list[Frame]]:
-    """For each address, its source line, followed by the lines that the code was inlined into.
-
-    A copy of a struct is reported at the line that makes the copy, not at the struct's definition.
-    """
-    found: dict[str, list[Frame]] = {}
-    frames: list[Frame] = []
-    for function, line in pairwise(["", *output.splitlines()]):
-        if re.fullmatch(r"0x[0-9a-f]+", line):
-            frames = found[f"{int(line, 16):x}"] = []
-        elif not _COPYING.search(function) and (
-            place := re.fullmatch(r"(.+):([1-9]\d{0,8})( \(discriminator \d+\))?", line)
-        ):
-            path = posixpath.normpath(place[1].removeprefix(f"{_HERE}/"))
-            frames.append(Frame(path, int(place[2])))
-    return found

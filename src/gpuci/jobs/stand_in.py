@@ -1,0 +1,183 @@
+"""Gives a suite on `cpu` a CUDA toolkit and a ROCm whose compilers build for the CPU."""
+
+import functools
+import re
+import shlex
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gpuci import archs, limits, shipped
+from gpuci.archs import Language
+from gpuci.errors import TargetError
+from gpuci.jobs.context import JobContext
+from gpuci.machine.client import TOOL_ENV, Transcript
+from gpuci.machine.compilers import Compiler
+from gpuci.machine.container_choice import CompilerRequest, Container
+from gpuci.machine.machine import Machine
+from gpuci.project.tree import read_tree
+from gpuci.target_tools.cpu.compiler import RUNTIME
+from gpuci.target_tools.stand_in.toolkit import Toolkit
+from gpuci.toolchains.base import Mode, Support, first_error
+from gpuci.toolchains.cpu import lines, stand_in, unsupported
+from gpuci.toolchains.cpu.toolchain import Cpu
+from gpuci.toolchains.probe import RELEVANT_VARIABLES
+from gpuci.util.tasks import gather
+from gpuci.util.text import one_line
+from gpuci.worker.protocol import CacheSpec, Step
+
+_RUNTIME_SECONDS = 600
+_SOURCES = (".cu", ".cuh", ".hip", ".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx")
+_READ_BYTES = 1 << 16
+_INCLUDE = re.compile(rb'#\s*include\s*[<"](?:(?P<hip>hip/hip_)|(?P<cuda>cuda(?:_\w+)?\.h))')
+_COMPILERS: dict[Language, str] = {"cuda": r"\bnvcc\b", "hip": r"\bhipcc\b"}
+_SEARCHED = {"PATH": "/bin", "CMAKE_PREFIX_PATH": "", "CPATH": "/include", "LIBRARY_PATH": "/lib64"}
+_PYTHON_CHECK = "import sys; assert sys.version_info >= (3, 8); print(sys.executable)"
+
+files = shipped.support_files
+
+
+@dataclass(frozen=True)
+class StandIn:
+    arch: str
+    variables: Mapping[str, str]
+    # Lists of folders. Each goes before what its variable already holds.
+    prefixes: Mapping[str, str]
+    support_folder: str
+
+    @property
+    def shell(self) -> str:
+        """Applies the prefixes. Only a shell on the target knows what the variables hold there."""
+        each = (f'{k}={shlex.quote(v)}"${{{k}:+:${k}}}"' for k, v in self.prefixes.items())
+        return f"export {' '.join(each)}; "
+
+    def unsupported(self, output: str, root: str) -> str | None:
+        """What a failed build needs and the cpu target lacks. None if the mistake is the user's."""
+        output = output.replace(f"{root}/", "").translate({0x2018: "'", 0x2019: "'"})
+        return unsupported.explain(output, self.support_folder) or stand_in.missing_library(output)
+
+
+def languages(folder: Path, *scripts: str) -> set[Language]:
+    """The GPU languages that a project's files, or these shell scripts, appear to use."""
+    called = {name for name, word in _COMPILERS.items() if re.search(word, "\n".join(scripts))}
+    return called | _languages_in(folder)
+
+
+async def prepare(
+    ctx: JobContext,
+    arch: str | None,
+    checks: bool,
+    container: Container | None,
+    languages: Collection[Language],
+) -> StandIn:
+    """Once on a machine. For a language that is not named, the first compile builds the runtime."""
+    machine, cache_size = ctx.machine, ctx.checkout.project.config.cache_size
+    arch = arch or archs.ON_CPU["hip" if set(languages) == {"hip"} else "cuda"]
+    mode: Mode = "checks" if checks else "plain"
+    compiler = await machine.compilers.find(CompilerRequest("cpu", (), container))
+    installing = functools.partial(_install, machine, compiler, arch, mode)
+    support, toolkits = await machine.shared.result((_install, arch, mode, container), installing)
+
+    async def build(toolkit: Toolkit) -> None:
+        work = functools.partial(_build_runtime, machine, compiler, support, toolkit, cache_size)
+        await machine.shared.result((_build_runtime, toolkit.root), work)
+
+    await gather(build(each) for each in toolkits if each.language in languages)
+    return describe(toolkits)
+
+
+def describe(toolkits: Sequence[Toolkit]) -> StandIn:
+    roots, compiler = [each.root for each in toolkits], toolkits[0].compiler
+    variables = {name: text for each in toolkits for name, text in stand_in.variables(each).items()}
+    variables |= {"GPUCI_STAND_IN": str(Path(roots[0]).parent), "GPUCI_CXX": compiler.program}
+    prefixes = {name: ":".join(root + end for root in roots) for name, end in _SEARCHED.items()}
+    return StandIn(compiler.device.arch, variables, prefixes, compiler.support)
+
+
+@functools.cache
+def _languages_in(folder: Path) -> frozenset[Language]:
+    found = set[Language]()
+    for name in read_tree(folder, [], limits.UPLOAD_FILES).files:
+        if name.endswith(_SOURCES):
+            found |= _languages_of(folder / name)
+    return frozenset(found)
+
+
+def _languages_of(path: Path) -> set[Language]:
+    try:
+        with path.open("rb") as file:
+            included = {each.lastgroup for each in _INCLUDE.finditer(file.read(_READ_BYTES))}
+    except OSError:
+        included = set()
+    if path.suffix == ".hip":
+        return {"hip"}
+    # A .cu file that includes only HIP's header is HIP.
+    return {name for name in _COMPILERS if name in included} or (
+        {"cuda"} if path.suffix in (".cu", ".cuh") else set()
+    )
+
+
+async def _install(
+    machine: Machine, compiler: Compiler, arch: str, mode: Mode
+) -> tuple[Support, Sequence[Toolkit]]:
+    support = replace(machine.support, python=await _python(machine, compiler))
+    cpu = Cpu(compiler.program, arch, support, compiler.name, mode)
+    toolkits = stand_in.toolkits(f"{machine.new_folder()}-stand-in", cpu)
+    entries = [entry for each in toolkits for entry in stand_in.entries(each, support)]
+    await machine.head.placed
+    await machine.remote.place([each.workshop for each in toolkits], entries)
+    return support, toolkits
+
+
+async def _python(machine: Machine, compiler: Compiler) -> str:
+    """The project's build calls the stand-in, which must therefore run inside any container."""
+    if not compiler.container:
+        return machine.support.python
+    question = ["", "-I", "-S", "-c", _PYTHON_CHECK]
+    ending, said = await machine.remote.ask(["python3"], question, container=compiler.container)
+    if not ending.succeeded:
+        raise TargetError(
+            "the stand-in toolkit needs Python 3.8 or newer in the image, as python3. "
+            "Add it, or set `toolkit: real` on the suite"
+        )
+    return said.strip().splitlines()[-1]
+
+
+async def _build_runtime(
+    machine: Machine, compiler: Compiler, support: Support, toolkit: Toolkit, cache_size: int
+) -> None:
+    command = toolkit.compiler.compile_support(RUNTIME, toolkit.runtime_object)
+    env = {**TOOL_ENV, **lines.ENV, "TMPDIR": toolkit.workshop}
+    container, cache = compiler.container, _cache_spec(machine, compiler, toolkit, cache_size)
+    compiling = Step([command], machine.folder, _RUNTIME_SECONDS, env, container=container)
+    # By way of `env`, since the worker keeps a command that starts with its own Python on the host.
+    linking = replace(compiling, commands=[["env", *stand_in.command(toolkit, support, "runtime")]])
+    for step in (replace(compiling, cache=cache), linking):
+        transcript = Transcript()
+        if not (result := await machine.remote.run(step, transcript)).succeeded:
+            cause = first_error(transcript.text) or transcript.text or result.reason
+            raise TargetError(
+                f"{compiler.name} could not build the stand-in toolkit's runtime: "
+                f"{one_line(cause or result.outcome)}. Check that it is fully installed."
+            )
+
+
+def _cache_spec(
+    machine: Machine, compiler: Compiler, toolkit: Toolkit, cache_size: int
+) -> CacheSpec | None:
+    probe, container = compiler.probe, compiler.container
+    if not cache_size or not probe or probe.has_hidden_inputs:
+        return None
+    if container and not container.is_fixed:
+        return None
+    return CacheSpec(
+        key=f"{probe.identity} {machine.support_digest} {container.image if container else ''}",
+        tools=probe.programs,
+        env=RELEVANT_VARIABLES,
+        listings=[f"{toolkit.runtime_object}.d"],
+        search=probe.include_path,
+        outputs=[toolkit.runtime_object],
+        folder=toolkit.workshop,
+        limit=cache_size,
+        system=[*probe.include_path, machine.support.folder],
+    )

@@ -1,0 +1,174 @@
+"""The commands that make a host C++ compiler build CUDA and HIP. Flags are in nvcc's spelling."""
+
+from __future__ import annotations
+
+import re
+from typing import List, NamedTuple, Sequence
+
+from ..flags import options, values
+from . import instrumentation
+from .instrumentation import Mode
+
+Command = List[str]
+
+RUNTIME = "native/cpu/runtime/runtime.cpp"
+IDENTITY = "native/cpu/runtime/arch.cpp"
+
+# Device code puns types and overflows freely, and nvcc lets narrowing in braces pass.
+_CODE_FLAGS = (
+    "-O2",
+    "-fno-strict-aliasing",
+    "-fwrapv",
+    "-ffp-contract=off",
+    "-Wno-narrowing",
+    "-w",
+)
+_STATIC = ("-ftls-model=initial-exec",)
+# The checks need every call in a kernel inlined, which a function that can be interposed never is.
+_SHARED = ("-fPIC", "-fno-semantic-interposition")
+_AS_NVCC = (
+    "-D__CUDACC__",
+    "-D__NVCC__",
+    "-D__CUDACC_VER_MAJOR__=12",
+    "-D__CUDACC_VER_MINOR__=8",
+    "-D__CUDACC_VER_BUILD__=0",
+)
+# The macro that nvcc defines for each of these flags. The translator reads them too.
+_FLAG_MACROS = {
+    "-D__CUDACC_EXTENDED_LAMBDA__": r"--?(expt-)?extended-lambda",
+    "-D__CUDACC_RELAXED_CONSTEXPR__": r"--?expt-relaxed-constexpr",
+    "-D__CUDACC_RDC__": r"-+(rdc|relocatable-device-code)[= ]true|-+(dc|device-c|dlto|dlink-t\S+)",
+}
+_AS_HIPCC = ("-D__HIPCC__", "-D__HIP__", "-D__HIP_PLATFORM_AMD__", "-D__HIP_PLATFORM_HCC__")
+
+
+class Device(NamedTuple):
+    """The GPU that the CPU imitates."""
+
+    arch: str
+    # 90 for sm_90, and 94 for gfx942.
+    version: str
+    # 0 for CUDA.
+    wavefront: int
+    # The -D options that only device code gets.
+    macros: Sequence[str]
+
+
+class CpuCompiler(NamedTuple):
+    program: str
+    is_clang: bool
+    device: Device
+    mode: Mode
+    # Whether the runtime is a shared library, so that the code may go into one too.
+    is_shared: bool
+    # Where gpuci's own files are.
+    support: str
+    # The command that runs target_tools/command.py, and a pattern for the headers that it refuses.
+    tool: Sequence[str]
+    foreign_headers: str
+
+    @property
+    def is_hip(self) -> bool:
+        return bool(self.device.wavefront)
+
+    @property
+    def macros(self) -> list[str]:
+        """What the runtime's headers must be told, in any file that includes them."""
+        hip = [f"-DGPUCI_WAVEFRONT={self.device.wavefront}"] if self.is_hip else []
+        return ["-DGPUCI_CPU", *hip, *(["-DGPUCI_SHARED"] if self.is_shared else [])]
+
+    def compile_support(self, source: str, output: str) -> Command:
+        """For gpuci's own sources. Like each command here, it lists what it read in OUTPUT.d."""
+        # The hand-written stack switch cannot work with a shadow stack.
+        own = ["-std=gnu++17", "-fcf-protection=none"]
+        if source == IDENTITY:
+            own += [
+                f"-DGPUCI_ARCH={self.device.version}",
+                f'-DGPUCI_ARCH_NAME="{self.device.arch}"',
+            ]
+        # Every run must make the same object, or no cached link could be reused.
+        own += [f"-ffile-prefix-map={self.support}=/gpuci"]
+        own += instrumentation.for_runtime(self.mode, self.is_clang)
+        own += ["-D__CUDACC__", "-O1"] if source.endswith(".cu") else []
+        return self._plain([*own, "-x", "c++"], f"{self.support}/{source}", output)
+
+    def compile_host(self, source: str, flags: Sequence[str], output: str) -> Command:
+        language = ["-x", "c"] if source.endswith(".c") else [_standard(flags), "-x", "c++"]
+        user = [*_preprocessor_flags(flags), *host_flags(flags)]
+        hooks = instrumentation.for_host_code(self.mode, self.is_clang)
+        return self._plain([*user, *hooks, *language], source, output)
+
+    def compile_kernels(
+        self, source: str, flags: Sequence[str], output: str, last_flags: Sequence[str] = ()
+    ) -> list[Command]:
+        """The two passes go to `passes(output)`. Only the last command gets `last_flags`."""
+        host, translated = passes(output)
+        device_pass = [*self.preprocess(source, flags, translated), *self.device.macros]
+        volatile = " ".join(instrumentation.for_volatile(self.mode, self.is_clang))
+        hooks = instrumentation.for_kernels(self.mode, self.is_clang)
+        finish = [_standard(flags), *host_flags(flags), *hooks, *last_flags, f"@{translated}.flags"]
+        arguments = [host, translated, self.foreign_headers, volatile, self.mode]
+        return [
+            self.preprocess(source, flags, host),
+            [*self.tool, "translate", *arguments, *device_pass],
+            [*self._program(), *finish, "-c", translated, "-o", output],
+        ]
+
+    def preprocess(self, source: str, flags: Sequence[str], output: str) -> Command:
+        """As for host code."""
+        return [
+            *self._start(),
+            *(_AS_HIPCC if self.is_hip else _as_nvcc(flags)),
+            *("-include", f"{self.support}/native/cpu/include/gpuci_cpu/prelude.h"),
+            *(_standard(flags), *_preprocessor_flags(flags), *host_flags(flags)),
+            *("-MD", "-MF", f"{output}.d", "-x", "c++", "-E", source, "-o", output),
+        ]
+
+    def _program(self) -> Command:
+        return [self.program, *_CODE_FLAGS, *(_SHARED if self.is_shared else _STATIC)]
+
+    def _start(self) -> Command:
+        # -I and not -isystem, so that gpuci's headers beat a toolkit that the user's flags name.
+        folders = [f"-I{self.support}/native/{name}" for name in ("cpu/include", "include")]
+        return [*self._program(), *self.macros, *instrumentation.MACROS[self.mode], *folders]
+
+    def _plain(self, flags: Sequence[str], source: str, output: str) -> Command:
+        return [*self._start(), *flags, "-MD", "-MF", f"{output}.d", "-c", source, "-o", output]
+
+
+def passes(output: str) -> tuple[str, str]:
+    """The file as preprocessed for the host, and as translated."""
+    return f"{output}.host.ii", f"{output}.cpu.ii"
+
+
+def split_commas(value: str) -> list[str]:
+    """As nvcc splits an option's value: not at an escaped comma, nor at one in double quotes."""
+    parts = re.findall(r'(?:\\.|"(?:\\.|[^"\\])*"|[^,])+', value)
+    return [part.replace("\\,", ",") for part in parts]
+
+
+def _as_nvcc(flags: Sequence[str]) -> list[str]:
+    line = f" {' '.join(flags)} "
+    chosen = (macro for macro, flag in _FLAG_MACROS.items() if re.search(f" ({flag}) ", line))
+    return [*_AS_NVCC, *chosen]
+
+
+def _standard(flags: Sequence[str]) -> str:
+    """The runtime's headers need C++17, which also builds nearly all older code."""
+    asked = "".join(values(flags, "-std")[-1:])
+    return f"-std=gnu++{asked[-2:]}" if re.fullmatch(r"(c|gnu)\+\+2.", asked) else "-std=gnu++17"
+
+
+def _preprocessor_flags(flags: Sequence[str]) -> list[str]:
+    kept = []
+    for option in options(flags):
+        if option.name in ("-D", "-U", "-I", "-isystem", "-include"):
+            kept += [word for value in split_commas(option.value) for word in (option.name, value)]
+    return kept
+
+
+def host_flags(flags: Sequence[str]) -> list[str]:
+    """The flags that -Xcompiler passes on. Warnings are off: they would blame translated code."""
+    words = [word for value in values(flags, "-Xcompiler") for word in value.strip("\"'").split()]
+    words += [flag for flag in flags if flag in ("-fopenmp", "-pthread")]  # as hipcc takes them
+    return [word for word in words if word.startswith(("-D", "-U", "-I", "-f", "-m", "-pthread"))]

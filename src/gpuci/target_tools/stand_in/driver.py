@@ -1,0 +1,141 @@
+"""Carries out one call of the stand-in's compiler."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from ..command_line import Stage
+from ..cpu.compiler import passes
+from . import answers, dependencies
+from .request import Request
+from .runtime import ensure_runtime
+from .symbols import call_hooks
+from .toolkit import Toolkit
+
+_RULE_ALONE = ("-M", "--generate-dependencies", "-MM", "--generate-nonsystem-dependencies")
+_RULE_TOO = (
+    *("-MD", "--generate-dependencies-with-compile"),
+    *("-MMD", "--generate-nonsystem-dependencies-with-compile"),
+)
+
+
+class Driver:
+    """Raises CalledProcessError once a compiler has said what is wrong."""
+
+    def __init__(self, toolkit: Toolkit, request: Request, scratch: str) -> None:
+        self._toolkit, self._request, self._scratch = toolkit, request, scratch
+        self._line, self._compiler = request.line, toolkit.compiler
+        self._flags = request.compile_flags(keeps_sanitizers=self._compiler.mode == "plain")
+
+    def run(self) -> None:
+        line, sources = self._line, self._request.sources
+        if line.stage in (Stage.OTHER, Stage.DEVICE_CODE) or line.has("--cuda-device-only"):
+            return self._stop_early()
+        ensure_runtime(self._toolkit)
+        if line.stage is Stage.COMPILE:
+            if not sources or (len(sources) > 1 and line.has("-o")):
+                raise ValueError("-c takes one source file with -o, and one or more without")
+            for source in sources:
+                self._compile(source, self._output(f"{Path(source).stem}.o"))
+        elif line.stage is Stage.DEVICE_LINK:
+            # The host's linker joins device code across files, so nothing is left to do here.
+            empty = ["-x", "c", "-c", os.devnull, "-o", self._output("a_dlink.o")]
+            subprocess.check_call([self._compiler.program, *empty])
+        else:
+            self._link({source: self._scratch_file(".o") for source in sources})
+        return None
+
+    def _stop_early(self) -> None:
+        line = self._line
+        if line.has("-dryrun", "--dryrun", "-###"):
+            return
+        if not line.has("-E", "--preprocess", "-fsyntax-only", *_RULE_ALONE):
+            option = next(filter(line.has, [*line.stage.value.split(), "--cuda-device-only"]))
+            source = next(iter(self._request.sources), self._request.program)
+            sys.exit(
+                f"{source}:1: the cpu target does not support {option}, since it makes no GPU code"
+            )
+        for source in self._request.sources:
+            if line.has("-fsyntax-only"):
+                self._compile(source, self._scratch_file(".o"))
+                continue
+            text = self._scratch_file(".ii")
+            subprocess.check_call(self._compiler.preprocess(source, self._flags, text))
+            if line.has(*_RULE_ALONE):
+                rule = self._rule(f"{Path(source).stem}.o", [text])
+                _write(line.value("-MF") or line.value("-o"), os.fsencode(rule))
+            else:
+                _write(line.value("-o"), Path(text).read_bytes())
+
+    def _compile(self, source: str, output: str) -> None:
+        compiler, flags, draft = self._compiler, self._flags, self._scratch_file(".o")
+        if os.path.basename(source) == "CMakeHIPCompilerId.hip":
+            commands = [
+                compiler.compile_host(source, [*flags, *answers.AS_CLANG, "-D__HIP__"], draft)
+            ]
+        elif self._request.has_kernels(source):
+            # A test runs in any folder, so the files that the runtime names must be absolute.
+            absolute = [f"-fmacro-prefix-map=={os.getcwd()}/", "-fmacro-prefix-map=/=/"]
+            commands = compiler.compile_kernels(source, flags, draft, absolute)
+        else:
+            commands = [compiler.compile_host(source, flags, draft)]
+        for command in commands:
+            subprocess.check_call(command)
+        call_hooks(draft, compiler.mode)
+        if self._line.has(*_RULE_TOO):
+            target = self._line.value("-o") or output
+            rule = self._rule(target, [draft, *passes(draft)])
+            _write(self._line.value("-MF") or f"{os.path.splitext(target)[0]}.d", os.fsencode(rule))
+        shutil.copyfile(draft, output)
+
+    def _link(self, objects: dict[str, str]) -> None:
+        arguments = list(self._request.link_arguments(objects))
+        files = [each for each in arguments if not each.startswith("-")]
+        if not files:
+            raise ValueError("no input files")
+        for source, output in objects.items():
+            self._compile(source, output)
+        if self._line.stage is Stage.ARCHIVE:
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(self._output("a.a"))
+            subprocess.check_call(["ar", "rcs", self._output("a.a"), *files])
+            return
+        program, toolkit = self._output("a.out"), self._toolkit
+        if self._request.program == "nvcc":  # which takes libraries in any order
+            arguments = ["-Wl,--start-group", *arguments, "-Wl,--end-group"]
+        libraries = [toolkit.runtime, "-pthread", "-lstdc++", "-lm", "-lrt", "-ldl"]
+        subprocess.check_call(
+            [
+                self._compiler.program,
+                f"-L{toolkit.libraries}",
+                *arguments,
+                *libraries,
+                "-o",
+                program,
+            ]
+        )
+        if self._line.has("-run", "--run"):
+            subprocess.check_call([os.path.abspath(program)])
+
+    def _rule(self, target: str, outputs: list[str]) -> str:
+        listings = [f"{output}.d" for output in outputs]
+        return dependencies.rule(self._line, target, listings, self._compiler.support)
+
+    def _output(self, default: str) -> str:
+        return self._line.value("-o") or os.path.join(self._line.value("-odir") or "", default)
+
+    def _scratch_file(self, suffix: str) -> str:
+        return os.path.join(tempfile.mkdtemp(dir=self._scratch), f"unit{suffix}")
+
+
+def _write(path: str | None, content: bytes) -> None:
+    if path in (None, "-"):
+        sys.stdout.buffer.write(content)
+    else:
+        Path(path or "").write_bytes(content)

@@ -1,0 +1,64 @@
+"""One vendor's half of the stand-in toolkit, on the target."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+from ..cpu.compiler import CpuCompiler, Device
+
+SETTINGS = "gpuci.json"
+
+# The names by which builds link the runtime.
+RUNTIME_LIBRARIES = {"cuda": ["cudart", "cudart_static"], "hip": ["amdhip64"]}
+# Builds link these out of habit. The stand-in's are empty, so a call into one cannot link.
+EMPTY_LIBRARIES = {
+    "cuda": """
+        cuda cudadevrt culibos cublas cublasLt cufft cufftw curand cusolver cusparse cudnn cupti
+        cutensor cufile nccl nvrtc nvJitLink nvjpeg nvToolsExt nvidia-ml nppc nppial nppicc nppidei
+        nppif nppig nppim nppist nppisu nppitc npps cublas_static cublasLt_static cufft_static
+        curand_static cusolver_static cusparse_static
+    """.split(),  # noqa: SIM905
+    "hip": """
+        hiprtc hipblas hipblaslt hipfft hiprand hipsolver hipsparse rocblas rocfft rocrand rocsolver
+        rocsparse rccl roctx64 roctracer64 hsa-runtime64 rocm_smi64 MIOpen
+    """.split(),  # noqa: SIM905
+}
+
+
+class Toolkit(NamedTuple):
+    # CUDA_HOME, or ROCM_PATH.
+    root: str
+    compiler: CpuCompiler
+
+    @classmethod
+    def load(cls, root: str) -> Toolkit:
+        fields = json.loads(Path(root, SETTINGS).read_bytes())
+        return cls(root, CpuCompiler(**{**fields, "device": Device(*fields["device"])}))
+
+    @property
+    def settings(self) -> str:
+        return json.dumps(self.compiler._asdict())
+
+    @property
+    def language(self) -> str:
+        return "hip" if self.compiler.is_hip else "cuda"
+
+    @property
+    def libraries(self) -> str:
+        return f"{self.root}/lib64"
+
+    @property
+    def workshop(self) -> str:
+        """Where the runtime is built."""
+        return f"{self.root}/runtime"
+
+    @property
+    def runtime_object(self) -> str:
+        return f"{self.workshop}/runtime.o"
+
+    @property
+    def runtime(self) -> str:
+        """This path is also the library's soname, so that no program loads a real one instead."""
+        return f"{self.workshop}/libgpuci-runtime.so"
