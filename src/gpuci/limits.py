@@ -1,6 +1,7 @@
 """How much gpuci accepts. docs/reference/config.md states each of these."""
 
 CONFIG_BYTES = 256 << 10
+COMPILE_COMMANDS_BYTES = 256 << 20
 CONFIG_DEPTH = 32
 # Counted with aliases expanded.
 CONFIG_VALUES = 100_000

@@ -24,6 +24,7 @@ _CLOUD = f"{_CLUSTER} clouds#clouds clouds#providers"
 SECTIONS = {
     "config": "config#top-level",
     "config.kernels": "config#kernels",
+    "config.kernels.per_target": "config#settings-for-one-target",
     "config.kernels.runs": "config#several-runs-of-one-file",
     "config.kernels.budget": "building#resources-and-budgets",
     "config.kernels.launches": "kernels#launches",

@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Self
@@ -12,7 +12,9 @@ from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag,
 
 from gpuci import limits
 from gpuci.config.expressions import Number, evaluate, evaluate_whole
-from gpuci.config.values import Name, OneOrMore, Section, lower, problem_at
+from gpuci.config.per_target import LaunchOnTarget, chosen
+from gpuci.config.values import Lazy, Name, OneOrMore, Section, lower, problem_at
+from gpuci.errors import did_you_mean
 
 Mode = Literal["in", "out", "inout"]
 # Text from these keys is compiled, so it may hold only names and types.
@@ -137,19 +139,35 @@ class LaunchEntry(Section):
     """How far a value may be from the reference's, as a part of that value."""
     atol: Name | None = None
     """How much further it may be, whatever the value."""
+    per_target: dict[Name, Lazy[LaunchOnTarget]] = Field(default_factory=dict)
+    """Other `params` for a target, by its name, or for every cpu or gpu target."""
 
     @model_validator(mode="after")
     def _works_out(self) -> Self:
         if not _CPP_NAME.fullmatch(self.kernel):
             message = "this is not a kernel's name. Write it like ns::matmul<32>."
             raise problem_at("kernel", message=message)
+        self._check_what_is_compared()
+        self._check_sweep()
+        for key, other in self.per_target.items():
+            for name in other.params.keys() - self.params.keys():
+                message = f"the launch has no such param. {did_you_mean(name, self.params)}"
+                raise problem_at("per_target", key, "params", name, message=message)
+            with _blame("per_target", key, "params"):
+                self.on_target([key])._check_sweep()
+        return self
+
+    def on_target(self, keys: Sequence[str]) -> Self:
+        other = chosen(self.per_target, keys)
+        params = self.params | other.params if other else self.params
+        return self.model_copy(update={"params": params, "per_target": {}})
+
+    def _check_sweep(self) -> None:
         count = math.prod(map(len, self.params.values()))
         if not 1 <= count <= limits.LAUNCHES_PER_ENTRY:
             message = f"this makes {count:,} launches. Give 1 to {limits.LAUNCHES_PER_ENTRY:,}."
             raise problem_at("params", message=message)
-        self._check_what_is_compared()
         self.expand()
-        return self
 
     @property
     def _buffers(self) -> dict[str, BufferEntry]:

@@ -1,8 +1,9 @@
 """The top level of gpuci.yml, and `kernels:`."""
 
+from collections.abc import Iterator
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, GetPydanticSchema, model_validator
 
 from gpuci.archs import Language
 from gpuci.config.budgets import Budget
@@ -10,6 +11,7 @@ from gpuci.config.builds import BuildEntry
 from gpuci.config.checks import CheckSettings
 from gpuci.config.containers import Container, ContainerSettings, under
 from gpuci.config.launches import LaunchEntry
+from gpuci.config.per_target import DEVICES, KernelOnTarget, LeaveOut, RunOnTarget
 from gpuci.config.regression import Regression
 from gpuci.config.suites import SuiteEntry, check_needs
 from gpuci.config.targets import AnyTarget, Target
@@ -33,6 +35,9 @@ from gpuci.config.values import (
     lower,
     problem_at,
 )
+from gpuci.errors import did_you_mean
+
+_SWITCHES = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 
 
 def _refuse_repeated_names(section: Section, key: str) -> None:
@@ -71,6 +76,8 @@ class KernelSettings(CheckSettings):
     timeout: Seconds | None = None
     launches: OneOrMore[Lazy[LaunchEntry]] = Field(default_factory=list)
     """How to run the kernels of a file that has no main()."""
+    leave_out: LeaveOut = Field(default_factory=dict)
+    """Kernels of such a file that are not launched, each with its reason."""
 
 
 class NamedRun(KernelSettings):
@@ -93,6 +100,8 @@ class RunEntry(Section):
     reject: OneOrMore[Pattern] = Field(default_factory=list)
     allow_gpu_errors: bool = False
     timeout: Seconds | None = None
+    per_target: dict[Name, Lazy[RunOnTarget]] = Field(default_factory=dict)
+    """Other values for a target, by its name, or for every cpu or gpu target."""
 
 
 class KernelEntry(KernelSettings):
@@ -100,6 +109,8 @@ class KernelEntry(KernelSettings):
     """Files, folders and globs. One that starts with ! leaves files out."""
     runs: OneOrMore[Lazy[RunEntry]] = Field(default_factory=list)
     """Several runs of each file, each a job of its own."""
+    per_target: dict[Name, Lazy[KernelOnTarget]] = Field(default_factory=dict)
+    """Other values for a target, by its name, or for every cpu or gpu target."""
 
     @model_validator(mode="after")
     def _runs_have_their_own_names(self) -> Self:
@@ -110,7 +121,21 @@ class KernelEntry(KernelSettings):
     def only_excludes(self) -> bool:
         return all(pattern.startswith("!") for pattern in self.files)
 
+    def target_keys(self) -> Iterator[tuple[str, tuple[str | int, ...]]]:
+        """Each key under a `per_target`, and the path to what has that `per_target`."""
+        yield from ((key, ()) for key in self.per_target)
+        for section in ("runs", "launches"):
+            for index, each in enumerate(getattr(self, section)):
+                yield from ((key, (section, index)) for key in each.per_target)
 
+
+def _path_or_switch(text: str) -> str | bool:
+    return _SWITCHES.get(text.lower(), text)
+
+
+_PATH_OR_SWITCH = GetPydanticSchema(
+    lambda _, handler: handler.generate_schema(Annotated[Name, AfterValidator(_path_or_switch)])
+)
 _ShortEntry = Annotated[Lazy[KernelEntry], under("files"), AlsoAccepts({"type": "string"})]
 
 
@@ -136,6 +161,9 @@ class Config(CheckSettings):
     """More files that builds need, such as libraries or files that git ignores."""
     nvcc_flags: Flags = Field(default=["-O3"])
     hipcc_flags: Flags = Field(default=["-O3"])
+    compile_commands: Annotated[str | bool, _PATH_OR_SWITCH] = True
+    """The compile_commands.json that gives kernel files their flags, or false for none.
+    By default, gpuci looks at the root and in build/."""
     warmup_runs: Count = 3
     benchmark_runs: Runs = 10
     timeout: Seconds = 120
@@ -161,4 +189,13 @@ class Config(CheckSettings):
         for key in ("targets", "builds", "suites"):
             _refuse_repeated_names(self, key)
         check_needs(self.suites)
+        self._check_per_target()
         return self
+
+    def _check_per_target(self) -> None:
+        known = [*DEVICES, "local", *(target.name for target in self.targets)]
+        for index, entry in enumerate(self.kernels):
+            for key, path in entry.target_keys():
+                if key not in known:
+                    message = f"there is no such target. {did_you_mean(key, known)}"
+                    raise problem_at("kernels", index, *path, "per_target", key, message=message)

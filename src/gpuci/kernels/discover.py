@@ -25,11 +25,14 @@ _DIRECTIVE = re.compile(
 )
 
 
-def select_kernels(project: Project, arguments: Sequence[str]) -> dict[str, KernelSettings]:
+def select_kernels(
+    project: Project, arguments: Sequence[str], target_keys: Sequence[str] = ()
+) -> dict[str, KernelSettings]:
     """Each run by its job's name: the file's path, and [NAME] if the file has several runs.
 
     Paths are from the project's folder, in `sources` and `data` too.
     `arguments` are relative to the current folder. With none, the config chooses.
+    `target_keys` choose among the settings under `per_target`.
     """
     named = [
         (entry, _expand(project, entry.files, index, "files", **_SOURCES))
@@ -52,7 +55,7 @@ def select_kernels(project: Project, arguments: Sequence[str]) -> dict[str, Kern
             own_paths = set(map(os.path.normpath, entry.files))
             for file in selected:
                 matches[file].append(MatchedEntry(resolved, index, every, file in own_paths))
-    runs = {file: _settings(project, file, found) for file, found in matches.items()}
+    runs = {file: _settings(project, file, found, target_keys) for file, found in matches.items()}
 
     # A file that is part of another's program is not a program of its own.
     every_run = [settings for each in runs.values() for settings in each.values()]
@@ -106,13 +109,14 @@ def _without_exclusions(project: Project, files: list[str]) -> list[str]:
 
 
 def _settings(
-    project: Project, file: str, matches: list[MatchedEntry]
+    project: Project, file: str, matches: list[MatchedEntry], target_keys: Sequence[str]
 ) -> dict[str, KernelSettings]:
-    runs = runs_of(matches)
+    runs = runs_of(matches, target_keys)
     for values in runs.values():
         values["language"] = values.get("language") or _language_of(project.folder / file)
         sources = dict.fromkeys(values.get("sources", []))
         values["sources"] = [path for path in sources if path != file]
+        values["launches"] = [each.on_target(target_keys) for each in values.get("launches", [])]
     if len(runs) == 1:
         return {file: _defaults().model_copy(update=runs.popitem()[1])}
     return {

@@ -2,12 +2,13 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 
 from gpuci import archs
 from gpuci.config.models import Config, KernelSettings, NamedRun
+from gpuci.config.targets import Target
 from gpuci.jobs.checks import checks_for
 from gpuci.jobs.compiled import CompiledJob, for_each_arch
 from gpuci.jobs.job import bounded, skip_for_arch
@@ -23,6 +24,16 @@ class KernelBuild(CompiledJob):
     """Its name is the file's path. Paths are relative to the project's folder."""
 
     settings: KernelSettings
+    # `flags` are for the file itself, and for each of its `sources` that has none here.
+    source_flags: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # What planning has to say in the job's result.
+    notes: Sequence[str] = ()
+
+    def flags_of(self, source: str) -> Sequence[str]:
+        return self.source_flags.get(source, self.flags)
+
+    def describe(self) -> Iterator[str]:
+        yield from self.notes
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -34,6 +45,8 @@ class KernelTest(KernelBuild):
     benchmark_name: str
     # The copy of the project that reference functions are run from. None if they may not run.
     reference_folder: Path | None = None
+    # About the whole run, which may not be what the user meant.
+    warning: str | None = None
 
     @property
     def is_compared(self) -> bool:
@@ -52,6 +65,7 @@ class KernelTest(KernelBuild):
     def describe(self) -> Iterator[str]:
         if self.run and self.settings.args:
             yield f"the arguments {shlex.join(self.settings.args)}"
+        yield from super().describe()
 
 
 def plan_tests(
@@ -127,6 +141,13 @@ def bind(job: KernelTest, device_arch: str | None) -> KernelTest:
         if arch := archs.within(wanted, limit):
             return replace(job, arch=arch)
     return replace(job, skip=f"it is only for {', '.join(limit)}")
+
+
+def target_keys(config: Config, target: Target, only_builds: bool) -> tuple[str, ...]:
+    """The keys under `per_target` that stand for this target. A build is always for a GPU."""
+    keys = ["gpu"] if only_builds and target.device == "cpu" else [target.name, target.device]
+    used = {key for entry in config.kernels for key, _ in entry.target_keys()}
+    return tuple(key for key in keys if key in used)
 
 
 def file_and_run(name: str, settings: KernelSettings) -> tuple[str, str | None]:

@@ -13,11 +13,15 @@ from typing import Any
 
 from gpuci.config.budgets import Budget
 from gpuci.config.models import KernelEntry, RunEntry
+from gpuci.config.per_target import chosen
+from gpuci.config.values import Section
+from gpuci.kernels.overriding import not_overridden
 from gpuci.util.text import one_line
 
 _ARGUMENTS = {"args", "runs"}
 # What an entry says of its own run, and not of the file.
 _OF_ONE_RUN = {*_ARGUMENTS, "env", "expect", "reject", "allow_gpu_errors"}
+_REPLACED_ON_TARGET = {"args", "expect"}
 _CHOICES = ("language", "block_size", "checks", "sanitize", "counts")
 # Of each of these, a compiler takes only the last.
 _SINGLE_FLAG = re.compile(r"-[DU](\w+)|(-O)\w?$|-(-?(?:std|maxrregcount|rdc))=")
@@ -36,10 +40,6 @@ class MatchedEntry:
     files: Collection[str]
     # The file is named by its own path, and not by a glob or a folder.
     is_exact: bool
-
-    def layer(self, leaving_out: Collection[str] = ()) -> Layer:
-        keys = self.entry.model_fields_set - {"files", *leaving_out}
-        return {key: getattr(self.entry, key) for key in keys}
 
     @cached_property
     def choices(self) -> dict[str, str]:
@@ -71,19 +71,38 @@ class MatchedEntry:
         return keys & {"args"} if is_layered else keys
 
 
-def runs_of(matches: Sequence[MatchedEntry]) -> dict[str, Layer]:
-    """Each run's settings, by its name."""
+# An entry that a run takes settings from, and the keys that it does not take.
+_Part = tuple[MatchedEntry, Collection[str]]
+
+
+def runs_of(matches: Sequence[MatchedEntry], target_keys: Sequence[str] = ()) -> dict[str, Layer]:
+    """Each run's settings on one target, by the run's name. The names suit every target."""
     runs: dict[str, Layer] = {}
     seen = Counter[str]()
     for group in _groups(matches):
-        settings = combine(_layers(group, matches))
+        parts = list(_parts(group, matches))
+        settings = combine(_layers(parts, group))
+        for each, leaving_out in parts:
+            settings = _on_target(settings, chosen(each.entry.per_target, target_keys), leaving_out)
         listed: list[RunEntry] = settings.pop("runs", [])
-        stem = _name_of(group, matches)
-        own = [(run.name, combine([settings, _layer_of(run)])) for run in listed]
-        for name, layer in own or [(stem, settings)]:
+        own = [(run.name, _with_run(settings, run, target_keys)) for run in listed]
+        for name, layer in own or [(_name_of(group, matches), settings)]:
             seen[name] += 1
             runs[name if seen[name] == 1 else f"{name} #{seen[name]}"] = layer
     return runs
+
+
+def _with_run(settings: Layer, run: RunEntry, target_keys: Sequence[str]) -> Layer:
+    return combine([settings, _on_target(_layer_of(run), chosen(run.per_target, target_keys))])
+
+
+def _on_target(settings: Layer, other: Section | None, leaving_out: Collection[str] = ()) -> Layer:
+    if not other:
+        return settings
+    layer = _layer_of(other, leaving_out)
+    kept = {key: settings[key] for key in settings.keys() - (_REPLACED_ON_TARGET & layer.keys())}
+    kept["flags"] = not_overridden(kept.get("flags", []), by=layer.get("flags", []))
+    return combine([kept, layer])
 
 
 def combine(layers: Iterable[Layer]) -> Layer:
@@ -115,21 +134,25 @@ def _groups(matches: Sequence[MatchedEntry]) -> Iterator[list[MatchedEntry]]:
         yield []
 
 
-def _layers(group: list[MatchedEntry], matches: Sequence[MatchedEntry]) -> Iterator[Layer]:
+def _parts(group: list[MatchedEntry], matches: Sequence[MatchedEntry]) -> Iterator[_Part]:
     """A glob and a file's own entry differ only in `args`, so each run still takes from both."""
     outside = [each for each in matches if each not in group]
     wider = [each for each in outside if any(_only_args(own, each) for own in group)]
     narrower = [each for each in outside if any(_only_args(each, own) for own in group)]
-    has_arguments = False
     for each in matches:
         if each in group:
-            # The entries of a group agree on the arguments, so only the first entry gives them.
-            yield each.layer(_ARGUMENTS if has_arguments else ())
-            has_arguments |= "args" in each.choices
+            yield each, ()
         elif each in wider:
-            yield each.layer(_ARGUMENTS)
+            yield each, _ARGUMENTS
         elif each in narrower[:1]:
-            yield each.layer(_OF_ONE_RUN)
+            yield each, _OF_ONE_RUN
+
+
+def _layers(parts: Sequence[_Part], group: list[MatchedEntry]) -> Iterator[Layer]:
+    # The entries of a group agree on the arguments, so only the first entry gives them.
+    repeating = [each for each, _ in parts if each in group and "args" in each.choices][1:]
+    for each, leaving_out in parts:
+        yield _layer_of(each.entry, _ARGUMENTS if each in repeating else leaving_out)
 
 
 def _only_args(narrow: MatchedEntry, wide: MatchedEntry) -> bool:
@@ -148,5 +171,6 @@ def _name_of(group: list[MatchedEntry], matches: Sequence[MatchedEntry]) -> str:
     return one_line(" ".join(apart.values()), _LONGEST_NAME)
 
 
-def _layer_of(run: RunEntry) -> Layer:
-    return {key: getattr(run, key) for key in run.model_fields_set - {"name"}}
+def _layer_of(section: Section, leaving_out: Collection[str] = ()) -> Layer:
+    keys = section.model_fields_set - {"files", "name", "per_target", *leaving_out}
+    return {key: getattr(section, key) for key in keys}

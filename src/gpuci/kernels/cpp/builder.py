@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from gpuci.errors import TargetError
+from gpuci.jobs.build_hints import add_hints
 from gpuci.jobs.build_verdict import build_failure
 from gpuci.jobs.context import JobContext, Pending
 from gpuci.jobs.verdict import OUT_OF_TIME, JobEnded
@@ -41,7 +42,10 @@ class CppBuilder:
         self._ctx, self._machine, self._job, self.compiler = ctx, ctx.machine, job, compiler
         self._arch, self.container = job.arch, ctx.checkout.mounted_in(compiler.container)
         is_lean = not may_use_std(job, ctx.checkout.manifest.scanner)
-        self._flags = [*job.flags, *(["-DGPUCI_WITHOUT_ALGORITHM"] if is_lean else [])]
+        # gpuci's own, which follow each source's flags.
+        self._added = ["-DGPUCI_WITHOUT_ALGORITHM"] if is_lean else []
+        for note in job.notes:
+            ctx.note(note)
         self._toolchain = compiler.kind(
             compiler.program, job.arch, ctx.machine.support, compiler.name
         )
@@ -52,7 +56,7 @@ class CppBuilder:
                 mode = "plain"
             self._toolchain = replace(self._toolchain, mode=mode)
         elif ctx.build.line_info:
-            self._flags.append("-lineinfo")  # which changes no instruction
+            self._added.append("-lineinfo")  # which changes no instruction
         self._numbers = itertools.count()
         self._queued: list[Pending] = []
         self._support: list[str] = []
@@ -77,7 +81,7 @@ class CppBuilder:
         job = self._job
         if job.run and self._caches:
             alike = (self._ctx.checkout.root, job.name, repr(self._toolchain), job.container)
-            key = ("built", *alike, *self._flags, *job.settings.sources)
+            key = ("built", *alike, *self._flags(job.name), *job.settings.sources)
             first = self._machine.shared.value(key, lambda: self.first_program)
             if first is not self.first_program:
                 await asyncio.wait([first])
@@ -110,7 +114,8 @@ class CppBuilder:
 
     async def outline(self) -> list[Kernel]:
         listing = self._new_path("outline", ".json")
-        action = self._toolchain.preprocess(self._job.name, self._flags, f"{listing}.ii")
+        file = self._job.name
+        action = self._toolchain.preprocess(file, self._flags(file), f"{listing}.ii")
         commands = [
             *action.commands,
             self._machine.support.tool("outline", action.output, listing),
@@ -137,13 +142,20 @@ class CppBuilder:
         if self._support and not self.first_program.done():
             self.first_program.set_result([*self._inputs])
         if has_new_units and isinstance(self._toolchain, GpuToolchain):
-            units, step_for = [*self._units.values()], partial(self._step, folder=self._ctx.folder)
+            searched = [flag for unit in self._units.values() for flag in unit.flags]
+            units, step_for = (
+                [*self._units.values()],
+                partial(self._step, folder=self._ctx.folder, flags=searched),
+            )
             await measure_kernels(self._ctx, self._job, self._toolchain, units, step_for)
 
+    def _flags(self, file: str) -> list[str]:
+        return [*self._job.flags_of(file), *self._added]
+
     def _compile(self, file: str, source: str, extra_flags: Sequence[str]) -> str:
-        flags = [*self._flags, *extra_flags]
+        flags = [*self._flags(file), *extra_flags]
         action = self._toolchain.compile(source, flags, self._new_path("unit", ".o"))
-        queued = self._queue(self._step(action, self._ctx.folder))
+        queued = self._queue(self._step(action, self._ctx.folder, flags))
         self._compiling[queued] = file, Unit(source, flags, action.output, Printed(""))
         return action.output
 
@@ -160,6 +172,9 @@ class CppBuilder:
         new = [each for each in parse_diagnostics(output) if each not in known]
         details.diagnostics = known + new or None
         if not result.succeeded:
+            file = self._compiling[step][0] if step in self._compiling else job.name
+            as_compiled = replace(job, flags=job.flags_of(file))
+            add_hints(self._ctx, as_compiled, self.compiler, output, is_own_build=False)
             unbuildable = self._toolchain.unbuildable(output)
             raise build_failure(result, output, job, self.compiler.name, unbuildable)
         self._inputs.append(result.inputs)
@@ -199,10 +214,11 @@ class CppBuilder:
         self._queued.append(queued)
         return queued
 
-    def _step(self, action: Action, folder: str) -> Step:
+    def _step(self, action: Action, folder: str, flags: Sequence[str] = ()) -> Step:
+        """`flags` are those of the source, if they may differ from the job's."""
         # A compiler that is killed leaves its temporary files behind.
         env = {**TOOL_ENV, **action.env, "TMPDIR": folder}
-        cache = self._cache_spec(action, folder)
+        cache = self._cache_spec(action, folder, flags or self._job.flags)
         root, timeout = self._ctx.checkout.root, self._job.build_timeout
         return Step(
             action.commands,
@@ -221,7 +237,7 @@ class CppBuilder:
             return False
         return bool(self._ctx.checkout.project.config.cache_size)
 
-    def _cache_spec(self, action: Action, folder: str) -> CacheSpec | None:
+    def _cache_spec(self, action: Action, folder: str, flags: Sequence[str]) -> CacheSpec | None:
         probe, machine = self.compiler.probe, self._machine
         if not probe or not action.listings or not self._caches:
             return None
@@ -232,7 +248,7 @@ class CppBuilder:
             tools=probe.programs,
             env=RELEVANT_VARIABLES,
             listings=action.listings,
-            search=probe.search_path(self._job.flags, action.links),
+            search=probe.search_path(flags, action.links),
             outputs=[action.output] if action.output else [],
             folder=folder,
             limit=self._ctx.checkout.project.config.cache_size,

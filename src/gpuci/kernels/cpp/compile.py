@@ -5,7 +5,12 @@ from gpuci.jobs.runner import JobRunner
 from gpuci.jobs.verdict import PASS, JobEnded, OverBudget, Verdict
 from gpuci.kernels.budget import breaches
 from gpuci.kernels.cpp.builder import CppBuilder
-from gpuci.kernels.cpp.launches.match import LaunchMismatch, find_candidates, launches_of
+from gpuci.kernels.cpp.launches.match import (
+    LaunchMismatch,
+    find_candidates,
+    launches_of,
+    without_left_out,
+)
 from gpuci.kernels.plan import KernelBuild
 from gpuci.results.model import Status
 
@@ -14,12 +19,16 @@ class BuildRunner(JobRunner[KernelBuild, None]):
     async def prepare(self, job: KernelBuild, ctx: JobContext) -> None:
         builder = CppBuilder(ctx, job, await ctx.machine.compilers.find(job.compiler))
         launches = launches_of(job)
-        if any("<" in launch.kernel for launch in launches):
-            # A template that nothing instantiates compiles to nothing.
+        # A template that nothing instantiates compiles to nothing.
+        has_templates = any("<" in launch.kernel for launch in launches)
+        if has_templates or job.settings.leave_out:
+            kernels = await builder.outline()
             try:
-                candidates = find_candidates(await builder.outline(), launches)
+                candidates = find_candidates(kernels, launches)
+                without_left_out(candidates, kernels, job.settings.leave_out)  # to check its names
             except LaunchMismatch as error:
                 raise JobEnded(Status.BUILD_ERROR, str(error)) from None
+        if has_templates:
             builder.compile_with_kernels(
                 list(dict.fromkeys(each.address for each in candidates if each.address))
             )

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 
 from gpuci.kernels.plan import KernelBuild, KernelTest
 from gpuci.project.includes import IncludeScanner
@@ -12,12 +13,6 @@ _UNSCANNED = re.compile(r"(-I|-isystem|-include|-path)[ =]?/|std::")
 
 
 def files_read(job: KernelBuild, scanner: IncludeScanner) -> set[str]:
-    search_path = values(job.flags, "-I", "-isystem")
-    forced = [
-        os.path.join(place, name)
-        for name in values(job.flags, "-include")
-        for place in ("", *search_path)
-    ]
     libraries = [
         f"{folder}/lib{name}{suffix}"
         for folder in values(job.flags, "-L")
@@ -25,14 +20,26 @@ def files_read(job: KernelBuild, scanner: IncludeScanner) -> set[str]:
         for suffix in (".a", ".so")
     ]
     named = [*linker_inputs(job.flags), *values(job.flags, "-optf")]
-    roots = [job.name, *job.settings.sources, *forced, *libraries, *named]
-    data = job.settings.data if isinstance(job, KernelTest) else []
-    return scanner.closure(roots, search_path, job.flags).union(data)
+    alike = [each for each in job.settings.sources if each not in job.source_flags]
+    files = _closure([job.name, *alike, *libraries, *named], job.flags, scanner)
+    own = (_closure([source], flags, scanner) for source, flags in job.source_flags.items())
+    return files.union(*own, job.settings.data if isinstance(job, KernelTest) else [])
+
+
+def _closure(roots: Sequence[str], flags: Sequence[str], scanner: IncludeScanner) -> set[str]:
+    search_path = values(flags, "-I", "-isystem")
+    forced = [
+        os.path.join(place, name)
+        for name in values(flags, "-include")
+        for place in ("", *search_path)
+    ]
+    return scanner.closure([*roots, *forced], search_path, flags)
 
 
 def may_use_std(job: KernelBuild, scanner: IncludeScanner) -> bool:
     """A file that does may rely on gpuci.h for <algorithm>."""
-    is_scanned = not _UNSCANNED.search(" ".join(job.flags))
+    every_list = (job.flags, *job.source_flags.values())
+    is_scanned = not any(_UNSCANNED.search(" ".join(flags)) for flags in every_list)
     return not is_scanned or scanner.mentions(b"std", files_read(job, scanner))
 
 

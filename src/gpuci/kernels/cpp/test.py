@@ -47,6 +47,8 @@ class TestRunner(JobRunner[KernelTest, _Built]):
         return replace(job, gpus=min(len(self.machine.pool.gpus), 1))
 
     async def prepare(self, job: KernelTest, ctx: JobContext) -> _Built:
+        if job.warning:
+            ctx.machine.info.warn(job.warning)
         builder = CppBuilder(ctx, job, await ctx.machine.compilers.find(job.compiler))
         runner = ProgramRunner(ctx, job, builder)
         builder.start_support()  # first, since every job waits for it
@@ -107,7 +109,7 @@ async def _try_launcher(job: KernelTest, runner: ProgramRunner, ctx: JobContext)
     """None unless the file links with the launcher's main(), which shows that it has none."""
     try:
         with suppress(LaunchMismatch):
-            if (launcher := await build_launcher(runner, launches_of(job), [])).kernels:
+            if (launcher := await build_launcher(runner, job, [])).kernels:
                 return launcher
     except JobEnded as ended:
         if ended.verdict.status != Status.BUILD_ERROR:
@@ -122,8 +124,11 @@ async def _run_linked(
 ) -> Verdict:
     run = await runner.run([linked.program, *job.settings.args], job.settings.allow_gpu_errors)
     if run.report.lacks_main:
-        launcher = await build_launcher(runner, launches_of(job), linked.other_objects)
+        launcher = await build_launcher(runner, job, linked.other_objects)
         return await run_bare_kernels(ctx, job, runner, launcher)
+    if job.settings.leave_out:
+        message = "this file's main() decides which kernels run, so `leave_out` cannot. Remove it"
+        return Verdict(Status.BUILD_ERROR, message)
     if job.settings.launches:
         message = "this file has a main(), so its `launches` would not run. Remove one or the other"
         return Verdict(Status.BUILD_ERROR, message)

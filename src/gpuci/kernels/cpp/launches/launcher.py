@@ -9,9 +9,15 @@ from gpuci.errors import TargetError
 from gpuci.jobs.context import ProgramRun
 from gpuci.jobs.verdict import JobEnded, Verdict
 from gpuci.kernels.cpp.launches.arguments import launcher_arguments
-from gpuci.kernels.cpp.launches.match import Candidate, find_candidates
+from gpuci.kernels.cpp.launches.match import (
+    Candidate,
+    find_candidates,
+    launches_of,
+    without_left_out,
+)
 from gpuci.kernels.cpp.program import ProgramRunner
 from gpuci.kernels.cpp.registration import KernelAddress
+from gpuci.kernels.plan import KernelTest
 from gpuci.results.model import Status
 from gpuci.results.readers.program import BufferProblem, Signature
 from gpuci.target_tools.list_kernels import Kernel
@@ -37,10 +43,12 @@ class Launcher(NamedTuple):
 
 
 async def build_launcher(
-    runner: ProgramRunner, launches: Sequence[Launch], other_objects: Sequence[str]
+    runner: ProgramRunner, job: KernelTest, other_objects: Sequence[str]
 ) -> Launcher:
     runner.builder.start_support(LAUNCHER)
-    candidates = find_candidates(await runner.builder.outline(), launches)
+    kernels = await runner.builder.outline()
+    candidates = find_candidates(kernels, launches_of(job))
+    candidates = without_left_out(candidates, kernels, job.settings.leave_out)
     return Launcher(candidates, await link_launcher(runner, candidates, other_objects))
 
 

@@ -1,7 +1,7 @@
 """Matches the kernels of a file that has no main() with its `launches:` entries."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from gpuci.config.launches import Launch
@@ -12,7 +12,7 @@ from gpuci.target_tools.list_kernels import Kernel
 
 
 class LaunchMismatch(Exception):
-    """A `launches:` entry does not fit the code."""
+    """A `launches:` or `leave_out:` entry does not fit the code."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,34 @@ def find_candidates(kernels: Sequence[Kernel], launches: Sequence[Launch]) -> li
     return candidates
 
 
+def without_left_out(
+    candidates: Sequence[Candidate], kernels: Sequence[Kernel], leave_out: Mapping[str, str]
+) -> list[Candidate]:
+    """A name with no template arguments stands for every overload and instantiation."""
+    going = list[Candidate]()
+    for name in leave_out:
+        wanted, angle, arguments = name.replace(" ", "").removeprefix("::").partition("<")
+        base = _base(_kernels_named(wanted, kernels, "leave_out")[0])
+        suffix = angle + arguments
+        own = [
+            each
+            for each in candidates
+            if _base(each.kernel) == base and suffix in ("", _template_arguments(each))
+        ]
+        if suffix and not own:
+            raise LaunchMismatch(
+                f"`leave_out` names `{name}`, which nothing instantiates. "
+                f"Write `{wanted}` to leave out the whole template."
+            )
+        going += own
+    return [each for each in candidates if each not in going]
+
+
+def _template_arguments(candidate: Candidate) -> str:
+    name = candidate.address.name if candidate.address else ""
+    return "".join(name.replace(" ", "").partition("<")[1:])
+
+
 def _base(kernel: Kernel) -> str:
     return full_name(kernel).partition("<")[0].strip()
 
@@ -74,19 +102,24 @@ def _with_template_names(kernel: Kernel, kernels: Sequence[Kernel]) -> Kernel:
     return kernel
 
 
-def _kernel_for(launch: Launch, kernels: Sequence[Kernel]) -> Kernel:
-    wanted, angle, arguments = launch.kernel.removeprefix("::").partition("<")
+def _kernels_named(wanted: str, kernels: Sequence[Kernel], key: str) -> list[Kernel]:
     named = [kernel for kernel in kernels if _base(kernel) == wanted]
     named = named or [kernel for kernel in kernels if _base(kernel).endswith(f"::{wanted}")]
     if not named:
         raise LaunchMismatch(
-            f"`launches` names `{wanted}`, which this file does not define. "
+            f"`{key}` names `{wanted}`, which this file does not define. "
             f"{did_you_mean(wanted, map(_base, kernels))}"
         )
     if len(set(map(_base, named))) > 1:
         raise LaunchMismatch(
             f"`{wanted}` is in several namespaces. {did_you_mean('', map(_base, named))}"
         )
+    return named
+
+
+def _kernel_for(launch: Launch, kernels: Sequence[Kernel]) -> Kernel:
+    wanted, angle, arguments = launch.kernel.removeprefix("::").partition("<")
+    named = _kernels_named(wanted, kernels, "launches")
     fitting = [kernel for kernel in named if set(kernel.parameter_names) == set(launch.args)]
     if not fitting:
         raise LaunchMismatch(_explain_arguments(launch, named[0]))

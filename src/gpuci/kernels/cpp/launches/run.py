@@ -27,6 +27,10 @@ from gpuci.util.text import some_of
 async def run_bare_kernels(
     ctx: JobContext, job: KernelTest, runner: ProgramRunner, launcher: Launcher
 ) -> Verdict:
+    for name, reason in job.settings.leave_out.items():
+        ctx.note(f"{name} is left out: {reason}")
+    if not launcher.candidates and job.settings.leave_out:
+        return Verdict(Status.SKIPPED, "`leave_out` leaves no kernel to launch")
     if not launcher.candidates:
         return Verdict(Status.SKIPPED, "this file has neither a main() nor a kernel")
     return await _Launches(ctx, job, runner).run(launcher)

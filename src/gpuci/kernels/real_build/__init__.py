@@ -1,0 +1,1 @@
+"""Gives kernel files the flags that the project's real build compiles them with."""

@@ -1,0 +1,113 @@
+"""Flags from a project's real build, and hints about what a build lacks."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.components import require
+
+FILES = {
+    "app.cu": """
+        #include <assert.h>
+        #include "value.h"
+        int other();
+        __global__ void k(int* p) { __shared__ int s[VALUE]; s[*p] = MAIN; *p = s[p[1]]; }
+        int main() { int n = 0; assert(++n); printf("%d %d %d %d", VALUE, MAIN, other(), n); }
+    """,
+    "other.cpp": '#include "value.h"\nint other() { return VALUE + PAIR; }',
+    "one/value.h": "#define VALUE 1",
+    "two/value.h": "#define VALUE 20",
+    ".gitignore": "build/",
+}
+ENTRY = {"files": "app.cu", "sources": "other.cpp", "expect": "^1 7 22 1$"}
+USED = "it has flags from build/compile_commands.json (`compile_commands: false` leaves them out)"
+
+
+def write_project(project, **config):
+    commands = {
+        "app.cu": "nvcc -DMAIN=7 -DNDEBUG -I/ci/one",
+        "other.cpp": "c++ '-DPAIR=(1,2)' -I../two",
+    }
+    entries = [
+        {"directory": "/ci/build", "file": f"/ci/{file}", "command": f"{command} -c /ci/{file}"}
+        for file, command in commands.items()
+    ]
+    project.write({**FILES, "build/compile_commands.json": json.dumps(entries)})
+    project.write({"gpuci.yml": {"kernels": ENTRY, **config}})
+
+
+def test_each_source_gets_its_flags_on_a_remote_cpu(project, sshd):
+    write_project(project, targets=[sshd.target()])
+    outcome = project.test()
+    assert (outcome.job["status"], outcome.job["notes"]) == ("pass", [USED])
+    assert USED in " ".join(outcome.stdout.split())
+
+
+@pytest.mark.extended
+def test_cmakes_own_file_serves_the_base_with_the_bases_headers(project, cuda_home, cuda_toolkit):
+    lists = """
+        cmake_minimum_required(VERSION 3.20)
+        project(app CXX CUDA)
+        add_library(other other.cpp)
+        target_include_directories(other PRIVATE two)
+        target_compile_definitions(other PRIVATE "PAIR=(1,2)")
+        add_executable(app app.cu)
+        target_include_directories(app PRIVATE one)
+        target_compile_definitions(app PRIVATE MAIN=7)
+    """
+    project.write({**FILES, "CMakeLists.txt": lists, "gpuci.yml": {"kernels": ENTRY}})
+    project.commit()
+    project.write({"one/value.h": "#define VALUE 4"})
+    options = [
+        "-DCMAKE_EXPORT_COMPILE_COMMANDS=1",
+        f"-DCMAKE_CUDA_COMPILER={cuda_toolkit}/bin/nvcc",
+    ]
+    subprocess.run([require("cmake"), "-B", "build", *options], cwd=project.path, check=True)
+    job = project.build("--arch", "80", "--base", "main").job
+    assert (job["status"], job["notes"]) == ("pass", [USED])
+    assert [side["resources"][0]["shared_bytes"] for side in (job["base"], job)] == [4, 16]
+    assert f"-I{project.path}" not in Path(job["log"]).read_text()
+
+
+def test_a_missing_header_gets_a_hint(project, cuda_home):
+    headers = {
+        "far.h": "far.h is in src/lib (and in docs). Add -Isrc/lib to its `flags`",
+        "my/deep.h": "my/deep.h is in an include. Add '-Ian include' to its `flags`",
+        "made.h": "made.h is made from made.h.in. Configure the project's build first",
+        "cusparse.h": "cusparse.h is part of cuSPARSE, which nvcc 13.4",
+        "cudnn.h": "cudnn.h is part of cuDNN. Install its development package",
+        "absent.h": "absent.h may be in the submodule vendor, which is empty",
+    }
+    project.write({f"src/{n}.cu": f'#include "{name}"' for n, name in enumerate(headers)})
+    present = ["docs/far.h", "src/lib/far.h", "an include/my/deep.h", "deep.h", "made.h.in"]
+    project.write({**dict.fromkeys(present, ""), ".gitmodules": "[submodule]\n\tpath = vendor"})
+    outcome = project.build("--arch", "80")
+    for job, hint in zip(outcome.jobs.values(), headers.values(), strict=True):
+        assert job["status"] == "build_error"
+        assert hint in job["notes"][0]
+        assert hint in " ".join(outcome.stdout.split())
+    assert outcome.jobs["src/3.cu"]["notes"][0].endswith("with its `cuda-libraries` extra")
+
+
+@pytest.mark.extended
+def test_a_missing_library_gets_a_hint(project, gpu):
+    project.write({"a.cu": 'extern "C" int cublasLtCreate(); int main() { cublasLtCreate(); }'})
+    runs = [{"name": "without"}, {"name": "with", "flags": "-lcublasLt"}]
+    gpu.configure(kernels={"files": "a.cu", "runs": runs})
+    without, with_flag = (job["notes"][0] for job in project.test().jobs.values())
+    assert without.endswith("Add -lcublasLt to its `flags`")
+    assert with_flag.startswith("libcublasLt is part of cuBLAS, which nvcc 13.4")
+
+
+def test_a_project_with_no_kernels_is_told_its_command(project):
+    project.suites({"run": "true"})
+    outcome = project.test("-t", "cpu")
+    assert outcome.code == 1
+    assert "The config has no `kernels`. Use `gpuci run` for its suites." in outcome.stderr
+    project.write({"part.cu": "#error a part"})
+    outcome = project.test("-t", "cpu")
+    assert outcome.statuses == {"part.cu": "build_error"}
+    assert "Use `gpuci run` for its suites" in " ".join(outcome.stdout.split())
+    assert "gpuci run" not in project.test("-t", "cpu", "part.cu").stdout
