@@ -1,7 +1,7 @@
 UV := $(or $(shell command -v uv),.tools/uv)
 RUN := $(UV) run --frozen
 PYTEST := $(RUN) pytest --numprocesses auto --dist loadfile
-NATIVE = $(shell find src examples tests benchmarks -name '*.h' -o -name '*.cpp' -o -name '*.cu*' -o -name '*.hip')
+NATIVE = $(shell find src examples tests benchmarks -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu*' -o -name '*.hip')
 
 .PHONY: demo test test-all bench lint format schema
 

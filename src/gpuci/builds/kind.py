@@ -1,15 +1,25 @@
 """`builds:` as a kind of job."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gpuci import shipped
 from gpuci.builds.plan import ProjectBuild, plan_project_builds
+from gpuci.config.builds import BuildEntry
 from gpuci.config.load import Project
 from gpuci.jobs.job import bounded
 from gpuci.jobs.kind import JobKind
 from gpuci.jobs.selection import Plan, Selection
 from gpuci.machine.manifest import Inputs
 from gpuci.project.includes import IncludeScanner
+
+if TYPE_CHECKING:
+    from gpuci.project.revision import Revision
+
+# The revision says how it is built. The head says for what, and where.
+_ITS_OWN = ("run", "env", "device_code", "replace_archs", "block_size")
 
 
 class ProjectBuilds(JobKind[ProjectBuild]):
@@ -19,5 +29,25 @@ class ProjectBuilds(JobKind[ProjectBuild]):
         return Plan(bounded(plan_project_builds(project.config, selection)))
 
     def inputs(self, jobs: Sequence[ProjectBuild], scanner: IncludeScanner) -> Inputs:
-        compilers = [job.compiler for job in jobs]
-        return Inputs(reads_tree=True, shipped=shipped.support_files(), compilers=compilers)
+        ours = shipped.support_files() | _recorder_files()
+        return Inputs(reads_tree=True, shipped=ours, compilers=[job.compiler for job in jobs])
+
+    def at(self, job: ProjectBuild, revision: "Revision") -> ProjectBuild:
+        old = _builds_of(revision.project).get(job.name, job.entry)
+        entry = job.entry.model_copy(update={key: getattr(old, key) for key in _ITS_OWN})
+        return replace(job, entry=entry, revision=revision)
+
+    def removed(self, jobs: Sequence[ProjectBuild], revision: "Revision") -> list[str]:
+        return sorted(_builds_of(revision.project).keys() - _builds_of(revision.head).keys())
+
+
+def _builds_of(project: Project) -> dict[str, BuildEntry]:
+    return {entry.name: entry for entry in project.config.builds}
+
+
+def _recorder_files() -> dict[str, Path]:
+    """The recorder uses the worker's cache."""
+    paths = (
+        path for name in ("recorder", "worker") for path in (shipped.PACKAGE / name).rglob("*.py")
+    )
+    return {str(path.relative_to(shipped.PACKAGE)): path for path in sorted(paths)}

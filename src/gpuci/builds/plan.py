@@ -15,10 +15,6 @@ from gpuci.jobs.selection import Selection
 class ProjectBuild(CompiledJob):
     entry: BuildEntry
 
-    @property
-    def is_compared(self) -> bool:
-        return False
-
 
 def plan_project_builds(config: Config, selection: Selection) -> Iterator[ProjectBuild]:
     matrix, names = selection.archs or config.archs, selection.names

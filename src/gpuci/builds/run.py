@@ -1,94 +1,143 @@
-"""Builds a whole project for one architecture, and checks that it got code for that one."""
+"""Builds a whole project for one architecture, and judges the kernels that it compiled."""
 
-import json
 import os
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
-from wcmatch import glob
-
-from gpuci import archs
+from gpuci.builds import device_code
+from gpuci.builds.budget import breaches
+from gpuci.builds.copy import copy_tree
+from gpuci.builds.environment import build_variables
 from gpuci.builds.plan import ProjectBuild
+from gpuci.builds.recording import Recording
+from gpuci.builds.report import BuildReport
+from gpuci.builds.resources import ProjectKernels
 from gpuci.errors import TargetError
+from gpuci.jobs.budget import with_occupancy_for
 from gpuci.jobs.build_verdict import build_failure
 from gpuci.jobs.context import JobContext
 from gpuci.jobs.runner import JobRunner
 from gpuci.jobs.scripts import build_command
-from gpuci.jobs.verdict import Verdict
-from gpuci.machine.checkout import working_folder
-from gpuci.machine.client import checked
+from gpuci.jobs.verdict import OUT_OF_TIME, PASS, JobEnded, OverBudget, Verdict
+from gpuci.machine.client import TOOL_ENV, Transcript
+from gpuci.machine.compilers import Compiler
+from gpuci.machine.machine import Machine
 from gpuci.project.source_lines import SourceLines
 from gpuci.results.model import Status
 from gpuci.toolchains.diagnostics import parse_diagnostics
+from gpuci.toolchains.resources import GpuToolchain, Printed, Unit
+from gpuci.util.text import plural
 from gpuci.worker.protocol import Step
 
-_FIX = "Have `run` use $GPUCI_ARCH, and have git ignore what earlier builds left"
-# Each pattern's files, and each file's architectures.
-_Found = dict[str, dict[str, list[str]]]
+_MOST_PROBLEMS = 5
 
 
-class ProjectRunner(JobRunner[ProjectBuild, None]):
-    async def run(self, job: ProjectBuild, prepared: None, ctx: JobContext) -> Verdict:
+class ProjectRunner(JobRunner[ProjectBuild, BuildReport]):
+    def __init__(self, machine: Machine, jobs: Sequence[ProjectBuild]) -> None:
+        super().__init__(machine, jobs)
+        self._cores_each = max(machine.cores // len(jobs), 1)
+
+    @property
+    def jobs_in_flight(self) -> int:
+        """Each job has a copy of the project, so none starts before it can build."""
+        return self.machine.cores
+
+    async def prepare(self, job: ProjectBuild, ctx: JobContext) -> BuildReport:
         assert job.arch
-        compiler = await ctx.machine.compilers.find(job.compiler)
-        cwd, listing = _copy_tree(ctx, job), f"{ctx.folder}/device-code.json"
-        env = {"TMPDIR": ctx.folder, **compiler.kind.ENV, **job.entry.env, "GPUCI_ARCH": job.arch}
-        container = ctx.checkout.mounted_in(compiler.container)
-        build = Step([build_command(job.entry.run)], cwd, job.timeout, env, container=container)
-        building = ctx.step(replace(build, on_path=compiler.program), "building")
-        inspect = ctx.machine.support.tool("device-code", listing, *job.entry.device_code)
-        inspecting = ctx.step(Step([inspect], cwd, job.timeout, collect=listing), "checking")
-
-        built = await building.done()
-        ctx.details.compile_seconds = built.seconds
-        if built.left_running:
-            ctx.note(built.left_running_note)
-        output = building.output.text().replace(f"{os.path.normpath(cwd)}/", "")
-        lines = SourceLines(ctx.checkout.project.folder, os.path.normpath(cwd), cwd)
-        ctx.details.diagnostics = lines.of_compilers(parse_diagnostics(output)) or None
-        if not built.succeeded:
-            raise build_failure(built, output, job, compiler.name)
-        await inspecting.done()
+        # Builds put their paths into what they compile, so the cache needs the same path each time.
+        compiler = await self.machine.compilers.find(job.compiler)
+        folder = await self.machine.remote.named_folder(f"{job.name} {job.arch}")
         try:
-            found = checked(_Found, json.loads(inspecting.collected))
-        except ValueError:
-            cause = inspecting.output.tail().rpartition("\n")[2]
-            raise TargetError(f"could not read the device code: {cause}") from None
-        ctx.details.output = building.output.tail()
-        if problems := list(_problems(found, job)):
-            return Verdict(Status.FAIL, "; ".join(problems))
+            return await self._build_in(folder, job, compiler, ctx)
+        finally:
+            self.machine.remote.remove(folder)
+
+    async def run(self, job: ProjectBuild, prepared: BuildReport, ctx: JobContext) -> Verdict:
+        assert job.arch
+        kernels = ctx.details.resources or []
+        if problems := list(device_code.problems(prepared, kernels, job.arch)):
+            return Verdict(Status.FAIL, _listed(problems))
         ctx.details.checked = True
-        return Verdict(Status.PASS)
+        problems = list(breaches(kernels, job.entry.budget, job.arch))
+        return OverBudget(Status.FAIL, _listed(problems)) if problems else PASS
+
+    async def _build_in(
+        self, folder: str, job: ProjectBuild, compiler: Compiler, ctx: JobContext
+    ) -> BuildReport:
+        assert job.arch
+        container = ctx.checkout.mounted_in(compiler.container)
+        container = container and replace(container, shared=[*container.shared, folder])
+        cwd = copy_tree(ctx, job, f"{folder}/tree")
+        ctx.place([f"{folder}/tmp"])
+        recording = Recording(ctx, job, f"{folder}/tree", container)
+        command = build_command(await recording.start(compiler) + job.entry.run)
+        env = {"TMPDIR": f"{folder}/tmp", "GPUCI_CORES": str(self._cores_each)}
+        env |= build_variables(compiler, job.arch)
+        env |= {name: ctx.checkout.relocate(value) for name, value in job.entry.env.items()}
+        env |= {"GPUCI_ARCH": job.arch}
+        step = Step([command], cwd, job.timeout, env, container=container, on_path=compiler.program)
+        ctx.watch = None  # the records show which sources the build read
+        await _build(step, job, compiler, ctx)
+        report = await recording.report(cwd)
+        _refuse_other_checkout(report, ctx)
+        await _take_in(report, step, job, compiler, ctx)
+        return report
 
 
-def _copy_tree(ctx: JobContext, job: ProjectBuild) -> str:
-    checkout, tree = ctx.checkout, ctx.checkout.manifest.tree
-    cwd = f"{ctx.folder}/tree/{working_folder(checkout.project.folder, tree.files)}"
-    # Device code that an earlier build left would be taken for this build's.
-    patterns = [os.path.normpath(pattern) for pattern in job.entry.device_code]
-    stale = {*patterns, *glob.globfilter([*tree.files, *tree.links], patterns, flags=glob.GLOBSTAR)}
-    files = [
-        {"path": f"{cwd}/{name}", "copy": f"{checkout.root}/{name}"}
-        for name in tree.files
-        if name not in stale
-    ]
-    files += [
-        {"path": f"{cwd}/{name}", "link": link}
-        for name, link in tree.links.items()
-        if name not in stale
-    ]
-    ctx.place([cwd], files)
-    return cwd
+async def _build(step: Step, job: ProjectBuild, compiler: Compiler, ctx: JobContext) -> None:
+    building = ctx.step(step, "building")
+    built = await building.done()
+    ctx.details.compile_seconds = built.seconds
+    if built.left_running:
+        ctx.note(built.left_running_note)
+    output = building.output.text().replace(f"{step.cwd}/", "")
+    lines = SourceLines(ctx.checkout.project.folder, step.cwd, step.cwd)
+    ctx.details.diagnostics = lines.of_compilers(parse_diagnostics(output)) or None
+    if not built.succeeded:
+        raise build_failure(built, output, job, compiler.name)
+    ctx.details.output = building.output.tail()
 
 
-def _problems(found: _Found, job: ProjectBuild) -> Iterator[str]:
+async def _take_in(
+    report: BuildReport, build: Step, job: ProjectBuild, compiler: Compiler, ctx: JobContext
+) -> None:
     assert job.arch
-    for pattern in job.entry.device_code:
-        if not found.get(pattern):
-            yield f"the build made no {pattern}. Correct `device_code`"
-        for path, held in found.get(pattern, {}).items():
-            if any(archs.satisfies(each, job.arch) for each in held):
-                continue
-            names = [f"{each} (PTX)" if each.startswith("compute") else each for each in held]
-            holds = f"only for {', '.join(names)}" if held else "nor for any other"
-            yield f"{path} holds no code for {job.arch}, {holds}. {_FIX}"
+    details, compiles = ctx.details, [each for each in report.records if each.compiles]
+    details.compiles, details.cached_compiles = len(compiles), sum(x.cached for x in compiles)
+    details.cached = 0 < details.compiles == details.cached_compiles
+    details.device_code = device_code.products(report) or None
+    toolchain = compiler.kind(compiler.program, job.arch, ctx.machine.support, compiler.name)
+    assert isinstance(toolchain, GpuToolchain)
+    kernels = ProjectKernels(report, toolchain, build.cwd)
+    measured = await kernels.measure(partial(_link_again, toolchain, build, ctx))
+    details.resources = [with_occupancy_for(x, job.arch, job.entry.block_size) for x in measured]
+    if prebuilt := kernels.prebuilt():
+        ctx.note(f"{plural(len(prebuilt), 'kernel')} from prebuilt libraries had no figures taken")
+
+
+async def _link_again(
+    toolchain: GpuToolchain, build: Step, ctx: JobContext, units: Sequence[Unit]
+) -> Printed:
+    action, transcript = toolchain.link_device_code(units, [], f"{ctx.folder}/linked"), Transcript()
+    step = replace(build, commands=action.commands, env={**build.env, **TOOL_ENV, **action.env})
+    if (result := await ctx.machine.remote.run(step, transcript)).outcome == "deadline":
+        raise JobEnded.of(OUT_OF_TIME)
+    return Printed(transcript.text, succeeded=result.succeeded)
+
+
+def _refuse_other_checkout(report: BuildReport, ctx: JobContext) -> None:
+    """A base that compiled the working tree's sources would never differ from the head."""
+    other = os.path.join(ctx.machine.head.root, "")
+    for unit in (unit for record in report.records for unit in record.units):
+        is_ours = unit.source.startswith(os.path.dirname(ctx.machine.folder) + "/gpuci-")
+        if ctx.checkout.revision and unit.source.startswith(other) and not is_ours:
+            raise TargetError(
+                f"it compiled {unit.source}, in the working tree. Name the project's files by "
+                "relative paths"
+            )
+
+
+def _listed(problems: Sequence[str]) -> str:
+    more = len(problems) - _MOST_PROBLEMS
+    return "; ".join([*problems[:_MOST_PROBLEMS], *([f"and {more:,} more"] if more > 0 else [])])

@@ -18,6 +18,10 @@ class ResourceChange:
     after: Resources | None
 
     @property
+    def file(self) -> str | None:
+        return next(each.file for each in (self.after, self.before) if each)
+
+    @property
     def added_spill(self) -> int:
         old, new = (each.spill_bytes if each else None for each in (self.before, self.after))
         return 0 if old is None or new is None else max(new - old, 0)
@@ -33,6 +37,12 @@ def resource_changes(job: JobResult) -> list[ResourceChange]:
     return [each for each in _pairs(job) if _figures(each.before) != _figures(each.after)]
 
 
+def changed_code(job: JobResult) -> list[ResourceChange]:
+    """The kernels that both sides have, with different machine code."""
+    pairs = ((each, each.before, each.after) for each in _pairs(job))
+    return [each for each, old, new in pairs if old and new and old.code and new.code != old.code]
+
+
 def broken_rules(job: JobResult, rules: Collection[str]) -> Iterator[str]:
     """If unknown figures leave a rule undecided, the rule counts as broken."""
     if job.base and job.base.state == "identical":
@@ -40,7 +50,7 @@ def broken_rules(job: JobResult, rules: Collection[str]) -> Iterator[str]:
     for pair in _pairs(job):
         if not (pair.before and pair.after):
             continue
-        name, before, after = pair.kernel, pair.before, pair.after
+        name, before, after = pair.after.label, pair.before, pair.after
         if "new_spill" in rules:
             if pair.added_spill:
                 yield f"{name} spills {after.spill_bytes} bytes, up from {before.spill_bytes}"
@@ -73,7 +83,7 @@ def _doubt_about_occupancy(before: Resources, after: Resources, arch: str) -> st
         if now < was:
             return (
                 f"blocks of {threads} reach {now:g}%, down from {was:g}%. To judge by its own "
-                "size, give it __launch_bounds__, `launches` or `block_size`"
+                f"size, give it {after.ways_to_give_block_size}"
             )
     return None
 
@@ -91,9 +101,15 @@ def _pairs(job: JobResult) -> list[ResourceChange]:
     if not job.base or job.base.resources is None or job.resources is None:
         return []
     old, new = (
-        {each.kernel: each for each in side} for side in (job.base.resources, job.resources)
+        {(x.file, x.kernel): x for x in side} for side in (job.base.resources, job.resources)
     )
-    return [ResourceChange(name, old.get(name), new.get(name)) for name in new | old]
+    # A kernel that has moved to another file keeps its name.
+    moved = {kernel: old[file, kernel] for file, kernel in old if (file, kernel) not in new}
+    pairs = [
+        ResourceChange(x.kernel, old.get(key) or moved.get(x.kernel), x) for key, x in new.items()
+    ]
+    paired = {id(pair.before) for pair in pairs}
+    return pairs + [ResourceChange(x.kernel, x, None) for x in old.values() if id(x) not in paired]
 
 
 def _figures(kernel: Resources | None) -> list[object] | None:

@@ -1,13 +1,16 @@
 """`builds:`"""
 
 import os
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from gpuci.config.budgets import ProjectBudget
 from gpuci.config.containers import Container
 from gpuci.config.values import (
     ArchLimits,
+    Count,
+    Lazy,
     Name,
     OneOrMore,
     Seconds,
@@ -24,8 +27,13 @@ class BuildEntry(Section):
     name: Name
     run: Text
     """A shell command. $GPUCI_ARCH holds the architecture."""
-    device_code: OneOrMore[Name]
-    """What it builds, as files or globs. Each must hold code for that architecture."""
+    device_code: OneOrMore[Name] = Field(default_factory=list)
+    """The files that must hold code for that architecture. Without it, gpuci finds them."""
+    replace_archs: bool = False
+    """Compiles for that architecture, whichever ones the project's commands name."""
+    budget: OneOrMore[Lazy[ProjectBudget]] = Field(default_factory=list)
+    block_size: Annotated[Count, Field(ge=1, le=1024)] | None = None
+    """Threads a block, for the occupancy of kernels that have no launch bounds."""
     archs: ArchLimits = Field(default_factory=list)
     """The only architectures that it is for."""
     env: dict[VariableName, Text] = Field(default_factory=dict)
@@ -34,8 +42,6 @@ class BuildEntry(Section):
 
     @model_validator(mode="after")
     def _checks_its_own_output(self) -> Self:
-        if not self.device_code:
-            raise problem_at("device_code", message="name at least one file that `run` builds.")
         for path in self.device_code:
             if os.path.isabs(path) or os.pardir in path.split(os.sep):
                 message = f"`{path}` is outside the build's copy of the project. Build it inside."

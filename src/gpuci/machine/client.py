@@ -254,6 +254,9 @@ class Remote:
     def place(self, folders: Sequence[str] = (), files: Sequence[Message] = ()) -> Reply[None]:
         return Reply(self._send("place", folders=folders, files=files), NoneType)
 
+    def named_folder(self, name: str) -> Reply[str]:
+        return Reply(self._send("named_folder", name=name), str)
+
     def remove(self, folder: str) -> Reply[None]:
         return Reply(self._send("remove", folder=folder), NoneType)
 

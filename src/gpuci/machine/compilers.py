@@ -13,12 +13,12 @@ from gpuci.machine.client import Facts, Remote, Reply
 from gpuci.machine.container_choice import CompilerRequest
 from gpuci.machine.containers import Containers
 from gpuci.providers.transport import Transport
+from gpuci.recorder.probe import LINKER_VERSION, CompilerProbe, parse_probe
 from gpuci.results.model import TargetResult
 from gpuci.toolchains.base import Toolchain
 from gpuci.toolchains.cpu.toolchain import Cpu
 from gpuci.toolchains.hipcc import Hipcc
 from gpuci.toolchains.nvcc import Nvcc
-from gpuci.toolchains.probe import LINKER_VERSION, CompilerProbe, parse_probe
 from gpuci.util.tasks import Shared, gather
 from gpuci.util.text import one_line
 from gpuci.worker.protocol import ContainerSpec

@@ -129,6 +129,8 @@ class Resources(Record):
     """What one kernel takes on one architecture. A figure that is unknown is absent."""
 
     kernel: Line
+    # The source that a project's build compiled the kernel from.
+    file: Line | None = None
     registers: int | None = None
     scalar_registers: int | None = None
     spill_bytes: int | None = None
@@ -137,6 +139,16 @@ class Resources(Record):
     block_size: int | None = None
     occupancy_percent: float | None = None
     why_unknown: Line | None = None
+    # A digest of its machine code.
+    code: Line | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.kernel} in {self.file}" if self.file else self.kernel
+
+    @property
+    def ways_to_give_block_size(self) -> str:
+        return f"__launch_bounds__{'' if self.file else ', `launches`'} or `block_size`"
 
 
 class Diagnostic(Record):
@@ -312,6 +324,10 @@ class JobDetails(Record):
     benchmarks: list[Benchmark] = Field(default_factory=list)
     launches: list[LaunchResult] | None = None
     resources: list[Resources] | None = None
+    # For a project's build: the files with device code, and how many compiles the cache answered.
+    device_code: list[Line] | None = None
+    compiles: int | None = None
+    cached_compiles: int | None = None
     findings: list[Finding] | None = None
     counts: list[KernelCounts] | None = None
     base: BaseSide | None = None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import glob
 import json
 import os
 import re
@@ -29,21 +28,6 @@ def read(path: str) -> str:
 def outline_command(preprocessed: str, output: str) -> None:
     found = kernels(Source(read(preprocessed)))
     Path(output).write_text(json.dumps([dataclasses.asdict(kernel) for kernel in found]))
-
-
-def device_code_command(output: str, *patterns: str) -> None:
-    """Writes JSON: for each pattern, its files, and each file's architectures."""
-    from .device_code import architectures  # only this command needs its imports
-
-    found = {
-        pattern: {
-            path: sorted(architectures(path))
-            for path in sorted({pattern, *glob.glob(pattern, recursive=True)})
-            if os.path.isfile(path)
-        }
-        for pattern in patterns
-    }
-    Path(output).write_text(json.dumps(found))
 
 
 def translate_command(
@@ -88,8 +72,6 @@ def main() -> None:
     try:
         if sys.argv[1] == "outline":
             outline_command(*sys.argv[2:])
-        elif sys.argv[1] == "device-code":
-            device_code_command(*sys.argv[2:])
         else:
             translate_command(*sys.argv[2:])
     except (Refused, Unsupported) as error:

@@ -12,6 +12,10 @@ from .flags import Option, options
 
 _SOURCES = (".cu", ".hip", ".c", ".cc", ".cpp", ".cxx", ".c++", ".C")
 _DEEPEST_FILE = 16
+LISTS_INPUTS = (
+    *("-MD", "--generate-dependencies-with-compile"),
+    *("-MMD", "--generate-nonsystem-dependencies-with-compile"),
+)
 
 
 class Stage(Enum):
@@ -61,11 +65,14 @@ class CommandLine(NamedTuple):
         return [name for name in names if name.endswith(_SOURCES)]
 
     @property
+    def names_a_file(self) -> bool:
+        return any(not each.name.startswith("-") for each in self.options)
+
+    @property
     def flags(self) -> list[str]:
         """All but the sources, and the options that name the stage or an output."""
         dropped = {*self.sources, *self.stage.value.split(), "-o", "-odir", "-MF", "-MT", "-MQ"}
-        dropped |= {"-MD", "-MMD", "-MP", "--generate-dependencies-with-compile"}
-        dropped |= {"--generate-nonsystem-dependencies-with-compile"}
+        dropped |= {*LISTS_INPUTS, "-MP"}
         kept = [word for each in self.options if each.name not in dropped for word in each.words]
         return [*kept, "-rdc=true"] if self.has("-dc", "--device-c") else kept
 

@@ -1,4 +1,4 @@
-"""Finds which architectures a built file holds machine code for.
+"""Finds the images of device code in a built file.
 
 Objects, archives, libraries and programs all embed the same containers, so it looks for those
 wherever they lie. Linking adds an empty image for the architecture that the linker was told, so an
@@ -13,7 +13,9 @@ import os
 import re
 import struct
 import zlib
-from typing import Iterator, Union
+from typing import Iterator, NamedTuple, Union
+
+from .gpu_elf import NVIDIA_MACHINE
 
 Data = Union[bytes, mmap.mmap]
 
@@ -25,23 +27,27 @@ _LZ4, _ZSTD, _ARCH_SPECIFIC, _FAMILY_SPECIFIC = 0x2000, 0x8000, 0x100000, 0x2000
 _GPU_ELF = re.compile(b"\x7fELF\x02\x01\x01.{11}[\xbe\xe0]\x00.{44}", re.DOTALL)
 # The offset and length of the section table, which is the last part of an image.
 _ELF_SECTIONS = struct.Struct("<40xQ12xH")
-_NVIDIA_MACHINE = 0xBE
 _AMD_TARGET = rb"amdgcn-amd-amdhsa--?(gfx[0-9a-z]+(?:-[0-9a-z]+)*(?::(?:xnack|sramecc)[+-])*)"
 _COMPRESSED_BUNDLE = re.compile(b"CCOB[\x02\x03]\x00[\x00\x01]\x00(?=.{24})", re.DOTALL)
 _LARGEST_IMAGE = 4 << 30
 
 
-def architectures(path: str) -> set[str]:
-    """PTX, which a GPU cannot run as it is, appears as compute_90."""
-    if not os.path.getsize(path):
-        return set()
-    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        return {*_nvidia(data), *_amd(data)}
+class Image(NamedTuple):
+    # PTX, which a GPU cannot run as it is, appears as compute_90, with no ELF.
+    arch: str
+    elf: bytes = b""
 
 
-def _nvidia(data: Data) -> Iterator[str]:
-    if _GPU_ELF.match(data) and data[18] == _NVIDIA_MACHINE and _has_code(data[:]):
-        yield _cubin_arch(data[:])
+def images_in(path: str) -> Iterator[Image]:
+    if os.path.getsize(path):
+        with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+            yield from _nvidia(data)
+            yield from _amd(data)
+
+
+def _nvidia(data: Data) -> Iterator[Image]:
+    if _GPU_ELF.match(data) and data[18] == NVIDIA_MACHINE and _has_code(data[:]):
+        yield Image(_cubin_arch(data[:]), data[:])
     for container in _FATBIN.finditer(data):
         at = container.end() + 8
         end = min(at + int.from_bytes(data[at - 8 : at], "little"), len(data))
@@ -51,13 +57,13 @@ def _nvidia(data: Data) -> Iterator[str]:
                 break
             variant = "a" if flags & _ARCH_SPECIFIC else "f" if flags & _FAMILY_SPECIFIC else ""
             if kind == _PTX:
-                yield f"compute_{number}{variant}"
+                yield Image(f"compute_{number}{variant}")
             elif kind == _CUBIN:
                 image = data[at + header : at + header + (packed or size)]
                 if flags & (_LZ4 | _ZSTD):
                     image = _decompress("zstd" if flags & _ZSTD else "lz4", image, full)
                 if _has_code(image):
-                    yield f"sm_{number}{variant}"
+                    yield Image(f"sm_{number}{variant}", image)
             at += header + size
 
 
@@ -72,14 +78,14 @@ def _cubin_arch(cubin: bytes) -> str:
     return f"sm_{cubin[49] if cubin[8] >= 8 else cubin[48]}"
 
 
-def _amd(data: Data) -> Iterator[str]:
+def _amd(data: Data) -> Iterator[Image]:
     for image in _GPU_ELF.finditer(data):
         at = image.start()
         sections, count = _ELF_SECTIONS.unpack_from(data, at)
         elf = data[at : at + sections + 64 * count]
         target = re.search(_AMD_TARGET, elf)
         if target and b".kd\0" in elf:  # a kernel's descriptor
-            yield target[1].decode()
+            yield Image(target[1].decode(), elf)
     for bundle in _COMPRESSED_BUNDLE.finditer(data):
         at = bundle.end()
         sizes = struct.Struct("<II8x" if data[at - 4] == 2 else "<QQ8x")

@@ -105,3 +105,8 @@ def linker_inputs(flags: Sequence[str]) -> list[str]:
 
 def is_linker_input(option: Option) -> bool:
     return not option.name.startswith("-") and option.name.endswith(LINKER_INPUTS)
+
+
+def is_relocatable_hip(flags: Sequence[str]) -> bool:
+    chosen = only(flags, "-fgpu-rdc", "-fcuda-rdc", "-fno-gpu-rdc", "-fno-cuda-rdc")
+    return bool(chosen) and not chosen[-1].startswith("-fno-")

@@ -5,11 +5,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import ClassVar
 
+from gpuci.recorder.hip import REMARKS
 from gpuci.results.model import Resources
-from gpuci.target_tools.flags import ARCH_OPTIONS, PER_FILE, linker_inputs, only, without
+from gpuci.target_tools.flags import (
+    ARCH_OPTIONS,
+    PER_FILE,
+    is_relocatable_hip,
+    linker_inputs,
+    only,
+    without,
+)
 from gpuci.toolchains import amd_remarks
 from gpuci.toolchains.base import Action, Command, as_argument
-from gpuci.toolchains.resources import LINKED, GpuToolchain, Printed, Unit, named
+from gpuci.toolchains.resources import LINKED, GpuToolchain, Printed, Unit
 
 HOST_OPTIONS = ("--rocm-path", "--rocm-device-lib-path", "--gcc-toolchain", "--gcc-install-dir")
 
@@ -21,13 +29,6 @@ _WATCHED = (
     *("hipMemcpy", "hipMemcpyAsync", "hipMemcpyToSymbol", "hipMemcpyFromSymbol"),
     *("hipSetDevice", "hipDeviceSynchronize", "hipStreamSynchronize", "hipEventSynchronize"),
     *("hipEventRecord", "hipGraphLaunch", "hipLaunchCooperativeKernel"),
-)
-_REMARKS = (
-    "-Rpass-analysis=kernel-resource-usage",
-    # When lld generates the code, its threads would interleave the kernels' remarks.
-    "--start-no-unused-arguments",
-    *("-Xoffload-linker", "--lto-partitions=1"),
-    "--end-no-unused-arguments",
 )
 
 
@@ -65,8 +66,8 @@ class Hipcc(GpuToolchain):
         if source.endswith(".c"):
             options = ["-x", "c", *without(flags, *ARCH_OPTIONS, "-std"), "-c"]
             return self._action(source, output, options)
-        action = self._action(source, output, [*self._as_hip(flags), *_REMARKS, "-c"])
-        if not _is_relocatable(flags):
+        action = self._action(source, output, [*self._as_hip(flags), *REMARKS, "-c"])
+        if not is_relocatable_hip(flags):
             return action
         # Relocatable code stays bitcode until the link, so a separate pass must check it.
         first = self._list_calls(source, flags, output)
@@ -83,25 +84,28 @@ class Hipcc(GpuToolchain):
     def second_looks(
         self, units: Sequence[Unit], flags: Sequence[str], stem: str
     ) -> dict[str, Action]:
-        if not _is_relocatable(flags):
+        if not is_relocatable_hip(flags):
             return {
                 unit.source: self._list_calls(unit.source, unit.flags, f"{stem}{number}.s")
                 for number, unit in enumerate(units)
                 if amd_remarks.may_hide_spills(unit.printed)
             }
-        command = self._link_command([unit.output for unit in units], flags)
-        command += ["--cuda-device-only", *_REMARKS]
-        return {LINKED: Action([[*command, "-o", f"{stem}.o"]], f"{stem}.o", env=self.ENV)}
+        return {LINKED: self.link_device_code(units, flags, stem)}
 
-    def resources(self, units: Sequence[Unit], looks: Mapping[str, Printed]) -> list[Resources]:
+    def link_device_code(self, units: Sequence[Unit], flags: Sequence[str], stem: str) -> Action:
+        command = self._link_command([unit.output for unit in units], flags)
+        command += ["-fgpu-rdc", "--cuda-device-only", *REMARKS]
+        return Action([[*command, "-o", f"{stem}.o"]], f"{stem}.o", env=self.ENV)
+
+    def figures(self, units: Sequence[Unit], looks: Mapping[str, Printed]) -> list[Resources]:
         if LINKED in looks:
             compiled = [unit.printed for unit in units]
-            return named(amd_remarks.linked_program(compiled, looks[LINKED], self.arch))
+            return list(amd_remarks.linked_program(compiled, looks[LINKED], self.arch))
         kernels: list[Resources] = []
         for unit in units:
             listing = looks.get(unit.source, unit.printed).listing
             kernels += amd_remarks.whole_program(unit.printed, listing, self.arch)
-        return named(kernels)
+        return kernels
 
     def _link_command(self, objects: Sequence[str], flags: Sequence[str]) -> Command:
         start = [self.program, f"--offload-arch={self.arch}", "--hip-link", "-x", "none"]
@@ -109,7 +113,7 @@ class Hipcc(GpuToolchain):
 
     def _list_calls(self, source: str, flags: Sequence[str], assembly: str) -> Action:
         options = [flag for flag in self._as_hip(flags) if not flag.startswith("-foffload-lto")]
-        options += [*_REMARKS, "-fno-gpu-rdc", "--cuda-device-only", "-S"]
+        options += [*REMARKS, "-fno-gpu-rdc", "--cuda-device-only", "-S"]
         action, calls = self._action(source, assembly, options), f"{assembly}.calls"
         listing = self.support.helper("target_tools.calls", calls, assembly)
         return replace(action, commands=[*action.commands, listing], output="", collect=calls)
@@ -126,8 +130,3 @@ class Hipcc(GpuToolchain):
         listing = f"{output}.headers"
         env = self.ENV | {"CC_PRINT_HEADERS": "1", "CC_PRINT_HEADERS_FILE": listing}
         return Action([command], output, [listing], env)
-
-
-def _is_relocatable(flags: Sequence[str]) -> bool:
-    chosen = only(flags, "-fgpu-rdc", "-fcuda-rdc", "-fno-gpu-rdc", "-fno-cuda-rdc")
-    return bool(chosen) and not chosen[-1].startswith("-fno-")

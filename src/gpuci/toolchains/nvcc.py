@@ -10,7 +10,7 @@ from gpuci.results.model import Resources
 from gpuci.target_tools.flags import ARCH_OPTIONS, PER_FILE, linker_inputs, only, values, without
 from gpuci.toolchains import ptxas
 from gpuci.toolchains.base import Action, Command, as_argument
-from gpuci.toolchains.resources import LINKED, PROGRAM, GpuToolchain, Printed, Unit, named
+from gpuci.toolchains.resources import LINKED, PROGRAM, GpuToolchain, Printed, Unit
 
 # These options choose the host compiler, so gpuci's own sources need them too.
 HOST_OPTIONS = ("-ccbin", "-allow-unsupported-compiler", "--allow-unsupported-compiler")
@@ -93,26 +93,31 @@ class Nvcc(GpuToolchain):
     ) -> dict[str, Action]:
         if not any(unit.printed.listing.is_relocatable for unit in units):
             return {}
-        arch = ptxas.built_for("\n".join(unit.printed.text for unit in units), self.arch)
-        start = [self.program, *(unit.output for unit in units), f"-arch={arch}"]
-        options = without(flags, *ARCH_OPTIONS, "-x", "-dc", "--device-c")
-        command = [*start, *linker_inputs(flags), *options]
-        # nvlink would drop the kernels that no host code launches.
-        command += ["-dlink", "-Xnvlink", "-v,-ignore-host-info", "-Xptxas", "-v"]
-        looks = {LINKED: Action([[*command, "-o", f"{stem}.o"]], f"{stem}.o")}
+        looks = {LINKED: self.link_device_code(units, flags, stem)}
         functions = (each for unit in units for each in unit.printed.listing.functions.values())
         if any(function.calls_pointer for function in functions):
             # Leave out prebuilt objects and libraries: gpuci cannot list their functions.
-            command = [*start, *without(options, "-L", "-shared", "--shared")]
+            command = self._link_of(units, without(flags, "-L", "-shared", "--shared"))
             looks[PROGRAM] = Action([[*command, "-o", f"{stem}.out"]], f"{stem}.out")
         return looks
 
-    def resources(self, units: Sequence[Unit], looks: Mapping[str, Printed]) -> list[Resources]:
+    def link_device_code(self, units: Sequence[Unit], flags: Sequence[str], stem: str) -> Action:
+        # nvlink would drop the kernels that no host code launches.
+        options = ["-dlink", "-Xnvlink", "-v,-ignore-host-info", "-Xptxas", "-v"]
+        return Action([[*self._link_of(units, flags), *options, "-o", f"{stem}.o"]], f"{stem}.o")
+
+    def figures(self, units: Sequence[Unit], looks: Mapping[str, Printed]) -> list[Resources]:
         compiled = [unit.printed for unit in units]
         if LINKED in looks:
             is_whole = PROGRAM in looks and looks[PROGRAM].succeeded
-            return named(ptxas.linked_program(compiled, looks[LINKED], self.arch, is_whole))
-        return named(kernel for each in compiled for kernel in ptxas.whole_program(each, self.arch))
+            return list(ptxas.linked_program(compiled, looks[LINKED], self.arch, is_whole))
+        return [kernel for each in compiled for kernel in ptxas.whole_program(each, self.arch)]
+
+    def _link_of(self, units: Sequence[Unit], flags: Sequence[str]) -> Command:
+        arch = ptxas.built_for("\n".join(unit.printed.text for unit in units), self.arch)
+        start = [self.program, *(unit.output for unit in units), f"-arch={arch}"]
+        options = without(flags, *ARCH_OPTIONS, "-x", "-dc", "--device-c")
+        return [*start, *linker_inputs(flags), *options]
 
     def _action(self, options: Sequence[str], source: str, output: str, *then: Command) -> Action:
         listing = f"{output}.d"

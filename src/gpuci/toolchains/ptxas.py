@@ -28,7 +28,7 @@ _CUDAS_OWN = re.compile(
 )
 _UNSEEN_TARGETS = (
     "it calls through a pointer or a virtual function, which any file of its program may define. "
-    "List them all in `sources`, with the one that has main()"
+    "Build them all together, with the one that has main()"
 )
 # Only for sm_90, nvlink's figure includes the shared memory that the system reserves.
 _RESERVED_SHARED_BYTES = {90: 1024}
@@ -159,7 +159,9 @@ def _why_unseen(kernel: str, listing: Listing) -> str | None:
     # In a whole program, ptxas accepts no undefined function but the driver's.
     undefined = listing.reach(kernel) - listing.functions.keys() if listing.is_relocatable else ()
     foreign = sorted(name for name in undefined if not _CUDAS_OWN.fullmatch(name))
-    return f"it calls {name_of(foreign[0])}, which is in none of its `sources`" if foreign else None
+    return (
+        f"it calls {name_of(foreign[0])}, which no file built with it defines" if foreign else None
+    )
 
 
 def _merged(listings: Sequence[Listing]) -> Listing:

@@ -97,7 +97,15 @@ class GpuToolchain(Toolchain):
         """Further builds that exact figures need. Their outputs' names start with `stem`."""
 
     @abstractmethod
-    def resources(self, units: Sequence[Unit], looks: Mapping[str, Printed]) -> list[Resources]: ...
+    def link_device_code(self, units: Sequence[Unit], flags: Sequence[str], stem: str) -> Action:
+        """Links relocatable units, so that the linker prints the figures of all their kernels."""
+
+    @abstractmethod
+    def figures(self, units: Sequence[Unit], looks: Mapping[str, Printed]) -> list[Resources]:
+        """Each kernel has its symbol for a name."""
+
+    def resources(self, units: Sequence[Unit], looks: Mapping[str, Printed]) -> list[Resources]:
+        return named(self.figures(units, looks))
 
     def refusal(self, paths: Sequence[str], flags: Sequence[str]) -> Unbuildable | None:
         for path in paths:
@@ -114,12 +122,14 @@ def named(kernels: Iterable[Resources]) -> list[Resources]:
     """Replaces symbols with names. Parameters are shown only where they tell overloads apart."""
     signed = [(_demangle(kernel.kernel), kernel) for kernel in kernels]
     overloads = Counter(map(_without_parameters, {signature for signature, _ in signed}))
-    seen = Counter[str]()
+    seen = Counter[tuple[str | None, str]]()
     for signature, kernel in signed:
         short = _without_parameters(signature)
         name = short if overloads[short] == 1 else signature
-        seen[name] += 1  # two sources may each have a static kernel of this name
-        kernel.kernel = name if seen[name] == 1 else f"{name} ({seen[name]})"
+        # Two sources may each have a static kernel of this name, or one may be compiled twice.
+        seen[kernel.file, name] += 1
+        count = seen[kernel.file, name]
+        kernel.kernel = name if count == 1 else f"{name} ({count})"
     theirs = [kernel for _, kernel in signed if not kernel.kernel.startswith("gpuci::detail::")]
     return sorted(theirs, key=lambda kernel: kernel.kernel)
 

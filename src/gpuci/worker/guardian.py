@@ -9,7 +9,7 @@ import signal
 import sys
 from pathlib import Path
 
-from . import locks, scratch, undo
+from . import leftovers, locks, scratch, undo
 from .processes import adopt_orphans, end_descendants, mark_as_part_of, signal_when_orphaned
 from .server import Server
 from .silence import busy
@@ -29,6 +29,7 @@ def main(silence_limit: float) -> None:
     if server := os.fork():
         if not _ends_well(server):
             _clean_up(folder)
+            leftovers.sweep(removes=True)  # only the server knew its named folders
         return
     scratch.create(folder)
     try:
@@ -74,7 +75,8 @@ def _clean_up(folder: Path) -> None:
         failures = undo.run_due(own=True)
         end_descendants()
         locks.remove_unheld()
-        if not scratch.remove(folder):
-            failures.append(f"`rm -rf {shlex.quote(str(folder))}` failed")
+        for each in [*scratch.named, folder]:
+            if not scratch.remove(each):
+                failures.append(f"`rm -rf {shlex.quote(str(each))}` failed")
     for failure in failures:
         print(f"{NOT_UNDONE}{failure}", file=sys.stderr, flush=True)

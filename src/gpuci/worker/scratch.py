@@ -11,9 +11,23 @@ import tempfile
 from pathlib import Path
 from typing import Iterator
 
+# This run's named folders, and the descriptors that lock them.
+named: dict[Path, int] = {}
+
 
 def new_path() -> Path:
     return _parent() / f"{_prefix()}{os.urandom(4).hex()}"
+
+
+def create_named(name: str) -> str:
+    """A folder that has the same path in each run, unless another job is using that path."""
+    attempt = 0
+    while True:
+        digest = hashlib.sha256(ascii([os.geteuid(), name, attempt]).encode()).hexdigest()
+        folder, attempt = _parent() / f"{_prefix()}{digest[:8]}", attempt + 1
+        with contextlib.suppress(FileExistsError):
+            named[folder] = create(folder)
+            return str(folder)
 
 
 def create(folder: Path) -> int:
@@ -40,6 +54,14 @@ def temporary(folder: Path | None = None) -> Iterator[Path]:
 
 
 def remove(folder: Path) -> bool:
+    if folder in named:
+        # The moment that its path is free, another run may take it.
+        with contextlib.suppress(OSError):
+            lock = named.pop(folder)
+            is_gone = remove(folder.rename(new_path()))
+            os.close(lock)
+            return is_gone
+        return False
     shutil.rmtree(folder, ignore_errors=True)
     # A program may have left folders that even their owner cannot enter.
     for parent, children, _ in os.walk(folder):

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any, Callable
 
-from . import leftovers, undo
+from . import leftovers, scratch, undo
 from .cache.builds import BuildCache
 from .processes import usable_cores
 from .protocol import decode
@@ -43,7 +43,8 @@ class Server:
             "lacking": self._store.lacking,
             "put": lambda digest, data, last: self._store.receive(digest, unpack(data), last),
             "place": self._place,
-            "remove": lambda folder: shutil.rmtree(folder, ignore_errors=True),
+            "named_folder": scratch.create_named,
+            "remove": self._remove,
             "cache": self._measure_cache,
         }
 
@@ -115,6 +116,9 @@ class Server:
             else:
                 shutil.copy2(entry["copy"], path)
         self._store.trim()
+
+    def _remove(self, folder: str) -> None:
+        scratch.remove(Path(folder))
 
     def _measure_cache(self, clear: bool) -> Message:
         folders = {"build_bytes": self._cache.folder, "file_bytes": self._store.folder}

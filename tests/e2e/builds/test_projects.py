@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from gpuci.target_tools.device_code import architectures
+from gpuci.target_tools.device_code import images_in
 from support.components import require
 
 KERNEL = "__global__ void k(float* p) { *p = 1; }\nint main() { k<<<1, 1>>>(nullptr); }\n"
@@ -27,6 +27,10 @@ if(PINNED)
   set_target_properties(k PROPERTIES CUDA_ARCHITECTURES 75)
 endif()
 """
+
+
+def architectures(path):
+    return {image.arch for image in images_in(path)}
 
 
 @pytest.mark.extended

@@ -19,12 +19,12 @@ from gpuci.kernels.cpp.resources import measure_kernels, printed
 from gpuci.kernels.plan import KernelBuild
 from gpuci.machine.client import TOOL_ENV, Reply, StepResult, Transcript, checked
 from gpuci.machine.compilers import Compiler
+from gpuci.recorder.probe import RELEVANT_VARIABLES
 from gpuci.target_tools.flags import LINKER_INPUTS
 from gpuci.target_tools.list_kernels import Kernel
 from gpuci.toolchains.base import Action, as_argument, first_error
 from gpuci.toolchains.cpu.toolchain import Cpu
 from gpuci.toolchains.diagnostics import parse_diagnostics
-from gpuci.toolchains.probe import RELEVANT_VARIABLES
 from gpuci.toolchains.resources import GpuToolchain, Printed, Unit
 from gpuci.util.text import one_line
 from gpuci.worker.protocol import CacheSpec, Step
@@ -107,7 +107,9 @@ class CppBuilder:
         self._support = self.start_support(*support_sources)
         program = self._new_path("program")
         action = self._toolchain.link([*objects, *self._support], self._job.flags, program)
-        action = self.compiler.probe.listing_inputs(action) if self.compiler.probe else action
+        if self.compiler.probe and self.compiler.probe.linker_lists_inputs:
+            command = [*action.commands[0], "-Xlinker", f"--dependency-file={program}.d"]
+            action = replace(action, commands=[command], listings=[f"{program}.d"])
         after = [self._support_builds[path][0].id for path in self._support]
         self._queue(replace(self._step(action, self._ctx.folder), after=after))
         return program

@@ -1,15 +1,17 @@
 """What changed from the base: benchmarks, resources and memory counts."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from gpuci import archs
 from gpuci.compare.causes import likely_causes
 from gpuci.compare.counts import was_compared
-from gpuci.compare.resources import ResourceChange, resource_changes
+from gpuci.compare.resources import ResourceChange, changed_code, resource_changes
 from gpuci.reports import formatting
 from gpuci.reports.document import Cell, Content, Own, Role, Row, Section, Table
 from gpuci.reports.formatting import ABSENT
 from gpuci.reports.sections import counts
+from gpuci.reports.sections.resources import source_name
 from gpuci.results.model import Benchmark, Change, JobResult, RunResult
 from gpuci.util.text import plural, some_of
 
@@ -29,7 +31,7 @@ def sections(result: RunResult) -> Iterator[Section]:
     benchmarks = _benchmarks_table(result)
     # A benchmark that moved already names the changed resources as a cause.
     kernels = _kernels_table(result, is_leading=not benchmarks.leading)
-    tables = [benchmarks, kernels, counts.changes_table(result)]
+    tables = [benchmarks, kernels, _code_table(result), counts.changes_table(result)]
     ref, commit = result.base.ref, result.base.commit
     name = commit[:7] if commit.startswith(ref) else f"{ref[:70]} ({commit[:7]})"
     headline: Content = [Own("Against "), name, Own(f": {tally(result)}")]
@@ -54,9 +56,11 @@ def tally(result: RunResult) -> str:
     parts = [f"{verdicts[verdict]:,} {verdict}" for verdict in Change if verdicts[verdict]]
     looked_at = []
     if any(job.base and job.base.resources for job in result.jobs):
-        changed = {(job.name, each.kernel) for job, each in _kernel_changes(result)}
+        changed = {(job.name, each.file, each.kernel) for job, each in _kernel_changes(result)}
         parts += [f"{plural(len(changed), 'kernel')} with changed resources"] if changed else []
         looked_at.append("resources")
+    if recompiled := _changed_code(result):
+        parts.append(f"{plural(len(recompiled), 'kernel')} with changed machine code")
     if any(map(was_compared, result.jobs)):
         parts += counts.tally(result)
         looked_at.append("memory counts")
@@ -118,18 +122,43 @@ def _remark(job: JobResult, benchmark: Benchmark) -> str:
 def _kernel_changes(result: RunResult) -> list[tuple[JobResult, ResourceChange]]:
     """New spills first, then lost occupancy."""
     pairs = [(job, change) for job in result.jobs for change in resource_changes(job)]
-    pairs.sort(key=lambda pair: (pair[0].name, pair[1].kernel))
+    pairs.sort(key=lambda pair: (pair[0].name, pair[1].file or "", pair[1].kernel))
     return sorted(pairs, key=lambda pair: (not pair[1].added_spill, not pair[1].lost_occupancy))
 
 
 def _kernels_table(result: RunResult, is_leading: bool) -> Table:
     headings, title = ("File", "Kernel", "Arch", *_RESOURCES), "Resources against the base"
-    rows = [_kernel_row(job, change) for job, change in _kernel_changes(result)]
+    rows = [_kernel_row(result, job, change) for job, change in _kernel_changes(result)]
     return Table(headings, rows, _RESOURCES, title=title, leading=len(rows) if is_leading else 0)
 
 
-def _kernel_row(job: JobResult, change: ResourceChange) -> Row:
+def _kernel_row(result: RunResult, job: JobResult, change: ResourceChange) -> Row:
     old, new = (formatting.resource_cells(x) if x else None for x in (change.before, change.after))
     worse = ["Spills"] * bool(change.added_spill) + ["Occupancy"] * change.lost_occupancy
-    names = {"File": job.name, "Kernel": change.kernel, "Arch": job.arch or ""}
+    names = {
+        "File": source_name(result, job, change.file),
+        "Kernel": change.kernel,
+        "Arch": job.arch or "",
+    }
     return Row({**names, **formatting.before_and_after(old, new, worse)}, [job], change.kernel)
+
+
+def _changed_code(result: RunResult) -> dict[tuple[str, str], list[JobResult]]:
+    """Each kernel's file and name, and the builds in which its machine code changed."""
+    builds = defaultdict(list)
+    for job in sorted(result.jobs, key=lambda job: archs.order(job.arch or "")):
+        for change in changed_code(job):
+            builds[source_name(result, job, change.file), change.kernel].append(job)
+    return dict(sorted(builds.items()))
+
+
+def _code_table(result: RunResult) -> Table:
+    rows = [
+        Row({"File": file, "Kernel": name, "Archs": some_of(_archs_of(jobs), 8)}, jobs, name)
+        for (file, name), jobs in _changed_code(result).items()
+    ]
+    return Table(("File", "Kernel", "Archs"), rows, title="Changed machine code")
+
+
+def _archs_of(jobs: list[JobResult]) -> list[str]:
+    return [job.arch for job in jobs if job.arch]

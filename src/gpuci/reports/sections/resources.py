@@ -14,10 +14,12 @@ _MANY_KERNELS = 100
 def sections(result: RunResult) -> Iterator[Section]:
     jobs = sorted(result.jobs, key=lambda job: archs.order(job.arch or ""))
     pairs = [(job, kernel) for job in jobs for kernel in job.resources or ()]
-    spilling = {(job.name, kernel.kernel) for job, kernel in pairs if kernel.spill_bytes}
-    pairs.sort(key=lambda pair: ((name := (pair[0].name, pair[1].kernel)) not in spilling, name))
+    spilling = {_identity(job, kernel) for job, kernel in pairs if kernel.spill_bytes}
+    pairs.sort(key=lambda pair: ((name := _identity(*pair)) not in spilling, name))
     are_many = len(pairs) > _MANY_KERNELS
-    rows = [_row(job, kernel, are_many and kernel.spill_bytes == 0) for job, kernel in pairs]
+    rows = [
+        _row(result, job, kernel, are_many and kernel.spill_bytes == 0) for job, kernel in pairs
+    ]
     doubtful = sum(kernel.spill_bytes != 0 for _, kernel in pairs)
     notes = [Own(f"Of {len(pairs):,} kernels, {doubtful:,} spill or may.")] if are_many else []
     table = Table(("File", "Kernel", "Arch", *RESOURCE_FIGURES), rows, RESOURCE_FIGURES)
@@ -27,8 +29,24 @@ def sections(result: RunResult) -> Iterator[Section]:
     yield Section("resources", "Resources", role, [table], notes=notes)
 
 
-def _row(job: JobResult, kernel: Resources, is_extra: bool) -> Row:
+def source_name(result: RunResult, job: JobResult, file: str | None) -> str:
+    """A project's kernel goes by its source, and by its build too if there are several."""
+    if not file:
+        return job.name
+    is_alone = all(each.name == job.name for each in result.jobs if each.compiles is not None)
+    return file if is_alone else f"{job.name}: {file}"
+
+
+def _identity(job: JobResult, kernel: Resources) -> tuple[str, str, str]:
+    return job.name, kernel.file or "", kernel.kernel
+
+
+def _row(result: RunResult, job: JobResult, kernel: Resources, is_extra: bool) -> Row:
     figures = resource_cells(kernel)
     spills = Cell(figures["Spills"], "worse" if kernel.spill_bytes else "")
-    names = {"File": job.name, "Kernel": kernel.kernel, "Arch": job.arch or ABSENT}
+    names = {
+        "File": source_name(result, job, kernel.file),
+        "Kernel": kernel.kernel,
+        "Arch": job.arch or ABSENT,
+    }
     return Row({**names, **figures, "Spills": spills}, [job], kernel.kernel, is_extra=is_extra)

@@ -43,7 +43,9 @@ class Hit(NamedTuple):
 class BuildCache:
     """A failure here never fails the step. It causes a miss, or leaves an entry unwritten."""
 
-    def __init__(self, run_folder: str) -> None:
+    def __init__(self, run_folder: str, are_files_steady: bool = True) -> None:
+        """Files are not steady while a project's own build runs, which may write any of them."""
+        self._are_files_steady = are_files_steady
         self.folder = cache_folder() / "builds"
         self._inputs = Inputs(run_folder)
         # Files outside the project are the same for most steps, so they are checked once.
@@ -81,6 +83,7 @@ class BuildCache:
                 if not self._is_current(entry, ticket):
                     continue
                 for output, (start, end, mode) in zip(ticket.spec.outputs, entry["outputs"]):
+                    Path(output).unlink(missing_ok=True)  # it may be a link, or be running
                     Path(output).write_bytes(body[start:end])
                     os.chmod(output, mode)
                 return Hit(entry["events"], _identity(ticket, entry))
@@ -130,7 +133,8 @@ class BuildCache:
     def _describe_shared(self, files: list[str], search: list[str], ticket: Ticket) -> str:
         cwd = ticket.step.cwd
         same = (cwd, *search, *files, *(os.stat(path).st_ctime_ns for path in files))
-        if same not in self._shared or not (self.folder / "shared" / self._shared[same]).exists():
+        known = self._are_files_steady and self._shared.get(same)
+        if not known or not (self.folder / "shared" / known).exists():
             description = self._inputs.describe(files, search, ticket, unseen=())
             content = json.dumps(description).encode()
             name = hashlib.sha256(content).hexdigest()
@@ -143,7 +147,7 @@ class BuildCache:
         cwd, folder, shared = ticket.step.cwd, ticket.spec.folder, entry["shared"]
         if not self._inputs.holds(entry["own"], cwd, folder):
             return False
-        if (shared, cwd) not in self._holds:
+        if not self._are_files_steady or (shared, cwd) not in self._holds:
             description = json.loads(_load(self.folder / "shared" / shared))
             self._holds[shared, cwd] = self._inputs.holds(description, cwd, folder)
         return self._holds[shared, cwd]

@@ -1,13 +1,14 @@
 """Reads a compiler's programs and search paths from its -v output for an empty file."""
 
+from __future__ import annotations
+
 import hashlib
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Sequence
 
-from gpuci.target_tools.flags import values
-from gpuci.toolchains.base import Action
-from gpuci.worker.cache.unlisted import PLUGINS_AND_PROFILES
+from ..target_tools.flags import values
+from ..worker.cache.unlisted import PLUGINS_AND_PROFILES
 
 # Compilers and linkers read these variables. The probe shows most of their effects.
 RELEVANT_VARIABLES = (
@@ -54,13 +55,6 @@ class CompilerProbe:
         # -include looks in the current folder first.
         here = ["."] if values(flags, "-include") else []
         return [*here, *values(flags, "-I", "-isystem"), *self.include_path]
-
-    def listing_inputs(self, link: Action) -> Action:
-        if not self.linker_lists_inputs:
-            return link
-        listing = f"{link.output}.d"
-        command = [*link.commands[0], "-Xlinker", f"--dependency-file={listing}"]
-        return replace(link, commands=[command], listings=[listing])
 
 
 def parse_probe(program: str, output: str) -> CompilerProbe | None:

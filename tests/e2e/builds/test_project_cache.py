@@ -1,0 +1,124 @@
+"""A project's own compiles go through the cache, and never give a stale result."""
+
+import pytest
+
+from support.components import require
+from support.marks import extended
+
+KERNEL = """
+    #include <size.h>
+    __global__ void k(float* p) {
+      __shared__ float tile[SIZE];
+      tile[threadIdx.x] = *p;
+      __syncthreads();
+      *p = tile[(int)p[1]];
+    }
+"""
+HOST = '#include <stdio.h>\n#include <size.h>\nint main() { printf("%d %s\\n", SIZE, WHERE); }\n'
+CMAKE = """
+    cmake_minimum_required(VERSION 3.20)
+    project(p LANGUAGES CXX CUDA)
+    include_directories(first second)
+    add_library(k STATIC k.cu)
+    add_executable(host host.cpp)
+    target_compile_definitions(host PRIVATE WHERE="${CMAKE_SOURCE_DIR}")
+"""
+
+
+@pytest.fixture
+def rebuild(project):
+    project.use_own_cache()
+    project.write({"k.cu": KERNEL, "host.cpp": HOST, "second/size.h": "#define SIZE 64\n"})
+
+    def run(command, arch="sm_80", *arguments, **keys):
+        project.write({"gpuci.yml": {"builds": {"name": "p", "run": command, **keys}}})
+        job = project.build("-a", arch, *arguments).job
+        assert job["status"] == "pass", (job["message"], job.get("output"))
+        return job
+
+    return run
+
+
+def outcome(job):
+    return job["cached_compiles"], job["compiles"], job["resources"][0]["shared_bytes"]
+
+
+@pytest.mark.parametrize("generator", ["Ninja", extended("Unix Makefiles")])
+def test_a_second_cmake_build_starts_no_compiler(project, cuda_toolkit, rebuild, generator):
+    project.env["CUDA_HOME"] = str(cuda_toolkit)
+    project.add_tools(*map(require, ("cmake", "ninja", "make", "ar", "ranlib", "uname")))
+    project.write({"CMakeLists.txt": CMAKE})
+    # nvcc and g++ both end by assembling.
+    project.script("as", f'echo >> {project.base}/assembled; exec {require("as")} "$@"')
+    run = f'cmake -B b -G "{generator}"; cmake --build b; b/host | grep -x "64 $PWD"'
+    first = rebuild(run)
+    (project.base / "assembled").unlink()
+    second = rebuild(run)
+    assert (outcome(first), outcome(second)) == ((0, 2, 256), (2, 2, 256))
+    assert second["resources"] == first["resources"]
+    assert second["cached"]
+    # Only for the library that gpuci preloads.
+    assert (project.base / "assembled").read_text() == "\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "arch"),
+    [
+        ("nvcc -arch=sm_80 -c k.cu", "sm_80"),
+        extended("nvcc -arch=sm_80 -MMD -MF k.d -c k.cu", "sm_80"),
+        extended("nvcc -arch=sm_80 -DWHERE=0 k.cu host.cpp -o app", "sm_80"),
+        extended("hipcc --offload-arch=gfx90a -include hip/hip_runtime.h -c k.cu", "gfx90a"),
+    ],
+)
+def test_a_changed_or_shadowed_header_is_noticed(project, compilers, rebuild, command, arch):
+    def again():
+        return outcome(rebuild(f"{command} -isystem first -isystem second", arch))
+
+    assert (again(), again()) == ((0, 1, 256), (1, 1, 256))
+    project.write({"second/size.h": "#define SIZE 32\n"})
+    assert again() == (0, 1, 128)
+    project.write({"first/size.h": "#define SIZE 16\n"})
+    assert again() == (0, 1, 64)
+
+
+@pytest.mark.extended
+def test_a_header_that_the_build_rewrites_between_two_equal_compiles(project, cuda_home, rebuild):
+    host = 'g++ -MMD -isystem "$PWD/second" -DWHERE=\\"\\" -c "$PWD/host.cpp"; g++ host.o; ./a.out'
+    rewrite = "echo '#define SIZE 8' > second/size.h"
+    run = f"nvcc -arch=sm_80 -Isecond -c k.cu; {host}; {rewrite}; {host}; grep -c host.cpp host.d"
+    for cached in (0, 3):
+        job = rebuild(run)
+        assert (job["cached_compiles"], job["output"].split()) == (cached, ["64", "8", "1"])
+
+
+@pytest.mark.extended
+def test_variables_and_linked_libraries_count(project, cuda_home, rebuild):
+    project.add_tools(require("ar"))
+    main = '#include <stdio.h>\nint n();\nint main() { printf("%d", n()); }'
+    project.write({"main.cu": KERNEL + main})
+    library = 'echo "int n() { return $N; }" > n.cpp; g++ -c n.cpp; ar rcD libn.a n.o'
+    run = f"{library}; nvcc -arch=sm_80 -Isecond main.cu -L. -ln; ./a.out"
+    jobs = [rebuild(run, env={"N": n}) for n in "112"]
+    assert [(job["cached_compiles"], job["output"]) for job in jobs] == [
+        (0, "1"),
+        (2, "1"),
+        (0, "2"),
+    ]
+    project.write({"first/size.h": "#define SIZE 16\n"})
+    job = rebuild(run, env={"N": "2", "NVCC_PREPEND_FLAGS": "-Ifirst"})
+    assert job["resources"][0]["shared_bytes"] == 64
+
+
+@pytest.mark.extended
+def test_what_a_compile_prints_and_writes_is_the_same_each_time(project, cuda_home, rebuild):
+    project.add_tools(require("mkdir"), require("ls"))
+    project.write({"warn.cu": "__global__ void w() { int unused; }"})
+    run = """mkdir kept; nvcc -arch=sm_80 -Isecond -c k.cu --keep --keep-dir kept; ls kept/k.ptx
+        nvcc -arch=sm_80 -Xptxas -v -c warn.cu
+        g++ -Isecond -DWHERE=0 -fstack-usage -c host.cpp; ls host.su"""
+    first, second = rebuild(run), rebuild(run)
+    assert (second["cached_compiles"], second["compiles"]) == (1, 3)
+    assert second["output"] == first["output"]
+    assert "ptxas info" in second["output"]
+    assert second["diagnostics"][0]["file"] == "warn.cu"
+    assert rebuild(run, "sm_80", "--no-cache")["cached_compiles"] == 0

@@ -1,0 +1,228 @@
+"""The resources of the kernels in a project's own build."""
+
+import pytest
+
+from support.components import require
+from support.marks import extended
+
+FIGURES = ("registers", "spill_bytes", "stack_bytes", "shared_bytes", "occupancy_percent")
+SPILLING = """
+    __device__ __noinline__ float mix(const float* p) {
+      float a[96];
+      _Pragma("unroll") for (int i = 0; i < 96; ++i) a[i] = ((volatile const float*)p)[i];
+      float sum = 0;
+      _Pragma("unroll") for (int i = 95; i >= 0; --i) sum = sum * ((volatile const float*)p)[i] + a[i];
+      return sum;
+    }
+"""
+CALLER = """
+    __device__ float mix(const float*);
+    __global__ void __launch_bounds__(1024) caller(float* p) { *p = mix(p); }
+"""
+TILED = """
+    template <int N> __global__ void __launch_bounds__(128) tiled(float* p) {
+      __shared__ float tile[N];
+      tile[threadIdx.x] = p[threadIdx.x];
+      __syncthreads();
+      *p = tile[(int)p[1]];
+    }
+    template __global__ void tiled<TILE>(float*);
+"""
+MAIN = "__global__ void caller(float*);\nint main() { caller<<<1, 1>>>(nullptr); }\n"
+HIP = "#include <hip/hip_runtime.h>\n"
+CMAKE = """
+    cmake_minimum_required(VERSION 3.20)
+    project(p LANGUAGES CXX CUDA)
+    add_custom_command(OUTPUT made.cu COMMAND ${CMAKE_COMMAND} -E copy
+                       ${CMAKE_SOURCE_DIR}/tiled.in made.cu)
+    add_library(made SHARED made.cu)
+    target_compile_definitions(made PRIVATE TILE=256)
+    add_library(parts STATIC mix.cu)
+    add_executable(app caller.cu main.cu)
+    target_link_libraries(app parts)
+    set_target_properties(parts app PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+    string(APPEND CMAKE_CUDA_FLAGS " -maxrregcount=32")
+"""
+
+
+def figures(job):
+    assert job["status"] == "pass", (job["message"], job.get("output"))
+    return {each["kernel"]: [each.get(key) for key in FIGURES] for each in job["resources"]}
+
+
+def build(project, run, *arguments, arch="sm_80", **keys):
+    project.write({"gpuci.yml": {"builds": {"name": "p", "run": run, **keys}}})
+    return project.build("-a", arch, *arguments)
+
+
+def test_cmake_gives_the_figures_that_the_same_files_give_alone(project, cuda_toolkit):
+    project.env["CUDA_HOME"] = str(cuda_toolkit)
+    project.add_tools(*map(require, ("cmake", "ninja", "ar", "ranlib", "uname")))
+    files = {"tiled.in": TILED, "mix.cu": SPILLING, "caller.cu": CALLER, "main.cu": MAIN}
+    project.write({"CMakeLists.txt": CMAKE, "tiled.cu": TILED, **files})
+    flags = ["-maxrregcount=32", "-DTILE=256"]
+    linked = {"files": "caller.cu", "sources": "mix.cu", "flags": [*flags, "-rdc=true"]}
+    builds = {"name": "p", "run": "cmake -B b -G Ninja && cmake --build b -j 4"}
+    kernels = [linked, {"files": "tiled.cu", "flags": flags}]
+    project.write({"gpuci.yml": {"builds": builds, "kernels": kernels}})
+    outcome = project.build("-a", "80")
+    jobs = outcome.jobs
+    assert figures(jobs["p"]) == figures(jobs["caller.cu"]) | figures(jobs["tiled.cu"])
+    assert figures(jobs["p"])["caller"][1] > 0
+    assert [each["file"] for each in jobs["p"]["resources"]] == ["caller.cu", "b/made.cu"]
+    assert jobs["p"]["device_code"] == ["b/app", "b/libmade.so", "b/libparts.a"]
+    assert "ptxas info" not in jobs["p"]["output"]
+    assert "b/made.cu" in outcome.stdout
+    assert project.leftovers() == []
+
+
+@pytest.mark.parametrize(
+    ("flags", "run"),
+    [
+        extended("", "cat mix.cu caller.cu > all.cu; $CC -c all.cu"),
+        extended("", "cat mix.cu caller.cu > all.cu; $CC $OTHER all.cu main.cu -o app"),
+        extended("RDC", "$CC caller.cu mix.cu main.cu -o app"),
+        extended("RDC", "$CC $OTHER -c caller.cu mix.cu main.cu; $CC $OTHER $LINK *.o -o app"),
+        extended("RDC", "$CC -c caller.cu; $CC -c mix.cu; ar rc libk.a *.o"),
+    ],
+)
+@pytest.mark.parametrize("arch", ["sm_90", "gfx90a"])
+def test_each_way_to_call_a_compiler(project, compilers, arch, flags, run):
+    project.add_tools(require("ar"))
+    if arch == "sm_90":
+        command, start = "nvcc -gencode arch=compute_90,code=sm_90", ""
+        env = {"OTHER": "-gencode arch=compute_80,code=sm_80 -t 2", "LINK": ""}
+        flags = [flags.replace("RDC", "-rdc=true"), "-maxrregcount=32"]
+    else:
+        command, start = "hipcc --offload-arch=gfx90a", HIP
+        env = {"OTHER": "--offload-arch=gfx908", "LINK": "--hip-link"}
+        flags = [flags.replace("RDC", "-fgpu-rdc"), "-O3"]
+    files = {"mix.cu": SPILLING, "caller.cu": CALLER, "main.cu": MAIN}
+    files["alone.cu"] = CALLER if flags[0] else SPILLING + CALLER
+    project.write({name: start + text for name, text in files.items()})
+    alone = {"files": "alone.cu", "sources": ["mix.cu"] if flags[0] else []}
+    builds = {"name": "p", "run": run, "env": {"CC": " ".join([command, *flags]), **env}}
+    kernels = {**alone, "flags": [*filter(None, flags)]}
+    project.write({"gpuci.yml": {"builds": builds, "kernels": kernels}})
+    jobs = project.build("-a", arch).jobs
+    assert figures(jobs["p"]) == figures(jobs["alone.cu"])
+    assert figures(jobs["p"])["caller"][0]
+    assert "VGPRs" not in jobs["p"].get("output", "")
+
+
+def test_a_compiler_at_a_fixed_path_with_its_own_architecture(project, cuda_home, nvcc):
+    project.write({"a/k.cu": TILED, "b/k.cu": TILED, "options": '-DTILE=512 "-arch=sm_35"'})
+    compile_it = f"{nvcc} -c a/k.cu -o a.o -DTILE=128 -arch=native"
+    run = f"{compile_it} & {nvcc} -c b/k.cu -o b.o --options-file options; wait $!"
+    job = build(project, run, replace_archs=True).job
+    assert job["status"] == "pass", job
+    found = [(each["file"], each["kernel"], each["shared_bytes"]) for each in job["resources"]]
+    assert found == [("a/k.cu", "tiled<128>", 512), ("b/k.cu", "tiled<512>", 2048)]
+
+
+@pytest.mark.extended
+def test_replacing_architectures_keeps_a_variant_and_works_for_hip(project, compilers):
+    project.write({"k.cu": TILED, "k.hip": HIP + TILED})
+    both = "-gencode arch=compute_75,code=sm_75 -gencode arch=compute_90a,code=sm_90a"
+    run = f"""case $GPUCI_ARCH in
+      sm_*) nvcc -DTILE=128 {both} -c k.cu;;
+      *) hipcc -DTILE=128 --offload-arch=gfx908 -c k.hip;;
+    esac"""
+    legs = build(project, run, arch="sm_90a,sm_80,gfx942", replace_archs=True).legs
+    assert [figures(job)["tiled<128>"][3] for job in legs.values()] == [512] * 3
+
+
+@pytest.mark.parametrize(
+    ("run", "message"),
+    [
+        ("true", "the build compiled no kernel for sm_80"),
+        extended("nvcc -DTILE=1 -arch=sm_75 -c k.cu", "k.o holds no code for sm_80, only for"),
+        extended(
+            "$NVCC -c k.cu; nvcc -DTILE=2 -arch=sm_75 -shared -Xcompiler -fPIC k.cu -o libk.so",
+            "libk.so holds no code for sm_80",
+        ),
+        extended("nvcc -DTILE=1 -arch=compute_80 -c k.cu; : > k.o", "compiled no kernel for sm_80"),
+    ],
+)
+def test_a_build_with_no_code_for_the_architecture_fails(project, cuda_home, run, message):
+    project.write({"k.cu": TILED})
+    job = build(project, run, env={"NVCC": "nvcc -DTILE=1 -arch=sm_80"}).job
+    assert job["status"] == "fail"
+    assert message in job["message"]
+
+
+@pytest.mark.extended
+def test_a_compile_that_gpuci_cannot_see_fails_its_budget(project, cuda_home):
+    project.write({"k.cu": TILED})
+    run = "nvcc -arch=sm_80 -c k.cu -DTILE=1; LD_PRELOAD= nvcc -arch=sm_80 -c k.cu -DTILE=2 -o x.o"
+    job = build(project, run, budget={"registers": 255}).job
+    assert job["status"] == "fail"
+    assert job["message"].startswith("tiled<2> in x.o has a budget for registers, which is unknown")
+
+
+def test_budgets(project, cuda_home):
+    project.write({"src/k.cu": f"namespace n {{ {TILED} }}"})
+    run = "nvcc -arch=sm_80 -DTILE=256 -c src/k.cu"
+    tight, loose = {"shared_bytes": 1023}, {"shared_bytes": "1KiB"}
+    over = "n::tiled<256> in src/k.cu uses 1024 bytes of shared memory, and its budget is 1023"
+    for budget, message in [
+        (tight, over),
+        ([loose, {**tight, "kernels": "src/*"}], over),
+        ([tight, {**loose, "kernels": "tiled"}], ""),
+        ([tight, {"registers": 255, "kernels": "tiled<256>"}], over),
+        ({**tight, "archs": "sm_90+"}, ""),
+        ({**tight, "kernels": "!tiled"}, "it has a budget, but no kernel that the budget is for"),
+        (
+            {**loose, "kernels": "tile"},
+            "`tile` has a budget, but no kernel or source has that name",
+        ),
+    ]:
+        job = build(project, run, budget=budget).job
+        assert (job["status"], job["message"]) == ("fail" if message else "pass", message)
+
+
+@pytest.mark.parametrize("arch", ["sm_80", extended("gfx90a")])
+def test_against_a_base(project, compilers, arch):
+    is_amd = arch.startswith("gfx")
+    command = "hipcc -O3 --offload-arch=gfx90a" if is_amd else "nvcc -arch=sm_80 -maxrregcount=32"
+    start = HIP * is_amd
+
+    def source(factor, mix):
+        scale = f"__global__ void scale(float* p) {{ *p *= {factor}; }}\n"
+        return {"a.cu": f"{start}{scale}{TILED}", "b.cu": f"{start}{mix}{CALLER}"}
+
+    builds = {"name": "p", "run": f"{command} -DTILE=128 -c a.cu; {command} -c b.cu"}
+    config = {"builds": builds, "regression": {"fail_on": "new_spill"}}
+    small = "__device__ float mix(const float* p) { return p[1]; }"
+    project.write({"gpuci.yml": config, **source(3, small)})
+    project.commit()
+    project.write(source(5, small))
+    outcome = project.build("-a", arch, "--base", "main")
+    assert outcome.job["status"] == "pass"
+    assert "1 kernel with changed machine code" in outcome.stdout
+    sides = outcome.job["resources"], outcome.job["base"]["resources"]
+    changed = [new["kernel"] for new, old in zip(*sides, strict=True) if new["code"] != old["code"]]
+    assert changed == ["scale"]
+
+    # A kernel that moves to another file is still the same kernel.
+    project.write({"a.cu": source(3, SPILLING)["b.cu"], "b.cu": source(3, small)["a.cu"]})
+    builds["run"] = f"{command} -DTILE=128 -c b.cu; {command} -c a.cu"
+    project.write({"gpuci.yml": config})
+    if is_amd:  # which spills only if it must fit more waves
+        bounded = "__attribute__((amdgpu_num_vgpr(32))) caller"
+        text = source(3, SPILLING.replace("__noinline__", ""))["b.cu"]
+        project.write({"a.cu": text.replace("caller", bounded)})
+    job = project.build("-a", arch, "--base", "main").job
+    assert job["status"] == "fail"
+    assert job["message"].startswith("caller in a.cu spills")
+    assert project.leftovers() == []
+
+
+@pytest.mark.extended
+def test_a_base_that_compiles_the_working_tree_is_an_error(project, cuda_home):
+    project.write({"k.cu": TILED})
+    build(project, f"nvcc -arch=sm_80 -DTILE=1 -c {project.path}/k.cu")
+    project.commit()
+    job = project.build("-a", "80", "--base", "main").job
+    assert job["status"] == "error"
+    assert "in the working tree" in job["message"]
