@@ -16,12 +16,12 @@ from gpuci.machine.compilers import Compiler
 from gpuci.machine.container_choice import CompilerRequest, Container
 from gpuci.machine.machine import Machine
 from gpuci.project.tree import read_tree
+from gpuci.recorder.probe import RELEVANT_VARIABLES
 from gpuci.target_tools.cpu.compiler import RUNTIME
 from gpuci.target_tools.stand_in.toolkit import Toolkit
 from gpuci.toolchains.base import Mode, Support, first_error
 from gpuci.toolchains.cpu import lines, stand_in, unsupported
 from gpuci.toolchains.cpu.toolchain import Cpu
-from gpuci.toolchains.probe import RELEVANT_VARIABLES
 from gpuci.util.tasks import gather
 from gpuci.util.text import one_line
 from gpuci.worker.protocol import CacheSpec, Step

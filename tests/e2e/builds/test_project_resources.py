@@ -11,7 +11,7 @@ SPILLING = """
       float a[96];
       _Pragma("unroll") for (int i = 0; i < 96; ++i) a[i] = ((volatile const float*)p)[i];
       float sum = 0;
-      _Pragma("unroll") for (int i = 95; i >= 0; --i) sum = sum * ((volatile const float*)p)[i] + a[i];
+      _Pragma("unroll") for (int i = 96; i--;) sum = sum * ((volatile const float*)p)[i] + a[i];
       return sum;
     }
 """
