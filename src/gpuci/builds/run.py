@@ -15,6 +15,7 @@ from gpuci.builds.report import BuildReport
 from gpuci.builds.resources import ProjectKernels
 from gpuci.errors import TargetError
 from gpuci.jobs.budget import with_occupancy_for
+from gpuci.jobs.build_hints import add_hints
 from gpuci.jobs.build_verdict import build_failure
 from gpuci.jobs.context import JobContext
 from gpuci.jobs.runner import JobRunner
@@ -95,6 +96,7 @@ async def _build(step: Step, job: ProjectBuild, compiler: Compiler, ctx: JobCont
     lines = SourceLines(ctx.checkout.project.folder, step.cwd, step.cwd)
     ctx.details.diagnostics = lines.of_compilers(parse_diagnostics(output)) or None
     if not built.succeeded:
+        add_hints(ctx, job, compiler, output, is_own_build=True)
         raise build_failure(built, output, job, compiler.name)
     ctx.details.output = building.output.tail()
 
