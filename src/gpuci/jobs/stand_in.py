@@ -54,7 +54,7 @@ class StandIn:
     def unsupported(self, output: str, root: str) -> str | None:
         """What a failed build needs and the cpu target lacks. None if the mistake is the user's."""
         output = output.replace(f"{root}/", "").translate({0x2018: "'", 0x2019: "'"})
-        return unsupported.explain(output, self.support_folder) or stand_in.missing_library(output)
+        return unsupported.explain(output, self.support_folder) or stand_in.explain(output)
 
 
 def languages(folder: Path, *scripts: str) -> set[Language]:

@@ -26,6 +26,12 @@ _CODE_FLAGS = (
 _STATIC = ("-ftls-model=initial-exec",)
 # The checks need every call in a kernel inlined, which a function that can be interposed never is.
 _SHARED = ("-fPIC", "-fno-semantic-interposition")
+# These differ from a real toolkit's in their parameters' layout. Under other names, they cannot be
+# linked to a file that was compiled with the real headers.
+_OWN_LAYOUT = (
+    *("cudaGetDeviceProperties", "cudaFuncGetAttributes", "cudaMemPoolCreate"),
+    *("cudaMemAdvise", "cudaMemPrefetchAsync"),
+)
 _AS_NVCC = (
     "-D__CUDACC__",
     "-D__NVCC__",
@@ -75,7 +81,8 @@ class CpuCompiler(NamedTuple):
     def macros(self) -> list[str]:
         """What the runtime's headers must be told, in any file that includes them."""
         hip = [f"-DGPUCI_WAVEFRONT={self.device.wavefront}"] if self.is_hip else []
-        return ["-DGPUCI_CPU", *hip, *(["-DGPUCI_SHARED"] if self.is_shared else [])]
+        shared = ["-DGPUCI_SHARED", *(f"-D{name}={name}_gpuci" for name in _OWN_LAYOUT)]
+        return ["-DGPUCI_CPU", *hip, *(shared if self.is_shared else [])]
 
     def compile_support(self, source: str, output: str) -> Command:
         """For gpuci's own sources. Like each command here, it lists what it read in OUTPUT.d."""
@@ -93,20 +100,19 @@ class CpuCompiler(NamedTuple):
         return self._plain([*own, "-x", "c++"], f"{self.support}/{source}", output)
 
     def compile_host(self, source: str, flags: Sequence[str], output: str) -> Command:
-        language = ["-x", "c"] if source.endswith(".c") else [_standard(flags), "-x", "c++"]
+        is_c = source.endswith(".c") and "c++" not in values(flags, "-x")
+        language = ["-x", "c"] if is_c else [_standard(flags), "-x", "c++"]
         user = [*_preprocessor_flags(flags), *host_flags(flags)]
         hooks = instrumentation.for_host_code(self.mode, self.is_clang)
         return self._plain([*user, *hooks, *language], source, output)
 
-    def compile_kernels(
-        self, source: str, flags: Sequence[str], output: str, last_flags: Sequence[str] = ()
-    ) -> list[Command]:
-        """The two passes go to `passes(output)`. Only the last command gets `last_flags`."""
+    def compile_kernels(self, source: str, flags: Sequence[str], output: str) -> list[Command]:
+        """Preprocesses, translates and compiles, by way of the files in `passes(output)`."""
         host, translated = passes(output)
         device_pass = [*self.preprocess(source, flags, translated), *self.device.macros]
         volatile = " ".join(instrumentation.for_volatile(self.mode, self.is_clang))
         hooks = instrumentation.for_kernels(self.mode, self.is_clang)
-        finish = [_standard(flags), *host_flags(flags), *hooks, *last_flags, f"@{translated}.flags"]
+        finish = [_standard(flags), *host_flags(flags), *hooks, f"@{translated}.flags"]
         arguments = [host, translated, self.foreign_headers, volatile, self.mode]
         return [
             self.preprocess(source, flags, host),

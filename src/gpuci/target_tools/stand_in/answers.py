@@ -9,6 +9,7 @@ from .toolkit import Toolkit
 
 # CMake takes the version of Clang from these, in the one file that it compiles to identify HIP's.
 AS_CLANG = (
+    "-D__HIP__",
     "-D__clang__",
     "-D__clang_major__=19",
     "-D__clang_minor__=0",

@@ -10,14 +10,17 @@ from typing import Sequence
 from ..command_line import CommandLine
 
 
-def rule(line: CommandLine, output: str, listings: Sequence[str], own_folder: str) -> str:
+def rule(
+    line: CommandLine, output: str, listings: Sequence[str], own_folders: Sequence[str]
+) -> str:
     """`listings` are the rules that the preprocessor wrote. Not every pass runs for every file."""
     texts = (os.fsdecode(Path(each).read_bytes()) for each in listings if os.path.exists(each))
     words = (
         word for text in texts for word in re.findall(r"(?:\\.|[^\s\\])+", text.partition(": ")[2])
     )
     # gpuci's own headers go with the run, and make stops at a file that has gone.
-    files = [each for each in dict.fromkeys(words) if not each.startswith(_escaped(own_folder))]
+    own = tuple(_escaped(f"{folder}/") for folder in own_folders)
+    files = [each for each in dict.fromkeys(words) if not each.startswith(own)]
     target = line.value("-MT") or _escaped(line.value("-MQ") or output)
     # FindCUDA looks for the spaces around the colon.
     text = f"{target} : " + " \\\n    ".join(files) + "\n"

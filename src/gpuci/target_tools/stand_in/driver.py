@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from .runtime import ensure_runtime
 from .symbols import call_hooks
 from .toolkit import Toolkit
 
+_RELATIVE_MARKER = re.compile(rb'\n# \d+ "(?![/<])')
 _RULE_ALONE = ("-M", "--generate-dependencies", "-MM", "--generate-nonsystem-dependencies")
 _RULE_TOO = (
     *("-MD", "--generate-dependencies-with-compile"),
@@ -76,23 +78,27 @@ class Driver:
     def _compile(self, source: str, output: str) -> None:
         compiler, flags, draft = self._compiler, self._flags, self._scratch_file(".o")
         if os.path.basename(source) == "CMakeHIPCompilerId.hip":
-            commands = [
-                compiler.compile_host(source, [*flags, *answers.AS_CLANG, "-D__HIP__"], draft)
-            ]
+            last = compiler.compile_host(source, [*flags, *answers.AS_CLANG], draft)
         elif self._request.has_kernels(source):
-            # A test runs in any folder, so the files that the runtime names must be absolute.
-            absolute = [f"-fmacro-prefix-map=={os.getcwd()}/", "-fmacro-prefix-map=/=/"]
-            commands = compiler.compile_kernels(source, flags, draft, absolute)
+            *translating, last = compiler.compile_kernels(source, flags, draft)
+            for command in translating:
+                subprocess.check_call(command)
+            _name_files_absolutely(Path(passes(draft)[1]))
         else:
-            commands = [compiler.compile_host(source, flags, draft)]
-        for command in commands:
-            subprocess.check_call(command)
+            last = self._host_command(source, draft)
+        subprocess.check_call(last)
         call_hooks(draft, compiler.mode)
         if self._line.has(*_RULE_TOO):
             target = self._line.value("-o") or output
             rule = self._rule(target, [draft, *passes(draft)])
             _write(self._line.value("-MF") or f"{os.path.splitext(target)[0]}.d", os.fsencode(rule))
         shutil.copyfile(draft, output)
+
+    def _host_command(self, source: str, output: str) -> list[str]:
+        program, *rest = self._compiler.compile_host(source, self._flags, output)
+        # Only the toolkit's own headers also serve C.
+        headers = [f"-I{self._toolkit.root}/include"] if source.endswith(".c") else []
+        return [program, *headers, *rest]
 
     def _link(self, objects: dict[str, str]) -> None:
         arguments = list(self._request.link_arguments(objects))
@@ -125,13 +131,22 @@ class Driver:
 
     def _rule(self, target: str, outputs: list[str]) -> str:
         listings = [f"{output}.d" for output in outputs]
-        return dependencies.rule(self._line, target, listings, self._compiler.support)
+        return dependencies.rule(
+            self._line, target, listings, (self._compiler.support, self._toolkit.root)
+        )
 
     def _output(self, default: str) -> str:
         return self._line.value("-o") or os.path.join(self._line.value("-odir") or "", default)
 
     def _scratch_file(self, suffix: str) -> str:
         return os.path.join(tempfile.mkdtemp(dir=self._scratch), f"unit{suffix}")
+
+
+def _name_files_absolutely(translated: Path) -> None:
+    """The runtime names a launch's or a barrier's file, and a test may run in any folder."""
+    folder = re.sub(rb'["\\]', rb"\\\g<0>", os.getcwdb()) + b"/"
+    text = _RELATIVE_MARKER.sub(lambda marker: marker[0] + folder, translated.read_bytes())
+    translated.write_bytes(text)
 
 
 def _write(path: str | None, content: bytes) -> None:

@@ -13,10 +13,16 @@ from gpuci.target_tools.stand_in.toolkit import (
     Toolkit,
 )
 from gpuci.toolchains.base import ERROR_LINE, Command, Support
+from gpuci.toolchains.cpu.c_header import c_header
 from gpuci.toolchains.cpu.toolchain import Cpu
 from gpuci.worker.wire import Message
 
 _HEADERS = "native/cpu/include"
+_ALSO_FOR_C = (
+    *("cuda.h", "cuda_runtime.h", "cuda_runtime_api.h", "driver_types.h", "builtin_types.h"),
+    *("hip/hip_runtime.h", "hip/hip_runtime_api.h", "hip/hip_version.h"),
+)
+_NEEDS_CXX17 = re.compile(r"(fp8|fp16|bf16|bfloat16|mma)\.h")
 # Where each program is, and which program it stands in for. CMake refuses hipcc, and wants clang.
 _PROGRAMS = {
     "cuda": {"bin/nvcc": "nvcc"},
@@ -27,19 +33,28 @@ _PROGRAMS = {
         "llvm/bin/clang++": "clang++",
     },
 }
-_MISSING_CALL = re.compile(
-    r"undefined (?:reference to [`']|symbol: )"
-    r"(cu(?:blas|fft|rand|sparse|solver|dnn|pti|tensor)?[A-Z]\w+|(?:nccl|nvml|nvrtc|npp[is])[A-Z]\w+"
-    r"|(?:hip|roc)(?:blas|fft|rand|sparse|solver|rtc)\w+)"
+_MISSING_SYMBOL = re.compile(r"undefined (?:reference to [`']|symbol: )(\w+)")
+_OF_A_LIBRARY = re.compile(
+    r"(cu(blas|fft|rand|sparse|solver|dnn|pti|tensor)|nccl|nvml|nvrtc|npp[is]|hiprtc)[A-Z]\w+"
+    r"|(hip|roc)(blas|fft|rand|sparse|solver)[A-Z_]\w+"
+    r"|cu(Init|(Ctx|Device|Driver|Event|Func|Get|Graph|Launch|Link|Mem|Module|Stream)\w+)"
 )
+_OF_A_REAL_TOOLKIT = re.compile(r"__(cuda|hip)[A-Z]\w+|cudaGetDeviceProperties(_v2)?")
 
 
-def missing_library(output: str) -> str | None:
-    """For code that declares a library's function itself, and fails as it links or loads."""
-    call, error = _MISSING_CALL.search(output), ERROR_LINE.search(output)
-    if not call or (error and error.end() < call.start()):
+def explain(output: str) -> str | None:
+    """What the cpu target lacks, for the errors that only a project's own build can meet."""
+    missing, error = _MISSING_SYMBOL.search(output), ERROR_LINE.search(output)
+    if refusal := error and re.search(r"the cpu target does not support .*", error[0]):
+        return refusal[0]
+    if not missing or (error and error.end() < missing.start()):
         return None
-    return f"the cpu target does not support {call[1]}"
+    if _OF_A_REAL_TOOLKIT.fullmatch(name := missing[1]):
+        return (
+            f"the cpu target does not support files that a real toolkit built ({name}). "
+            "Have the build find its toolkit by the PATH, $CUDA_HOME or $ROCM_PATH"
+        )
+    return f"the cpu target does not support {name}" if _OF_A_LIBRARY.fullmatch(name) else None
 
 
 def toolkits(folder: str, cpu: Cpu) -> list[Toolkit]:
@@ -96,17 +111,23 @@ def variables(toolkit: Toolkit) -> dict[str, str]:
 
 def _headers(toolkit: Toolkit) -> Iterator[tuple[str, str]]:
     """For the files that the project's own compiler builds, which gets none of gpuci's flags."""
-    macros = (macro.removeprefix("-D").partition("=") for macro in toolkit.compiler.macros)
-    start = "".join(
-        f"#ifndef {name}\n#define {name} {value or 1}\n#endif\n" for name, _, value in macros
-    )
-    folder = shipped.PACKAGE / _HEADERS
+    compiler, folder = toolkit.compiler, shipped.PACKAGE / _HEADERS
+    macros = (macro.removeprefix("-D").partition("=") for macro in compiler.macros)
+    # As a system header, it is spared the project's -Werror.
+    start = "#pragma GCC system_header\n"
+    start += "".join(f"#ifndef {k}\n#define {k} {value or 1}\n#endif\n" for k, _, value in macros)
+    for_c = f"{toolkit.root}/include/gpuci_c.h"
+    yield "include/gpuci_c.h", c_header(folder, compiler.is_hip)
     for path in sorted(filter(lambda each: each.is_file(), folder.rglob("*"))):
         name = path.relative_to(folder).as_posix()
-        if toolkit.compiler.is_hip or not name.startswith("hip/"):
-            real = f"{toolkit.compiler.support}/{_HEADERS}/{name}"
-            # As a system header, it is spared the project's -Werror.
-            yield f"include/{name}", f'#pragma GCC system_header\n{start}#include "{real}"\n'
+        include = f'#include "{compiler.support}/{_HEADERS}/{name}"\n'
+        if _NEEDS_CXX17.search(name):
+            refusal = f"#error the cpu target does not support <{name}> before C++17 in host code"
+            include = f"#if __cplusplus < 201703L\n{refusal}\n#else\n{include}#endif\n"
+        elif name in _ALSO_FOR_C:
+            include = f'#ifdef __cplusplus\n{include}#else\n#include "{for_c}"\n#endif\n'
+        if compiler.is_hip or not name.startswith("hip/"):
+            yield f"include/{name}", start + include
 
 
 def _libraries(toolkit: Toolkit) -> Iterator[tuple[str, str]]:

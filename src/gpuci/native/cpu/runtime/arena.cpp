@@ -74,6 +74,7 @@ void Arena::update(Region& region) {
 }
 
 void Arena::remove(Region& region) {
+  lift_guard(region);
   region.open_bytes = 0;
   region.is_freed = true;
   region.freed_at = Frames::here();
@@ -89,7 +90,9 @@ Mapping HookedObserver::map(size_t bytes, cudaMemoryType type, size_t) {
   const Space space = type == cudaMemoryTypeDevice ? Space::kDevice
                       : type == cudaMemoryTypeHost ? Space::kPinned
                                                    : Space::kManaged;
-  char* data = const_cast<char*>(arena.add(bytes, space).data);
+  Region& region = arena.add(bytes, space);
+  if (space == Space::kDevice) guard_from_host(region);
+  char* data = const_cast<char*>(region.data);
   return {data, data, bytes};
 }
 

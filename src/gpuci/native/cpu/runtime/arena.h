@@ -25,6 +25,8 @@ struct Region {
   struct Cell* cells;
   size_t cell_bytes, bytes;
   const char* name;
+  // See linkage/host_guard.h.
+  bool is_guarded;
   bool is_freed;
   Frames freed_at;
 

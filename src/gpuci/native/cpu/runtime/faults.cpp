@@ -12,8 +12,9 @@ namespace {
 // A crash in host code belongs to these, such as Python's faulthandler.
 struct sigaction earlier_actions[NSIG];
 
-void on_signal(int number, siginfo_t* info, void*) {
+void on_signal(int number, siginfo_t* info, void* context) {
   if (!on_device()) {
+    if (report_guarded_access(*info, context)) return;
     sigaction(number, &earlier_actions[number], nullptr);
     // A faulting instruction runs again by itself.
     if (info->si_code <= SI_USER) raise(number);

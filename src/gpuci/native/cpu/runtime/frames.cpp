@@ -18,6 +18,13 @@ Frames Frames::here(const void* caller) {
   return frames;
 }
 
+Frames Frames::at_fault(const void* instruction) {
+  Frames frames = here(instruction);
+  // Like a return address, it must lie past the start of its instruction.
+  frames.returns_[0] = static_cast<const char*>(instruction) + 1;
+  return frames;
+}
+
 unsigned long Frames::hash() const {
   unsigned long hash = 0;
   for (const void* frame : returns_) hash = mix(hash, reinterpret_cast<unsigned long>(frame));

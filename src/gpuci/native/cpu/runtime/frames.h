@@ -10,6 +10,8 @@ class Frames {
   explicit Frames(const void* caller) : returns_{caller}, count_(1) {}
   // The present stack, from the frame that `caller` is in, or else from the top.
   static Frames here(const void* caller = nullptr);
+  // In a signal handler, from the instruction that faulted.
+  static Frames at_fault(const void* instruction);
 
   unsigned long hash() const;
 

@@ -76,6 +76,7 @@ unsigned usable_cores() {
 void add_processors(unsigned count);
 
 void work() {
+  [[maybe_unused]] DeviceAccess access;
   catch_faults();
   prepare_shared_memory();
   running_kernel = grid.kernel;

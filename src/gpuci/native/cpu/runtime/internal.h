@@ -4,6 +4,7 @@
 
 #include "cuda_runtime.h"
 #include "gpuci_cpu/warp.h"
+#include "linkage/host_guard.h"
 
 namespace gpuci::cpu {
 
@@ -26,7 +27,7 @@ const cudaDeviceProp& properties();
 constexpr unsigned kMaxResidentThreads = 16 << 10;
 
 // Held by every API call and launch, which is what makes threaded host code safe.
-class DeviceLock {
+class DeviceLock : DeviceAccess {
  public:
   DeviceLock() : mutex_(on_device() ? in_kernel_ : on_host_) { pthread_mutex_lock(&mutex_); }
   ~DeviceLock() { pthread_mutex_unlock(&mutex_); }

@@ -45,3 +45,7 @@
 #elif defined(GPUCI_COUNTS)
 #include "counts.cpp"
 #endif
+
+#ifdef GPUCI_GUARDS_HOST
+#include "linkage/host_guard.cpp"
+#endif

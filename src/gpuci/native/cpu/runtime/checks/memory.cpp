@@ -94,10 +94,11 @@ GPUCI_SLOW void check_stray(const Access& access) {
   }
 }
 
-GPUCI_SLOW void report_on_host(const Access& access) {
-  Finding("wrong_address_space", Gravity::kError, access.caller)
-      .say("the host %s device memory directly. Use cudaMemcpy, or managed memory",
-           access.touch == Touch::kRead ? "reads" : "writes");
+GPUCI_SLOW void report_hooked_host(Region& region, const Access& access) {
+  report_on_host(access.touch, {}, access.caller);
+  if (!region.is_guarded) return;
+  DeviceLock lock;
+  lift_guard(region);
 }
 
 GPUCI_SLOW void report_unset(const Region& region, const Access& access) {
@@ -130,6 +131,13 @@ void report_outside(const Region& region, const char* what, const void* address,
     finding.say("%s of %zu bytes at offset %ld of the launch's %zu bytes of dynamic shared memory",
                 what, bytes, offset, region.open_bytes);
   }
+}
+
+void report_on_host(Touch touch, const Place& place, const void* caller) {
+  const char* kind = "wrong_address_space";
+  (caller ? Finding(kind, Gravity::kError, caller) : Finding(kind, Gravity::kError, place))
+      .say("the host %s device memory directly. Use cudaMemcpy, or managed memory",
+           touch == Touch::kRead ? "reads" : "writes");
 }
 
 void mark_set(const char* address, size_t bytes) {
@@ -168,7 +176,7 @@ void Observer::accessed(const Access& access) {
   if (!region || !region->holds(address, access.bytes)) return check_stray(access);
   if (region->space > Space::kShared) return;
   if (region->space == Space::kShared && running_kernel) return check_shared(*region, access);
-  if (!running_kernel) report_on_host(access);
+  if (!running_kernel) report_hooked_host(*region, access);
   if (region->is_all_set) return;
   uint64_t set = 0;
   for_set_bits(address, access.bytes, [&](uint64_t& bits, uint64_t mask) {
