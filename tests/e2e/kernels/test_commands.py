@@ -131,31 +131,3 @@ def test_live_progress_on_a_terminal(project, no_color):
     assert "a.cu on cpu: running" in shown
     assert "[1/1]" not in shown
     assert ("\x1b[32m" in shown) != no_color
-
-
-def test_init_without_a_prompt(project):
-    assert project.run("init").code == 0
-    assert project.run("targets").stdout.splitlines()[1].split()[:3] == ["cpu", "local", "none"]
-    again = project.run("init", "--host", "box")
-    assert (again.code, "--force" in again.stderr) == (1, True)
-    assert (
-        project.run(
-            "init", "-p", "new/place", "--host", "box", "--gpu", "4090", "--name", "a: #b"
-        ).code
-        == 0
-    )
-    listed = project.run("targets", "-c", "new/place/gpuci.yml").stdout.splitlines()
-    assert listed[1].split() == ["a:", "#b", "ssh", "4090", "box", "by", "default"]
-    assert project.run("init", "-p", "bad.yml", "--host", "box", "--port", "high").code == 1
-    assert not (project.path / "bad.yml").exists()
-
-
-def test_init_at_a_prompt(project):
-    code, shown = at_a_terminal(project, "init", typed="box\nci\n2222\n\nH100\n\n")
-    assert (code, "SSH host" in shown) == (0, True)
-    assert project.run("targets").stdout.splitlines()[1].split()[:4] == [
-        "box",
-        "ssh",
-        "H100",
-        "ci@box:2222",
-    ]

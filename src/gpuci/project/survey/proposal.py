@@ -1,0 +1,144 @@
+"""Turns what the survey finds into a config, and says what that was."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from wcmatch import glob
+
+from gpuci.archs import Language
+from gpuci.config.starter import Entry, Starter
+from gpuci.project.survey import architectures, lone_kernels, python
+from gpuci.project.survey.builds import find_builds
+from gpuci.project.survey.files import Files
+from gpuci.project.survey.recipe import Recipe, Tests
+from gpuci.util.text import plural, some_of
+
+_NAMES: dict[Language, str] = {"cuda": "CUDA", "hip": "HIP"}
+_FIRST_ARCH: dict[Language, str] = {"cuda": "sm_50+", "hip": "gfx900+"}
+# With more sources than this, one architecture is enough of a wait.
+_FEW_SOURCES = 12
+_MOST_BUILDS = 3
+
+
+@dataclass
+class Proposal:
+    config: Starter = field(default_factory=Starter)
+    # A line for each thing found.
+    found: list[str] = field(default_factory=list)
+    # The packages that the builds require.
+    needs: list[str] = field(default_factory=list)
+    has_submodules: bool = False
+    missing_submodules: list[str] = field(default_factory=list)
+
+
+def propose(folder: Path, has_hipcc: bool) -> Proposal:
+    files, proposal = Files(folder), Proposal()
+    submodules = files.submodules()
+    proposal.has_submodules = bool(submodules)
+    proposal.missing_submodules = [path for path in submodules if not files.is_checked_out(path)]
+    if recipes := find_builds(files):
+        _add_builds(proposal, files, recipes, has_hipcc)
+    elif files.kernel_files:
+        _add_kernels(proposal, files)
+    elif files.gpu_sources:
+        proposal.found.append(f"kernels in {some_of(files.gpu_sources)}, but not how to build them")
+    suites, has_package = proposal.config.suites, files.first("", *python.FILES, "pytest.ini")
+    is_covered = any("pytest" in each.values for each in suites) or (
+        suites and any("/" not in each.file for each in recipes)
+    )
+    if (has_package or not recipes) and not is_covered and (tests := python.plain_tests(files)):
+        suites.append(_suite("pytest" if suites else "tests", tests, {}))
+        proposal.found.append(f"tests for pytest, in {tests.keys['pytest']}")
+    return proposal
+
+
+def _add_builds(proposal: Proposal, files: Files, found: Sequence[Recipe], has_hipcc: bool) -> None:
+    usable = [each for each in found if has_hipcc or each.language == "cuda"] or found
+    used = usable[:_MOST_BUILDS]
+    # The other vendor's build is written too, as a comment.
+    waiting = [each for each in found if each.language != used[0].language and not has_hipcc][:1]
+    languages = sorted({each.language for each in used})
+    is_small = len(files.gpu_sources) <= _FEW_SOURCES and len(used) == 1
+    config, names = proposal.config, _names([*used, *waiting])
+    for language in languages:
+        text = "\n".join(each.text for each in used if each.language == language)
+        config.archs += architectures.choose(language, text, most=2 if is_small else 1)
+
+    is_mixed = len(languages) > 1 or bool(waiting)
+    for recipe, name in zip(used, names, strict=False):
+        config.builds.append(_build(name, recipe, is_mixed))
+        if len(files.gpu_sources) > _FEW_SOURCES:
+            config.builds[-1].add("timeout", "1h")
+        proposal.needs += recipe.needs
+        proposal.found.append(f"{_NAMES[recipe.language]}, {recipe.system} ({recipe.file})")
+        # The two vendors' builds of one folder have the same tests.
+        is_first = recipe is next(each for each in used if each.file == recipe.file)
+        if recipe.tests and is_first:
+            suite = f"{name}-tests" if config.suites else "tests"
+            config.suites.append(_suite(suite, recipe.tests, recipe.env))
+            proposal.found.append(f"tests, run by {recipe.tests.tool}")
+    for recipe in waiting:
+        entry = _build(names[-1], recipe, is_mixed)
+        arch = architectures.choose("hip", recipe.text, most=1)[0]
+        entry.left_out = f"This needs hipcc. To use it, also add {arch} to the top-level `archs`."
+        config.builds.append(entry)
+        proposal.found.append(f"HIP too ({recipe.file}), left as a comment: there is no hipcc here")
+    if rest := [each.file for each in usable[_MOST_BUILDS:]]:
+        config.builds.append(Entry({}, left_out=f"Still to add: {some_of(rest, most=20)}"))
+        proposal.found.append(f"more builds, left out to keep the first run quick: {some_of(rest)}")
+
+
+def _names(recipes: Sequence[Recipe]) -> list[str]:
+    """A build in a subfolder is named after that folder."""
+    folders = (posixpath.dirname(each.file) for each in recipes)
+    plain = [re.sub(r"[^\w.]+", "-", folder).strip("-.") or "project" for folder in folders]
+    names = list[str]()
+    for name, recipe in zip(plain, recipes, strict=True):
+        if plain.count(name) > 1:
+            name = f"{name}-{recipe.language}".removeprefix("project-")
+        names.append(f"{name}-{len(names) + 1}" if name in names else name)
+    return names
+
+
+def _build(name: str, recipe: Recipe, is_mixed: bool) -> Entry:
+    entry = Entry({"name": name})
+    if is_mixed:
+        entry.add("archs", _FIRST_ARCH[recipe.language])
+    if recipe.env:
+        entry.add("env", recipe.env)
+    needs = [f"The build needs {some_of(recipe.needs, most=6)}."] if recipe.needs else []
+    entry.add("run", "\n".join(recipe.run), *recipe.notes, *needs)
+    if recipe.replace_archs:
+        note = "The build picks its own architectures, so have gpuci put in those of `archs`."
+        entry.add("replace_archs", True, note)
+    return entry
+
+
+def _suite(name: str, tests: Tests, env: dict[str, str]) -> Entry:
+    entry = Entry({"name": name})
+    if env:
+        entry.add("env", env)
+    keys = ({"setup": "\n".join(tests.setup)} if tests.setup else {}) | tests.keys
+    for index, (key, value) in enumerate(keys.items()):
+        entry.add(key, value, *([] if index else tests.notes))
+    return entry
+
+
+def _add_kernels(proposal: Proposal, files: Files) -> None:
+    sources, config = files.kernel_files, proposal.config
+    languages = sorted({files.gpu_sources[path] for path in sources})
+    most = 2 if len(sources) <= _FEW_SOURCES else 1
+    config.archs = [arch for each in languages for arch in architectures.choose(each, "", most)]
+    endings = ",".join(sorted({path.rpartition(".")[2] for path in sources}))
+    pattern = f"**/*.{{{endings}}}" if "," in endings else f"**/*.{endings}"
+    vendored = files.vendored_folders(".cu", ".hip")
+    left_out = [f"!{glob.escape(folder)}/**" for folder in vendored]
+    entry = Entry({"files": [pattern, *left_out] if left_out else pattern})
+    if folders := lone_kernels.include_folders(files):
+        note = "Guessed from the files' #include lines."
+        entry.add("flags", [f"-I{folder}" for folder in folders], note)
+    config.kernels.append(entry)
+    proposal.found.append(f"{plural(len(sources), 'kernel file')}, and no build for them")
