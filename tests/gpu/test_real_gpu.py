@@ -169,3 +169,18 @@ def test_compute_sanitizer_names_each_bug_at_its_line(real_gpu):
         found = {(each["kind"], each["file"], each["line"]) for each in job.get("findings", ())}
         assert found == (set() if name == "fine" else {(name, f"{name}.cu", 2)}), job
         assert job["status"] == ("pass" if name in ("fine", "uninitialized_read") else "fail")
+
+
+def test_compute_sanitizer_follows_a_suite_into_its_tests(real_gpu):
+    main = "int main(int n, char**) { float* p; cudaMalloc(&p, 256); k<<<1, 64>>>(p, n - 1); "
+    source = kernel("k(float* p, int n)", "p[i + n] = 1;") + main + "cudaDeviceSynchronize(); }"
+    tests = "add_test(fine ./app)\nadd_test(overruns ./app 1)\nadd_test(host /bin/true)"
+    real_gpu.write({"app.cu": source, "CTestTestfile.cmake": tests})
+    setup = 'PATH="$PATH:$CUDA_HOME/bin" nvcc -arch="$GPUCI_ARCH" app.cu -o app'
+    real_gpu.suites({"setup": setup, "ctest": "."})
+    outcome = real_gpu.run_suites("--sanitize")
+    assert outcome.statuses == {"s0:fine": "pass", "s0:host": "pass", "s0:overruns": "fail"}
+    (found,) = outcome.jobs["s0:overruns"]["findings"]
+    assert (found["file"], found["line"], found["test"]) == ("app.cu", 2, "overruns")
+    assert outcome.jobs["s0:fine"]["notes"] == []
+    assert "checked nothing" in outcome.jobs["s0:host"]["notes"][0]

@@ -26,6 +26,12 @@ def log(*reports, summary=None):
     return "".join(f"========= {line}\n" for line in f"COMPUTE-SANITIZER\n{text}".split("\n"))
 
 
+# As release 2026.1 words them.
+_NO_CALL = "Error: Target application terminated before first instrumented API call"
+NO_CUDA = log(summary=_NO_CALL)
+NEVER_STARTED = log("Error: process didn't terminate successfully", summary=_NO_CALL)
+
+
 def race_summary(errors, warnings):
     return f"RACECHECK SUMMARY: 1 hazard displayed ({errors} errors, {warnings} warnings)"
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
-from gpuci.jobs.context import JobContext, ProgramRun
+from gpuci.jobs.context import CommandRun, JobContext, ProgramRun
 from gpuci.jobs.job import Job
 from gpuci.jobs.runner import JobRunner
 from gpuci.jobs.verdict import Verdict
@@ -27,6 +27,10 @@ class Analysis(ABC):
 
     async def after_program(self, job: Job, run: ProgramRun, ctx: JobContext) -> Verdict:
         """Called for each program or launch that has run. Returns the verdict that stands."""
+        return run.verdict
+
+    async def after_command(self, job: Job, run: CommandRun, ctx: JobContext) -> Verdict:
+        """The same for each script of a suite: its `setup`, its listing, and each attempt."""
         return run.verdict
 
     async def after_job(self, job: Job, runner: JobRunner[Any, Any], ctx: JobContext) -> None:

@@ -1,17 +1,19 @@
 """The cpu target's checks: bad accesses, races and stuck barriers, each with its line."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from gpuci.analyses.base import Analysis
 from gpuci.analyses.code_lines import CodeLines
 from gpuci.analyses.findings import locate, record_findings
-from gpuci.jobs.context import JobContext, ProgramRun
+from gpuci.jobs.context import CommandRun, JobContext, ProgramRun
 from gpuci.jobs.job import Job
 from gpuci.jobs.verdict import Verdict
-from gpuci.results.model import Finding, Location
+from gpuci.results.model import Finding, Location, Status
 from gpuci.results.readers.cpu_runtime import RawFinding, RawLocation
 from gpuci.toolchains.base import BuildOptions
+from gpuci.worker.protocol import Step
 
 _EXCUSES = {
     "only_tested": re.compile(r"\b(if|while)\b"),
@@ -28,13 +30,28 @@ class CpuChecks(Analysis):
         return replace(options, cpu_mode="checks")
 
     async def after_program(self, job: Job, run: ProgramRun, ctx: JobContext) -> Verdict:
-        return record_findings(ctx, job.checks, await _findings_of(ctx, run)) or run.verdict
+        found = [each for each in run.report.findings if _counts(each, run)]
+        return record_findings(ctx, job.checks, await _located(ctx, run.step, found)) or run.verdict
+
+    async def after_command(self, job: Job, run: CommandRun, ctx: JobContext) -> Verdict:
+        found = [each for each in run.report.findings if _counts(each, run)]
+        findings = await _located(ctx, run.step, found)
+        for raw, finding in zip(found, findings, strict=True):
+            finding.test = run.tests.of(raw.process)
+        failure = record_findings(ctx, job.checks, findings)
+        if failure and run.verdict.status == Status.TIMEOUT:
+            ctx.note(run.verdict.message)
+        return failure or run.verdict
 
 
-async def _findings_of(ctx: JobContext, run: ProgramRun) -> list[Finding]:
-    found = [each for each in run.report.findings if not (each.is_refused and run.allow_gpu_errors)]
+def _counts(finding: RawFinding, run: ProgramRun | CommandRun) -> bool:
+    return not (finding.is_refused and run.allow_gpu_errors)
+
+
+async def _located(ctx: JobContext, step: Step, found: Sequence[RawFinding]) -> list[Finding]:
     sides = [side for each in found for side in (each, each.other) if side]
-    lines = await CodeLines.look_up(ctx, run.step, (side.frames for side in sides))
+    tool = replace(step, suite=None, secrets={}, locks={}, watch=None)
+    lines = await CodeLines.look_up(ctx, tool, (side.frames for side in sides))
 
     def place(raw: RawLocation) -> Location:
         file, line = lines.users(raw.frames) or (raw.file, raw.line)

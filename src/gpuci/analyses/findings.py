@@ -3,7 +3,7 @@
 import itertools
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from gpuci.config.checks import Suppression
 from gpuci.jobs.checks import Checks
 from gpuci.jobs.context import JobContext
 from gpuci.jobs.verdict import Verdict
+from gpuci.project.tree import read_tree
 from gpuci.results.model import Finding, Location, Reason, Status
 
 _ALLOWING = re.compile(r"(?://|/\*)\s*gpuci:\s*allow\s+(\w+)\s*:\s*(\w.*?)\s*(?:\*/|$)", re.I)
@@ -41,7 +42,8 @@ def record_findings(ctx: JobContext, checks: Checks, found: Iterable[Finding]) -
     if not failing:
         return None
     more = f" (and {len(failing) - 1} more)" if len(failing) > 1 else ""
-    return Verdict(Status.FAIL, failing[0].summary + more, Reason.FINDING, failing[0].brief)
+    test = f", in test {failing[0].test}" if failing[0].test else ""
+    return Verdict(Status.FAIL, failing[0].summary + test + more, Reason.FINDING, failing[0].brief)
 
 
 def _identity(finding: Finding) -> tuple[object, ...]:
@@ -73,11 +75,25 @@ def locate(place: Location, ctx: JobContext) -> list[str]:
         return []
     place.file = posixpath.normpath(place.file).removeprefix(f"{ctx.checkout.root}/")
     # The path comes from the target, so show only a file that the job was given.
-    if not place.line or place.line < 1 or place.file not in ctx.checkout.manifest.inputs.files:
+    if not place.line or place.line < 1 or place.file not in project_files(ctx):
         return []
     *above, own = _lines(ctx.checkout.project.folder / place.file, place.line) or [""]
     place.source = own.strip() or None
     return [own, *(line for line in above if line.lstrip().startswith(("//", "/*")))]
+
+
+def project_files(ctx: JobContext) -> Set[str]:
+    """The files that the job was given. A suite has the whole tree."""
+    inputs, folder = ctx.checkout.manifest.inputs, ctx.checkout.project.folder
+    if not inputs.runs_in_tree:
+        return inputs.files
+
+    def read() -> Set[str]:
+        return {*ctx.checkout.manifest.to_send} or {
+            *read_tree(folder, [], limits.UPLOAD_FILES).files
+        }
+
+    return ctx.machine.shared.value((project_files, ctx.checkout.root), read)
 
 
 def _lines(path: Path, last: int) -> list[str]:

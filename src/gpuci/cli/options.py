@@ -34,6 +34,14 @@ Targets = Annotated[
         help="A target's name, or part of a name or gpu. Repeats. `cpu` always exists.",
     ),
 ]
+Checks = Annotated[
+    bool | None,
+    Option(help="On cpu, look for bad accesses, races and stuck barriers. Default: yes."),
+]
+Strict = Annotated[bool, Option("--strict", help="Fail on findings that would only warn.")]
+Sanitize = Annotated[
+    bool | None, Option(help="On an NVIDIA GPU, run compute-sanitizer too, untimed.")
+]
 ForceCompare = Annotated[
     bool, Option("--force-compare", help="With --base, time even what has not changed.")
 ]

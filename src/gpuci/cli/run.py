@@ -36,6 +36,9 @@ def run(
     timeout: Annotated[
         str | None, Option(metavar="TIME", help="The limit for each job, such as 90 or 30m.")
     ] = None,
+    checks: options.Checks = None,
+    strict: options.Strict = False,
+    sanitize: options.Sanitize = None,
     force_compare: options.ForceCompare = False,
     hold: Annotated[
         Literal["before", "failure", "after"] | None,
@@ -55,6 +58,7 @@ def run(
     from gpuci.engine import api
     from gpuci.engine.request import RunRequest
     from gpuci.history.durations import History
+    from gpuci.jobs.checks import CheckFlags
 
     project, selection = source.open()
     history_path = choice.history_path(project)
@@ -63,6 +67,7 @@ def run(
         choice.applied_to(selection, project),
         arguments=context.meta["arguments"],
         timeout=options.seconds("--timeout", timeout),
+        checks=CheckFlags(checks, strict, sanitize),
         targets=options.choose_targets(project, target, source.untrusted),
     )
     plan = api.plan(project, "run", selection)

@@ -36,16 +36,9 @@ def test(
             "--arch", metavar="ARCH", help="The architecture to build for, or on cpu to imitate."
         ),
     ] = None,
-    checks: Annotated[
-        bool | None,
-        Option(help="On cpu, look for bad accesses, races and stuck barriers. Default: yes."),
-    ] = None,
-    strict: Annotated[
-        bool, Option("--strict", help="Fail on findings that would only warn.")
-    ] = False,
-    sanitize: Annotated[
-        bool | None, Option(help="On an NVIDIA GPU, run compute-sanitizer too, untimed.")
-    ] = None,
+    checks: options.Checks = None,
+    strict: options.Strict = False,
+    sanitize: options.Sanitize = None,
     counts: Annotated[
         bool | None, Option(help="On cpu, count global-memory sectors and bank conflicts.")
     ] = None,

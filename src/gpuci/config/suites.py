@@ -48,6 +48,8 @@ class SuiteEntry(FindingSettings):
     """How many jobs `pytest`, `ctest` or `gtest` may make for each shard. Without it, 16."""
     toolkit: Annotated[Literal["stand-in", "real"], BeforeValidator(lower)] | None = None
     """On the cpu target, whether nvcc and hipcc are gpuci's, which build for the CPU."""
+    allow_gpu_errors: bool = False
+    """For tests that provoke GPU errors on purpose."""
     setup: Text | None = None
     """Shell commands that run once on each target. What they export is there for `run`."""
     working_directory: Name = "."

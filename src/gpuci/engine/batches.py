@@ -97,6 +97,7 @@ class _Batch:
         if group and isinstance(group.value, Verdict):
             result.log, result.output = group.ctx.log.kept_path(), group.ctx.details.output
             result.diagnostics = group.ctx.details.diagnostics
+            result.findings = group.ctx.details.findings
             return group.value
         runner = self._executor.runner_of(job)
         # Each suite has its own room, so that a long suite does not keep the others' jobs back.

@@ -74,7 +74,7 @@ class Executor:
 
         async def prepare() -> Preparation:
             log = self._tracker.new_log(f"{job.group}{job.side_suffix}@{job.target.name}-setup")
-            ctx = self._context(job, log, announce)
+            ctx = self._context(job, log, announce, analyses_for(job, self.machine))
             value = await verdict_of(self._prepare(job, ctx), log)
             if job.gpus and not isinstance(value, Verdict):
                 await self.machine.pool.avoid_full()  # since that may have taken long
@@ -87,10 +87,10 @@ class Executor:
         result, log = self._tracker[planned], self._tracker.start_log(planned)
         result.arch, result.setup_log = job.arch, group.ctx.log.kept_path() if group else None
         analyses = analyses_for(job, self.machine)
-        with self._context(job, log, partial(self._tracker.observe, result)) as ctx:
-            ctx.details, ctx.analysers = result, [each.after_program for each in analyses]
-            for analysis in analyses:
-                ctx.build = analysis.build_options(ctx.build)
+        with self._context(job, log, partial(self._tracker.observe, result), analyses) as ctx:
+            ctx.details = result
+            if group:  # warnings from its set-up
+                result.findings = group.ctx.details.findings
             verdict = Verdict(Status.CANCELLED)
             try:
                 preparation = group or await self.prepare(job, ctx)
@@ -114,7 +114,9 @@ class Executor:
     async def run_control(self, jobs: Sequence[Job], logs: Path) -> "Control":
         return await self._state.run_control(jobs, logs)
 
-    def _context(self, job: Job, log: JobLog, announce: Callable[[str], None]) -> JobContext:
+    def _context(
+        self, job: Job, log: JobLog, announce: Callable[[str], None], analyses: Sequence[Analysis]
+    ) -> JobContext:
         ctx = JobContext(
             name=job.label,
             run=self._run,
@@ -123,9 +125,13 @@ class Executor:
             log=log,
             announce=announce,
         )
+        for analysis in analyses:
+            ctx.build = analysis.build_options(ctx.build)
         if self._base and job.revision:
             ctx.watch = self._base.watch(job, is_timed=False)
         else:
+            ctx.analysers = [each.after_program for each in analyses]
+            ctx.command_analysers = [each.after_command for each in analyses]
             ctx.hold, ctx.base = self._request.hold, self._base if job.uses_base else None
         return ctx
 

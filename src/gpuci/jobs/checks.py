@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from gpuci.config.checks import CheckSettings, Level, Suppression
+from gpuci.config.checks import CheckSettings, FindingSettings, Level, Suppression
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class CheckFlags:
     counts: bool | None = None
 
 
-def checks_for(top: CheckSettings, own: CheckSettings, flags: CheckFlags) -> Checks:
+def checks_for(top: CheckSettings, own: FindingSettings, flags: CheckFlags) -> Checks:
     def configured(key: str) -> Any:
         return getattr(own if key in own.model_fields_set else top, key)
 

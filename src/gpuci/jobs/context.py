@@ -17,8 +17,10 @@ from gpuci.jobs.verdict import Verdict
 from gpuci.machine.checkout import Checkout
 from gpuci.machine.client import Listener, Reply, StepResult
 from gpuci.machine.machine import Machine
-from gpuci.results.model import JobDetails, RunResult
+from gpuci.results.model import Case, JobDetails, RunResult
 from gpuci.results.readers.program import Report
+from gpuci.results.readers.running_tests import RunningTests
+from gpuci.results.readers.stand_in import ProcessReport
 from gpuci.toolchains.base import BuildOptions
 from gpuci.worker.protocol import Step, WatchSpec
 from gpuci.worker.wire import Message
@@ -70,8 +72,32 @@ class ProgramRun:
     compiler: str
 
 
-# An analysis's `after_program`.
+@dataclass(frozen=True)
+class CommandRun:
+    """One run of a project's own command, which may start any number of programs."""
+
+    step: Step
+    result: StepResult
+    # What those programs reported, if the stand-in toolkit built them.
+    report: ProcessReport
+    output: Output
+    verdict: Verdict
+    allow_gpu_errors: bool
+    cases: Sequence[Case]
+    tests: RunningTests
+
+    def again_in(self, folder: str) -> Step:
+        """The same step, with a new folder of its own. It brings back no reports or artifacts."""
+        assert self.step.suite
+        nothing: dict[str, Any] = {"junit": (), "metrics": (), "artifacts": (), "hold": None}
+        return replace(
+            self.step, after=(), suite=replace(self.step.suite, folder=folder, **nothing)
+        )
+
+
+# An analysis's `after_program`, and its `after_command`.
 Analyser = Callable[[Job, ProgramRun, "JobContext"], Awaitable[Verdict]]
+CommandAnalyser = Callable[[Job, CommandRun, "JobContext"], Awaitable[Verdict]]
 
 
 @dataclass(kw_only=True)
@@ -91,6 +117,7 @@ class JobContext(ExitStack):
     base: BaseRevision | None = None
     build: BuildOptions = field(default_factory=BuildOptions)
     analysers: Sequence[Analyser] = ()
+    command_analysers: Sequence[CommandAnalyser] = ()
     hold: Literal["before", "failure", "after"] | None = None
     watch: Watch | None = None
     # A step that holds GPUs for this context, so that its steps need not queue for any.
@@ -117,7 +144,13 @@ class JobContext(ExitStack):
             self.announce(f"{doing} ({label})" if label else doing)
 
         fresh = {"details": JobDetails(), "hints": [], "announce": announce, "is_side_run": True}
-        dropped = {"analysers": (), "hold": None, "watch": None, "base": None}
+        dropped = {
+            "analysers": (),
+            "command_analysers": (),
+            "hold": None,
+            "watch": None,
+            "base": None,
+        }
         child = replace(self, **{**fresh, **dropped, **changes})
         child.callback(self._take_spans, child)
         return child
@@ -161,6 +194,11 @@ class JobContext(ExitStack):
         for analyse in self.analysers:
             run = replace(run, verdict=await analyse(job, run, self))
         return run
+
+    async def analyse_command(self, job: Job, run: CommandRun) -> Verdict:
+        for analyse in self.command_analysers:
+            run = replace(run, verdict=await analyse(job, run, self))
+        return run.verdict
 
     async def examine_gpus(
         self, pending: "Pending", result: StepResult, had_them_alone: bool = False

@@ -37,9 +37,9 @@ def listing_script(script: str, listing: str) -> str:
     return f"exec >{shlex.quote(listing)}; {script}"
 
 
-def interactive_command(folder: str, saved: str | None) -> list[str]:
+def interactive_command(folder: str, saved: str | None, preamble: str) -> list[str]:
     shell = "command -v bash >/dev/null && exec bash --norc -i; exec sh -i"
-    return _in_shell(f"{_restore(saved)}cd {shlex.quote(folder)}; {shell}")
+    return _in_shell(f"{_restore(saved)}{preamble}cd {shlex.quote(folder)}; {shell}")
 
 
 def _restore(saved: str | None) -> str:

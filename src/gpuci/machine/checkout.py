@@ -1,7 +1,7 @@
 """One revision's files on one machine."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -30,6 +30,8 @@ class Checkout:
     # Variables and mounts that would otherwise lead to the working tree.
     env: Mapping[str, str] = field(default_factory=dict)
     mounts: Sequence[str] = ()
+    # For a copy of the working tree, what `relocate` does.
+    relocator: Callable[[str], str] = str
 
     @property
     def scratch(self) -> str:
@@ -43,7 +45,9 @@ class Checkout:
 
     def relocate(self, text: str) -> str:
         """Turns paths into the working tree towards this checkout."""
-        return self.revision.relocate(text, self.root, only_present=True) if self.revision else text
+        if self.revision:
+            return self.revision.relocate(text, self.root, only_present=True)
+        return self.relocator(text)
 
     def mounted_in(self, container: ContainerSpec | None) -> ContainerSpec | None:
         if container and self.mounts:

@@ -57,7 +57,7 @@ def make_manifest(
     included = included_files(project, may_lack=bool(top))
     tree = read_tree(project.folder, included, limits.UPLOAD_FILES, top) if needs_tree else Tree()
     needed = {*included, *tree.files, *inputs.files}
-    _refuse_too_much(project, needed)
+    refuse_too_much(project, needed)
     return Manifest(inputs, scanner, [] if stays else sorted(needed), tree)
 
 
@@ -72,7 +72,7 @@ def included_files(project: Project, may_lack: bool = True) -> list[str]:
         raise TargetError(f"{project.locate('include')}: {error}") from None
 
 
-def _refuse_too_much(project: Project, paths: Collection[str]) -> None:
+def refuse_too_much(project: Project, paths: Collection[str]) -> None:
     sizes = {path: (project.folder / path).stat().st_size for path in paths}
     total = sum(sizes.values())
     if len(sizes) > limits.UPLOAD_FILES or total > limits.UPLOAD_BYTES:

@@ -23,7 +23,7 @@ class Difference:
         # The changed sources and headers.
         self.changed_sources = {name for name in self._changed if name.endswith(SOURCES + HEADERS)}
         untracked = git_objects.outermost_untracked(head)
-        self.environments = [name for name in untracked if _is_environment(head / name)]
+        self.environments = [name for name in untracked if is_environment(head / name)]
         # The outermost files and folders that git ignores, or that hold nothing else.
         added = {str(each) for name in self._changed for each in upwards(name)}
         self.ignored = [name for name in untracked if name not in added]
@@ -54,7 +54,7 @@ class Difference:
         return not os.path.lexists(self._base / name) and PurePath(name).parts[:1] != (".git",)
 
     def is_in_environment(self, name: str) -> bool:
-        return any(_is_environment(self._head / each) for each in PurePath(name).parents[:-1])
+        return any(is_environment(self._head / each) for each in PurePath(name).parents[:-1])
 
     def withheld(self, names: Iterable[str], copy: Path) -> list[str]:
         """The names that the checkout had before the run, and that `copy` lacks."""
@@ -75,5 +75,5 @@ def upwards(name: str) -> list[PurePath]:
     return [PurePath(name), *PurePath(name).parents]
 
 
-def _is_environment(folder: Path) -> bool:
+def is_environment(folder: Path) -> bool:
     return any(os.path.exists(folder / sign) for sign in _SIGNS_OF_AN_ENVIRONMENT)

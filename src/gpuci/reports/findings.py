@@ -80,6 +80,8 @@ def _lines(finding: Finding) -> Iterator[list[Cell]]:
     yield [*_heading(finding, finding.severity, finding.kind + kernel), _thread(finding)]
     for text in _WRAPPER.wrap(one_line(finding.message, _MESSAGE_CHARACTERS)):
         yield [Cell(f"  {text}")]
+    if finding.test:
+        yield [Cell(f"  in test {one_line(finding.test, _MESSAGE_CHARACTERS)}")]
     digits = max(len(str(side.line or "")) for side in finding.sides)
     yield from _source(finding, digits)
     if other := finding.other:

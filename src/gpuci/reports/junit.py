@@ -56,7 +56,8 @@ def _needs_its_own_case(job: JobResult) -> bool:
         passed = {case.full_name for case in job.cases if case.outcome == "passed"}
         return passed.isdisjoint(test.name for test in job.flaky_tests or ())
     is_explained = job.status == Status.FAIL and job.tests and job.tests.failed
-    return not job.cases or (job.status.is_failure and not is_explained)
+    has_finding = any(each.fails for each in job.findings or ())
+    return not job.cases or (job.status.is_failure and (has_finding or not is_explained))
 
 
 def _own_case(job: JobResult) -> tuple[str, Case]:

@@ -193,6 +193,8 @@ class Finding(Location):
     severity: Literal["error", "warning"] = "error"
     message: Line
     kernel: Line | None = None
+    # In a suite, the first test that showed it.
+    test: Line | None = None
     # The earlier access of a race, the other barrier, or where the memory was freed.
     other: Location | None = None
     differences: list[Difference] | None = None

@@ -14,6 +14,7 @@ from gpuci.jobs.job import Job
 from gpuci.jobs.selection import Selection
 from gpuci.suites.frameworks import framework_of
 from gpuci.suites.frameworks.base import JUNIT
+from gpuci.suites.toolkits import StandInChoice
 from gpuci.util.text import plural
 
 
@@ -31,6 +32,8 @@ class SuiteJob(Job):
     level: int
     # Narrows the items that the target lists. It is None if other jobs need all of them.
     selection: Selection | None = None
+    # None if the job has the target's own nvcc and hipcc.
+    stand_in: StandInChoice | None = None
     # How many items a framework's tests may make.
     most_items: int = 1
     # The ids of jobs that failed last time, and whose tests are now divided in another way.
@@ -49,7 +52,7 @@ class SuiteJob(Job):
     def group(self) -> str | None:
         suite = self.suite
         is_plain = not (self.needs or self.container or suite.setup or suite.lists_on_target)
-        return None if is_plain else self.variant
+        return None if is_plain and not self.stand_in else self.variant
 
     @property
     def installs(self) -> bool:
@@ -61,7 +64,7 @@ class SuiteJob(Job):
 
     @property
     def is_compared(self) -> bool:
-        return bool(self.suite.metrics)
+        return bool(self.suite.metrics) and not self.stand_in
 
     @property
     def lists_items(self) -> bool:
@@ -103,6 +106,8 @@ class SuiteJob(Job):
         gpus = int(self.target.device == "gpu") if suite.gpus is None else suite.gpus
         shared = f", {self.slots} jobs to each" if gpus and self.slots > 1 else ""
         yield ("no GPU" if gpus == 0 else "1 GPU" if gpus == 1 else f"{gpus} GPUs") + shared
+        if self.stand_in:
+            yield "the stand-in toolkit"
         if suite.archs:
             yield f"only if the GPU is {' or '.join(suite.archs)}"
         if suite.items_from:

@@ -11,6 +11,7 @@ from gpuci import shipped
 from gpuci.config.load import Project
 from gpuci.config.suites import FRAMEWORKS, SuiteEntry
 from gpuci.errors import GpuciError
+from gpuci.jobs import stand_in
 from gpuci.jobs.kind import JobKind
 from gpuci.jobs.selection import Plan, Selection
 from gpuci.machine.manifest import Inputs
@@ -36,12 +37,20 @@ class Suites(JobKind[SuiteJob]):
     runs_in_tree = True
 
     def plan(self, project: Project, selection: Selection) -> Plan:
-        plan = plan_suites(project.config, selection, partial(find_items, project))
+        plan = plan_suites(
+            project.config,
+            selection,
+            partial(find_items, project),
+            lambda scripts: stand_in.languages(project.folder, *scripts),
+        )
         shards = describe_shards(plan, selection) if selection.shard else []
         return Plan(plan.jobs, plan.left_out, shards)
 
     def inputs(self, jobs: Sequence[SuiteJob], scanner: IncludeScanner) -> Inputs:
-        return Inputs(shipped={**shipped.suite_files(), PLUGIN: shipped.PACKAGE / PLUGIN})
+        toolkit = stand_in.files() if any(job.stand_in for job in jobs) else {}
+        return Inputs(
+            shipped={**shipped.suite_files(), **toolkit, PLUGIN: shipped.PACKAGE / PLUGIN}
+        )
 
     def opened(
         self, jobs: Sequence[SuiteJob], project: Project, selection: Selection
@@ -85,6 +94,8 @@ class Suites(JobKind[SuiteJob]):
         self, jobs: Sequence[SuiteJob], base_jobs: Sequence[SuiteJob], base: "Revision"
     ) -> list[str]:
         if not any(job.is_compared for job in jobs):
+            if any(job.suite.metrics for job in jobs):
+                return ["suites that have the stand-in toolkit are not compared"]
             return ["no suite has `metrics`, so there is nothing to compare"]
         used = {job.suite.name for job in base_jobs}
         return [

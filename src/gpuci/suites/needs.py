@@ -35,7 +35,7 @@ async def bring_artifacts(job: SuiteJob, ctx: JobContext) -> None:
 
 
 def _is_in_working_tree(job: SuiteJob) -> bool:
-    return job.target.provider == "local" and not job.revision
+    return job.target.provider == "local" and not (job.revision or job.stand_in)
 
 
 def _note_stale(ctx: JobContext, need: Need, jobs: list[SuiteJob]) -> None:

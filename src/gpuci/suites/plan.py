@@ -9,10 +9,12 @@ from gpuci.config.models import Config
 from gpuci.config.suites import SuiteEntry
 from gpuci.config.targets import Target
 from gpuci.errors import GpuciError, did_you_mean
+from gpuci.jobs.checks import Checks, checks_for
 from gpuci.jobs.job import bounded, skip_for_arch
 from gpuci.jobs.select_targets import ForWantOfAGpu, select_targets
 from gpuci.jobs.selection import LeftOut, Selection
 from gpuci.suites.job import SuiteJob, script_of, shard_of
+from gpuci.suites.toolkits import LanguageFinder, Toolkits
 
 _MOST_ITEMS = 16
 
@@ -28,9 +30,14 @@ class SuitePlan:
 ItemFinder = Callable[[SuiteEntry], Sequence[str]]
 
 
-def plan_suites(config: Config, selection: Selection, find_items: ItemFinder) -> SuitePlan:
+def plan_suites(
+    config: Config,
+    selection: Selection,
+    find_items: ItemFinder,
+    find_languages: LanguageFinder = lambda scripts: (),
+) -> SuitePlan:
     _check_names(config, selection)
-    planner = _Planner(config, selection, find_items)
+    planner = _Planner(config, selection, find_items, find_languages)
     asked = bounded(planner.asked_for())
     jobs = {job.id: job for job in asked}
     if len(jobs) < len(asked):
@@ -46,10 +53,22 @@ def plan_suites(config: Config, selection: Selection, find_items: ItemFinder) ->
 
 
 class _Planner:
-    def __init__(self, config: Config, selection: Selection, find_items: ItemFinder) -> None:
+    def __init__(
+        self,
+        config: Config,
+        selection: Selection,
+        find_items: ItemFinder,
+        find_languages: LanguageFinder,
+    ) -> None:
         self._config, self._selection, self._find_items = config, selection, find_items
         self._known, self._chosen = selection.known_targets, selection.targets
         self._suites = {suite.name: suite for suite in config.suites}
+        self._toolkits = Toolkits(
+            config.suites,
+            self._targets_of,
+            lambda suite: self._checks(suite).level != "off",
+            find_languages,
+        )
         self.left_out: list[LeftOut] = []
         self.undivided: dict[SuiteJob, int | None] = {}
         # Each job's number, which is the same on every machine and for every target.
@@ -101,10 +120,17 @@ class _Planner:
         except GpuciError as error:
             raise GpuciError(f"suite `{suite.name}`: {error}") from None
 
+    def _checks(self, suite: SuiteEntry) -> Checks:
+        """A suite takes long to sanitize, so the top-level `sanitize` is only for kernels."""
+        flags = self._selection.checks
+        sanitize = suite.sanitize if flags.sanitize is None else flags.sanitize
+        return checks_for(self._config, suite, replace(flags, sanitize=sanitize, counts=False))
+
     def _jobs(self, suite: SuiteEntry, target: Target, is_asked_for: bool) -> Iterator[SuiteJob]:
         selection = self._selection
         arguments = selection.arguments if is_asked_for else ()
         items = self._find_items(suite) if suite.items else []
+        stand_in = self._toolkits.on_cpu(suite) if target.device == "cpu" else None
         axes = {
             name: [selection.env[name]] if name in selection.env else values
             for name, values in suite.matrix.items()
@@ -130,6 +156,8 @@ class _Planner:
                 slots=suite.slots_per_gpu or (1 if suite.metrics else target.slots_per_gpu),
                 retries=suite.retries,
                 selection=selection,
+                checks=self._checks(suite),
+                stand_in=stand_in,
                 most_items=_most_items(suite, selection),
                 skip=_why_unfit(suite, target),
             )

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from gpuci.jobs import scripts
 from gpuci.jobs.context import JobContext
 from gpuci.jobs.verdict import JobEnded, Verdict
 from gpuci.machine.client import StepResult
 from gpuci.machine.gpus.health import MOST_LOSSES
-from gpuci.results.model import AFTER_FAILURE, Benchmark, Status
+from gpuci.results.model import AFTER_FAILURE, Benchmark, Reason, Status
 from gpuci.suites.frameworks import framework_of
 from gpuci.suites.job import SuiteJob
+from gpuci.suites.on_cpu import skip_unsupported
 from gpuci.suites.report_locks import ReportLocks, lock_name
 from gpuci.suites.step import Environment, Script, source_lines, suite_step, working_folder
 from gpuci.suites.verdict import count, errors_in, failed_tests, judge_suite
@@ -41,7 +41,7 @@ class Attempts:
                 if losses == MOST_LOSSES:
                     return Verdict(Status.ERROR, f"{lost}. That is the second under this job")
                 self._ctx.note(f"{lost}, so the job was queued again")
-            elif verdict.status in _RETRIED and number <= self._job.retries:
+            elif _may_pass_next_time(verdict) and number <= self._job.retries:
                 failed_before = details.failed_tests
                 names = [test.name for test in failed_before or ()][:_MOST_NAMES]
                 failures.append(verdict.message + (f" ({', '.join(names)})" if names else ""))
@@ -58,7 +58,7 @@ class Attempts:
         script = ctx.send(
             Script(ctx, job, self._step(1, False), "", f"# {job.label}\n{job.script}")
         )
-        verdict = self._judge(script, result := await script.done())
+        verdict = self._verdict(script, result := await script.done())
         if verdict.status == Status.PASS:
             return script.outputs.metrics
         ctx.details.output = script.output.tail()
@@ -67,38 +67,52 @@ class Attempts:
 
     async def _attempt(self, number: int, is_first: bool) -> tuple[Verdict, str | None]:
         """Also says why the job's GPU is gone, if it is."""
-        ctx, job, pool = self._ctx, self._job, self._ctx.machine.pool
+        ctx, job = self._ctx, self._job
         ctx.details.output = ""  # an earlier attempt's
         doing = "running" if number == 1 else f"running, attempt {number}"
         script = Script(ctx, job, self._step(number, is_first), doing, job.script)
 
         def wants_hold(result: StepResult) -> bool:
-            status = self._verdict(script, result).status
-            will_retry = status in _RETRIED and number <= job.retries
-            return ctx.hold == "before" or (
-                not will_retry and (ctx.hold == "after" or status.is_failure)
-            )
+            if ctx.hold == "before":
+                return True
+            verdict = self._verdict(script, result)
+            has_bug = job.checks.level != "off" and any(x.is_error for x in script.report.findings)
+            will_retry = _may_pass_next_time(verdict) and number <= job.retries and not has_bug
+            has_failed = verdict.status.is_failure or has_bug
+            return not will_retry and (ctx.hold == "after" or has_failed)
 
         script.wants_hold = wants_hold
         verdict = self._judge(script, result := await ctx.execute(script))
         self._record(script, result, number)
         ctx.details.output = ctx.log.last_output().tail()
         ctx.details.benchmarks = script.outputs.metrics if verdict.status == Status.PASS else []
+        if lost := await self._examine_gpus(script, result, verdict):
+            return verdict, lost
+        return await script.analyse(result, verdict, self._environment.stand_in), None
+
+    async def _examine_gpus(
+        self, script: Script, result: StepResult, verdict: Verdict
+    ) -> str | None:
+        ctx, pool = self._ctx, self._ctx.machine.pool
         if not result.gpus or verdict.status in (Status.PASS, Status.CANCELLED):
-            return verdict, None
+            return None
         # Tests skip themselves when they find no GPU, so a skip is as suspect as a failure.
-        lost = await ctx.examine_gpus(script, result, had_them_alone=job.slots == 1)
+        lost = await ctx.examine_gpus(script, result, had_them_alone=self._job.slots == 1)
         for why in pool.why_full(result.gpus):
             ctx.note(f"afterwards, {why}")
         if verdict.status.is_failure:
             ctx.log.aside(
                 f"{AFTER_FAILURE}{ctx.run.secrets.mask(await pool.diagnostics())}".encode()
             )
-        return verdict, lost
+        return lost
 
     def _judge(self, script: Script, result: StepResult) -> Verdict:
-        assert script.step.suite
-        self._ctx.machine.remote.remove(script.step.suite.folder)
+        ctx, outputs = self._ctx, script.outputs
+        if script.report.unsupported and count(outputs.cases).failed:
+            root = ctx.checkout.root
+            outputs.cases = skip_unsupported(outputs.cases, script.report, script.tests, root)
+            if not count(outputs.cases).failed:  # so they alone explain the exit code
+                result = result.model_copy(update={"code": 0})
         return self._verdict(script, result)
 
     def _verdict(self, script: Script, result: StepResult) -> Verdict:
@@ -110,9 +124,11 @@ class Attempts:
         ctx, job, suite = self._ctx, self._job, self._job.suite
         cwd = working_folder(ctx.checkout.root, job)
         arguments = self._framework.for_run(job.arguments) if self._framework else job.arguments
-        command = scripts.job_command(job.script, arguments, cwd, self._environment.saved)
+        command = self._environment.command(job, job.script, arguments)
         step = suite_step(ctx, job, self._environment, command, job.timeout)
         assert step.suite
+        # Not sooner, since the analyses read what the stand-in toolkit leaves there.
+        ctx.callback(ctx.machine.remote.remove, step.suite.folder)
         env = {**step.env, "GPUCI_ATTEMPT": str(number)}
         env |= {} if job.item is None else {"GPUCI_ITEM": job.item}
         need = GpuNeed(
@@ -131,7 +147,7 @@ class Attempts:
         )
         locks = self._locks.locks(suite.reports, cwd, {**ctx.checkout.env, **env})
         if self._framework and self._batch:
-            env["GPUCI_TESTS"] = path = f"{spec.folder}/tests"
+            env["GPUCI_TESTS"] = path = f"{ctx.folder}/tests"
             ctx.place(files=[{"path": path, "text": self._framework.selection(self._batch)}])
             if any(each.runs_alone for each in self._environment.batches.values()):
                 locks[lock_name(f"{ctx.machine.folder}/{job.variant}")] = not self._batch.runs_alone
@@ -155,6 +171,11 @@ class Attempts:
             ctx.note(ctx.run.secrets.mask(result.left_running_note))
         for note in outputs.notes[:10]:
             ctx.note(note)
+
+
+def _may_pass_next_time(verdict: Verdict) -> bool:
+    """A finding is a bug, even if the next attempt does not show it."""
+    return verdict.status in _RETRIED and verdict.reason != Reason.FINDING
 
 
 def _where_to_stop(hold: str | None, is_first_attempt: bool) -> str | None:

@@ -11,6 +11,7 @@ from gpuci.machine.machine import Machine
 from gpuci.results.model import Benchmark, Status
 from gpuci.suites.job import SuiteJob
 from gpuci.suites.needs import bring_artifacts
+from gpuci.suites.own_copy import own_copy
 from gpuci.suites.plan import lacks_driver
 from gpuci.suites.report_locks import ReportLocks
 from gpuci.suites.run import Attempts
@@ -55,6 +56,9 @@ class SuiteRunner(JobRunner[SuiteJob, Environment]):
         return replace(job, gpus=wanted, arch=arch)
 
     async def prepare(self, job: SuiteJob, ctx: JobContext) -> Environment:
+        if job.stand_in:
+            name = "cpu-checked" if job.stand_in.checks else "cpu"
+            ctx.checkout = await own_copy(self.machine, name)
         await bring_artifacts(job, ctx)
         environment = await set_up(job, ctx)
         return replace(environment, batches=await list_tests(job, environment, ctx))
@@ -63,6 +67,7 @@ class SuiteRunner(JobRunner[SuiteJob, Environment]):
         return list(prepared.batches) or await list_items(job, prepared, ctx)
 
     async def run(self, job: SuiteJob, prepared: Environment, ctx: JobContext) -> Verdict:
+        ctx.checkout = prepared.checkout
         return await Attempts(job, prepared, ctx, self._locks).run()
 
     async def measure(

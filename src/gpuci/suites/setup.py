@@ -4,9 +4,10 @@ import os
 from dataclasses import replace
 
 from gpuci import limits, shipped
-from gpuci.jobs import scripts
+from gpuci.jobs import scripts, stand_in
 from gpuci.jobs.context import JobContext
 from gpuci.jobs.job import too_many_items
+from gpuci.jobs.stand_in import StandIn
 from gpuci.jobs.verdict import JobEnded
 from gpuci.results.model import Status
 from gpuci.suites.frameworks import framework_of
@@ -14,7 +15,7 @@ from gpuci.suites.frameworks.base import Batch
 from gpuci.suites.frameworks.batches import as_items
 from gpuci.suites.frameworks.pytest import PLUGIN
 from gpuci.suites.job import SuiteJob
-from gpuci.suites.step import Environment, Script, source_lines, suite_step, working_folder
+from gpuci.suites.step import Environment, Script, source_lines, suite_step
 from gpuci.suites.verdict import errors_in, judge_command
 from gpuci.util.text import from_bytes, one_line
 from gpuci.worker.placement import mask_of
@@ -25,16 +26,23 @@ _TRUST_FILES = {
     "GIT_CONFIG_KEY_0": "safe.directory",
     "GIT_CONFIG_VALUE_0": "*",
 }
+# The stand-in's runtime writes there as it finds a bug, which shows what test ctest had started.
+_SHOW_MARKS = "export GPUCI_MARKS=/proc/$$/fd/1; "
+_ADD_LINES = 'export NVCC_APPEND_FLAGS="${NVCC_APPEND_FLAGS:+$NVCC_APPEND_FLAGS }-lineinfo"; '
 
 
 async def set_up(job: SuiteJob, ctx: JobContext) -> Environment:
     container = await ctx.machine.containers.prepare(job.container)
-    environment = Environment(_variables(job, ctx), container)
+    toolkit = await _stand_in(job, ctx)
+    each_time = _SHOW_MARKS if toolkit else ""
+    once = (toolkit.shell if toolkit else "") + (_ADD_LINES if ctx.build.line_info else "")
+    variables = _variables(job, ctx, toolkit)
+    environment = Environment(ctx.checkout, variables, container, toolkit, each_time)
     if not job.suite.setup:
-        return environment
+        return replace(environment, preamble=each_time + once)
     support, saved = ctx.machine.support, f"{ctx.machine.new_folder()}.env"
     saver = support.path(shipped.SETUP_SCRIPT)
-    command = scripts.setup_command(job.suite.setup, saver, saved, job.secrets)
+    command = scripts.setup_command(each_time + once + job.suite.setup, saver, saved, job.secrets)
     # What `setup` installs in its container must be there in every job's container.
     if container and container.kind != "apptainer":
         container = replace(container, keep_as=f"gpuci-setup-{os.urandom(8).hex()}")
@@ -54,9 +62,8 @@ async def set_up(job: SuiteJob, ctx: JobContext) -> Environment:
 
 
 async def list_items(job: SuiteJob, environment: Environment, ctx: JobContext) -> list[str]:
-    listing, cwd = f"{ctx.machine.new_folder()}.items", working_folder(ctx.checkout.root, job)
-    text = job.suite.items_from or ""
-    command = scripts.job_command(scripts.listing_script(text, listing), (), cwd, environment.saved)
+    listing, text = f"{ctx.machine.new_folder()}.items", job.suite.items_from or ""
+    command = environment.command(job, scripts.listing_script(text, listing))
     printed = await _run(job, ctx, environment, "`items_from`", text, command, listing)
     if len(printed) > limits.REPORT_BYTES:
         limit = limits.describe_bytes(limits.REPORT_BYTES)
@@ -81,9 +88,9 @@ async def list_tests(job: SuiteJob, environment: Environment, ctx: JobContext) -
     if not (framework := framework_of(job.suite)):
         return {}
     # GoogleTest adds an extension to a path that has none.
-    listing, cwd = f"{ctx.machine.new_folder()}.tests", working_folder(ctx.checkout.root, job)
+    listing = f"{ctx.machine.new_folder()}.tests"
     script, what = framework.listing_script(), f"`{job.suite.framework}`"
-    command = scripts.job_command(script, job.arguments, cwd, environment.saved)
+    command = environment.command(job, script, job.arguments)
     environment = replace(environment, variables={**environment.variables, "GPUCI_TESTS": listing})
     printed = await _run(job, ctx, environment, f"the listing of {what}", script, command, listing)
     try:
@@ -96,7 +103,13 @@ async def list_tests(job: SuiteJob, environment: Environment, ctx: JobContext) -
     return as_items(listed, job.most_items, ctx.run.secrets.mask)
 
 
-def _variables(job: SuiteJob, ctx: JobContext) -> dict[str, str]:
+async def _stand_in(job: SuiteJob, ctx: JobContext) -> StandIn | None:
+    if not (choice := job.stand_in):
+        return None
+    return await stand_in.prepare(ctx, job.arch, choice.checks, job.container, choice.languages)
+
+
+def _variables(job: SuiteJob, ctx: JobContext, toolkit: StandIn | None) -> dict[str, str]:
     checkout, run = ctx.checkout, ctx.run.result
     origin = checkout.revision or run
     ours = {
@@ -108,7 +121,7 @@ def _variables(job: SuiteJob, ctx: JobContext) -> dict[str, str]:
         "LEVEL": str(job.level),
         "SUITE": job.suite.name,
         "TARGET": job.target.name,
-        "ARCH": job.arch,
+        "ARCH": toolkit.arch if toolkit else job.arch,
         "CORES": str(ctx.machine.cores),
         "PROJECT": checkout.root,
     }
@@ -117,6 +130,7 @@ def _variables(job: SuiteJob, ctx: JobContext) -> dict[str, str]:
     return {
         "TMPDIR": checkout.scratch,
         **(_TRUST_FILES if job.container else {}),
+        **(toolkit.variables if toolkit else {}),
         **{name: checkout.relocate(value) for name, value in job.env.items()},
         **{f"GPUCI_{name}": value or "" for name, value in ours.items()},
     }
@@ -146,10 +160,11 @@ async def _run(
         container = step.container and replace(step.container, gpus=gpus)
         step = replace(step, env={**step.env, **mask_of(gpus)}, container=container)
     script = ctx.send(Script(ctx, job, step, f"running {what}", text))
-    verdict = judge_command(await script.done(), what, step.timeout)
+    verdict = judge_command(result := await script.done(), what, step.timeout)
     ctx.announce("")
     if verdict.status == Status.FAIL:
         ctx.details.diagnostics = errors_in(script.output.text(), source_lines(ctx, job))
+    verdict = await script.analyse(result, verdict, environment.stand_in)
     if verdict.status != Status.PASS:
         raise JobEnded.of(verdict)
     return bytes(script.collected)

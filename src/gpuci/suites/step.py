@@ -2,17 +2,24 @@
 
 import os
 import shutil
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from gpuci import credentials, limits, shipped
 from gpuci.devices.gpu import NO_GPU
 from gpuci.jobs import scripts
-from gpuci.jobs.context import JobContext, Pending
+from gpuci.jobs.context import CommandRun, JobContext, Pending
+from gpuci.jobs.stand_in import StandIn
+from gpuci.jobs.verdict import Verdict
+from gpuci.machine.checkout import Checkout
 from gpuci.machine.client import StepResult
 from gpuci.project.source_lines import SourceLines
+from gpuci.results.readers.running_tests import RunningTests
+from gpuci.results.readers.stand_in import ProcessReport, read_processes
 from gpuci.suites.frameworks.base import Batch
 from gpuci.suites.job import SuiteJob
+from gpuci.suites.on_cpu import judge_on_cpu
 from gpuci.suites.outputs import FileNews, SuiteOutputs
 from gpuci.util.text import one_line
 from gpuci.worker.protocol import ContainerSpec, Step, SuiteSpec
@@ -25,14 +32,22 @@ _LONGEST_STREAMED_LINE = 10_000
 class Environment:
     """What the scripts of one variant run in."""
 
+    checkout: Checkout
     variables: Mapping[str, str]
     container: ContainerSpec | None
+    stand_in: StandIn | None = None
+    # Shell commands that go ahead of each script, on its first line.
+    preamble: str = ""
     # The file that holds what `setup` exported.
     saved: str | None = None
     # With secrets, native/restore.sh takes these in place of that file.
     exports: Mapping[str, str] = field(default_factory=dict, repr=False)
     # What a framework's items stand for.
     batches: Mapping[str, Batch] = field(default_factory=dict)
+
+    def command(self, job: SuiteJob, script: str, arguments: Sequence[str] = ()) -> list[str]:
+        cwd = working_folder(self.checkout.root, job)
+        return scripts.job_command(self.preamble + script, arguments, cwd, self.saved)
 
 
 def working_folder(root: str, job: SuiteJob) -> str:
@@ -59,14 +74,15 @@ def suite_step(
         exec=machine.support.path(shipped.EXEC_SCRIPT),
         exec_slots=job.slots,
         idle=ctx.run.hold_idle,
-        shell=scripts.interactive_command(cwd, environment.saved),
+        shell=scripts.interactive_command(cwd, environment.saved, environment.preamble),
         visit=machine.support.helper("worker.debug_shell"),
     )
+    report = {"GPUCI_REPORT": f"{spec.folder}/report.jsonl"} if environment.stand_in else {}
     return Step(
         [command],
         root,
         timeout,
-        {**environment.variables, **({} if job.gpus else NO_GPU)},
+        {**environment.variables, **report, **({} if job.gpus else NO_GPU)},
         container=ctx.checkout.mounted_in(environment.container),
         secrets={name: secrets.values[name] for name in job.secrets} | {**environment.exports},
         core_dumps=job.suite.core_dumps,
@@ -80,6 +96,7 @@ class Script(Pending):
     def __init__(self, ctx: JobContext, job: SuiteJob, step: Step, doing: str, text: str) -> None:
         super().__init__(ctx, step, doing)
         self._text, self._unshown, self._silence_note = text, b"", ""
+        self._job, self._report = job, bytearray()
         suites = ctx.checkout.project.config.suites
         is_needed = not ctx.is_side_run and any(job.suite.name in each.needs for each in suites)
         self.outputs = SuiteOutputs(ctx.log.path.with_suffix(""), ctx.run.secrets, is_needed)
@@ -92,6 +109,34 @@ class Script(Pending):
         finally:
             self._stream_lines(b"\n" if self._unshown else b"")
             self.outputs.finish()
+
+    @cached_property
+    def report(self) -> ProcessReport:
+        """What its processes told the stand-in toolkit. It is whole once the script has ended."""
+        masked = self.ctx.run.secrets.mask(self._report.decode(errors="replace"))
+        return read_processes(masked.encode())
+
+    @cached_property
+    def tests(self) -> RunningTests:
+        return RunningTests(self.output.blocks() if self._report else (), self.outputs.cases)
+
+    async def analyse(
+        self, result: StepResult, verdict: Verdict, toolkit: StandIn | None
+    ) -> Verdict:
+        """Returns the verdict that stands once the stand-in and the analyses have had their say."""
+        run = CommandRun(
+            step=self.step,
+            result=result,
+            report=self.report,
+            output=self.output,
+            verdict=verdict,
+            allow_gpu_errors=self._job.suite.allow_gpu_errors,
+            cases=self.outputs.cases,
+            tests=self.tests,
+        )
+        if toolkit:
+            run = replace(run, verdict=judge_on_cpu(run, toolkit, self.ctx))
+        return await self.ctx.analyse_command(self._job, run)
 
     def begin_log(self) -> None:
         shutil.rmtree(self.outputs.folder, ignore_errors=True)  # an earlier attempt's, or run's
@@ -106,6 +151,9 @@ class Script(Pending):
         match message["event"]:
             case "piece":
                 self.outputs.receive(unpack(message["data"]))
+            case "report":
+                if len(self._report) <= limits.REPORT_BYTES:
+                    self._report += unpack(message["data"])
             case "silent":
                 earlier = [each for each in details.notes if each != self._silence_note]
                 note = self._silence_note = (

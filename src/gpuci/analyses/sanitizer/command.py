@@ -27,6 +27,8 @@ _OF_EVERY_TOOL = {
     # The harness has judged these in the ordinary run.
     "--report-api-errors": "no",
 }
+# The host's frames name the test. They make each report many times as long.
+_OF_A_SUITE = {"--show-backtrace": "yes", "--print-limit": "1000"}
 _OF_ONE_TOOL = {
     "memcheck": {
         # Without padding, an overrun into the next allocation would look valid.
@@ -48,17 +50,20 @@ class Sanitizer:
     # The options that --help lists. Releases differ, and an unknown option is fatal.
     options: frozenset[str]
 
-    def command(self, tool: str, log: str, checked: Sequence[str]) -> Command:
+    def command(
+        self, tool: str, log: str, checked: Sequence[str], is_suite: bool = False
+    ) -> Command:
         """The tool logs to a file of its own, where nothing that the program prints can go."""
-        wanted = _OF_EVERY_TOOL | _OF_ONE_TOOL.get(tool, {})
+        wanted = _OF_EVERY_TOOL | _OF_ONE_TOOL.get(tool, {}) | (_OF_A_SUITE if is_suite else {})
         options = [word for pair in wanted.items() if pair[0] in self.options for word in pair]
         log = log.replace("%", "%%")
         return [self.program, "--tool", tool, "--log-file", log, *options, *checked]
 
 
-def places(nvcc: str) -> list[str]:
+def places(nvcc: str | None) -> list[str]:
     """The copy beside nvcc comes first, since it matches that nvcc's version."""
-    return [f"{posixpath.dirname(nvcc)}/{NAME}", NAME, *(f"{each}/{NAME}" for each in _FOLDERS)]
+    beside = [f"{posixpath.dirname(nvcc)}/{NAME}"] if nvcc else []
+    return [*beside, NAME, *(f"{each}/{NAME}" for each in _FOLDERS)]
 
 
 def from_help(program: str, text: str) -> Sanitizer | None:

@@ -1,8 +1,8 @@
-"""Places in device code, as the releases of compute-sanitizer write them."""
+"""Places in code, as the releases of compute-sanitizer write them."""
 
 import posixpath
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 _OFFSET = r"0x[0-9a-f]+"
@@ -16,6 +16,8 @@ _LAYOUTS = [
         rf"(?:{_OFFSET} in )?(?P<function>(?!0x).+?)(?: \[{_OFFSET}\])?",
     )
 ]
+_GOOGLETEST = re.compile(r"Host Frame:.*?\b(\w+?)_(\w+)_Test(?:<.*>)?::TestBody\(")
+_PYTEST = re.compile(r"Host Frame: ?(test\w*) in (?:.*/)?(test\w*\.py|\w+_test\.py):\d")
 _DEPTH = dict.fromkeys("(<[", 1) | dict.fromkeys(")>]", -1)
 _LONGEST = 20_000
 
@@ -33,6 +35,16 @@ def read_frame(text: str) -> Frame:
     parts = match.groupdict()
     line = int(parts["line"]) if parts.get("line") else None
     return Frame(_name(parts["function"]), parts.get("file"), line)
+
+
+def read_test(report: Sequence[str]) -> str | None:
+    """The outermost test among the host's frames. They do not tell a test's parameters."""
+    for line in (each for each in reversed(report) if len(each) < _LONGEST):
+        if "::TestBody(" in line and (match := _GOOGLETEST.match(line)):
+            return f"{match[1]}.{match[2]}"
+        if match := _PYTEST.match(line):
+            return f"{match[2]}::{match[1]}"
+    return None
 
 
 def in_project(file: str, sources: Collection[str]) -> str | None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from gpuci.analyses.sanitizer.frames import Frame, in_project, read_frame
+from gpuci.analyses.sanitizer.frames import Frame, in_project, read_frame, read_test
 from gpuci.results.finding_kinds import FindingKind
 from gpuci.results.model import Finding, Location
 
@@ -21,6 +21,7 @@ _SUMMARY = re.compile(
 _SKIPPED = re.compile(rf"{_COUNT} \w+ (?:were|was) skipped")
 _SAYS_NOTHING = re.compile(r"COMPUTE-SANITIZER$|\w+ SUMMARY: .* not printed")
 _PROGRAM_FAILED = re.compile(r"Target application returned an error|.*process didn't terminate")
+_NO_CUDA = re.compile(r".*Target application terminated before first instrumented API call")
 _RACE = re.compile(
     r"(error|warn)\w*: ?(?:\(.*?\) )?Race reported between (\w+) access at (.*)", re.I
 )
@@ -57,6 +58,12 @@ class Log:
     unseen_errors: int = 0
     unseen_warnings: int = 0
 
+    @property
+    def saw_no_cuda(self) -> bool:
+        """Whether all that the log says is that the command ran well, and never called CUDA."""
+        is_all = all(map(_NO_CUDA.match, self.complaints)) and not (self.findings or self.faults)
+        return bool(self.complaints) and is_all and not self.program_failed
+
 
 def read_log(text: str, sources: Collection[str]) -> Log:
     """`sources` are the project's files, whose lines are preferred to those of the toolkit."""
@@ -74,7 +81,10 @@ def read_log(text: str, sources: Collection[str]) -> Log:
             log.program_failed = True
         elif not _SAYS_NOTHING.match(heading):
             key = (heading, *_frame_texts(details), *filter(_RACE_PARTNER.match, details))
+            known = len(log.findings)
             seen[key] = seen.get(key) or _enter(log, heading, details, locate)
+            for finding in log.findings[known:]:
+                finding.test = read_test(details)
             unseen[seen[key]] -= 1
     log.unseen_errors = max(unseen["error"], 0) + skipped
     log.unseen_warnings = max(unseen["warning"], 0)

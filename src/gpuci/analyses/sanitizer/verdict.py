@@ -22,6 +22,10 @@ class ToolRun:
     result: StepResult
     log: Log
 
+    @property
+    def saw_no_cuda(self) -> bool:
+        return self.result.outcome == "exited" and self.log.saw_no_cuda
+
 
 def judge_tool(run: ToolRun, job: Job, allow_gpu_errors: bool) -> Verdict:
     """Passes only if the tool saw the program to its end. A pass's message is a note."""

@@ -31,11 +31,12 @@ def sections(result: RunResult) -> Iterator[Section]:
 
 def _row(shared: findings.Shared) -> Row:
     finding, level = shared.finding, findings.level(shared.finding)
+    test = f", in test {finding.test}" if finding.test else ""
     values: dict[str, Content] = {
         "Level": Cell(Own(level), level),
         "Kind": finding.kind,
         "Where": " and ".join(side.where for side in finding.sides if side.where),
         "Jobs": some_of(f"{job.name} on {job.target}" for job in shared.jobs),
-        "Message or reason": finding.suppressed or finding.message,
+        "Message or reason": finding.suppressed or finding.message + test,
     }
     return Row(values, shared.jobs, finding.kind)

@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
-from gpuci.reports import details
+from gpuci.reports import details, findings
 from gpuci.reports.document import Detail, Problem, Role, Section
 from gpuci.reports.formatting import WORST_FIRST
-from gpuci.results.model import JobResult, RunResult, Status
+from gpuci.results.model import JobResult, Reason, RunResult, Status
 
 
 def sections(result: RunResult) -> Iterator[Section]:
@@ -43,7 +43,8 @@ def failures(result: RunResult) -> list[Problem]:
             alike[job.kind, job.status, _story(job)].append(job)
     for (_, status, _), own in alike.items():
         said = [*details.of_job(own[0]), *details.failed_tests(own)]
-        if own[1:] and own[0].failed_tests:  # the message counts one job's tests
+        # The message counts one job's tests.
+        if own[1:] and own[0].failed_tests and own[0].reason != Reason.FINDING:
             said[0] = Detail(f"in each of these {len(own):,} jobs, {said[0].text}")
         problems.append(Problem(status, said, own, _output(own[0]), _log(own[0])))
     return problems
@@ -58,6 +59,8 @@ def _blamed(result: RunResult) -> set[Status]:
 
 def _story(job: JobResult) -> Hashable:
     """Two jobs that have the same story failed for the same reason."""
+    if job.kind == "run" and job.reason == Reason.FINDING:  # many tests may hit one bug
+        return frozenset(findings.identity(job, each) for each in job.findings or () if each.fails)
     texts = [job.message, *(each.text for each in details.of_job(job))]
     if job.failed_tests:  # the output differs in names and times, even when the errors do not
         texts += sorted({test.message or test.name for test in job.failed_tests})

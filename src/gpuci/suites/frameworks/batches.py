@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count
 
 from gpuci.suites.frameworks.base import Batch
 from gpuci.util.text import one_line
@@ -15,9 +15,9 @@ def as_items(listed: Sequence[Batch], most: int, mask: Callable[[str], str]) -> 
     items: dict[str, Batch] = {}
     named = [replace(each, name=one_line(mask(each.name), _NAME_CHARACTERS)) for each in listed]
     for batch in map(_joined, _neighbours(sorted(named, key=lambda each: each.name), most)):
-        names = (f"{batch.name} #{number}" for number in count(2))
-        is_free = batch.name and batch.name not in items
-        items[batch.name if is_free else next(n for n in names if n not in items).strip()] = batch
+        first = batch.name or "unnamed"
+        names = chain([first], (f"{first} #{number}" for number in count(2)))
+        items[next(name for name in names if name not in items)] = batch
     return items
 
 

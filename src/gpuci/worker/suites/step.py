@@ -126,4 +126,8 @@ class SuiteProcess(StepProcess):
 
     def _send_files(self) -> None:
         if self._collector and self._interrupted != "terminated":
+            # The stand-in toolkit's. A link that was made in a container may lead out of it.
+            report = self._folder / "report.jsonl"
+            if report.is_file() and not report.is_symlink():
+                self._send_file(str(report), "report", self._request.collect_limit)
             self._collector.send(self._send, self._send_file)

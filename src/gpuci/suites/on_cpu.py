@@ -1,0 +1,83 @@
+"""Judges what the stand-in toolkit said of a script, apart from the checks' findings."""
+
+from collections.abc import Sequence
+
+from gpuci.jobs.context import CommandRun, JobContext
+from gpuci.jobs.stand_in import StandIn
+from gpuci.jobs.verdict import Verdict
+from gpuci.results.model import Case, Diagnostic, Status
+from gpuci.results.readers.running_tests import RunningTests
+from gpuci.results.readers.stand_in import ProcessReport, Unsupported
+
+_IN_A_COPY = (
+    "on cpu it has the stand-in toolkit, and runs in a copy that lacks what git ignores. "
+    "`include` adds files to the copy, and `toolkit: real` turns both off"
+)
+
+
+def skip_unsupported(
+    cases: Sequence[Case], report: ProcessReport, tests: RunningTests, root: str
+) -> list[Case]:
+    """A test that the cpu target had to stop has not failed."""
+    gaps = {tests.in_report(each.process): _describe(each, root) for each in report.unsupported}
+    return [
+        case._replace(outcome="skipped", message=gaps[case.full_name], text="")
+        if case.full_name in gaps
+        else case
+        for case in cases
+    ]
+
+
+def judge_on_cpu(run: CommandRun, toolkit: StandIn, ctx: JobContext) -> Verdict:
+    verdict, report, root = run.verdict, run.report, ctx.checkout.root
+    if run.result.outcome != "exited":
+        return verdict
+    if mistake := _mistake(run, ctx):
+        if verdict.status.is_failure:
+            ctx.note(verdict.message)
+        return mistake
+    has_failed_test = any(case.outcome == "failed" for case in run.cases)
+    skipped = {case.full_name for case in run.cases if case.outcome == "skipped"}
+    for gap in report.unsupported:
+        if run.tests.in_report(gap.process) in skipped:
+            continue
+        what = f"`{test}`" if (test := run.tests.of(gap.process)) else "a program"
+        message = f"{_describe(gap, root)}, so it stopped {what}. Leave that out on cpu"
+        if not has_failed_test:  # what the process had yet to do is unknown, so this is no skip
+            return Verdict(Status.ERROR, message)
+        ctx.note(message)
+    if verdict.status == Status.FAIL and not has_failed_test:
+        if lacking := toolkit.unsupported(run.output.text(), root):
+            return Verdict(Status.SKIPPED, lacking)
+        if not report.launchers:
+            ctx.note(_IN_A_COPY)
+    if report.damaged and not verdict.status.is_failure:
+        return Verdict(Status.FAIL, "what its programs reported to gpuci is damaged")
+    return verdict
+
+
+def _mistake(run: CommandRun, ctx: JobContext) -> Verdict | None:
+    """What fails the script even if its tests did not notice."""
+    faults = () if run.allow_gpu_errors else run.report.faults
+    mistakes = [
+        *((each, Status.BUILD_ERROR, each.mistake) for each in run.report.refused),
+        *((each, Status.FAIL, f"{each.error} in {each.kernel}: {each.text}") for each in faults),
+    ]
+    if not mistakes:
+        return None
+    (first, status, text), root = mistakes[0], f"{ctx.checkout.root}/"
+    file, test = first.file.removeprefix(root), run.tests.of(first.process)
+    text = f"{file}:{first.line}: {text.replace(root, '')}" + (f", in test {test}" if test else "")
+    # A fault that a finding explains needs no second mention.
+    if status == Status.BUILD_ERROR or not run.report.findings:
+        ctx.details.diagnostics = [
+            Diagnostic(severity="error", file=file, line=first.line, text=text)
+        ]
+    if status == Status.FAIL and not run.verdict.status.is_failure:
+        text += ". No test noticed; if one provokes errors on purpose, set `allow_gpu_errors`"
+    return Verdict(status, text)
+
+
+def _describe(gap: Unsupported, root: str) -> str:
+    place = f"{gap.file.removeprefix(root + '/')}:{gap.line}"
+    return f"{place}: the cpu target does not support {gap.feature}"
