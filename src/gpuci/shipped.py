@@ -4,6 +4,8 @@ import base64
 import zlib
 from pathlib import Path
 
+from gpuci import library_headers
+
 PACKAGE = Path(__file__).parent
 INCLUDE_FOLDER = PACKAGE / "native" / "include"
 EXEC_SCRIPT = "native/exec.sh"
@@ -30,7 +32,12 @@ def worker_line(silence_limit: float) -> bytes:
 def support_files() -> dict[str, Path]:
     """The harness, the cpu target and target_tools, by their paths within the package."""
     paths = [*(PACKAGE / "native").glob("*/**/*"), *(PACKAGE / "target_tools").rglob("*.py")]
-    return {str(path.relative_to(PACKAGE)): path for path in sorted(paths) if path.is_file()}
+    libraries = PACKAGE / library_headers.FOLDER
+    paths = [path for path in sorted(paths) if path.is_file() and path.parent != libraries]
+    return {str(path.relative_to(PACKAGE)): path for path in paths} | {
+        f"native/cpu/include/{name}": libraries / file
+        for name, file in library_headers.FILES.items()
+    }
 
 
 def suite_files() -> dict[str, Path]:

@@ -15,7 +15,6 @@ from gpuci.jobs.job import bounded, skip_for_arch
 from gpuci.jobs.selection import Selection
 from gpuci.target_tools.flags import for_one_arch
 
-CPU_ARCHS = {"cuda": "sm_80", "hip": "gfx942"}
 _OF_THE_BUILD = ("language", "sources", "flags", "archs", "budget", "block_size", "launches")
 
 
@@ -137,7 +136,7 @@ def bind(job: KernelTest, device_arch: str | None) -> KernelTest:
             job, skip=f"it is for {ours} GPUs, and this target is {theirs}'s {device_arch}"
         )
     own = [archs.first(each) for each in limit if archs.language_of(each) == job.language]
-    for wanted in [device_arch] if device_arch else [CPU_ARCHS[job.language], *own]:
+    for wanted in [device_arch] if device_arch else [archs.ON_CPU[job.language], *own]:
         if arch := archs.within(wanted, limit):
             return replace(job, arch=arch)
     return replace(job, skip=f"it is only for {', '.join(limit)}")

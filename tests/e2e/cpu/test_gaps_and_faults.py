@@ -13,15 +13,10 @@ def program(body, launch="<<<1, 32>>>", top="", host=""):
 
 GROUPS = "#include <cooperative_groups.h>"
 CASES = {
-    "cublas": (
-        program("", top="#include <cublas_v2.h>"),
+    "library": (
+        program("", top="#include <cupti.h>"),
         "skipped",
-        ":1: the cpu target does not support <cublas_v2.h>",
-    ),
-    "thrust": (
-        program("", top="#include <thrust/sort.h>"),
-        "skipped",
-        ":1: the cpu target does not support <thrust/sort.h>",
+        ":1: the cpu target does not support <cupti.h>",
     ),
     "texture": (
         program("*p = tex2D<int>(0, 0, 0);"),

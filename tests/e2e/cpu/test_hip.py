@@ -52,7 +52,7 @@ def test_verdicts(batch):
             "skipped",
             "ext_vector_type",
         ),
-        "blas.hip": ("#include <rocblas/rocblas.h>", "skipped", "<rocblas/rocblas.h>"),
+        "blas.hip": ("#include <rocwmma/rocwmma.hpp>", "skipped", "<rocwmma/rocwmma.hpp>"),
         "array.hip": ("hipArray_t array;", "skipped", "textures and surfaces (hipArray_t)"),
         "no_include.hip": ("__hip_bfloat16 x;", "build_error", "#include <hip/hip_bf16.h>"),
         "typo.hip": ("int main() { hipMaloc(0); }", "build_error", "hipMaloc"),

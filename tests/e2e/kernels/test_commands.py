@@ -11,7 +11,7 @@ import pytest
 import gpuci
 from support.project import PASSING
 
-SKIPPED = "#include <cublas_v2.h>"
+SKIPPED = "#include <cupti.h>"
 
 
 def at_a_terminal(project, *arguments, typed=""):

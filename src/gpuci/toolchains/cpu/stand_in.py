@@ -118,8 +118,8 @@ def _headers(toolkit: Toolkit) -> Iterator[tuple[str, str]]:
     start += "".join(f"#ifndef {k}\n#define {k} {value or 1}\n#endif\n" for k, _, value in macros)
     for_c = f"{toolkit.root}/include/gpuci_c.h"
     yield "include/gpuci_c.h", c_header(folder, compiler.is_hip)
-    for path in sorted(filter(lambda each: each.is_file(), folder.rglob("*"))):
-        name = path.relative_to(folder).as_posix()
+    for path in filter(lambda each: each.startswith(_HEADERS), shipped.support_files()):
+        name = path.removeprefix(f"{_HEADERS}/")
         include = f'#include "{compiler.support}/{_HEADERS}/{name}"\n'
         if _NEEDS_CXX17.search(name):
             refusal = f"#error the cpu target does not support <{name}> before C++17 in host code"

@@ -4,9 +4,11 @@ Only names that CUDA or HIP really has belong here, so that a typo stays a build
 checks these patterns against the names in a real toolkit's headers.
 """
 
+import functools
 import re
 import string
 
+from gpuci import library_headers, shipped
 from gpuci.toolchains.base import ERROR_LINE
 
 # The toolkit's headers. The cpu target must not use them even where they are installed.
@@ -71,6 +73,23 @@ _FEATURES = {
     """,
     "this part of cooperative groups": r"barrier_(arrive|wait) \w*multi_grid\w*",
 }
+# The libraries whose headers can be included, though most of their names are not declared.
+_LIBRARIES = {
+    "cuBLAS": r"cublas[A-Z]\w+ CUBLAS(LT)?_\w+",
+    "cuDNN": r"cudnn[A-Z]\w+ CUDNN_\w+",
+    "cuFFT": r"cufft[A-Z]\w+ CUFFT_\w+",
+    "cuRAND": r"curand([A-Z_]\w+|4)? CURAND_\w+ skipahead\w*",
+    "cuSOLVER": r"cusolver[A-Z]\w+ CUSOLVER_\w+ (syevj|gesvdj)Info_t",
+    "cuSPARSE": r"cusparse[A-Z]\w+ CUSPARSE_\w+",
+    "NCCL": r"nccl[A-Z]\w+ NCCL_\w+",
+    "NVML": r"nvml[A-Z]\w+ NVML_\w+",
+    "NVRTC": r"nvrtc[A-Z]\w+ NVRTC_\w+",
+    "this part of NVTX": r"(nvtx|roctx)[A-Z]\w+ NVTX3?_\w+",
+    "this part of the libraries": r"CUDA_[RC]_\d\w+ (THRUST|CUB)_\w+ CubDebug\w*",
+    "ROCm's libraries": r"hip(blas|fft|rand|sparse)\w* HIP(BLAS|FFT|RAND|SPARSE)_\w+ rocblas_\w+",
+}
+_POISONED = re.compile(r"attempt to use (?:a )?poisoned(?s:.{0,400}?)\b(thrust|cub|hipcub)\b")
+_TEMPLATE_LIBRARIES = {"thrust": "Thrust", "cub": "CUB", "hipcub": "hipCUB"}
 _UNDECLARED = re.compile(
     r"'(?:\w+::)*(\w+)' (?:in namespace '[\w:]+' )?"
     r"(?:was not declared|has not been declared|does not name a|is not a (?:member|namespace))"
@@ -93,14 +112,14 @@ _PROPERTIES = re.compile(
 )
 _SUGGESTION = re.compile(r"did you mean '(\w+)'")
 # The cpu target has only part of these namespaces. The missing names are too many to list.
-_PARTIAL_NAMESPACE = re.compile(r"'(?:nvcuda::)?(cuda(?:::std)?|wmma)(?:::\w+)*'")
+_PARTIAL_NAMESPACE = re.compile(r"'(?:nvcuda::)?(cuda(?:::std)?|wmma|nvtx3)(?:::\w+)*'")
 _REFUSED = re.compile(r"^.+:\d+: the cpu target does not support .+", re.MULTILINE)
 _PLACE = re.compile(r"^(?:In file included from| +from)? *(?:\./)?([^:\n]+:\d+)[:,]", re.MULTILINE)
 
 
 def feature_of(name: str) -> str | None:
     spellings = {name, re.sub(r"^(make_)?hip", r"\1cuda", name)}
-    for feature, patterns in _FEATURES.items():
+    for feature, patterns in (_LIBRARIES | _FEATURES).items():
         if any(re.fullmatch("|".join(patterns.split()), each) for each in spellings):
             return feature
     return None
@@ -122,7 +141,13 @@ def explain(output: str, support_folder: str) -> str | None:
         return refused[0].removeprefix("./")
     errors = (each for each in ERROR_LINE.finditer(output) if not _LEAD_IN.search(each[0]))
     error = next(errors, None)
-    if not error or not (missing := _missing_feature(error[0])):
+    if not error:
+        return None
+    # clang gives the poisoned name only in the line of source that follows.
+    poisoned = "poisoned" in error[0] and _POISONED.search(output, error.start())
+    if not (
+        missing := _TEMPLATE_LIBRARIES[poisoned[1]] if poisoned else _missing_feature(error[0])
+    ):
         return None
     # The error can lie in a library's header; the lines above it then lead to the user's.
     places = _PLACE.findall(error[0]) + _PLACE.findall(output[: error.start()])
@@ -133,6 +158,8 @@ def explain(output: str, support_folder: str) -> str | None:
 def _missing_feature(error: str) -> str | None:
     if header := _MISSING_HEADER.search(error):
         return f"<{header[1]}>"
+    if "gpuci::cpu::Unread" in error:  # such as taking cublasSgemm's address
+        return "cuBLAS"
     if field := _MISSING_FIELD.search(error):
         if field["owner"] == "cudaDeviceProp":
             is_real = _PROPERTIES.fullmatch(field["name"])
@@ -152,9 +179,18 @@ def _missing_feature(error: str) -> str | None:
 
 def _is_mistake(name: str, error: str) -> bool:
     """Whether an undeclared name is the user's mistake, though it looks like a missing feature."""
-    if name in ("cuda", "wmma"):  # no header has opened this namespace
+    if name in ("cuda", "wmma", "nvtx3"):  # no header has opened this namespace
+        return True
+    if name in _declared_by_libraries():  # so its #include is missing
         return True
     if name in ("texture", "surface"):  # CUDA's are types
         return bool(re.search("was not declared|undeclared identifier", error))
     suggestion = _SUGGESTION.search(error)
     return bool(suggestion and name in typos_of(suggestion[1]))
+
+
+@functools.cache
+def _declared_by_libraries() -> set[str]:
+    paths = (shipped.PACKAGE / library_headers.FOLDER).iterdir()
+    code = re.sub(r"//.*", "", "".join(path.read_text("utf-8") for path in paths))
+    return {name for name in set(re.findall(r"\w+", code)) if feature_of(name) in _LIBRARIES}

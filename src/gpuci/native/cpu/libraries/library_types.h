@@ -1,0 +1,34 @@
+// The element types that the CUDA libraries share.
+#ifndef GPUCI_CPU_LIBRARY_TYPES_H
+#define GPUCI_CPU_LIBRARY_TYPES_H
+#include <cuda_runtime.h>
+
+// A project's own compiler may read this as C, or as an older C++.
+#if defined(__cplusplus) && __cplusplus >= 201703L
+#include <cuComplex.h>
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#endif
+
+typedef enum cudaDataType_t {
+  CUDA_R_32F = 0,
+  CUDA_R_64F = 1,
+  CUDA_R_16F = 2,
+  CUDA_R_8I = 3,
+  CUDA_C_32F = 4,
+  CUDA_C_64F = 5,
+  CUDA_C_16F = 6,
+  CUDA_C_8I = 7,
+  CUDA_R_8U = 8,
+  CUDA_C_8U = 9,
+  CUDA_R_32I = 10,
+  CUDA_C_32I = 11,
+  CUDA_R_32U = 12,
+  CUDA_C_32U = 13,
+  CUDA_R_16BF = 14,
+  CUDA_C_16BF = 15,
+  CUDA_R_8F_E4M3 = 28,
+  CUDA_R_8F_E5M2 = 29
+} cudaDataType,
+    cudaDataType_t;
+#endif
