@@ -111,3 +111,20 @@ def test_a_project_with_no_kernels_is_told_its_command(project):
     assert outcome.statuses == {"part.cu": "build_error"}
     assert "Use `gpuci run` for its suites" in " ".join(outcome.stdout.split())
     assert "gpuci run" not in project.test("-t", "cpu", "part.cu").stdout
+
+
+def test_a_projects_own_build_gets_hints_too(project, cuda_toolkit):
+    project.env["CUDA_HOME"] = str(cuda_toolkit)
+    runs = {
+        "ignored": "g++ -Ibuild -c made.cpp",
+        "flag": "g++ -c made.cpp -include part.h",
+        "library": "g++ -shared -lcusparse",
+    }
+    builds = [{"name": name, "run": run} for name, run in runs.items()]
+    project.write({"made.cpp": '#include "made.h"', "build/made.h": "", "inc/part.h": ""})
+    project.write({".gitignore": "build/", "gpuci.yml": {"builds": builds}})
+    project.commit()
+    ignored, flag, library = (job["notes"][-1] for job in project.build("-a", "80").jobs.values())
+    assert ignored.startswith("git ignores build/made.h, so the build's copy of the project lacks")
+    assert flag == "part.h is in inc. Add -Iinc to the build's flags"
+    assert library.startswith("libcusparse is part of cuSPARSE, which nvcc 13.4")
