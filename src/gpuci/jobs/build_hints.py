@@ -74,7 +74,7 @@ class _Hints:
         folder, *others = folders
         path = os.path.normpath(f"{folder}/{name}")
         searched = map(os.path.normpath, values(self.job.flags, "-I", "-isystem"))
-        if self.is_own_build and git.ignored(self._project, [path]):
+        if self.is_own_build and path in git.ignored(self._project, [path]):
             return (
                 f"git ignores {path}, so the build's copy of the project lacks it. "
                 "Have `run` make it, or list it in `include`"

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from gpuci.providers.cuda_wheels import lay_out
-from support.components import require
+from support.components import REPOSITORY, require
 
 DRIVER = """
     #include <cuda.h>
@@ -59,3 +59,17 @@ def test_the_links_follow_the_wheels(tmp_path):
     links = {path.name: path.resolve().name for path in (toolkit / "lib64").iterdir()}
     assert links == dict.fromkeys(["libcublas.so", "libcublas.so.14"], "libcublas.so.14")
     assert sorted(wheels.rglob("*")) == before
+
+
+@pytest.mark.parametrize(
+    ("header", "extra"), [("cuda_runtime.h", "cuda"), ("cublas_v2.h", "cuda-libraries")]
+)
+def test_the_action_fetches_the_libraries_only_for_code_that_includes_one(project, header, extra):
+    project.write({"a.cu": f"  #include <{header}>\n"})
+    project.commit()
+    project.script("uv", 'echo "$@"')
+    project.add_tools(require("dirname"))
+    env = {"GPUCI_COMMAND": "build", "GITHUB_WORKSPACE": str(project.path), "CUDA_HOME": "/absent"}
+    command = ["/bin/sh", REPOSITORY / "scripts/install_for_action.sh", project.base / "env"]
+    said = subprocess.check_output(command, env=project.env | env, text=True)
+    assert said.split()[-1] == f"--extra={extra}"
