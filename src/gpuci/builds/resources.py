@@ -26,6 +26,9 @@ class ProjectKernels:
         found = (unit for record in report.records for unit in record.units)
         self._units = sorted(found, key=lambda unit: (unit.source, unit.output))
         self._relocatable = [unit for unit in self._units if unit.listing.is_relocatable]
+        linked = {path for each in report.records if each.link for path in each.link.inputs}
+        # An object that no link names may come into any link, through an archive.
+        self._archived = [unit for unit in self._relocatable if unit.output not in linked]
         self._figures: dict[Source, dict[str, Resources]] = {}
         self._digests = defaultdict[str, set[str]](set)
         for file in report.files.values():
@@ -41,7 +44,8 @@ class ProjectKernels:
         for units, printed in self._links():
             self._take(units, {LINKED: Printed(printed), PROGRAM: Printed("")})
         # A library may never be linked, and a linker drops the kernels that nothing launches.
-        for group in (self._unlinked(), *([unit] for unit in self._unlinked())):
+        together = [*dict.fromkeys([*self._unlinked(), *self._archived])]
+        for group in (together, *([unit] for unit in self._unlinked())):
             if {*group} & {*self._unlinked()}:
                 units = self._with_callees(group)
                 looks = {LINKED: await link_again([*map(_as_unit, units)])}
@@ -59,13 +63,10 @@ class ProjectKernels:
         return {symbol for kernels in self._figures.values() for symbol in kernels}
 
     def _links(self) -> Iterator[tuple[list[Source], str]]:
-        links = [record.link for record in self._report.records if record.link]
-        linked = {path for link in links for path in link.inputs}
-        for link in links if self._relocatable else ():
-            own = [unit for unit in self._relocatable if unit.output in link.inputs]
-            # Any object that no link names may have come in through an archive.
-            archived = (unit for unit in self._relocatable if unit.output not in linked)
-            yield self._with_callees([*own, *archived]), link.printed
+        for link in (record.link for record in self._report.records if self._relocatable):
+            if link:
+                own = [unit for unit in self._relocatable if unit.output in link.inputs]
+                yield self._with_callees([*own, *self._archived]), link.printed
 
     def _with_callees(self, units: Sequence[Source]) -> list[Source]:
         group = list(units)

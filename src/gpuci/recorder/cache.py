@@ -110,6 +110,8 @@ class Entry:
         # gcc obeys the first, and clang the other two, in each of their passes.
         self.env = {"SUNPRO_DEPENDENCIES": self._headers, "CC_PRINT_HEADERS": "1"}
         self.env["CC_PRINT_HEADERS_FILE"] = self._headers
+        # The linker lists the call's own temporary objects, which the cache must know as such.
+        self.env["TMPDIR"] = ticket.spec.folder
 
     def listing_inputs(self, words: Sequence[str]) -> list[str]:
         """-MMD would leave out the system's headers."""
