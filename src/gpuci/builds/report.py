@@ -11,6 +11,8 @@ class Source:
 
     source: str
     output: str
+    # The flags that would also apply to a link of its device code.
+    flags: list[str]
     printed: str
     listing: Listing
 
@@ -27,7 +29,6 @@ class Record:
 
     compiles: bool
     cached: bool
-    program: str = ""
     units: list[Source] = field(default_factory=list)
     link: Link | None = None
 

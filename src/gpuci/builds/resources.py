@@ -121,7 +121,7 @@ class ProjectKernels:
 
 
 def _as_unit(unit: Source) -> Unit:
-    return Unit(unit.source, (), unit.output, Printed(unit.printed, unit.listing))
+    return Unit(unit.source, unit.flags, unit.output, Printed(unit.printed, unit.listing))
 
 
 def _worse(one: Resources, other: Resources) -> Resources:

@@ -1,9 +1,9 @@
 """Builds a whole project for one architecture, and judges the kernels that it compiled."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import PurePath
 
 from gpuci.builds import device_code
 from gpuci.builds.budget import breaches
@@ -81,7 +81,7 @@ class ProjectRunner(JobRunner[ProjectBuild, BuildReport]):
         ctx.watch = None  # the records show which sources the build read
         await _build(step, job, compiler, ctx)
         report = await recording.report(cwd)
-        _refuse_other_checkout(report, ctx)
+        _refuse_working_tree(report, folder, ctx)
         await _take_in(report, step, job, compiler, ctx)
         return report
 
@@ -121,23 +121,21 @@ async def _take_in(
 async def _link_again(
     toolchain: GpuToolchain, build: Step, ctx: JobContext, units: Sequence[Unit]
 ) -> Printed:
-    action, transcript = toolchain.link_device_code(units, [], f"{ctx.folder}/linked"), Transcript()
+    action = toolchain.link_device_code(units, units[0].flags, f"{ctx.folder}/linked")
+    transcript = Transcript()
     step = replace(build, commands=action.commands, env={**build.env, **TOOL_ENV, **action.env})
     if (result := await ctx.machine.remote.run(step, transcript)).outcome == "deadline":
         raise JobEnded.of(OUT_OF_TIME)
     return Printed(transcript.text, succeeded=result.succeeded)
 
 
-def _refuse_other_checkout(report: BuildReport, ctx: JobContext) -> None:
-    """A base that compiled the working tree's sources would never differ from the head."""
-    other = os.path.join(ctx.machine.head.root, "")
-    for unit in (unit for record in report.records for unit in record.units):
-        is_ours = unit.source.startswith(os.path.dirname(ctx.machine.folder) + "/gpuci-")
-        if ctx.checkout.revision and unit.source.startswith(other) and not is_ours:
-            raise TargetError(
-                f"it compiled {unit.source}, in the working tree. Name the project's files by "
-                "relative paths"
-            )
+def _refuse_working_tree(report: BuildReport, folder: str, ctx: JobContext) -> None:
+    """A base that compiled the head's sources would never differ from the head."""
+    sources = (PurePath(unit.source) for record in report.records for unit in record.units)
+    for source in sources if ctx.checkout is not ctx.machine.head else ():
+        if source.is_relative_to(ctx.machine.head.root) and not source.is_relative_to(folder):
+            fix = "Name the project's files by relative paths"
+            raise TargetError(f"it compiled {source}, in the working tree. {fix}")
 
 
 def _listed(problems: Sequence[str]) -> str:

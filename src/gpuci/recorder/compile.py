@@ -93,4 +93,4 @@ def _record(compiler: Compiler, ended: Ended) -> dict[str, Any]:
     inputs = [call.path(each.name) for each in line.options if not each.name.startswith("-")]
     output = call.path(compiler.output or "")
     link = None if linked is None else {"inputs": [*inputs, output], "printed": linked}
-    return {"program": call.program, "units": units, "link": link}
+    return {"units": units, "link": link}

@@ -7,11 +7,12 @@ import re
 from typing import Any, Dict, NamedTuple, Sequence
 
 from ..target_tools.command_line import CommandLine, Stage
-from ..target_tools.flags import PER_FILE, without
+from ..target_tools.flags import ARCH_OPTIONS, PER_FILE, values, without
 from .call import Call, Ended
 
-# One source's part of a record. builds/records.py reads it.
+# One source's part of a record. builds/report.py reads it.
 Unit = Dict[str, Any]
+_SHAPES_CODE = re.compile(r"-O\w$|-G$|-+(dlto|dlink-time-opt|maxrregcount|ccbin|Xptxas|mllvm)")
 
 
 class Figures(NamedTuple):
@@ -62,6 +63,12 @@ class Compiler:
         return without(self.line.flags, *PER_FILE)
 
     @property
+    def _link_flags(self) -> list[str]:
+        chosen = (each for each in self.line.options if _SHAPES_CODE.match(each.name))
+        has_lto = any("lto_" in each for each in values(self.line.words, *ARCH_OPTIONS))
+        return [word for option in chosen for word in option.words] + ["-dlto"] * has_lto
+
+    @property
     def output(self) -> str | None:
         """The one file that the call makes. None if there are several, or its name is not sure."""
         line = self.line
@@ -78,6 +85,7 @@ class Compiler:
         return {
             "source": self.call.path(source),
             "output": self.call.path(output),
+            "flags": self._link_flags,
             "printed": printed,
             "listing": listing,
         }

@@ -32,8 +32,8 @@ _HAS_SCRATCH = re.compile(r"ScratchSize.*?: (?!0\b)|Dynamic Stack: (?!False)")
 
 
 def is_hip(line: CommandLine) -> bool:
-    has_hip_source = line.value("-x") == "hip" or any(x.endswith(".hip") for x in line.sources)
-    return has_hip_source or line.has("--hip-link", "-xhip")
+    is_named = "hip" in values(line.words, "-x") or line.has("--hip-link", "-xhip")
+    return is_named or any(each.endswith(".hip") for each in line.sources)
 
 
 class HipClang(Compiler):

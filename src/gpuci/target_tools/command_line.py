@@ -8,9 +8,10 @@ from enum import Enum
 from pathlib import Path
 from typing import Iterator, NamedTuple, Sequence
 
-from .flags import Option, options
+from .flags import Option, options, values
 
 _SOURCES = (".cu", ".hip", ".c", ".cc", ".cpp", ".cxx", ".c++", ".C")
+_HEADERS = (".cuh", ".h", ".hpp")
 _DEEPEST_FILE = 16
 LISTS_INPUTS = (
     *("-MD", "--generate-dependencies-with-compile"),
@@ -62,7 +63,8 @@ class CommandLine(NamedTuple):
     @property
     def sources(self) -> list[str]:
         names = (each.name for each in self.options if not each.name.startswith("-"))
-        return [name for name in names if name.endswith(_SOURCES)]
+        is_forced = {"cu", "hip"} & {*values(self.words, "-x")}
+        return [name for name in names if name.endswith(_SOURCES + _HEADERS * bool(is_forced))]
 
     @property
     def names_a_file(self) -> bool:

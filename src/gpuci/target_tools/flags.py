@@ -33,6 +33,7 @@ _SHORT_NAMES = {
     "--dependency-target-name": "-MT",
     "--keep-dir": "-keep-dir",
     "--threads": "-t",
+    "--maxrregcount": "-maxrregcount",
     "--relocatable-device-code": "-rdc",
     "--nvlink-options": "-Xnvlink",
 }

@@ -1,9 +1,14 @@
 """A project's own compiles go through the cache, and never give a stale result."""
 
+import os
+import signal
+from pathlib import Path
+
 import pytest
 
-from support.components import require
+from support.components import python38, require
 from support.marks import extended
+from support.project import wait_until
 
 KERNEL = """
     #include <size.h>
@@ -122,3 +127,34 @@ def test_what_a_compile_prints_and_writes_is_the_same_each_time(project, cuda_ho
     assert "ptxas info" in second["output"]
     assert second["diagnostics"][0]["file"] == "warn.cu"
     assert rebuild(run, "sm_80", "--no-cache")["cached_compiles"] == 0
+
+
+@pytest.mark.extended
+def test_on_a_distant_machine_with_the_oldest_python(project, nvcc, sshd):
+    project.write({"k.cu": KERNEL, "size.h": "#define SIZE 64"})
+    builds = {"name": "p", "run": 'nvcc -arch="$GPUCI_ARCH" -I"$PWD" -MD -c "$PWD/k.cu"'}
+    target = sshd.target(python=python38(), nvcc=str(nvcc))
+    project.write({"gpuci.yml": {"builds": builds, "targets": target}})
+    project.commit()
+    project.build("-a", "80", "-t", "remote")
+    job = project.build("-a", "80", "-t", "remote", "--base", "main").job
+    assert (job["status"], outcome(job)) == ("pass", (1, 1, 256))
+    assert job["base"]["resources"] == job["resources"]
+
+
+@pytest.mark.parametrize("victim", ["client", extended("server")])
+def test_two_runs_at_once_keep_apart_and_leave_nothing(project, cuda_home, victim):
+    builds = {"name": "p", "run": 'echo "$PWD" $PPID >> "$PIDS"; sleep "$NAP"', "archs": 80}
+    project.write({"gpuci.yml": {"builds": builds}})
+    project.env["NAP"] = "600"
+    first = project.start("build")
+    _, step = wait_until(lambda: project.pid_file.exists() and project.pid_file.read_text().split())
+    project.env["NAP"] = "0"
+    project.build()
+    server = Path(f"/proc/{step}/stat").read_text().rpartition(")")[2].split()[1]
+    os.kill(first.pid if victim == "client" else int(server), signal.SIGKILL)
+    project.finish(first)
+    wait_until(lambda: not project.leftovers())
+    project.build()
+    held, other, again = project.pid_file.read_text().split()[::2]
+    assert held == again != other

@@ -152,6 +152,25 @@ def test_a_build_with_no_code_for_the_architecture_fails(project, cuda_home, run
 
 
 @pytest.mark.extended
+def test_autoconfs_trials_are_not_the_projects_kernels(project, cuda_home):
+    project.env["PATH"] += ":/usr/bin"
+    trial = "AC_LANG_SOURCE([[__global__ void trial() {}]])"
+    configure = f"""
+        AC_INIT([p], [1])
+        AC_LANG([C++])
+        AC_PROG_CXX
+        CXX=nvcc CXXFLAGS="-x cu -arch=sm_80"
+        AC_COMPILE_IFELSE([{trial}], [], [AC_MSG_ERROR([no nvcc])])
+        AC_CONFIG_FILES([Makefile])
+        AC_OUTPUT
+    """
+    makefile = "k.o: k.cu\n\t@CXX@ @CXXFLAGS@ -DTILE=32 -c k.cu\n"
+    project.write({"configure.ac": configure, "Makefile.in": makefile, "k.cu": TILED})
+    job = build(project, f"{require('autoconf')} && ./configure && make").job
+    assert list(figures(job)) == ["tiled<32>"]
+
+
+@pytest.mark.extended
 def test_a_compile_that_gpuci_cannot_see_fails_its_budget(project, cuda_home):
     project.write({"k.cu": TILED})
     run = "nvcc -arch=sm_80 -c k.cu -DTILE=1; LD_PRELOAD= nvcc -arch=sm_80 -c k.cu -DTILE=2 -o x.o"
