@@ -1,6 +1,5 @@
 """Real rootless podman. The image has neither Python nor bash."""
 
-import json
 import os
 import shutil
 import signal
@@ -10,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from gpuci.worker.names import new_name
-from support.components import EXAMPLES
 from support.gpu_host import most_at_once
 from support.podman import IMAGE, Podman
 from support.project import read_until, wait_until
@@ -176,16 +174,24 @@ def test_kernels_their_cache_and_their_findings_in_a_container(project, podman, 
     assert jobs[2]["message"].startswith("k.cu:2: out_of_bounds")
 
 
-def test_the_bazel_example(project, podman, box):
-    shutil.copytree(EXAMPLES / "pipelines/bazel", project.path, dirs_exist_ok=True)
-    with (project.path / "gpuci.yml").open("a") as config:
-        config.write(f"targets: {json.dumps(box)}")
-    jobs = project.run_suites("--image", IMAGE, "--env", "XLA_REVISION=head").jobs
-    assert [(job["status"], job["tests"]["passed"]) for job in jobs.values()] == [
-        ("pass", 2),
-        ("pass", 1),
-    ]
-    assert jobs["multi"]["output"] == "all_reduce, with XLA head, on 0,1,2"
+def test_gpuci_exec_needs_no_environment_and_reports_may_be_behind_a_link(project, podman, box):
+    run = """
+        mkdir "$TMPDIR/logs"; ln -s "$TMPDIR/logs" logs
+        echo '<testsuite><testcase name="a"/></testsuite>' >logs/test.xml
+        env -i PATH="$PATH" "$GPUCI_EXEC" --gpus all sh -c 'echo "on $CUDA_VISIBLE_DEVICES"'
+    """
+    project.suites({"run": run, "gpus": "all", "junit": "logs/**/test.xml"}, targets=box)
+    job = project.run_suites().job
+    assert (job["status"], job["tests"]["passed"], job["output"]) == ("pass", 1, "on 0,1,2")
+
+
+def test_a_framework_needs_neither_python_nor_bash_in_the_image(project, podman, box):
+    box["container"] |= {"mounts": ["/usr/bin/ctest:/bin/ctest:ro", "/usr/lib:/lib:ro"]}
+    box["container"]["mounts"] += ["/usr/lib64:/lib64:ro", "/usr/lib:ro", "/usr/share:ro"]
+    inside = 'sh -c "test -e /run/.containerenv && ! command -v bash"'
+    project.write({"CTestTestfile.cmake": f'add_test("a (b)" {inside})\nadd_test(bad false)'})
+    project.suites({"ctest": "."}, targets=box)
+    assert project.run_suites().statuses == {"s0:a (b)": "pass", "s0:bad": "fail"}
 
 
 def test_a_link_brings_back_nothing_from_outside_the_container(project, podman, box):

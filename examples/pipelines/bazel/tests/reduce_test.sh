@@ -1,3 +1,3 @@
-# tag: single
+#!/bin/sh
 echo "reduce, with XLA $XLA_REVISION, on ${CUDA_VISIBLE_DEVICES:-no GPU}"
 case ${CUDA_VISIBLE_DEVICES-} in *,*) exit 1 ;; esac
