@@ -60,7 +60,18 @@ typedef enum {
 } cublasComputeType_t;
 
 #ifdef __cplusplus
+#if __cplusplus >= 201402L
 #include <gpuci_cpu/kernel.h>
+#else  // host code in C++11, which cannot read the rest of that header
+namespace gpuci::cpu {
+struct Site {
+  Site(const char* file = __builtin_FILE(), int line = __builtin_LINE()) : file(file), line(line) {}
+  const char* file;
+  int line;
+};
+[[noreturn]] void unsupported(const char* feature, Site site = {});
+}  // namespace gpuci::cpu
+#endif
 
 namespace gpuci::cpu {
 struct Unread {
