@@ -102,7 +102,7 @@ class CpuCompiler(NamedTuple):
     def compile_host(self, source: str, flags: Sequence[str], output: str) -> Command:
         is_c = source.endswith(".c") and "c++" not in values(flags, "-x")
         language = ["-x", "c"] if is_c else [_standard(flags), "-x", "c++"]
-        user = [*_preprocessor_flags(flags), *host_flags(flags)]
+        user = [*_preprocessor_flags(flags, self.is_hip), *host_flags(flags)]
         hooks = instrumentation.for_host_code(self.mode, self.is_clang)
         return self._plain([*user, *hooks, *language], source, output)
 
@@ -126,7 +126,7 @@ class CpuCompiler(NamedTuple):
             *self._start(),
             *(_AS_HIPCC if self.is_hip else _as_nvcc(flags)),
             *("-include", f"{self.support}/native/cpu/include/gpuci_cpu/prelude.h"),
-            *(_standard(flags), *_preprocessor_flags(flags), *host_flags(flags)),
+            *(_standard(flags), *_preprocessor_flags(flags, self.is_hip), *host_flags(flags)),
             *("-MD", "-MF", f"{output}.d", "-x", "c++", "-E", source, "-o", output),
         ]
 
@@ -165,11 +165,12 @@ def _standard(flags: Sequence[str]) -> str:
     return f"-std=gnu++{asked[-2:]}" if re.fullmatch(r"(c|gnu)\+\+2.", asked) else "-std=gnu++17"
 
 
-def _preprocessor_flags(flags: Sequence[str]) -> list[str]:
+def _preprocessor_flags(flags: Sequence[str], is_hip: bool) -> list[str]:
     kept = []
     for option in options(flags):
         if option.name in ("-D", "-U", "-I", "-isystem", "-include"):
-            kept += [word for value in split_commas(option.value) for word in (option.name, value)]
+            parts = [option.value] if is_hip else split_commas(option.value)
+            kept += [word for part in parts for word in (option.name, part)]
     return kept
 
 

@@ -81,7 +81,7 @@ class Request(NamedTuple):
         ]
         host = [word for word in host if keeps_sanitizers or "sanitize" not in word]
         own = [each for each in self.line.options if each.name != "-Xcompiler"]
-        words = [word for each in own for word in self._in_nvccs_spelling(each)]
+        words = [word for each in own for word in each.words]
         # A comma would split a value such as -fsanitize=address,undefined.
         return [*words, *(f"-Xcompiler={part}" for word in host for part in _one_each(word))]
 
@@ -124,11 +124,6 @@ class Request(NamedTuple):
         if self.program != "nvcc":
             return [option.value]
         return [word for value in split_commas(option.value) for word in shlex.split(value)]
-
-    def _in_nvccs_spelling(self, option: Option) -> Sequence[str]:
-        if self.program != "nvcc" and option.name in ("-D", "-U", "-I", "-isystem", "-include"):
-            return [option.name, option.value.replace(",", "\\,")]
-        return option.words
 
 
 def _respelled(words: Sequence[str], is_nvcc: bool) -> Iterator[str]:
