@@ -23,7 +23,7 @@ _CODE_FLAGS = (
     "-Wno-narrowing",
     "-w",
 )
-_STATIC = ("-ftls-model=initial-exec",)
+_QUICK_THREAD_LOCALS = ("-ftls-model=initial-exec",)
 # The checks need every call in a kernel inlined, which a function that can be interposed never is.
 _SHARED = ("-fPIC", "-fno-semantic-interposition")
 # These differ from a real toolkit's in their parameters' layout. Under other names, they cannot be
@@ -88,6 +88,7 @@ class CpuCompiler(NamedTuple):
         """For gpuci's own sources. Like each command here, it lists what it read in OUTPUT.d."""
         # The hand-written stack switch cannot work with a shadow stack.
         own = ["-std=gnu++17", "-fcf-protection=none"]
+        own += _QUICK_THREAD_LOCALS if self.is_shared else ()  # see linkage/per_thread.h
         if source == IDENTITY:
             own += [
                 f"-DGPUCI_ARCH={self.device.version}",
@@ -131,7 +132,7 @@ class CpuCompiler(NamedTuple):
         ]
 
     def _program(self) -> Command:
-        return [self.program, *_CODE_FLAGS, *(_SHARED if self.is_shared else _STATIC)]
+        return [self.program, *_CODE_FLAGS, *(_SHARED if self.is_shared else _QUICK_THREAD_LOCALS)]
 
     def _start(self) -> Command:
         # -I and not -isystem, so that gpuci's headers beat a toolkit that the user's flags name.

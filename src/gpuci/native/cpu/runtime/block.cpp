@@ -13,7 +13,11 @@ __thread uint3 threadIdx = {};
 namespace gpuci::cpu {
 
 __thread unsigned thread_rank, shortcut_end;
+#ifdef GPUCI_SHARED
+__thread Lanes* lanes_elsewhere;
+#else
 __thread Lanes lanes_elsewhere[kMaxThreads];
+#endif
 
 namespace {
 
@@ -45,17 +49,19 @@ class RankQueue {
 
  private:
   unsigned head_ = 0, tail_ = 0;
-  unsigned short ranks_[kMaxThreads] = {};
+  PerThread<unsigned short, kMaxThreads> ranks_ = {};
 };
 
 // Each thread can hold a fiber, and one more may be running the loop.
-__thread Fiber host_fiber, fibers[kMaxThreads + 1];
-__thread Fiber *running, *idle_fibers[kMaxThreads + 1];
+__thread PerThread<Fiber, 1> host_fiber;
+__thread PerThread<Fiber, kMaxThreads + 1> fibers;
+__thread PerThread<Fiber*, kMaxThreads + 1> idle_fibers;
+__thread Fiber* running;
 __thread unsigned fibers_used, idle_count;
 
 __thread void (*thread_loop)();
-__thread Thread threads[kMaxThreads] = {};
-__thread Warp warps[kMaxThreads / warpSize];
+__thread PerThread<Thread, kMaxThreads> threads = {};
+__thread PerThread<Warp, kMaxThreads / warpSize> warps;
 __thread unsigned thread_count, started_count, live_count, converging_count, yield_count;
 __thread uint3 next_index = {};
 __thread RankQueue ready, yielded, at_barrier;
@@ -178,7 +184,7 @@ Fiber* choose_fiber() {
   }
   if (!yielded.empty()) return resume(yielded.pop());
   if (live_count) fail_deadlocked();
-  return &host_fiber;
+  return host_fiber;
 }
 
 void hand_over() {
@@ -257,6 +263,10 @@ Thread& park_at(Site site) {
 }  // namespace
 
 void run_block(void (*run_threads)()) {
+#ifdef GPUCI_SHARED
+  static __thread PerThread<Lanes, kMaxThreads> lanes;
+  lanes_elsewhere = lanes;
+#endif
   thread_loop = run_threads;
   live_count = thread_count = blockDim.x * blockDim.y * blockDim.z;
   started_count = converging_count = barrier_votes = shortcut_end = yield_count = 0;
@@ -265,7 +275,7 @@ void run_block(void (*run_threads)()) {
     const unsigned lanes = thread_count - first;
     warps[first / warpSize] = {first_lanes(lanes) & kAllLanes, 0, 0};
   }
-  running = &host_fiber;
+  running = host_fiber;
   Observer::block_began();
   hand_over();
   Observer::block_ended();
@@ -300,11 +310,11 @@ bool schedule_next_thread() {
 
 void abandon_block() {
   stop_grid();
-  memset(lanes_elsewhere, 0, sizeof lanes_elsewhere);
+  memset(lanes_elsewhere, 0, kMaxThreads * sizeof(Lanes));
   ready.clear();
   while (!yielded.empty()) threads[yielded.pop()].has_yielded = false;
   at_barrier.clear();
-  running->switch_to(host_fiber);
+  running->switch_to(*host_fiber);
   __builtin_unreachable();
 }
 

@@ -37,11 +37,17 @@ void on_signal(int number, siginfo_t* info, void* context) {
 
 void catch_faults() {
   // The handler needs a stack of its own, since the fault may be a stack overflow.
-  static thread_local char signal_stack[64 << 10];
+  constexpr size_t kBytes = 64 << 10;
+  static __thread PerThread<char, kBytes> signal_stack;
   static thread_local bool installed;
   if (std::exchange(installed, true)) return;
-  const stack_t stack = {signal_stack, 0, sizeof signal_stack};
+  const stack_t stack = {signal_stack, 0, kBytes};
   sigaltstack(&stack, nullptr);
+  const auto stop_using_stack = [](void*) {
+    const stack_t none = {nullptr, SS_DISABLE, 0};
+    sigaltstack(&none, nullptr);
+  };
+  at_thread_exit(stop_using_stack, nullptr);
   struct sigaction action = {};
   action.sa_sigaction = on_signal;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;

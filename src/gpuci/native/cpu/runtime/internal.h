@@ -5,6 +5,7 @@
 #include "cuda_runtime.h"
 #include "gpuci_cpu/warp.h"
 #include "linkage/host_guard.h"
+#include "linkage/per_thread.h"
 
 namespace gpuci::cpu {
 
@@ -61,10 +62,6 @@ bool is_global_variable(const void* pointer);
 bool is_registered(const void* pointer);
 
 cudaError_t check_stream(cudaStream_t stream);
-
-// Calls `release(owned)` when the calling host thread exits. The main thread never releases, since
-// a static object's destructor may launch a kernel.
-void at_thread_exit(void (*release)(void*), void* owned);
 
 void catch_faults();
 // Readies the calling host thread for the blocks of the launch.

@@ -21,7 +21,7 @@ struct Configuration {
 
 // A stack, because working out one launch's arguments can launch another kernel.
 constexpr int kMaxNestedLaunches = 16;
-thread_local Configuration configurations[kMaxNestedLaunches];
+thread_local PerThread<Configuration, kMaxNestedLaunches> configurations;
 thread_local int configured;
 thread_local cudaError_t launch_error;
 thread_local Site launch_site;
@@ -115,7 +115,10 @@ bool is_query(Kernel& kernel) {
 }
 
 void* parameter_space() {
-  alignas(256) static thread_local char space[kMaxParameterBytes];
+  struct alignas(256) Space {
+    char bytes[kMaxParameterBytes];
+  };
+  static __thread PerThread<Space, 1> space;
   return space;
 }
 

@@ -11,7 +11,7 @@ struct Progress {
   const void* last_polled;
   bool is_spinning, is_rejoining;
 };
-__thread Progress lanes_progress[kMaxThreads];
+__thread PerThread<Progress, kMaxThreads> lanes_progress;
 
 // A limit is needed: a lane that spins on several addresses looks busy, but may be waiting for the
 // lane that waits for it.

@@ -29,7 +29,11 @@ class Rejoin {
 
 inline int lane() { return thread_rank % warpSize; }
 // For each thread, the lanes that went another way at a Branch (wavefront.h).
+#ifdef GPUCI_SHARED
+extern __thread Lanes* GPUCI_FIXED lanes_elsewhere;
+#else
 extern __thread Lanes lanes_elsewhere[kMaxThreads];
+#endif
 inline Lanes lanes_here() { return kAllLanes & ~lanes_elsewhere[thread_rank]; }
 
 template <class T>

@@ -11,7 +11,7 @@ namespace {
 constexpr unsigned long kHopelessPolls = 1 << 24;
 // Counted over all running blocks, which take turns.
 unsigned long futile_polls;
-__thread const void* last_polled[kMaxThreads];
+__thread PerThread<const void*, kMaxThreads> last_polled;
 
 Finding stuck_at(const Place& place) { return {"barrier_divergence", Gravity::kRefused, place}; }
 

@@ -114,7 +114,7 @@ class Order {
   Stamp now_ = 0, block_start_ = 0, last_barrier_ = 0;
   Warp* warps_ = nullptr;
   // When a signal was last sent through each address, or one that hashes alike.
-  Stamp signals_[kSignals] = {};
+  PerThread<Stamp, kSignals> signals_ = {};
 };
 
 }  // namespace gpuci::cpu

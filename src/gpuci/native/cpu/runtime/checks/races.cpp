@@ -82,7 +82,7 @@ void note_peek(const Cell& cell, const Access& atomic) {
 GPUCI_SLOW void report_race(const Region& region, Trace later, Touch touch, Trace earlier,
                             Touch earlier_touch, bool is_same_value) {
   // Every thread of every block may come here, and Finding's own test for a repeat is slower.
-  static __thread uint64_t recent[61];
+  static __thread PerThread<uint64_t, 61> recent;
   const uint64_t pair =
       mix(uint64_t(later.caller) << 32 | earlier.caller, size_t(running_kernel) + is_same_value);
   if (std::exchange(recent[pair % 61], pair) == pair) return;
