@@ -89,8 +89,9 @@ class Executor:
         analyses = analyses_for(job, self.machine)
         with self._context(job, log, partial(self._tracker.observe, result), analyses) as ctx:
             ctx.details = result
-            if group:  # warnings from its set-up
-                result.findings = group.ctx.details.findings
+            if group:  # what its set-up showed
+                earlier = group.ctx.details
+                result.findings, result.ran_kernels = earlier.findings, earlier.ran_kernels
             verdict = Verdict(Status.CANCELLED)
             try:
                 preparation = group or await self.prepare(job, ctx)

@@ -12,6 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from gpuci.errors import GpuciError
+from gpuci.results.readers.running_tests import without_marks
 from gpuci.util.folders import cache_folder
 from gpuci.util.text import to_bytes
 
@@ -70,7 +71,7 @@ class Output:
 
     def tail(self) -> str:
         last = Output(self.path, max(self.start, self.end - _TAIL_BYTES), self.end).text()
-        return "\n".join(last.rstrip().split("\n")[-_TAIL_LINES:])
+        return "\n".join(without_marks(last).rstrip().split("\n")[-_TAIL_LINES:])
 
 
 class JobLog:

@@ -321,6 +321,8 @@ class JobDetails(Record):
 
     cached: bool = False
     checked: bool | None = None
+    # For a suite that has the stand-in toolkit.
+    ran_kernels: bool | None = None
     compile_seconds: float | None = None
     run_seconds: float | None = None
     benchmarks: list[Benchmark] = Field(default_factory=list)

@@ -7,7 +7,7 @@ from gpuci.jobs.stand_in import StandIn
 from gpuci.jobs.verdict import Verdict
 from gpuci.results.model import Case, Diagnostic, Status
 from gpuci.results.readers.running_tests import RunningTests
-from gpuci.results.readers.stand_in import ProcessReport, Unsupported
+from gpuci.results.readers.stand_in import Process, ProcessReport, Unsupported
 
 _IN_A_COPY = (
     "on cpu it has the stand-in toolkit, and runs in a copy that lacks what git ignores. "
@@ -19,7 +19,8 @@ def skip_unsupported(
     cases: Sequence[Case], report: ProcessReport, tests: RunningTests, root: str
 ) -> list[Case]:
     """A test that the cpu target had to stop has not failed."""
-    gaps = {tests.in_report(each.process): _describe(each, root) for each in report.unsupported}
+    stopped = (each for each in report.unsupported if _is_one_test(each.process))
+    gaps = {tests.in_report(each.process): _describe(each, root) for each in stopped}
     return [
         case._replace(outcome="skipped", message=gaps[case.full_name], text="")
         if case.full_name in gaps
@@ -28,8 +29,14 @@ def skip_unsupported(
     ]
 
 
+def _is_one_test(process: Process) -> bool:
+    """One of ctest's tests may be a whole GoogleTest program, in which others have failed."""
+    return not process.test or f"--gtest_filter={process.test}" in process.argv
+
+
 def judge_on_cpu(run: CommandRun, toolkit: StandIn, ctx: JobContext) -> Verdict:
     verdict, report, root = run.verdict, run.report, ctx.checkout.root
+    ctx.details.ran_kernels = bool(ctx.details.ran_kernels or report.launchers)
     if run.result.outcome != "exited":
         return verdict
     if mistake := _mistake(run, ctx):
@@ -48,7 +55,8 @@ def judge_on_cpu(run: CommandRun, toolkit: StandIn, ctx: JobContext) -> Verdict:
         ctx.note(message)
     if verdict.status == Status.FAIL and not has_failed_test:
         if lacking := toolkit.unsupported(run.output.text(), root):
-            return Verdict(Status.SKIPPED, lacking)
+            # If the script has run kernels too, a skip could hide their failure.
+            return Verdict(Status.ERROR if report.launchers else Status.SKIPPED, lacking)
         if not report.launchers:
             ctx.note(_IN_A_COPY)
     if report.damaged and not verdict.status.is_failure:

@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 
 from gpuci import limits, shipped
+from gpuci.errors import TargetError
 from gpuci.jobs import scripts, stand_in
 from gpuci.jobs.context import JobContext
 from gpuci.jobs.job import too_many_items
@@ -106,7 +107,14 @@ async def list_tests(job: SuiteJob, environment: Environment, ctx: JobContext) -
 async def _stand_in(job: SuiteJob, ctx: JobContext) -> StandIn | None:
     if not (choice := job.stand_in):
         return None
-    return await stand_in.prepare(ctx, job.arch, choice.checks, job.container, choice.languages)
+    try:
+        return await stand_in.prepare(ctx, job.arch, choice.checks, job.container, choice.languages)
+    except TargetError as error:
+        if choice.is_required:
+            raise
+        # A suite that compiles nothing needs no g++, nor Python in its image.
+        ctx.machine.info.warn(f"{job.suite.name} has no stand-in toolkit, and no checks: {error}")
+        return None
 
 
 def _variables(job: SuiteJob, ctx: JobContext, toolkit: StandIn | None) -> dict[str, str]:

@@ -17,6 +17,8 @@ class StandInChoice:
     languages: frozenset[Language]
     # Whether programs are built so that the checks can see them.
     checks: bool
+    # Whether the config asks for it by name.
+    is_required: bool
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,8 @@ class Toolkits:
             return None
         languages = self.find_languages([text for each in family for text in _scripts(each)])
         checks = any(map(self.wants_checks, family))
-        return StandInChoice(frozenset(languages), checks) if stated or languages else None
+        choice = StandInChoice(frozenset(languages), checks, is_required=bool(stated))
+        return choice if stated or languages else None
 
     def _family(self, suite: SuiteEntry) -> list[SuiteEntry]:
         """The suites that `needs` connects with this one, and that can run on a cpu target."""

@@ -1,5 +1,6 @@
 """Suites that build with the stand-in toolkit, and what the checks find in them."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import pytest
 
 from gpuci.github import annotations
 from gpuci.results.model import RunResult
-from support.components import require
+from support.components import missing, require
 
 # Its argument chooses a bug. It exits with 0 whatever happens.
 PROGRAM = """\
@@ -64,6 +65,7 @@ def test_a_finding_fails_a_job_that_ctest_passes_and_names_its_test(project):
     assert (job["status"], job["attempts"], job["tests"]["passed"]) == ("fail", 1, 3)
     assert findings(job) == [("out_of_bounds", "src/app.cu", 3, name)]
     assert f"in test {name}\n" in outcome.stdout
+    assert "gpuci: mark" not in outcome.stdout
     assert "3 | to[threadIdx.x + extra] = 1;" in outcome.stdout
     (failure,) = ElementTree.parse(project.path / "r.xml").findall(".//failure")
     assert f"in test {name}" in failure.text
@@ -170,6 +172,54 @@ def test_the_checkouts_own_build_is_neither_used_nor_changed(project):
         f"{root}/mine/__init__.py",
         f"{root}/src",
     )
+
+
+@pytest.mark.extended
+def test_googletests_are_named_and_one_that_cannot_run_is_skipped(project):
+    if not Path("/usr/include/gtest/gtest.h").exists():
+        missing("GoogleTest")
+    kernels = """\
+        #include <cooperative_groups.h>
+        namespace cg = cooperative_groups;
+        __global__ void wide(int n) { cg::tiled_partition(cg::this_thread_block(), n).sync(); }
+        __global__ void poke(int* to, int at) { to[at] = 1; }
+        void run_wide() { wide<<<1, 64>>>(64); cudaDeviceSynchronize(); }
+        void run_poke(int at) { int* to; cudaMalloc(&to, 4); poke<<<1, 1>>>(to, at); }
+    """
+    tests = """
+        #include <gtest/gtest.h>
+        void run_wide(), run_poke(int);
+        TEST(Poke, Inside) { run_poke(0); }
+        TEST(Poke, Outside) { run_poke(1); }
+        TEST(Tile, Wrong) { FAIL(); }
+        TEST(Tile, Wide) { run_wide(); }
+    """
+    filters = {"a/fine": "Poke.Inside", "a/wide": "Tile.Wide", "both": "Tile.*"}
+    ctests = (f"add_test({name} ./t --gtest_filter={each})\n" for name, each in filters.items())
+    project.write({"k.cu": kernels, "t.cpp": tests, "CTestTestfile.cmake": "".join(ctests)})
+    project.suites(
+        {"run": "g++ -c t.cpp; nvcc k.cu t.o -lgtest_main -lgtest -o t"},
+        {"needs": "s0", "gtest": "t"},
+        {"needs": "s0", "ctest": ". -R a/", "max_jobs": 1},
+        {"needs": "s0", "ctest": ". -R both"},
+    )
+    _, poke, tile, mixed, both = project.run_suites().jobs.values()
+    assert findings(poke) == [("out_of_bounds", "k.cu", 4, "Poke.Outside")]
+    assert tile["status"] == "error"
+    assert re.match("k.cu:3: the cpu target does not support .* `Tile.Wide`", tile["message"])
+    assert (mixed["status"], *mixed["tests"].values()) == ("pass", 1, 0, 1)
+    assert both["status"] == "fail"
+
+
+@pytest.mark.extended
+def test_a_suite_that_compiles_nothing_needs_no_compiler_and_is_not_called_checked(project):
+    project.suites({"run": "true"})
+    assert "no kernel ran on cpu in s0" in project.run_suites().stdout
+    project.script("g++", "exit 1")
+    project.suites({"run": "true"}, {"run": "true", "toolkit": "stand-in"})
+    outcome = project.run_suites()
+    assert outcome.statuses == {"s0": "pass", "s1": "error"}
+    assert "s0 has no stand-in toolkit" in outcome.stdout
 
 
 def test_a_suite_can_keep_the_real_toolkit(project):

@@ -194,6 +194,21 @@ def test_a_framework_needs_neither_python_nor_bash_in_the_image(project, podman,
     assert project.run_suites().statuses == {"s0:a (b)": "pass", "s0:bad": "fail"}
 
 
+def test_a_suite_on_cpu_is_checked_in_a_container(project, podman, box):
+    box["device"] = "cpu"
+    box["container"] |= {"mounts": ["/usr:ro", "/etc/alternatives:ro"]}
+    source = """\
+        __global__ void k(int* n, int at) { n[at] = 1; }
+        int main(int count, char**) { int* n; cudaMalloc(&n, 4); k<<<1, 1>>>(n, count - 1); }
+    """
+    project.write({"k.cu": source, "CTestTestfile.cmake": "add_test(a ./k)\nadd_test(b ./k 1)"})
+    setup = "test -e /run/.containerenv; nvcc k.cu -o k"
+    project.suites({"setup": setup, "ctest": ".", "max_jobs": 1}, targets=box)
+    job = project.run_suites().job
+    assert job["message"].startswith("k.cu:1: out_of_bounds"), job
+    assert job["findings"][0]["test"] == "b"
+
+
 def test_a_link_brings_back_nothing_from_outside_the_container(project, podman, box):
     project.suites({"run": "ln -s /etc/passwd theirs", "artifacts": "theirs"}, targets=box)
     job = project.run_suites().job

@@ -13,11 +13,23 @@ def sections(result: RunResult) -> Iterator[Section]:
     yield Section("notices", "Notices", Role.NOTICE, problems=[*errors, *warnings(result)])
 
 
+def _without_kernels(result: RunResult) -> Iterator[str]:
+    """Tests that look for a GPU may find none, and pass without touching the kernels."""
+    busy = {job.variant for job in result.jobs if job.ran_kernels}
+    idle = (job for job in result.jobs if job.ran_kernels is False and job.variant not in busy)
+    # A suite with no tests of its own may only build for another.
+    if names := some_of(
+        job.variant for job in idle if job.status.is_pass and (job.tests or not busy)
+    ):
+        yield f"no kernel ran on cpu in {names}, so the checks saw no GPU code"
+
+
 def warnings(result: RunResult) -> Iterator[Problem]:
     """What a reader should know, whatever the verdict."""
     if silent := [job for job in result.jobs if job.lacks_results]:
         jobs = Problem("warning", [], silent).title
         yield _warning(f"no results: {jobs} left a JUnit report unwritten, or with no test")
+    yield from map(_warning, _without_kernels(result))
     yield from map(_warning, (result.base and result.base.warnings) or ())
     broken = defaultdict(list)
     for job in result.jobs:

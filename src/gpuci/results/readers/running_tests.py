@@ -15,6 +15,10 @@ _EVENT = re.compile(
 _PYTEST_PHASE = re.compile(r" \((setup|call|teardown)\)$")
 
 
+def without_marks(output: str) -> str:
+    return re.sub(r"gpuci: mark \S+\n", "", output)
+
+
 class RunningTests:
     def __init__(self, output: Iterable[str], cases: Sequence[Case]) -> None:
         self._only = cases[0].full_name if len(cases) == 1 else None
