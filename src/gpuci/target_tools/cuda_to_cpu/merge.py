@@ -9,8 +9,13 @@ from __future__ import annotations
 from difflib import SequenceMatcher
 
 from ..cxx.declarations import SPACES, Declaration, parse, spaces
-from ..cxx.edits import Edits, line_marker
+from ..cxx.edits import RUNTIME, Edits, line_marker
 from ..cxx.tokens import Source, Unsupported
+from .constructors import before_initializers, choose_initializers
+
+# What may differ between the passes, and leave a function the same one.
+_HINTS = SPACES | {"inline", "__inline__", "__inline", "__noinline__"}
+_ANNOTATIONS = ("__launch_bounds__", "__attribute__")
 
 
 def merge(host: Source, device: Source) -> str:
@@ -19,17 +24,22 @@ def merge(host: Source, device: Source) -> str:
         if include.header in device.system_headers - known:
             raise Unsupported(include, "a system header that only device code includes")
     merger = _Merger(host, device)
-    left_over = merger.merge_scope(parse(host), parse(device))
+    left_over = merger.merge_scope(merger.declarations, parse(device))
     return merger.edits.apply() + left_over + "\n"
 
 
 def _identity(source: Source, declaration: Declaration) -> tuple[str, ...]:
     """What must agree for two passes to mean the same declaration."""
+    is_function = declaration.parameters is not None
+    ignored = _HINTS if is_function else SPACES
+    with_arguments = _ANNOTATIONS if is_function else ()
     words: list[str] = []
-    for index in source.top_level(declaration.head):
-        if "__launch_bounds__" not in (source.at(index), source.at(index - 1)):
+    for index in source.top_level(before_initializers(source, declaration)):
+        text = source.at(index)
+        is_annotation = text in with_arguments or source.at(index - 1) in with_arguments
+        if not is_annotation and not (is_function and source.reads(index, "[", "[")):
             words += source.texts(range(index, max(index, source.partner(index)) + 1))
-    return tuple(word for word in words if word not in SPACES)
+    return tuple(word for word in words if word not in ignored)
 
 
 def _members(source: Source, declaration: Declaration) -> list[tuple[str, ...]]:
@@ -39,6 +49,7 @@ def _members(source: Source, declaration: Declaration) -> list[tuple[str, ...]]:
 class _Merger:
     def __init__(self, host: Source, device: Source) -> None:
         self.host, self.device = host, device
+        self.declarations = parse(host)
         self.edits = Edits(host)
 
     def merge_scope(self, ours: list[Declaration], theirs: list[Declaration]) -> str:
@@ -77,16 +88,26 @@ class _Merger:
         if where and host_sees and "__host__" not in where | host_sees:
             self.edits.erase(ours.span)
             self._insert(ours.span.start, self._from_device(theirs.span))
-        elif self.host.texts(ours.body) == self.device.texts(theirs.body):
-            return
-        elif "constexpr" in self.device.texts(theirs.head):
-            raise self._differs("a constexpr function", theirs)
         elif "__device__" in where:
-            on_device = self._from_device(range(theirs.body.start - 1, theirs.body.stop + 1))
-            self._insert(ours.body.start - 1, f"{{ if (::gpuci::cpu::on_device()) {on_device} else")
-            self.edits.after(ours.body.stop, "}")
-        elif "__device__" in words:
+            self._choose_at_run_time(ours, theirs)
+        elif "__device__" in words and self.host.texts(ours.body) != self.device.texts(theirs.body):
             raise self._differs("a function with a device lambda", theirs)
+
+    def _choose_at_run_time(self, ours: Declaration, theirs: Declaration) -> None:
+        assert ours.body is not None and theirs.body is not None
+        chosen = choose_initializers(self.host, self.declarations, ours, self.device, theirs)
+        if chosen is None:
+            raise self._differs("a constructor", theirs)
+        differs = self.host.texts(ours.body) != self.device.texts(theirs.body)
+        if (chosen or differs) and "constexpr" in self.device.texts(theirs.head):
+            raise self._differs("a constexpr function", theirs)
+        for span, text in chosen.items():
+            self.edits.erase(span)
+            self._insert(span.start, text)
+        if differs:
+            on_device = self._from_device(range(theirs.body.start - 1, theirs.body.stop + 1))
+            self._insert(ours.body.start - 1, f"{{ if ({RUNTIME}on_device()) {on_device} else")
+            self.edits.after(ours.body.stop, "}")
 
     def _from_device(self, span: range) -> str:
         first, last = self.device.tokens[span.start], self.device.tokens[span.stop - 1]

@@ -25,6 +25,28 @@ struct Probe {
   }
 };
 
+struct Base {
+  __host__ __device__ Base(int a, int b) : sum(a + b) {}
+  int sum;
+};
+
+struct Made : Base {
+  __host__ __device__ Made(float side);
+  const int side, same;
+};
+
+#ifdef __CUDA_ARCH__
+__attribute__((always_inline)) inline __host__ __device__ Made::Made(float side)
+    : Base(1, 1), side(__float2int_rn(side)), same(3) {}
+#else
+inline __host__ __device__ Made::Made(float side) : Base{2, 2}, side(-side), same(3) {}
+#endif
+
+__global__ void construct(int* out) {
+  const Made made(5);
+  *out = made.sum * 100 + made.side * 10 + made.same;
+}
+
 __global__ void __launch_bounds__(LIMIT) guarded(int* out) {
 #if __CUDA_ARCH__ >= 700
   *out = only_on_device() + Probe().side();
@@ -45,5 +67,8 @@ int main() {
   sides::guarded<<<1, 256>>>(out);
   wait();
   EXPECT(*out == 42 && sides::Probe().side() == 1 && only_on_host() == 7);
+  sides::construct<<<1, 1>>>(out);
+  wait();
+  EXPECT(*out == 253 && sides::Made(5).sum == 4 && sides::Made(5).side == -5);
 #endif
 }

@@ -3,25 +3,13 @@
 #include <stdint.h>
 
 #include <type_traits>
+#include <utility>
 
 #include "atomics.h"
 #include "rounding.h"
 
-// clang-format off
-#define GPUCI_FLOAT16_MATHS(X)                                                       \
-  X(ceil, ::ceil(x)) X(floor, ::floor(x)) X(trunc, ::trunc(x)) X(rint, ::rint(x))    \
-  X(exp, ::exp(x)) X(exp2, ::exp2(x)) X(exp10, ::pow(10, x))                         \
-  X(log, ::log(x)) X(log2, ::log2(x)) X(log10, ::log10(x))                           \
-  X(sin, ::sin(x)) X(cos, ::cos(x)) X(tanh, ::tanh(x))                               \
-  X(sqrt, ::sqrt(x)) X(rcp, 1 / x) X(rsqrt, 1 / ::sqrt(x))
-// clang-format on
-#define GPUCI_FLOAT16_ARITHMETIC(X) X(add, +) X(sub, -) X(mul, *) X(div, /)
-#define GPUCI_FLOAT16_COMPARISONS(X) X(eq, ==) X(lt, <) X(le, <=) X(gt, >) X(ge, >=)
-
 namespace gpuci::cpu {
 
-// The functions are friends, found by argument-dependent lookup, so one definition serves both
-// formats.
 template <class Self, class Raw, int kFractionBits>
 struct Float16 {
   Float16() = default;
@@ -43,47 +31,6 @@ struct Float16 {
   template <class Integer>
   static Integer integer(Self x, Rounding mode) {
     return to_integer<Integer>(float(x), mode);
-  }
-
-#define GPUCI_DEFINE(name, op)                                               \
-  friend Self operator op(Self a, Self b) { return double(a) op double(b); } \
-  friend Self& operator op## = (Self & a, Self b) { return a = a op b; }     \
-  friend Self __h##name(Self a, Self b) { return a op b; }                   \
-  friend Self __h##name##_rn(Self a, Self b) { return a op b; }
-  GPUCI_FLOAT16_ARITHMETIC(GPUCI_DEFINE)
-#undef GPUCI_DEFINE
-
-#define GPUCI_DEFINE(name, op)                                             \
-  friend bool operator op(Self a, Self b) { return float(a) op float(b); } \
-  friend bool __h##name(Self a, Self b) { return a op b; }
-  GPUCI_FLOAT16_COMPARISONS(GPUCI_DEFINE)
-#undef GPUCI_DEFINE
-
-#define GPUCI_DEFINE(name, result) \
-  friend Self h##name(Self a) {    \
-    const double x = a;            \
-    return result;                 \
-  }
-  GPUCI_FLOAT16_MATHS(GPUCI_DEFINE)
-#undef GPUCI_DEFINE
-
-  friend Self operator+(Self a) { return a; }
-  friend Self operator-(Self a) { return -float(a); }
-  friend Self& operator++(Self& a) { return a += Self(1); }
-  friend Self& operator--(Self& a) { return a -= Self(1); }
-  friend Self operator++(Self& a, int) { return std::exchange(a, a + Self(1)); }
-  friend Self operator--(Self& a, int) { return std::exchange(a, a - Self(1)); }
-  friend bool operator!=(Self a, Self b) { return !(a == b); }
-  friend bool __hne(Self a, Self b) { return a < b || a > b; }
-  friend Self __hneg(Self a) { return -a; }
-  friend Self __habs(Self a) { return fabsf(a); }
-  friend Self __hmin(Self a, Self b) { return fminf(a, b); }
-  friend Self __hmax(Self a, Self b) { return fmaxf(a, b); }
-  friend Self __hfma(Self a, Self b, Self c) { return double(a) * double(b) + double(c); }
-  friend bool __hisnan(Self a) { return a != a; }
-  friend int __hisinf(Self a) { return (float(a) == INFINITY) - (float(a) == -INFINITY); }
-  friend Self atomicAdd(Self* address, Self value) {
-    return update(address, [=](Self old) { return old + value; });
   }
 
   uint16_t bits;
@@ -108,53 +55,108 @@ struct Float16 {
   }
 };
 
-template <class Self, class Half>
+template <class Half>
 struct alignas(4) Float16Pair {
   Float16Pair() = default;
   Float16Pair(Half x, Half y) : x(x), y(y) {}
-
-#define GPUCI_DEFINE(name, op)                                                 \
-  friend Self operator op(Self a, Self b) { return {a.x op b.x, a.y op b.y}; } \
-  friend Self& operator op## = (Self & a, Self b) { return a = a op b; }       \
-  friend Self __h##name##2(Self a, Self b) { return a op b; }                  \
-  friend Self __h##name##2_rn(Self a, Self b) { return a op b; }
-  GPUCI_FLOAT16_ARITHMETIC(GPUCI_DEFINE)
-#undef GPUCI_DEFINE
-
-#define GPUCI_DEFINE(name, op)                                                 \
-  friend bool operator op(Self a, Self b) { return a.x op b.x && a.y op b.y; } \
-  friend bool __hb##name##2(Self a, Self b) { return a op b; }                 \
-  friend Self __h##name##2(Self a, Self b) { return {a.x op b.x, a.y op b.y}; }
-  GPUCI_FLOAT16_COMPARISONS(GPUCI_DEFINE)
-#undef GPUCI_DEFINE
-
-#define GPUCI_DEFINE(name, result) \
-  friend Self h2##name(Self a) { return {h##name(a.x), h##name(a.y)}; }
-  GPUCI_FLOAT16_MATHS(GPUCI_DEFINE)
-#undef GPUCI_DEFINE
-
-  friend Self operator-(Self a) { return {-a.x, -a.y}; }
-  friend bool operator!=(Self a, Self b) { return a.x != b.x && a.y != b.y; }
-  friend Self __hne2(Self a, Self b) { return {__hne(a.x, b.x), __hne(a.y, b.y)}; }
-  friend Self __h2div(Self a, Self b) { return a / b; }
-  friend Self __hneg2(Self a) { return -a; }
-  friend Self __habs2(Self a) { return {__habs(a.x), __habs(a.y)}; }
-  friend Self __hmin2(Self a, Self b) { return {__hmin(a.x, b.x), __hmin(a.y, b.y)}; }
-  friend Self __hmax2(Self a, Self b) { return {__hmax(a.x, b.x), __hmax(a.y, b.y)}; }
-  friend Self __hfma2(Self a, Self b, Self c) {
-    return {__hfma(a.x, b.x, c.x), __hfma(a.y, b.y, c.y)};
-  }
-  friend float __low2float(Self a) { return a.x; }
-  friend float __high2float(Self a) { return a.y; }
-  friend Self __lowhigh2highlow(Self a) { return {a.y, a.x}; }
-  friend Self atomicAdd(Self* address, Self value) {
-    return update(address, [=](Self old) { return old + value; });
-  }
 
   Half x, y;
 };
 
 }  // namespace gpuci::cpu
+
+// As in CUDA, the functions are neither templates nor friends. So they also take a class that
+// converts to the format, such as PyTorch's c10::Half.
+
+#define GPUCI_FLOAT16_ARITHMETIC(X, H, P) \
+  X(H, P, add, +) X(H, P, sub, -) X(H, P, mul, *) X(H, P, div, /)
+#define GPUCI_FLOAT16_COMPARISONS(X, H, P) \
+  X(H, P, eq, ==) X(H, P, lt, <) X(H, P, le, <=) X(H, P, gt, >) X(H, P, ge, >=)
+// clang-format off
+#define GPUCI_FLOAT16_MATHS(X, H, P)                                                      \
+  X(H, P, ceil, ::ceil(x)) X(H, P, floor, ::floor(x)) X(H, P, trunc, ::trunc(x))          \
+  X(H, P, rint, ::rint(x)) X(H, P, exp, ::exp(x)) X(H, P, exp2, ::exp2(x))                \
+  X(H, P, exp10, ::pow(10, x)) X(H, P, log, ::log(x)) X(H, P, log2, ::log2(x))            \
+  X(H, P, log10, ::log10(x)) X(H, P, sin, ::sin(x)) X(H, P, cos, ::cos(x))                \
+  X(H, P, tanh, ::tanh(x)) X(H, P, sqrt, ::sqrt(x)) X(H, P, rcp, 1 / x)                   \
+  X(H, P, rsqrt, 1 / ::sqrt(x))
+// clang-format on
+
+#define GPUCI_FLOAT16_OPERATION(Half, Pair, name, op)                                             \
+  inline Half __h##name(Half a, Half b) { return double(a) op double(b); }                        \
+  inline Half __h##name##_rn(Half a, Half b) { return __h##name(a, b); }                          \
+  inline Pair __h##name##2(Pair a, Pair b) { return {__h##name(a.x, b.x), __h##name(a.y, b.y)}; } \
+  inline Pair __h##name##2_rn(Pair a, Pair b) { return __h##name##2(a, b); }
+
+#define GPUCI_FLOAT16_COMPARISON(Half, Pair, name, op)                                             \
+  inline bool __h##name(Half a, Half b) { return float(a) op float(b); }                           \
+  inline bool __hb##name##2(Pair a, Pair b) { return __h##name(a.x, b.x) && __h##name(a.y, b.y); } \
+  inline Pair __h##name##2(Pair a, Pair b) { return {__h##name(a.x, b.x), __h##name(a.y, b.y)}; }
+
+#define GPUCI_FLOAT16_FUNCTION(Half, Pair, name, result) \
+  inline Half h##name(Half a) {                          \
+    const double x = a;                                  \
+    return result;                                       \
+  }                                                      \
+  inline Pair h2##name(Pair a) { return {h##name(a.x), h##name(a.y)}; }
+
+#define GPUCI_FLOAT16_FUNCTIONS(Half, Pair)                                                \
+  GPUCI_FLOAT16_ARITHMETIC(GPUCI_FLOAT16_OPERATION, Half, Pair)                            \
+  GPUCI_FLOAT16_COMPARISONS(GPUCI_FLOAT16_COMPARISON, Half, Pair)                          \
+  GPUCI_FLOAT16_MATHS(GPUCI_FLOAT16_FUNCTION, Half, Pair)                                  \
+  inline bool __hne(Half a, Half b) { return __hlt(a, b) || __hgt(a, b); }                 \
+  inline Half __hneg(Half a) { return -float(a); }                                         \
+  inline Half __habs(Half a) { return fabsf(a); }                                          \
+  inline Half __hmin(Half a, Half b) { return fminf(a, b); }                               \
+  inline Half __hmax(Half a, Half b) { return fmaxf(a, b); }                               \
+  inline Half __hfma(Half a, Half b, Half c) { return double(a) * double(b) + double(c); } \
+  inline bool __hisnan(Half a) { return !__heq(a, a); }                                    \
+  inline int __hisinf(Half a) { return (float(a) == INFINITY) - (float(a) == -INFINITY); } \
+  inline Pair __hne2(Pair a, Pair b) { return {__hne(a.x, b.x), __hne(a.y, b.y)}; }        \
+  inline Pair __h2div(Pair a, Pair b) { return __hdiv2(a, b); }                            \
+  inline Pair __hneg2(Pair a) { return {__hneg(a.x), __hneg(a.y)}; }                       \
+  inline Pair __habs2(Pair a) { return {__habs(a.x), __habs(a.y)}; }                       \
+  inline Pair __hmin2(Pair a, Pair b) { return {__hmin(a.x, b.x), __hmin(a.y, b.y)}; }     \
+  inline Pair __hmax2(Pair a, Pair b) { return {__hmax(a.x, b.x), __hmax(a.y, b.y)}; }     \
+  inline Pair __hfma2(Pair a, Pair b, Pair c) {                                            \
+    return {__hfma(a.x, b.x, c.x), __hfma(a.y, b.y, c.y)};                                 \
+  }                                                                                        \
+  inline float __low2float(Pair a) { return a.x; }                                         \
+  inline float __high2float(Pair a) { return a.y; }                                        \
+  inline Pair __lowhigh2highlow(Pair a) { return {a.y, a.x}; }                             \
+  inline Half atomicAdd(Half* address, Half value) {                                       \
+    return gpuci::cpu::update(address, [=](Half old) { return __hadd(old, value); });      \
+  }                                                                                        \
+  inline Pair atomicAdd(Pair* address, Pair value) {                                       \
+    return gpuci::cpu::update(address, [=](Pair old) { return __hadd2(old, value); });     \
+  }
+
+// The operators are apart, since a program can turn them off in order to define its own.
+
+#define GPUCI_FLOAT16_OPERATOR(Type, suffix, name, op)                        \
+  inline Type operator op(Type a, Type b) { return __h##name##suffix(a, b); } \
+  inline Type& operator op## = (Type & a, Type b) { return a = a op b; }
+#define GPUCI_FLOAT16_RELATION(Half, unused, name, op) \
+  inline bool operator op(Half a, Half b) { return __h##name(a, b); }
+#define GPUCI_FLOAT16_PAIR_RELATION(Pair, unused, name, op) \
+  inline bool operator op(Pair a, Pair b) { return __hb##name##2(a, b); }
+
+#define GPUCI_FLOAT16_OPERATORS(Half)                                            \
+  GPUCI_FLOAT16_ARITHMETIC(GPUCI_FLOAT16_OPERATOR, Half, )                       \
+  GPUCI_FLOAT16_COMPARISONS(GPUCI_FLOAT16_RELATION, Half, )                      \
+  inline Half operator+(Half a) { return a; }                                    \
+  inline Half operator-(Half a) { return __hneg(a); }                            \
+  inline Half& operator++(Half& a) { return a += Half(1); }                      \
+  inline Half& operator--(Half& a) { return a -= Half(1); }                      \
+  inline Half operator++(Half& a, int) { return std::exchange(a, a + Half(1)); } \
+  inline Half operator--(Half& a, int) { return std::exchange(a, a - Half(1)); } \
+  inline bool operator!=(Half a, Half b) { return !(a == b); }
+
+#define GPUCI_FLOAT16_PAIR_OPERATORS(Pair)                       \
+  GPUCI_FLOAT16_ARITHMETIC(GPUCI_FLOAT16_OPERATOR, Pair, 2)      \
+  GPUCI_FLOAT16_COMPARISONS(GPUCI_FLOAT16_PAIR_RELATION, Pair, ) \
+  inline Pair operator-(Pair a) { return __hneg2(a); }           \
+  inline bool operator!=(Pair a, Pair b) { return !__heq(a.x, b.x) && !__heq(a.y, b.y); }
 
 #define GPUCI_FLOAT16_INTEGER(name, Half, integer_name, Integer)                  \
   GPUCI_ROUNDED(__##name##2##integer_name, Integer, Half, Half::integer<Integer>) \
@@ -168,9 +170,10 @@ struct alignas(4) Float16Pair {
   struct Half : gpuci::cpu::Float16<Half, Half##_raw, fraction_bits> {       \
     using Float16::Float16;                                                  \
   };                                                                         \
-  struct Pair : gpuci::cpu::Float16Pair<Pair, Half> {                        \
+  struct Pair : gpuci::cpu::Float16Pair<Half> {                              \
     using Float16Pair::Float16Pair;                                          \
   };                                                                         \
+  GPUCI_FLOAT16_FUNCTIONS(Half, Pair)                                        \
   GPUCI_ROUNDED(__float2##name, Half, float, Half::rounded)                  \
   GPUCI_FLOAT16_INTEGER(name, Half, short, short)                            \
   GPUCI_FLOAT16_INTEGER(name, Half, ushort, unsigned short)                  \

@@ -115,8 +115,9 @@ alignas(256) extern GPUCI_FIXED char running_body[kMaxParameterBytes];
 
 // The loop is here because an indirect call for each thread would cost more than most threads.
 template <class Body>
-#ifdef GPUCI_CHECKS
-// Inlines every call, as nvcc does. g++ does not hook a struct that a call takes or returns.
+#if defined(GPUCI_CHECKS) || defined(GPUCI_SHARED)
+// Inlines every call, as nvcc does. g++ does not hook a struct that a call takes or returns. And in
+// a project's own build, the linker might pick a host compiler's copy of an inline function.
 __attribute__((flatten))
 #endif
 void run_threads() {
