@@ -6,6 +6,7 @@ it, device functions from the pass with it, and a function of both kinds chooses
 
 from __future__ import annotations
 
+import re
 from difflib import SequenceMatcher
 
 from ..cxx.declarations import SPACES, Declaration, parse, spaces
@@ -15,15 +16,16 @@ from .constructors import before_initializers, choose_initializers
 
 # What may differ between the passes, and leave a function the same one.
 _HINTS = SPACES | {"inline", "__inline__", "__inline", "__noinline__"}
+_PRAGMA = re.compile(r"\n[ \t]*#[ \t]*pragma.*")
 _ANNOTATIONS = ("__launch_bounds__", "__attribute__")
 
 
 def merge(host: Source, device: Source) -> str:
-    known = {include.header for include in host.includes}
+    missing = device.unread_headers - {include.header for include in host.includes}
     for include in reversed(device.includes):
-        if include.header in device.system_headers - known:
+        if include.header in missing:
             raise Unsupported(include, "a system header that only device code includes")
-    merger = _Merger(host, device)
+    merger = _Merger(host, device, parse(host))
     left_over = merger.merge_scope(merger.declarations, parse(device))
     return merger.edits.apply() + left_over + "\n"
 
@@ -39,7 +41,14 @@ def _identity(source: Source, declaration: Declaration) -> tuple[str, ...]:
         is_annotation = text in with_arguments or source.at(index - 1) in with_arguments
         if not is_annotation and not (is_function and source.reads(index, "[", "[")):
             words += source.texts(range(index, max(index, source.partner(index)) + 1))
-    return tuple(word for word in words if word not in ignored)
+    # Many headers open the same namespace.
+    file = [source.tokens[declaration.span.start].file] if declaration.opening else []
+    return (*file, *(word for word in words if word not in ignored))
+
+
+def _place(source: Source, declaration: Declaration) -> tuple[object, ...]:
+    first = source.tokens[declaration.span.start]
+    return first.file, first.line, _identity(source, declaration)
 
 
 def _members(source: Source, declaration: Declaration) -> list[tuple[str, ...]]:
@@ -47,33 +56,53 @@ def _members(source: Source, declaration: Declaration) -> list[tuple[str, ...]]:
 
 
 class _Merger:
-    def __init__(self, host: Source, device: Source) -> None:
-        self.host, self.device = host, device
-        self.declarations = parse(host)
+    def __init__(self, host: Source, device: Source, declarations: list[Declaration]) -> None:
+        self.host, self.device, self.declarations = host, device, declarations
         self.edits = Edits(host)
 
     def merge_scope(self, ours: list[Declaration], theirs: list[Declaration]) -> str:
         """Edits the host pass. Returns the device pass's declarations that belong at the end."""
-        matcher = SequenceMatcher(
-            None,
-            [_identity(self.host, declaration) for declaration in ours],
-            [_identity(self.device, declaration) for declaration in theirs],
-            autojunk=False,
-        )
-        for change, start, stop, their_start, their_stop in matcher.get_opcodes():
-            old, new = ours[start:stop], theirs[their_start:their_stop]
+        on_host = [_identity(self.host, declaration) for declaration in ours]
+        on_device = [_identity(self.device, declaration) for declaration in theirs]
+        changes = SequenceMatcher(None, on_host, on_device, autojunk=False).get_opcodes()
+        # A header that only device code includes at first may come later in the host pass too.
+        unmatched = [change for change in changes if change[0] != "equal"]
+        spare = {_place(self.host, ours[at]): at for c in unmatched for at in range(*c[1:3])}
+        moved = {
+            at: spare[_place(self.device, theirs[at])]
+            for change in unmatched
+            for at in range(*change[3:])
+            if _place(self.device, theirs[at]) in spare
+        }
+        for change, start, stop, their_start, their_stop in changes:
             if change == "equal":
-                for pair in zip(old, new):
+                for pair in zip(ours[start:stop], theirs[their_start:their_stop]):
                     self._merge_pair(*pair)
                 continue
+            old = [ours[at] for at in range(start, stop) if at not in moved.values()]
+            new = [theirs[at] for at in range(their_start, their_stop) if at not in moved]
             if all(any(each.parameters is None for each in side) for side in (old, new)):
                 raise self._differs("a type or variable", new[0])
-            if new:
-                added = self._from_device(range(new[0].span.start, new[-1].span.stop))
-                if stop == len(ours):
-                    return added
-                self._insert(ours[stop].span.start, added)
+            added = "".join(
+                self._move(ours[moved[at]], theirs[at], is_earlier=moved[at] >= stop)
+                if at in moved
+                else self._from_device(theirs[at].span, after_previous=at > their_start)
+                for at in range(their_start, their_stop)
+            )
+            if stop == len(ours):
+                return added
+            self._insert(ours[stop].span.start, added)
         return ""
+
+    def _move(self, ours: Declaration, theirs: Declaration, is_earlier: bool) -> str:
+        """Keeps one copy, where either pass first has it. Returns it if that is the device pass."""
+        if not is_earlier:
+            self._merge_pair(ours, theirs)
+            return ""
+        apart = _Merger(self.host, self.device, self.declarations)
+        apart._merge_pair(ours, theirs)
+        self.edits.erase(ours.span)
+        return line_marker(self.host.tokens[ours.span.start]) + apart.edits.apply(ours.span)
 
     def _merge_pair(self, ours: Declaration, theirs: Declaration) -> None:
         words = self.device.texts(theirs.span)
@@ -109,9 +138,12 @@ class _Merger:
             self._insert(ours.body.start - 1, f"{{ if ({RUNTIME}on_device()) {on_device} else")
             self.edits.after(ours.body.stop, "}")
 
-    def _from_device(self, span: range) -> str:
+    def _from_device(self, span: range, after_previous: bool = False) -> str:
+        """`after_previous` also keeps any pragma between the span and the token before it."""
         first, last = self.device.tokens[span.start], self.device.tokens[span.stop - 1]
-        return line_marker(first) + self.device.text[first.start : last.end]
+        gap = self.device.text[self.device.tokens[span.start - 1].end : first.start]
+        pragmas = "".join(_PRAGMA.findall(gap)) if after_previous else ""
+        return pragmas + line_marker(first) + self.device.text[first.start : last.end]
 
     def _insert(self, index: int, text: str) -> None:
         if text:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..cxx.declarations import SPACES, Declaration, declared_name, parse, without_default
 from ..cxx.edits import RUNTIME, Edits, line_marker, quote
-from ..cxx.functions import HOST, Function, find_functions
+from ..cxx.functions import DEVICE, HOST, Function, find_functions
 from ..cxx.misread import MISREAD, misread
 from ..cxx.tokens import Source, Unsupported
 from .branches import UNROLLING, mark_loops, rejoin_after_branches, track_divergence
@@ -117,6 +117,8 @@ class _Translator:
         self.in_function.update(body)
         if defined.spaces - HOST or "__device__" in source.texts(function.span):
             self.in_device_code.update(body)
+        if self.dialect.relocatable and self.dialect.has_own_build and defined.spaces == DEVICE:
+            self._inline_callees(defined)
         # An unclosed body is left for the compiler to explain.
         if not defined.is_kernel or source.at(body.stop) != "}":
             return
@@ -140,6 +142,15 @@ class _Translator:
         for index in body:
             if source.at(index) in ("__func__", "__FUNCTION__"):
                 self.edits.replace(index, name)
+
+    def _inline_callees(self, defined: Function) -> None:
+        """Otherwise the linker might pick a host compiler's copies of them, which have no hooks."""
+        head = self.source.top_level(defined.declaration.head)
+        keyword = next((at for at in head if self.source.at(at) == "__device__"), None)
+        if keyword is not None and not defined.specifiers & {"inline", "static", "constexpr"}:
+            self.edits.after(
+                keyword, " __attribute__((flatten))" + self.edits.resume_after(keyword)
+            )
 
     def _references(self, kernel: Declaration) -> str:
         """Captures for the parameters that are references, whose targets must not be copied."""

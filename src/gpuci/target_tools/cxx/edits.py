@@ -47,10 +47,12 @@ class Edits:
         column = token.end - self._source.text.rfind("\n", 0, token.end) - 1
         return line_marker(token) + " " * column
 
-    def apply(self) -> str:
-        text, pieces, done = self._source.text, [], 0
+    def apply(self, span: range | None = None) -> str:
+        """The whole text, or only a span that holds all the edits."""
+        text, tokens, pieces = self._source.text, self._source.tokens, []
+        done, end = (tokens[span.start].start, tokens[span.stop - 1].end) if span else (0, None)
         for index in sorted({*self._before, *self._instead, *self._after}):
-            token = self._source.tokens[index]
+            token = tokens[index]
             pieces += [
                 text[done : token.start],
                 self._before.get(index, ""),
@@ -58,4 +60,4 @@ class Edits:
                 self._after.get(index, ""),
             ]
             done = token.end
-        return "".join(pieces) + text[done:]
+        return "".join(pieces) + text[done:end]

@@ -71,12 +71,12 @@ class Source:
         # The main file's name, and any names that #line gives it.
         self.own_names: set[str] = set()
         self._regions = list(self._find_regions())
-        skipped = self.system_headers - {
+        self.unread_headers = self.system_headers - {
             file
             for file, _, start, end in self._regions
             if _CUDA_KEYWORD.search(text, start, end) or _GLOBAL_ATTRIBUTE.search(text, start, end)
         }
-        regions = (region for region in self._regions if region[0] not in skipped)
+        regions = (region for region in self._regions if region[0] not in self.unread_headers)
         self.tokens = _with_keywords(token for region in regions for token in self._lex(*region))
         self._partners = self._pair_brackets()
 

@@ -9,6 +9,23 @@
 #define LIMIT 128
 #endif
 
+// Device code needs this header sooner than host code does.
+#ifdef __CUDA_ARCH__
+#include "side.h"
+#endif
+namespace sides {
+__host__ __device__ int twice_the_side() {
+#ifdef __CUDA_ARCH__
+  return 2 * which_side();
+#else
+  return 0;
+#endif
+}
+}  // namespace sides
+struct Between {};
+struct AlsoBetween {};
+#include "side.h"
+
 namespace sides {
 
 #if __CUDA_ARCH__ >= 700
@@ -44,7 +61,7 @@ inline __host__ __device__ Made::Made(float side) : Base{2, 2}, side(-side), sam
 
 __global__ void construct(int* out) {
   const Made made(5);
-  *out = made.sum * 100 + made.side * 10 + made.same;
+  *out = made.sum * 100 + made.side * 10 + made.same + twice_the_side() * 1000;
 }
 
 __global__ void __launch_bounds__(LIMIT) guarded(int* out) {
@@ -69,6 +86,6 @@ int main() {
   EXPECT(*out == 42 && sides::Probe().side() == 1 && only_on_host() == 7);
   sides::construct<<<1, 1>>>(out);
   wait();
-  EXPECT(*out == 253 && sides::Made(5).sum == 4 && sides::Made(5).side == -5);
+  EXPECT(*out == 4253 && sides::which_side() == 1 && sides::Made(5).sum == 4 && sides::Made(5).side == -5);
 #endif
 }
