@@ -26,6 +26,7 @@ from gpuci.machine.compilers import Compiler
 from gpuci.machine.machine import Machine
 from gpuci.project.source_lines import SourceLines
 from gpuci.results.model import Status
+from gpuci.toolchains import pytorch
 from gpuci.toolchains.diagnostics import parse_diagnostics
 from gpuci.toolchains.resources import GpuToolchain, Printed, Unit
 from gpuci.util.text import plural
@@ -75,6 +76,7 @@ class ProjectRunner(JobRunner[ProjectBuild, BuildReport]):
         command = build_command(await recording.start(compiler) + job.entry.run)
         env = {"TMPDIR": f"{folder}/tmp", "GPUCI_CORES": str(self._cores_each)}
         env |= build_variables(compiler, job.arch)
+        env |= pytorch.variables(self.machine.support.folder, "build")
         env |= {name: ctx.checkout.relocate(value) for name, value in job.entry.env.items()}
         env |= {"GPUCI_ARCH": job.arch}
         step = Step([command], cwd, job.timeout, env, container=container, on_path=compiler.program)

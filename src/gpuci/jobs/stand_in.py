@@ -10,6 +10,7 @@ from pathlib import Path
 from gpuci import archs, limits, shipped
 from gpuci.archs import Language
 from gpuci.errors import TargetError
+from gpuci.jobs import pytorch
 from gpuci.jobs.context import JobContext
 from gpuci.machine.client import TOOL_ENV, Transcript
 from gpuci.machine.compilers import Compiler
@@ -83,7 +84,15 @@ async def prepare(
         await machine.shared.result((_build_runtime, toolkit.root), work)
 
     await gather(build(each) for each in toolkits if each.language in languages)
-    return describe(toolkits)
+    described = describe(toolkits)
+    if "cuda" not in languages or toolkits[0].compiler.is_hip:
+        return described
+    variables, prefixes = await pytorch.prepare_for_cpu(ctx, compiler)
+    return replace(
+        described,
+        variables={**described.variables, **variables},
+        prefixes={**described.prefixes, **prefixes},
+    )
 
 
 def describe(toolkits: Sequence[Toolkit]) -> StandIn:
@@ -100,7 +109,7 @@ def _languages_in(folder: Path) -> frozenset[Language]:
     for name in read_tree(folder, [], limits.UPLOAD_FILES).files:
         if name.endswith(_SOURCES):
             found |= _languages_of(folder / name)
-    return frozenset(found)
+    return frozenset(found | {"cuda"} if pytorch.has_inline_kernels(folder) else found)
 
 
 def _languages_of(path: Path) -> set[Language]:

@@ -13,6 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../pytorch/start_hook.c"
+
 static const char kFolder[] = "GPUCI_RECORDER";
 
 static void fail(const char* what) {

@@ -1,0 +1,105 @@
+// Each tensor gets an allocation of its exact size. On a GPU, PyTorch rounds sizes up and packs
+// tensors together, which hides most overruns.
+#include <algorithm>
+#include <cstring>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "device.h"
+
+extern "C" __attribute__((weak)) void gpuci_allow_host_access();
+
+namespace gpuci::pytorch {
+namespace {
+
+struct Allocations {
+  struct Each {
+    size_t bytes;
+    bool is_set;
+  };
+  std::mutex mutex;
+  std::unordered_map<void*, Each> live;
+  size_t bytes = 0, peak_bytes = 0;
+};
+
+// Never destroyed, since tensors are freed until the process ends.
+Allocations& allocations = *new Allocations;
+
+void release(void* data) {
+  if (!data) return;
+  std::lock_guard lock(allocations.mutex);
+  allocations.bytes -= allocations.live[data].bytes;
+  allocations.live.erase(data);
+  cudaFree(data);
+}
+
+struct DeviceAllocator : c10::Allocator {
+  // PyTorch's own CPU kernels work on this memory in place.
+  DeviceAllocator() {
+    if (gpuci_allow_host_access) gpuci_allow_host_access();
+  }
+
+  c10::DataPtr allocate(size_t bytes) override {
+    void* data = nullptr;
+    const cudaError_t error = cudaMalloc(&data, bytes);
+    if (error == cudaErrorMemoryAllocation) {
+      cudaGetLastError();
+      C10_THROW_ERROR(OutOfMemoryError,
+                      c10::str("CUDA out of memory: no room for ", bytes, " bytes"));
+    }
+    check(error);
+    std::lock_guard lock(allocations.mutex);
+    if (data) allocations.live[data] = {bytes, false};
+    allocations.peak_bytes = std::max(allocations.peak_bytes, allocations.bytes += bytes);
+    return {data, data, release, kDevice};
+  }
+  c10::DeleterFnPtr raw_deleter() const override { return release; }
+  void copy_data(void* to, const void* from, size_t bytes) const override {
+    check(cudaMemcpy(to, from, bytes, cudaMemcpyDeviceToDevice));
+  }
+};
+
+struct PinnedAllocator : c10::Allocator {
+  c10::DataPtr allocate(size_t bytes) override {
+    void* data = nullptr;
+    check(cudaMallocHost(&data, bytes));
+    return {data, data, [](void* data) { cudaFreeHost(data); }, c10::kCPU};
+  }
+  void copy_data(void* to, const void* from, size_t bytes) const override {
+    default_copy_data(to, from, bytes);
+  }
+};
+
+const c10::AllocatorRegisterer<c10::kCUDA> registered_allocator(device_allocator());
+
+}  // namespace
+
+c10::Allocator* device_allocator() {
+  static auto* allocator = new DeviceAllocator;
+  return allocator;
+}
+
+c10::Allocator* pinned_allocator() {
+  static auto* allocator = new PinnedAllocator;
+  return allocator;
+}
+
+void count_as_set(void* allocation) {
+  std::lock_guard lock(allocations.mutex);
+  const auto found = allocations.live.find(allocation);
+  if (found == allocations.live.end() || std::exchange(found->second.is_set, true)) return;
+  const size_t bytes = found->second.bytes;
+  const std::unique_ptr<char[]> copy(new char[bytes]);
+  std::memcpy(copy.get(), allocation, bytes);
+  check(cudaMemcpy(allocation, copy.get(), bytes, cudaMemcpyHostToDevice));
+}
+
+// For torch.cuda's memory statistics.
+extern "C" {
+size_t gpuci_allocated_bytes() { return allocations.bytes; }
+size_t gpuci_peak_bytes() { return allocations.peak_bytes; }
+void gpuci_reset_peak() { allocations.peak_bytes = allocations.bytes; }
+}
+
+}  // namespace gpuci::pytorch

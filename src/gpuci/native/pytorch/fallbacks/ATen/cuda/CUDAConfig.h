@@ -1,0 +1,8 @@
+// A CUDA wheel has this generated header, which lists the libraries that it was built with.
+#pragma once
+
+#define AT_CUDNN_ENABLED() 0
+#define AT_CUSPARSELT_ENABLED() 0
+#define AT_HIPSPARSELT_ENABLED() 0
+#define AT_MAGMA_ENABLED() 0
+#define AT_ROCM_ENABLED() 0
