@@ -86,6 +86,7 @@ int main() {
   EXPECT(*out == 42 && sides::Probe().side() == 1 && only_on_host() == 7);
   sides::construct<<<1, 1>>>(out);
   wait();
-  EXPECT(*out == 4253 && sides::which_side() == 1 && sides::Made(5).sum == 4 && sides::Made(5).side == -5);
+  EXPECT(*out == 4253 && sides::which_side() == 1 && sides::Made(5).sum == 4 &&
+         sides::Made(5).side == -5);
 #endif
 }
