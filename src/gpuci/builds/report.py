@@ -11,6 +11,8 @@ class Source:
 
     source: str
     output: str
+    # If not, the same call linked it.
+    is_object: bool
     # The flags that would also apply to a link of its device code.
     flags: list[str]
     printed: str

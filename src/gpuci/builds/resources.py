@@ -83,7 +83,7 @@ class ProjectKernels:
         def lacks_figures(unit: Source) -> bool:
             return any(kernel.registers is None for kernel in self._figures[unit].values())
 
-        return [unit for unit in self._relocatable if lacks_figures(unit)]
+        return [unit for unit in self._relocatable if unit.is_object and lacks_figures(unit)]
 
     def _take(
         self, units: Sequence[Source], looks: dict[str, Printed], only_unknown: bool = False
@@ -105,7 +105,9 @@ class ProjectKernels:
             file = unit.source.removeprefix(f"{self._folder}/")
             for symbol, kernel in kernels.items():
                 code = _digest(own.get(symbol) or self._digests[symbol])
-                yield kernel.model_copy(update={"file": file, "code": code})
+                is_dropped = built and built.kernels and not unit.is_object and not code
+                if not is_dropped:
+                    yield kernel.model_copy(update={"file": file, "code": code})
 
     def _unseen(self) -> Iterator[Resources]:
         """The kernels in the built files that no record has. None may slip past a budget."""

@@ -85,6 +85,7 @@ class Compiler:
         return {
             "source": self.call.path(source),
             "output": self.call.path(output),
+            "is_object": self.line.stage is not Stage.LINK,
             "flags": self._link_flags,
             "printed": printed,
             "listing": listing,

@@ -33,7 +33,7 @@ _OWN_FOLDER = re.compile(
 )
 _OWN_FILES = ("nvcc", "cudafe++", "cicc", "ptxas", "fatbinary", "nvlink", "libdevice.10.bc", "lld")
 # Paths and temporary names differ between runs. The cache checks the programs themselves instead.
-_UNSTEADY = re.compile(r"^#\$ (LD_LIBRARY_)?PATH=.*|tmpxft\w+", re.MULTILINE)
+_UNSTEADY = re.compile(r"^#\$ (LD_LIBRARY_)?PATH=.*|tmpxft[\w-]+", re.MULTILINE)
 
 
 @dataclass(frozen=True)

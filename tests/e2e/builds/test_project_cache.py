@@ -71,7 +71,7 @@ def test_a_second_cmake_build_starts_no_compiler(project, cuda_toolkit, rebuild,
     [
         ("nvcc -arch=sm_80 -c k.cu", "sm_80"),
         extended("nvcc -arch=sm_80 -MMD -MF k.d -c k.cu", "sm_80"),
-        extended("nvcc -arch=sm_80 -DWHERE=0 k.cu host.cpp -o app", "sm_80"),
+        extended("nvcc -arch=sm_80 --threads=0 -DWHERE=0 k.cu host.cpp -o app", "sm_80"),
         extended("hipcc --offload-arch=gfx90a -include hip/hip_runtime.h -c k.cu", "gfx90a"),
     ],
 )

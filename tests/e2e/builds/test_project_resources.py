@@ -152,6 +152,15 @@ def test_a_build_with_no_code_for_the_architecture_fails(project, cuda_home, run
 
 
 @pytest.mark.extended
+def test_a_kernel_that_the_link_drops_counts_only_if_an_object_has_it(project, cuda_home):
+    project.write({"k.cu": f"{TILED}\n__global__ void caller(float* p) {{ *p = 1; }}\n{MAIN}"})
+    nvcc = "nvcc -arch=sm_80 -rdc=true -DTILE=32"
+    assert list(figures(build(project, f"{nvcc} k.cu").job)) == ["caller"]
+    kept = figures(build(project, f"{nvcc} -c k.cu; {nvcc} k.o").job)
+    assert (list(kept), kept["tiled<32>"][3]) == (["caller", "tiled<32>"], 128)
+
+
+@pytest.mark.extended
 def test_autoconfs_trials_are_not_the_projects_kernels(project, cuda_home):
     project.env["PATH"] += ":/usr/bin"
     trial = "AC_LANG_SOURCE([[__global__ void trial() {}]])"
