@@ -1,5 +1,6 @@
 """Builds a whole project for one architecture, and judges the kernels that it compiled."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -33,6 +34,8 @@ from gpuci.util.text import plural
 from gpuci.worker.protocol import Step
 
 _MOST_PROBLEMS = 5
+# With the lines that trace it. These would crowd out the compilers' warnings.
+_AUTOTOOLS_WARNING = re.compile(r"^\S+\.(?:ac|am|m4|in):\d+: (?!error).*\n", re.MULTILINE)
 
 
 class ProjectRunner(JobRunner[ProjectBuild, BuildReport]):
@@ -96,7 +99,8 @@ async def _build(step: Step, job: ProjectBuild, compiler: Compiler, ctx: JobCont
         ctx.note(built.left_running_note)
     output = building.output.text().replace(f"{step.cwd}/", "")
     lines = SourceLines(ctx.checkout.project.folder, step.cwd, step.cwd)
-    ctx.details.diagnostics = lines.of_compilers(parse_diagnostics(output)) or None
+    told = parse_diagnostics(_AUTOTOOLS_WARNING.sub("", output))
+    ctx.details.diagnostics = lines.of_compilers(told) or None
     if not built.succeeded:
         add_hints(ctx, job, compiler, output, is_own_build=True)
         raise build_failure(built, output, job, compiler.name)

@@ -32,10 +32,13 @@ def main() -> None:
         paths = {*map(os.path.relpath, filter(os.path.isfile, built))}.union(*matches.values())
     else:
         paths = {*_made_since((folder / "started").stat().st_mtime_ns, settings.tree)}
+    files = {path: _describe(path, settings.arch) for path in sorted(paths)}
+    if not patterns:  # a project may build for the other vendor too, whatever it is asked
+        files = {path: x for path, x in files.items() if _has_vendor(x["archs"], settings.arch)}
     report = {
         "records": records,
         "matches": matches,
-        "files": {path: _describe(path, settings.arch) for path in sorted(paths)},
+        "files": files,
         "crash": "".join(path.read_text("utf-8") for path in folder.glob("crash")),
     }
     Path(output).write_text(json.dumps(report))
@@ -65,6 +68,10 @@ def _describe(path: str, arch: str) -> dict[str, Any]:
             kernels.setdefault(symbol, []).append(digest)
     is_linked = start[16:18] in _PROGRAM_OR_LIBRARY and start[18:20] not in _GPU_MACHINES
     return {"archs": sorted(archs), "kernels": kernels, "is_linked": is_linked or start[:1] == b"!"}
+
+
+def _has_vendor(archs: list[str], arch: str) -> bool:
+    return any(each.startswith("gfx") == arch.startswith("gfx") for each in archs)
 
 
 def _is_for(image: Image, arch: str) -> bool:

@@ -153,11 +153,35 @@ def test_a_build_with_no_code_for_the_architecture_fails(project, cuda_home, run
 
 @pytest.mark.extended
 def test_a_kernel_that_the_link_drops_counts_only_if_an_object_has_it(project, cuda_home):
-    project.write({"k.cu": f"{TILED}\n__global__ void caller(float* p) {{ *p = 1; }}\n{MAIN}"})
-    nvcc = "nvcc -arch=sm_80 -rdc=true -DTILE=32"
+    bodies = "".join(f"__global__ void {k}(float* p) {{ *p = 1; }}\n" for k in ("caller", "idle"))
+    project.write({"k.cu": f"{bodies}{MAIN}"})
+    nvcc = "nvcc -arch=sm_80 -rdc=true -Xnvlink --kernels-used=caller"
     assert list(figures(build(project, f"{nvcc} k.cu").job)) == ["caller"]
     kept = figures(build(project, f"{nvcc} -c k.cu; {nvcc} k.o").job)
-    assert (list(kept), kept["tiled<32>"][3]) == (["caller", "tiled<32>"], 128)
+    assert kept["idle"] == kept["caller"]
+
+
+@pytest.mark.extended
+def test_cmakes_hip_language_beside_code_for_the_other_vendor(project, compilers, hipcc):
+    project.env["PATH"] += ":/usr/bin"
+    rocm = hipcc.parents[1]
+    flags = f"--rocm-path=/usr --rocm-device-lib-path={rocm}/bitcode -include {rocm}/shim.h"
+    cmake = f"""
+        cmake_minimum_required(VERSION 3.21)
+        set(CMAKE_HIP_COMPILER {require("clang++-22")})
+        set(CMAKE_HIP_COMPILER_ROCM_ROOT ${{CMAKE_SOURCE_DIR}}/rocm)
+        set(CMAKE_HIP_FLAGS "{flags} -DTILE=32")
+        project(p LANGUAGES HIP)
+        add_library(k STATIC k.hip)
+    """
+    # Debian's own package of this name does not work with a newer clang.
+    package = "add_library(hip-lang::device INTERFACE IMPORTED)"
+    project.write({"rocm/lib/cmake/hip-lang/hip-lang-config.cmake": package})
+    project.write({"CMakeLists.txt": cmake, "k.hip": HIP + TILED, "k.cu": TILED})
+    run = """cmake -B b -DCMAKE_HIP_ARCHITECTURES=$GPUCI_ARCH; cmake --build b
+        "$CUDA_HOME/bin/nvcc" -DTILE=1 -lib k.cu -o libcuda_too.a"""
+    job = build(project, run, arch="gfx90a").job
+    assert (figures(job)["tiled<32>"][3], job["device_code"]) == (128, ["b/libk.a"])
 
 
 @pytest.mark.extended
@@ -168,6 +192,7 @@ def test_autoconfs_trials_are_not_the_projects_kernels(project, cuda_home):
         AC_INIT([p], [1])
         AC_LANG([C++])
         AC_PROG_CXX
+        AC_LANG_CPLUSPLUS
         CXX=nvcc CXXFLAGS="-x cu -arch=sm_80"
         AC_COMPILE_IFELSE([{trial}], [], [AC_MSG_ERROR([no nvcc])])
         AC_CONFIG_FILES([Makefile])
@@ -175,8 +200,10 @@ def test_autoconfs_trials_are_not_the_projects_kernels(project, cuda_home):
     """
     makefile = "k.o: k.cu\n\t@CXX@ @CXXFLAGS@ -DTILE=32 -c k.cu\n"
     project.write({"configure.ac": configure, "Makefile.in": makefile, "k.cu": TILED})
-    job = build(project, f"{require('autoconf')} && ./configure && make").job
+    job = build(project, f"{require('autoconf')} -Wall && ./configure -q && make").job
     assert list(figures(job)) == ["tiled<32>"]
+    assert "is obsolete" in job["output"]
+    assert "diagnostics" not in job
 
 
 @pytest.mark.extended
