@@ -112,7 +112,8 @@ class SuiteEntry(FindingSettings):
         if self.framework:
             self._check_framework(self.framework)
         elif "run" not in self.model_fields_set:
-            raise problem_at(message="`run` is missing. Add it, or `pytest`, `ctest` or `gtest`.")
+            message = "`run` is missing. Add it, or give `pytest`, `ctest` or `gtest` a value."
+            raise problem_at(message=message)
         elif self.max_jobs:
             message = "this is only for `pytest`, `ctest` and `gtest`. Remove it."
             raise problem_at("max_jobs", message=message)
