@@ -107,6 +107,12 @@ def cuda_toolkit(nvcc):
 
 
 @pytest.fixture
+def torch_python(project):
+    """The `python` and `pytest` of an environment with PyTorch's CPU wheel."""
+    project.env["PATH"] = f"{components.torch_environment()}/bin:{project.env['PATH']}"
+
+
+@pytest.fixture
 def compilers(project, cuda_home, hipcc):
     """Both vendors' compilers. Prefer `cuda_home`, which needs no system packages."""
     project.env["ROCM_PATH"] = str(hipcc.parent.parent)

@@ -36,6 +36,11 @@ def python38():
     return program
 
 
+def torch_environment():
+    folder = REPOSITORY / ".tools/torch"
+    return folder.resolve() if folder.exists() else missing("PyTorch, in .tools/torch")
+
+
 def uv():
     fetched = REPOSITORY / ".tools/uv"
     return str(fetched) if fetched.exists() else require("uv")

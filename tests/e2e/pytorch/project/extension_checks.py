@@ -1,0 +1,61 @@
+"""Runs inside a suite on `cpu`. The tests named test_bug_* pass, and only the checks object."""
+
+from pathlib import Path
+
+import pytest
+import torch
+from torch.utils.cpp_extension import load, load_inline
+
+ops = torch.ops.checks
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _extension():
+    load("operators", ["operators.cu"], is_python_module=False)
+
+
+@pytest.mark.parametrize("dtype", [torch.float, torch.double, torch.half, torch.bfloat16])
+def test_each_type(dtype):
+    assert ops.negated_sum(torch.arange(8).to("cuda", dtype), 8) == -28
+
+
+def test_complex_numbers_and_accessors():
+    x = torch.randn(8, dtype=torch.cfloat, device="cuda")[::2]
+    expected = -x.exp()
+    ops.negated_exp(x)
+    torch.testing.assert_close(x, expected)
+
+
+def test_each_device_has_its_own_kernel():
+    host = torch.ones(1)
+    assert (ops.kernel(host), ops.kernel(host.cuda())) == ("cpu", "cuda")
+    assert (ops.branch(host), ops.branch(host.cuda())) == ("cpu", "sm_80")
+    with pytest.raises(NotImplementedError, match="CPU"):
+        ops.negated_sum(host, 1)
+
+
+def test_opcheck():
+    torch.library.register_fake("checks::negated_sum", lambda x, _: x.new_empty(()))
+    torch.library.opcheck(ops.negated_sum.default, (torch.ones(4, device="cuda"), 4))
+
+
+def test_inductor_is_skipped():
+    torch.compile(lambda x: x + 1)(torch.ones(4, device="cuda"))
+
+
+def test_the_stable_abi_inline():
+    source = Path("stable.cu").read_text()
+    load_inline("stable", [], source, no_implicit_headers=True, is_python_module=False)
+    assert torch.ops.stable.doubled(torch.ones(3, device="cuda")).tolist() == [2, 2, 2]
+
+
+def test_bug_overrun():
+    ops.negated_sum(torch.ones(4, device="cuda").half(), 5)
+
+
+def test_bug_unset():
+    ops.negated_sum(torch.empty(4, device="cuda"), 4)
+
+
+def test_bug_host_tensor():
+    ops.unguarded_sum(torch.ones(4, dtype=torch.double), 4)

@@ -1,0 +1,59 @@
+"""Extensions with the real CPU wheel. The guide's test builds one from a setup.py."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+PROJECT = Path(__file__).with_name("project")
+pytestmark = pytest.mark.usefixtures("torch_python")
+
+
+def run_checks(project, file):
+    shutil.copytree(PROJECT, project.path, dirs_exist_ok=True)
+    # A script that replaces PYTHONPATH must not lose the hook.
+    project.suites({"run": f"PYTHONPATH=. pytest {file} --junitxml=r.xml", "junit": "r.xml"})
+    return project.run_suites("-t", "cpu")
+
+
+def test_cuda_tensors_behave_as_on_a_gpu(project):
+    outcome = run_checks(project, "device_checks.py")
+    assert outcome.job["status"] == "pass", outcome.stdout
+    assert outcome.job["tests"] == {"passed": 20, "failed": 0, "skipped": 0}
+
+
+@pytest.mark.extended
+def test_kernels_run_and_each_bug_is_named_at_its_line_and_test(project):
+    outcome = run_checks(project, "extension_checks.py")
+    job = outcome.job
+    assert job["tests"] == {"passed": 11, "failed": 0, "skipped": 1}, outcome.stdout
+    source = (PROJECT / "operators.cu").read_text().splitlines()
+    found = {
+        (each["test"].rpartition("::")[2], each["kind"], source[each["line"] - 1].strip())
+        for each in job["findings"]
+        if each["file"] == "operators.cu"
+    }
+    line = "gpuAtomicAdd(sum, -in[threadIdx.x]);"
+    assert (job["status"], len(job["findings"])) == ("fail", 3), outcome.stdout
+    assert found == {
+        ("test_bug_overrun", "out_of_bounds", line),
+        ("test_bug_unset", "uninitialized_read", line),
+        ("test_bug_host_tensor", "wrong_address_space", line),
+    }
+
+
+@pytest.mark.extended
+def test_a_setup_py_sees_the_builds_gpu(project, cuda_home):
+    setup = """
+        import os, subprocess, torch
+        from torch.utils.cpp_extension import CUDA_HOME
+        assert torch.cuda.is_available() and torch.cuda.is_bf16_supported()
+        assert torch.version.cuda.startswith("13.")
+        arch = "-arch=sm_%d%d" % torch.cuda.get_device_capability(0)
+        subprocess.check_call([f"{CUDA_HOME}/bin/nvcc", arch, "-c", "k.cu"])
+    """
+    config = {"archs": ["sm_86"], "builds": [{"name": "b", "run": "PYTHONPATH=. python setup.py"}]}
+    kernel = "#include <cublas_v2.h>\n__global__ void k(cublasHandle_t) {}"
+    project.write({"setup.py": setup, "k.cu": kernel, "gpuci.yml": config})
+    outcome = project.build()
+    assert (outcome.job["status"], len(outcome.job["resources"])) == ("pass", 1), outcome.stdout
