@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from textwrap import dedent
 
 import pytest
 
@@ -50,10 +51,13 @@ def test_a_missing_torch_stays_missing_and_a_namesake_is_left_alone(project):
 @pytest.mark.parametrize(("arch", "version"), [("sm_90a", "9 0"), ("sm_120", "12 0")])
 def test_a_cuda_wheel_sees_the_builds_gpu(project, arch, version):
     project.write(CUDA_WHEEL)
-    code = "from torch.cuda import *; p = get_device_properties(); print(is_available(), p.major, p.minor)"
-    assert (
-        run(project, "build", code, components.python38(), GPUCI_ARCH=arch) == f"True {version}\n"
-    )
+    code = """
+        import torch
+        found = torch.cuda.get_device_properties()
+        print(torch.cuda.is_available(), found.major, found.minor)
+    """
+    printed = run(project, "build", dedent(code), components.python38(), GPUCI_ARCH=arch)
+    assert printed == f"True {version}\n"
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,7 @@ def flags(builder: Any, for_cpu: bool) -> list[str]:
         *(f"-L{libraries}", "-Xlinker", f"-rpath={libraries}", "-ltorch_cpu", "-lc10"),
         # The kernels run without the host code that calls Python and the extension's other files.
         *("-Xlinker", "--unresolved-symbols=ignore-all", "-Xlinker", "-z", "-Xlinker", "lazy"),
+        *("-Xlinker", "--export-dynamic"),  # or a program with such a call would not load
     ]
 
 

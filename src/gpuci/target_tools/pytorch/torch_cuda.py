@@ -65,15 +65,15 @@ def _connect_streams(torch: Any) -> None:
 
     for module in (torch.cuda, torch.cuda.streams):
         vars(module).update(Stream=Stream, Event=Event)
-    vars(torch.cuda).update(
-        _exchange_device=exchange_device, _maybe_exchange_device=exchange_device
-    )
+    # torch.compile tells functions apart by identity, so no two may be the same object.
+    torch.cuda._exchange_device = exchange_device
+    torch.cuda._maybe_exchange_device = lambda index: exchange_device(index)
     torch.cuda.graphs._cuda_isCurrentStreamCapturing = lambda: False
     the_stream = (0, 0, Stream().device_type)
     vars(torch._C).update(
         _cuda_getDeviceCount=lambda: 1,
         _cuda_getDevice=lambda: 0,
-        _cuda_setDevice=exchange_device,
+        _cuda_setDevice=lambda index: exchange_device(index),
         _cuda_synchronize=lambda: Stream().synchronize(),
         _cuda_getCurrentStream=lambda _index: the_stream,
         _cuda_getDefaultStream=lambda _index: the_stream,

@@ -21,7 +21,7 @@ inline void check(cudaError_t error) {
 
 // An index of -1 stands for the current device.
 inline void check_index(c10::DeviceIndex index) {
-  if (index != -1) check(cudaSetDevice(index));
+  if (index > 0) check(cudaErrorInvalidDevice);
 }
 
 c10::Allocator* device_allocator();
