@@ -56,6 +56,10 @@ class IncludeScanner:
         """Whether any of these files has the word. `closure` must have scanned them."""
         return any(word in self._words.get(path, ()) for path in paths)
 
+    def included_by(self, paths: Iterable[str]) -> set[str]:
+        """The headers that these files name. `closure` must have scanned the files."""
+        return {name for path in paths for name in self._names.get(path, ())}
+
     def _names_in(self, path: str) -> set[str]:
         if path not in self._names:
             with (self.folder / path).open("rb") as file:

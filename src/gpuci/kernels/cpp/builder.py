@@ -7,6 +7,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Self
 
 from gpuci.errors import TargetError
 from gpuci.jobs.build_hints import add_hints
@@ -17,6 +18,7 @@ from gpuci.kernels.cpp.inputs import may_use_std
 from gpuci.kernels.cpp.registration import KernelAddress, registration_source
 from gpuci.kernels.cpp.resources import measure_kernels, printed
 from gpuci.kernels.plan import KernelBuild
+from gpuci.kernels.real_build.pytorch import with_pytorch_flags
 from gpuci.machine.client import TOOL_ENV, Reply, StepResult, Transcript, checked
 from gpuci.machine.compilers import Compiler
 from gpuci.recorder.probe import RELEVANT_VARIABLES
@@ -75,6 +77,12 @@ class CppBuilder:
         ctx.place([ctx.folder])
         if not compiler.probe and ctx.checkout.project.config.cache_size:
             ctx.note(f"nothing is cached, since {compiler.name} did not show its search path")
+
+    @classmethod
+    async def open(cls, ctx: JobContext, job: KernelBuild, is_reported: bool = True) -> Self:
+        """Finds the compiler, and the flags that only the target can tell."""
+        compiler = await ctx.machine.compilers.find(job.compiler, is_reported)
+        return cls(ctx, await with_pytorch_flags(ctx, job, compiler), compiler)
 
     async def wait_for_other_runs(self) -> None:
         """Of a file's runs that build alike, one goes first, and the rest find its work cached."""

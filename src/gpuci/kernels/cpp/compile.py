@@ -17,7 +17,7 @@ from gpuci.results.model import Status
 
 class BuildRunner(JobRunner[KernelBuild, None]):
     async def prepare(self, job: KernelBuild, ctx: JobContext) -> None:
-        builder = CppBuilder(ctx, job, await ctx.machine.compilers.find(job.compiler))
+        builder = await CppBuilder.open(ctx, job)
         launches = launches_of(job)
         # A template that nothing instantiates compiles to nothing.
         has_templates = any("<" in launch.kernel for launch in launches)

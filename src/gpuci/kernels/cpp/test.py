@@ -49,7 +49,7 @@ class TestRunner(JobRunner[KernelTest, _Built]):
     async def prepare(self, job: KernelTest, ctx: JobContext) -> _Built:
         if job.warning:
             ctx.machine.info.warn(job.warning)
-        builder = CppBuilder(ctx, job, await ctx.machine.compilers.find(job.compiler))
+        builder = await CppBuilder.open(ctx, job)
         runner = ProgramRunner(ctx, job, builder)
         builder.start_support()  # first, since every job waits for it
         await builder.wait_for_other_runs()

@@ -87,9 +87,7 @@ class ReferenceRun:
         ctx = self._ctx = head.enter_context(
             head.child(source, log=log, build=BuildOptions(), checkout=checkout)
         )
-        builder = CppBuilder(
-            ctx, job, await ctx.machine.compilers.find(job.compiler, is_reported=False)
-        )
+        builder = await CppBuilder.open(ctx, job, is_reported=False)
         runner = ProgramRunner(ctx, job, builder)
         builder.start_support(LAUNCHER)
         kernels, own = await builder.outline(), launches_of(job)
