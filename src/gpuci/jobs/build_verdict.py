@@ -4,8 +4,8 @@ from gpuci.jobs.compiled import CompiledJob
 from gpuci.jobs.verdict import JobEnded, describe_exit, judge_step
 from gpuci.machine.client import StepResult
 from gpuci.results.model import Status
-from gpuci.toolchains.base import Unbuildable, first_error
-from gpuci.toolchains.diagnostics import lacking_arch
+from gpuci.toolchains.base import Unbuildable
+from gpuci.toolchains.diagnostics import first_cause, lacking_arch
 
 _NO_ROOM = "No space left on device"
 
@@ -26,5 +26,5 @@ def build_failure(
     if _NO_ROOM in output:
         return JobEnded(Status.ERROR, "the target's disk is full. Free some, or set TMPDIR there")
     return JobEnded(
-        Status.BUILD_ERROR, first_error(output) or f"the build {describe_exit(result.code)}"
+        Status.BUILD_ERROR, first_cause(output) or f"the build {describe_exit(result.code)}"
     )

@@ -59,6 +59,9 @@ class SourceLines:
         """Finds the file by the end of its path, and if several fit, by the quoted line."""
         if not diagnostic.file or os.path.isabs(diagnostic.file):
             return self._as_given(diagnostic.file or "")
+        # CMake counts from the top of the sources, and quotes no line.
+        if diagnostic.text.startswith("CMake ") and (name := self._as_given(diagnostic.file)):
+            return name
         ending = "/" + re.sub(r"^(\.\./)+", "", os.path.normpath(diagnostic.file))
         names = {name for name in _files(self.folder) if f"/{name}".endswith(ending)}
         names |= set(filter(None, [self._as_given(diagnostic.file)]))

@@ -128,3 +128,36 @@ def test_a_projects_own_build_gets_hints_too(project, cuda_toolkit):
     assert ignored.startswith("git ignores build/made.h, so the build's copy of the project lacks")
     assert flag == "part.h is in inc. Add -Iinc to the build's flags"
     assert library.startswith("libcusparse is part of cuSPARSE, which nvcc 13.4")
+
+
+def test_a_build_that_stops_before_it_compiles_says_why(project, cuda_home):
+    project.add_tools(require("cmake"), require("make"))
+    top = "cmake_minimum_required(VERSION 3.20)\nproject(a NONE)\nadd_subdirectory(sub)\nabsent()"
+    sub = "\n\nfind_package(GIF 99 REQUIRED)"
+    runs = {
+        "cmake": "cmake -B build",
+        "top": ": > sub/CMakeLists.txt; cmake -B build",
+        "make": "make",
+        "rule": "make -f /dev/null absent",
+        "configure": "echo 'configure: error: no verbs library' >&2; false",
+    }
+    builds = [{"name": name, "run": run} for name, run in runs.items()]
+    project.write({"CMakeLists.txt": top, "sub/CMakeLists.txt": sub})
+    project.write({"Makefile": "\n$(error no nvcc)", "gpuci.yml": {"builds": builds}})
+    jobs = project.build("-a", "80").jobs.values()
+    firsts = [job["diagnostics"][0] for job in jobs]
+    assert [(each.get("file"), each.get("line")) for each in firsts] == [
+        ("sub/CMakeLists.txt", 3),
+        ("CMakeLists.txt", 4),
+        ("Makefile", 2),
+        (None, None),
+        (None, None),
+    ]
+    starts = [
+        "CMake Error at sub/CMakeLists.txt:3: Could NOT find GIF",
+        'CMake Error at CMakeLists.txt:4: Unknown CMake command "absent"',
+        "Makefile:2: *** no nvcc.",
+        "make: *** No rule to make target 'absent'.",
+        "configure: error: no verbs library",
+    ]
+    assert [job["message"][: len(start)] for job, start in zip(jobs, starts, strict=True)] == starts
