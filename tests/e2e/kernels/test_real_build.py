@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.components import require
+from support.components import require, torch_environment
 
 FILES = {
     "app.cu": """
@@ -161,3 +161,40 @@ def test_a_build_that_stops_before_it_compiles_says_why(project, cuda_home):
         "configure: error: no verbs library",
     ]
     assert [job["message"][: len(start)] for job, start in zip(jobs, starts, strict=True)] == starts
+
+
+@pytest.mark.extended
+def test_the_projects_python_gives_torchs_flags(project):
+    # One of torch's lightest headers, and host code that only the whole extension could link.
+    source = """
+        #include <c10/macros/Macros.h>
+        void elsewhere();
+        void host() { elsewhere(); }
+        __global__ void k(float* x, int) { x[0] = C10_MAX_THREADS_PER_BLOCK(1); }
+    """
+    guarded = "#ifdef WITH_TORCH\n#include <torch/all.h>\n#endif\nint main() {}"
+    project.write({"k.cu": source, "guarded.cu": guarded})
+    outcome = project.test("-t", "cpu")
+    assert outcome.statuses == {"guarded.cu": "pass", "k.cu": "build_error"}
+    assert "c10/macros/Macros.h is part of PyTorch" in outcome.jobs["k.cu"]["notes"][0]
+    (project.path / ".venv").symlink_to(torch_environment())
+    job = project.test("-t", "cpu", "k.cu").job
+    assert job["status"] == "pass"
+    assert job["notes"][0] == f"it has PyTorch's flags, from {project.path}/.venv/bin/python"
+
+
+@pytest.mark.extended
+def test_clangs_commands_suit_nvcc_and_hipcc(project, compilers):
+    source = "__global__ void k(float* p) { __shared__ float s[SIZE]; s[*(int*)p] = 1; *p = s[1]; }"
+    project.write({"a.cpp": source, "b.hip": source})
+    commands = {
+        "a.cpp": "clang++ -x cuda --cuda-gpu-arch=sm_70 -std=gnu++17 -ffast-math -fgpu-rdc",
+        "b.hip": "clang++ -x hip --offload-arch=gfx906 -std=gnu++17 -munsafe-fp-atomics -pthread",
+    }
+    entries = [
+        {"directory": ".", "file": file, "command": f"{command} '-DSIZE=(0, 8)' -c {file}"}
+        for file, command in commands.items()
+    ]
+    project.write({"compile_commands.json": json.dumps(entries)})
+    jobs = project.build("a.cpp", "b.hip", "--arch", "80,gfx90a").jobs.values()
+    assert [job["resources"][0]["shared_bytes"] for job in jobs] == [32, 32]

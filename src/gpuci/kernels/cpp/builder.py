@@ -15,10 +15,10 @@ from gpuci.jobs.build_verdict import build_failure
 from gpuci.jobs.context import JobContext, Pending
 from gpuci.jobs.verdict import OUT_OF_TIME, JobEnded
 from gpuci.kernels.cpp.inputs import may_use_std
+from gpuci.kernels.cpp.pytorch import with_pytorch_flags
 from gpuci.kernels.cpp.registration import KernelAddress, registration_source
 from gpuci.kernels.cpp.resources import measure_kernels, printed
 from gpuci.kernels.plan import KernelBuild
-from gpuci.kernels.real_build.pytorch import with_pytorch_flags
 from gpuci.machine.client import TOOL_ENV, Reply, StepResult, Transcript, checked
 from gpuci.machine.compilers import Compiler
 from gpuci.recorder.probe import RELEVANT_VARIABLES
