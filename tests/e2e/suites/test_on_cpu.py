@@ -126,7 +126,7 @@ def test_levels_suppressions_and_faults_are_as_for_kernels(project):
 def test_what_the_cpu_target_lacks_is_not_the_users_failure(project):
     project.write(
         {
-            "lacks.cu": "\n#include <thrust/sort.h>",
+            "lacks.cu": "\n#include <thrust/sort.h>\nvoid f(int* p) { thrust::sort(p, p + 1); }",
             "typo.cu": "\n__global__ void k() { no_such_name(); }",
         }
     )
@@ -136,7 +136,7 @@ def test_what_the_cpu_target_lacks_is_not_the_users_failure(project):
         {"setup": "nvcc -c typo.cu", "run": "true"},
     )
     *lacking, typo = project.run_suites().jobs.values()
-    why = "lacks.cu:2: the cpu target does not support <thrust/sort.h>"
+    why = "lacks.cu:3: the cpu target does not support Thrust"
     assert [(job["status"], job["message"]) for job in lacking] == [("skipped", why)] * 2
     assert typo["status"] == "fail"
     assert [(each["file"], each["line"]) for each in typo["diagnostics"]] == [("typo.cu", 2)]
