@@ -105,9 +105,15 @@ class ProjectKernels:
             file = unit.source.removeprefix(f"{self._folder}/")
             for symbol, kernel in kernels.items():
                 code = _digest(own.get(symbol) or self._digests[symbol])
-                is_dropped = built and built.kernels and not unit.is_object and not code
-                if not is_dropped:
+                if kernel.registers is not None or not self._is_dropped(symbol, unit):
                     yield kernel.model_copy(update={"file": file, "code": code})
+
+    def _is_dropped(self, symbol: str, unit: Source) -> bool:
+        """Nothing launches the kernel, and no object holds it for another link."""
+        if unit.is_object or not unit.listing.is_relocatable:
+            return False
+        links = (record.link for record in self._report.records if unit in record.units)
+        return any(link and link.printed and symbol not in link.printed for link in links)
 
     def _unseen(self) -> Iterator[Resources]:
         """The kernels in the built files that no record has. None may slip past a budget."""

@@ -91,5 +91,5 @@ def _expanded(arguments: Sequence[str], folder: str, depth: int) -> Iterator[str
             yield from option.words
             continue
         for file in files:
-            text = os.fsdecode(Path(folder, file).read_bytes())
+            text = os.fsdecode(Path(folder, file).read_bytes()).lstrip("\ufeff")
             yield from _expanded(shlex.split(text), folder, depth + 1)

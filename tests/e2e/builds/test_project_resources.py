@@ -155,7 +155,7 @@ def test_a_build_with_no_code_for_the_architecture_fails(project, cuda_home, run
 def test_a_kernel_that_the_link_drops_counts_only_if_an_object_has_it(project, cuda_home):
     bodies = "".join(f"__global__ void {k}(float* p) {{ *p = 1; }}\n" for k in ("caller", "idle"))
     project.write({"k.cu": f"{bodies}{MAIN}"})
-    nvcc = "nvcc -arch=sm_80 -rdc=true -Xnvlink --kernels-used=caller"
+    nvcc = "nvcc -arch=sm_80 -rdc=true"
     assert list(figures(build(project, f"{nvcc} k.cu").job)) == ["caller"]
     kept = figures(build(project, f"{nvcc} -c k.cu; {nvcc} k.o").job)
     assert kept["idle"] == kept["caller"]
