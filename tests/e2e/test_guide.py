@@ -1,11 +1,11 @@
-"""The guide's commands print what it shows. Pages that need nvcc are in tests/integration."""
+"""The guide's commands print what it shows. Pages that need sshd or a GPU are in tests/integration."""
 
 import shutil
 import sys
 
 import pytest
 
-from support.components import EXAMPLES, REPOSITORY
+from support.components import EXAMPLES, REPOSITORY, require
 from support.guide import GUIDE, Command, Reader
 
 
@@ -35,6 +35,15 @@ def test_first_kernel(reader):
 def test_suites(reader, project):
     project.script("pytest", f'PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest "$@"')
     reader.follow("suites.md")
+
+
+@pytest.mark.extended
+def test_cmake(reader, project, cuda_toolkit):
+    shutil.copytree(EXAMPLES / "cmake", project.path, dirs_exist_ok=True)
+    project.add_tools(*map(require, ("cmake", "ctest", "make", "ar", "ranlib", "uname")))
+    project.env["CUDA_HOME"] = str(cuda_toolkit)
+    reader.follow("cmake.md")
+    assert not (project.path / "build").exists()
 
 
 def test_troubleshooting(reader):
