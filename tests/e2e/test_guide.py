@@ -1,4 +1,4 @@
-"""The guide's commands print what it shows. Pages that need sshd or a GPU are in tests/integration."""
+"""The guide's commands print what it shows. tests/integration follows the other pages."""
 
 import shutil
 import sys

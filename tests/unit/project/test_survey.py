@@ -276,7 +276,7 @@ def test_a_pytorch_extension_comes_before_its_cmake_and_docs(survey):
     files = {"setup.py": EXTENSION, "CMakeLists.txt": CMAKE, "k.cu": KERNEL}
     found = survey(files | {"docs/Makefile": "html:", "test/ops/test_k.py": PYTEST})
     assert (found.run, found.suite.pytest[0]) == ("python3 setup.py build_ext", "test")
-    assert not found.builds[0].replace_archs
+    assert (found.builds[0].replace_archs, found.config.archs) == (False, ["sm_80"])
 
 
 @pytest.mark.parametrize(

@@ -61,16 +61,18 @@ def _add_builds(proposal: Proposal, files: Files, found: Sequence[Recipe], has_h
     # The other vendor's build is written too, as a comment.
     waiting = [each for each in found if each.language != used[0].language and not has_hipcc][:1]
     languages = sorted({each.language for each in used})
-    is_small = len(files.gpu_sources) <= _FEW_SOURCES and len(used) == 1
+    # nvcc takes minutes over each file that includes PyTorch's headers.
+    is_slow = len(files.gpu_sources) > _FEW_SOURCES or any("torch" in each.needs for each in used)
+    most = 1 if is_slow or len(used) > 1 else 2
     config, names = proposal.config, _names([*used, *waiting])
     for language in languages:
         text = "\n".join(each.text for each in used if each.language == language)
-        config.archs += architectures.choose(language, text, most=2 if is_small else 1)
+        config.archs += architectures.choose(language, text, most)
 
     is_mixed = len(languages) > 1 or bool(waiting)
     for recipe, name in zip(used, names, strict=False):
         config.builds.append(_build(name, recipe, is_mixed))
-        if len(files.gpu_sources) > _FEW_SOURCES:
+        if is_slow:
             config.builds[-1].add("timeout", "1h")
         proposal.needs += recipe.needs
         proposal.found.append(f"{_NAMES[recipe.language]}, {recipe.system} ({recipe.file})")
