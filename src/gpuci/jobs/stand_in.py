@@ -18,8 +18,8 @@ from gpuci.machine.container_choice import CompilerRequest, Container
 from gpuci.machine.machine import Machine
 from gpuci.project.tree import read_tree
 from gpuci.recorder.probe import RELEVANT_VARIABLES
+from gpuci.stand_in.toolkit import CacheSettings, Toolkit
 from gpuci.target_tools.cpu.compiler import RUNTIME
-from gpuci.target_tools.stand_in.toolkit import Toolkit
 from gpuci.toolchains.base import Mode, Support, first_error
 from gpuci.toolchains.cpu import lines, stand_in, unsupported
 from gpuci.toolchains.cpu.toolchain import Cpu
@@ -34,8 +34,6 @@ _INCLUDE = re.compile(rb'#\s*include\s*[<"](?:(?P<hip>hip/hip_)|(?P<cuda>cuda(?:
 _COMPILERS: dict[Language, str] = {"cuda": r"\bnvcc\b", "hip": r"\bhipcc\b"}
 _SEARCHED = {"PATH": "/bin", "CMAKE_PREFIX_PATH": "", "CPATH": "/include", "LIBRARY_PATH": "/lib64"}
 _PYTHON_CHECK = "import sys; assert sys.version_info >= (3, 8); print(sys.executable)"
-
-files = shipped.support_files
 
 
 @dataclass(frozen=True)
@@ -58,6 +56,16 @@ class StandIn:
         return unsupported.explain(output, self.support_folder) or stand_in.explain(output)
 
 
+def files() -> dict[str, Path]:
+    """gpuci's own, which a machine needs for the stand-in."""
+    own = (
+        path for name in ("stand_in", "worker") for path in (shipped.PACKAGE / name).rglob("*.py")
+    )
+    return shipped.support_files() | {
+        str(each.relative_to(shipped.PACKAGE)): each for each in sorted(own)
+    }
+
+
 def languages(folder: Path, *scripts: str) -> set[Language]:
     """The GPU languages that a project's files, or these shell scripts, appear to use."""
     called = {name for name, word in _COMPILERS.items() if re.search(word, "\n".join(scripts))}
@@ -76,7 +84,7 @@ async def prepare(
     arch = arch or archs.ON_CPU["hip" if set(languages) == {"hip"} else "cuda"]
     mode: Mode = "checks" if checks else "plain"
     compiler = await machine.compilers.find(CompilerRequest("cpu", (), container))
-    installing = functools.partial(_install, machine, compiler, arch, mode)
+    installing = functools.partial(_install, machine, compiler, arch, mode, cache_size)
     support, toolkits = await machine.shared.result((_install, arch, mode, container), installing)
 
     async def build(toolkit: Toolkit) -> None:
@@ -127,13 +135,18 @@ def _languages_of(path: Path) -> set[Language]:
 
 
 async def _install(
-    machine: Machine, compiler: Compiler, arch: str, mode: Mode
+    machine: Machine, compiler: Compiler, arch: str, mode: Mode, cache_size: int
 ) -> tuple[Support, Sequence[Toolkit]]:
     support = replace(machine.support, python=await _python(machine, compiler))
     cpu = Cpu(compiler.program, arch, support, compiler.name, mode)
     toolkits = stand_in.toolkits(f"{machine.new_folder()}-stand-in", cpu)
-    entries = [entry for each in toolkits for entry in stand_in.entries(each, support)]
     await machine.head.placed
+    # A container cannot reach the cache.
+    if not compiler.container and (spec := _cache_spec(machine, compiler, toolkits[0], cache_size)):
+        ending, folder = await machine.remote.ask((), stand_in.helper(support, "cache"))
+        cache = CacheSettings(folder.rstrip("\n"), cache_size, machine.folder, spec.key, spec.tools)
+        toolkits = [each._replace(cache=cache if ending.succeeded else None) for each in toolkits]
+    entries = [entry for each in toolkits for entry in stand_in.entries(each, support)]
     await machine.remote.place([each.workshop for each in toolkits], entries)
     return support, toolkits
 

@@ -1,6 +1,7 @@
 """The stand-in toolkit without a suite around it, so that all these tests share one runtime."""
 
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -9,8 +10,7 @@ from pathlib import Path
 import pytest
 from conftest import made_once
 
-from gpuci import shipped
-from gpuci.jobs.stand_in import describe
+from gpuci.jobs.stand_in import describe, files
 from gpuci.results.readers.stand_in import read_processes
 from gpuci.toolchains.base import Support
 from gpuci.toolchains.cpu import lines, stand_in
@@ -98,12 +98,15 @@ class Bench:
 
 def _toolkit(compiler, mode):
     def toolkits(folder):
-        support = Support(str(shipped.PACKAGE), sys.executable)
+        support = Support(f"{folder}/gpuci", sys.executable)
         cpu = Cpu(components.require(compiler), "sm_80", support, compiler, mode)
         return support, stand_in.toolkits(str(folder), cpu)
 
     def install(folder):
         support, halves = toolkits(folder)
+        for name, source in files().items():
+            (path := Path(support.path(name))).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, path)
         for half in halves:
             os.makedirs(half.workshop)
             for entry in stand_in.entries(half, support):

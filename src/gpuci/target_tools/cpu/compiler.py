@@ -110,7 +110,7 @@ class CpuCompiler(NamedTuple):
     def compile_kernels(self, source: str, flags: Sequence[str], output: str) -> list[Command]:
         """Preprocesses, translates and compiles, by way of the files in `passes(output)`."""
         host, translated = passes(output)
-        device_pass = [*self.preprocess(source, flags, translated), *self.device.macros]
+        device_pass = self.preprocess_for_device(source, flags, translated)
         volatile = " ".join(instrumentation.for_volatile(self.mode, self.is_clang))
         hooks = instrumentation.for_kernels(self.mode, self.is_clang)
         finish = [_standard(flags), *host_flags(flags), *hooks, f"@{translated}.flags"]
@@ -130,6 +130,9 @@ class CpuCompiler(NamedTuple):
             *(_standard(flags), *_preprocessor_flags(flags, self.is_hip), *host_flags(flags)),
             *("-MD", "-MF", f"{output}.d", "-x", "c++", "-E", source, "-o", output),
         ]
+
+    def preprocess_for_device(self, source: str, flags: Sequence[str], output: str) -> Command:
+        return [*self.preprocess(source, flags, output), *self.device.macros]
 
     def _program(self) -> Command:
         return [self.program, *_CODE_FLAGS, *(_SHARED if self.is_shared else _QUICK_THREAD_LOCALS)]

@@ -1,12 +1,13 @@
 """The files and variables that make the stand-in toolkit look like CUDA's, or like ROCm."""
 
+import posixpath
 import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
 from gpuci import archs, shipped
-from gpuci.target_tools.stand_in.toolkit import (
+from gpuci.stand_in.toolkit import (
     EMPTY_LIBRARIES,
     RUNTIME_LIBRARIES,
     SETTINGS,
@@ -69,7 +70,13 @@ def toolkits(folder: str, cpu: Cpu) -> list[Toolkit]:
 
 
 def command(toolkit: Toolkit, support: Support, program: str) -> Command:
-    return support.helper("target_tools.stand_in.command", toolkit.root, program)
+    return helper(support, "command", toolkit.root, program)
+
+
+def helper(support: Support, module: str, *arguments: str) -> Command:
+    # The stand-in imports from other packages of gpuci, so their parent must be a package.
+    above = replace(support, folder=posixpath.dirname(support.folder))
+    return above.helper(f"gpuci.stand_in.{module}", *arguments)
 
 
 def entries(toolkit: Toolkit, support: Support) -> list[Message]:

@@ -75,11 +75,7 @@ class Cpu(Toolchain):
         return Action(commands, output, listings, lines.ENV, preprocessed=translated)
 
     def preprocess(self, source: str, flags: Sequence[str], output: str) -> Action:
-        compiler = self.compiler
-        command = [
-            *compiler.preprocess(as_argument(source), flags, output),
-            *compiler.device.macros,
-        ]
+        command = self.compiler.preprocess_for_device(as_argument(source), flags, output)
         return Action([command], output, [f"{output}.d"])
 
     def link(self, objects: Sequence[str], flags: Sequence[str], output: str) -> Action:

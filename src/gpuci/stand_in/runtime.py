@@ -6,7 +6,7 @@ import fcntl
 import os
 import subprocess
 
-from ..cpu.compiler import IDENTITY, RUNTIME
+from ..target_tools.cpu.compiler import IDENTITY, RUNTIME
 from .symbols import offer_hooks
 from .toolkit import Toolkit
 

@@ -11,7 +11,7 @@ import struct
 from pathlib import Path
 from typing import Callable, NamedTuple
 
-from ..cpu.instrumentation import WRAPPED, Mode
+from ..target_tools.cpu.instrumentation import WRAPPED, Mode
 
 _OURS = "gpuci_hook_"
 _HOOK_FAMILIES = ("__tsan_", "__ubsan_")

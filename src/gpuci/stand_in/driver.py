@@ -11,9 +11,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from ..command_line import Stage
-from ..cpu.compiler import passes
-from . import answers, dependencies
+from ..target_tools.command_line import Stage
+from ..target_tools.cpu.compiler import passes
+from . import answers, cache, dependencies
 from .request import Request
 from .runtime import ensure_runtime
 from .symbols import call_hooks
@@ -78,21 +78,36 @@ class Driver:
     def _compile(self, source: str, output: str) -> None:
         compiler, flags, draft = self._compiler, self._flags, self._scratch_file(".o")
         if os.path.basename(source) == "CMakeHIPCompilerId.hip":
-            last = compiler.compile_host(source, [*flags, *answers.AS_CLANG], draft)
+            subprocess.check_call(compiler.compile_host(source, [*flags, *answers.AS_CLANG], draft))
         elif self._request.has_kernels(source):
-            *translating, last = compiler.compile_kernels(source, flags, draft)
-            for command in translating:
-                subprocess.check_call(command)
-            _name_files_absolutely(Path(passes(draft)[1]))
+            self._compile_kernels(source, draft)
         else:
-            last = self._host_command(source, draft)
-        subprocess.check_call(last)
+            subprocess.check_call(self._host_command(source, draft))
         call_hooks(draft, compiler.mode)
         if self._line.has(*_RULE_TOO):
             target = self._line.value("-o") or output
             rule = self._rule(target, [draft, *passes(draft)])
             _write(self._line.value("-MF") or f"{os.path.splitext(target)[0]}.d", os.fsencode(rule))
         shutil.copyfile(draft, output)
+
+    def _compile_kernels(self, source: str, output: str) -> None:
+        commands = self._compiler.compile_kernels(source, self._flags, output)
+        (preprocess, translate, finish), (_, translated) = commands, passes(output)
+        subprocess.check_call(preprocess)
+        entry = None
+        if cache.is_usable(self._toolkit):
+            # If this fails, so will the translator, which then says why.
+            device_pass = self._compiler.preprocess_for_device(source, self._flags, translated)
+            if subprocess.call(device_pass, stderr=subprocess.DEVNULL) == 0:
+                entry = cache.Entry.find(self._toolkit, commands, output)
+        if entry and entry.restore():
+            return
+        subprocess.check_call(translate)
+        _name_files_absolutely(Path(translated))
+        # The cache could not patch compressed line tables.
+        subprocess.check_call([*finish, "-gz=none"])
+        if entry:
+            entry.keep()
 
     def _host_command(self, source: str, output: str) -> list[str]:
         program, *rest = self._compiler.compile_host(source, self._flags, output)

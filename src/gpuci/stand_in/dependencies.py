@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Sequence
 
-from ..command_line import CommandLine
+from ..target_tools.command_line import CommandLine
 
 
 def rule(

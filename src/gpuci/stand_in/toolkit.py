@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Sequence
 
-from ..cpu.compiler import CpuCompiler, Device
+from ..target_tools.cpu.compiler import CpuCompiler, Device
 
 SETTINGS = "gpuci.json"
 
@@ -27,19 +27,30 @@ EMPTY_LIBRARIES = {
 }
 
 
+class CacheSettings(NamedTuple):
+    folder: str
+    limit: int
+    run_folder: str
+    # What decides an object, apart from the source and the flags.
+    key: str
+    tools: Sequence[str]
+
+
 class Toolkit(NamedTuple):
     # CUDA_HOME, or ROCM_PATH.
     root: str
     compiler: CpuCompiler
+    cache: CacheSettings | None = None
 
     @classmethod
     def load(cls, root: str) -> Toolkit:
-        fields = json.loads(Path(root, SETTINGS).read_bytes())
-        return cls(root, CpuCompiler(**{**fields, "device": Device(*fields["device"])}))
+        fields, cache = json.loads(Path(root, SETTINGS).read_bytes())
+        compiler = CpuCompiler(**{**fields, "device": Device(*fields["device"])})
+        return cls(root, compiler, cache and CacheSettings(*cache))
 
     @property
     def settings(self) -> str:
-        return json.dumps(self.compiler._asdict())
+        return json.dumps([self.compiler._asdict(), self.cache])
 
     @property
     def language(self) -> str:

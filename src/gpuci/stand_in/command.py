@@ -8,7 +8,7 @@ import sys
 import tempfile
 from typing import Sequence
 
-from ..command_line import CommandLine
+from ..target_tools.command_line import CommandLine
 from . import answers
 from .driver import Driver
 from .request import Request

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 
-from ..command_line import CommandLine
+from ..target_tools.command_line import CommandLine
 from .toolkit import Toolkit
 
 # CMake takes the version of Clang from these, in the one file that it compiles to identify HIP's.

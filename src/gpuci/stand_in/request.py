@@ -7,9 +7,9 @@ import re
 import shlex
 from typing import Iterator, NamedTuple, Sequence
 
-from ..command_line import CommandLine
-from ..cpu.compiler import split_commas
-from ..flags import Option
+from ..target_tools.command_line import CommandLine
+from ..target_tools.cpu.compiler import split_commas
+from ..target_tools.flags import Option
 from .toolkit import EMPTY_LIBRARIES, RUNTIME_LIBRARIES
 
 _KERNEL_SOURCES = (".cu", ".hip")

@@ -1,0 +1,61 @@
+"""The stand-in toolkit as a suite gets it: through the cache, and on another machine."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support import components
+
+# It prints the first line of its own source, which it finds by __FILE__.
+PROGRAM = """\
+    #include "size.h"
+    __global__ void fill(int* to) { to[threadIdx.x] = 1; }
+    int main() {
+      int* to;
+      char line[99];
+      cudaMalloc(&to, SIZE * sizeof(int));
+      fill<<<1, 32>>>(to);
+      fputs(fgets(line, sizeof line, fopen(PATH, "r")), stdout);
+    }
+"""
+RUN = 'mkdir out; cd out; nvcc "$GPUCI_PROJECT/a.cu" -o a; ./a'
+OVERRUN = [("out_of_bounds", "a.cu", 2)]
+
+
+def findings(job):
+    return [(each["kind"], each["file"], each["line"]) for each in job.get("findings", ())]
+
+
+@pytest.fixture(autouse=True)
+def sources(project):
+    project.add_tools(shutil.which("mkdir"))
+    project.write({"a.cu": PROGRAM, "size.h": "#define SIZE 31\n#define PATH __FILE__\n"})
+
+
+def test_a_second_run_compiles_only_what_changed(project):
+    calls = project.base / "calls"
+    compiler = project.script("cxx", f'echo "$*" >> {calls}; exec {shutil.which("g++")} "$@"')
+    target = {"name": "here", "provider": "local", "device": "cpu", "cxx": str(compiler)}
+    project.suites({"run": RUN}, targets=[target])
+
+    def run():
+        calls.write_text("")
+        job = project.run_suites().job
+        assert '#include "size.h"' in Path(job["log"]).read_text()
+        return findings(job), calls.read_text().count("-gz=none")
+
+    assert run() == (OVERRUN, 1)
+    assert run() == (OVERRUN, 0)
+    assert "runtime.cpp" not in calls.read_text()
+    # With this size, g++ copies the path in pieces, and then the object must not be kept.
+    copied = "({ static char copy[999]; __builtin_memcpy(copy, __FILE__, sizeof __FILE__); copy; })"
+    project.write({"size.h": f"#define SIZE 32\n#define PATH {copied}\n"})
+    assert run() == ([], 1)
+    assert run() == ([], 1)
+
+
+@pytest.mark.extended
+def test_over_ssh_with_the_oldest_python(project, sshd):
+    project.suites({"run": RUN}, targets=[sshd.target(device="cpu", python=components.python38())])
+    assert findings(project.run_suites().job) == OVERRUN
