@@ -63,6 +63,8 @@ class Driver:
             sys.exit(
                 f"{source}:1: the cpu target does not support {option}, since it makes no GPU code"
             )
+        if not self._request.sources:
+            raise ValueError("no input files")
         for source in self._request.sources:
             if line.has("-fsyntax-only"):
                 self._compile(source, self._scratch_file(".o"))

@@ -1,8 +1,5 @@
 """The stand-in toolkit in a real container."""
 
-from pathlib import Path
-
-
 import pytest
 
 from support.podman import IMAGE, Podman
@@ -23,7 +20,7 @@ def run(project, sshd, podman, mounts):
     sshd.login_script.write_text(podman.login)
     container = {"image": IMAGE, "engine": "podman", "pull": "never", "mounts": mounts}
     project.write({"a.cu": PROGRAM})
-    suite = {"setup": "nvcc a.cu -o /installed", "run": "/installed"}
+    suite = {"setup": "nvcc a.cu -o /installed", "run": "/installed", "toolkit": "stand-in"}
     project.suites(suite, targets=[sshd.target(device="cpu", container=container)])
     return project.run_suites().job
 
@@ -36,7 +33,7 @@ def test_with_a_compiler_and_python(project, sshd, podman):
 
 def test_an_image_that_lacks_one_is_told_so(project, sshd, podman):
     job = run(project, sshd, podman, [])
-    assert "no C++ compiler" in job["message"], Path(job["log"]).read_text()
+    assert "no C++ compiler" in job["message"]
     compiler = podman.script("g++", "echo 'g++ 12'")
     job = run(project, sshd, podman, [f"{compiler}:/usr/local/bin/g++:ro"])
     assert "needs Python 3.8 or newer in the image" in job["message"]

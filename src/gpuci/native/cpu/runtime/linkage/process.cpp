@@ -37,6 +37,14 @@ std::string variable_of(pid_t process, const std::string& name) {
   return value_after(name + '=', read_parts(file_of(process, "environ"), '\0'));
 }
 
+const void* running_gtest() {
+  if (!gtest_instance || !gtest_current_test) return nullptr;
+  // A static object's destructor may have a finding after GoogleTest's own object has gone.
+  static void* instance = gtest_instance();
+  [[maybe_unused]] static const int once = atexit([] { instance = nullptr; });
+  return instance ? gtest_current_test(instance) : nullptr;
+}
+
 // A TestInfo starts with two std::strings. Another C++ library lays those out otherwise, so the
 // kernel does the reading, which then fails instead of crashing.
 std::string gtest_name(const void* test, int which) {
@@ -76,8 +84,11 @@ Words read_parts(const std::string& path, char separator) {
 std::string inherited(const char* name) {
   const char* own = getenv(name);
   std::string value = own ? own : "";
-  for (pid_t process = getpid(); value.empty() && process; process = parent_of(process))
+  for (pid_t process = getpid(); value.empty() && process; process = parent_of(process)) {
     value = variable_of(process, name);
+    // This process has the suite's variables, and those above it may be no part of the suite.
+    if (!variable_of(process, "GPUCI_REPORT").empty()) break;
+  }
   return value;
 }
 
@@ -112,11 +123,9 @@ std::string current_folder() {
 }
 
 std::string current_test() {
-  if (gtest_instance && gtest_current_test) {
-    if (const void* test = gtest_current_test(gtest_instance())) {
-      const std::string suite = gtest_name(test, 0), name = gtest_name(test, 1);
-      if (!suite.empty() && !name.empty()) return suite + '.' + name;
-    }
+  if (const void* test = running_gtest()) {
+    const std::string suite = gtest_name(test, 0), name = gtest_name(test, 1);
+    if (!suite.empty() && !name.empty()) return suite + '.' + name;
   }
   const std::string test = inherited("PYTEST_CURRENT_TEST");
   return test.empty() ? inherited("GPUCI_TEST") : test;
