@@ -62,7 +62,9 @@ class Request(NamedTuple):
             )
             arguments = [*shlex.split(before), *arguments, *shlex.split(after)]
         words = CommandLine.read(arguments, ".").words
-        return cls(program, CommandLine(list(_respelled(words, program == "nvcc"))))
+        request = cls(program, CommandLine(list(_respelled(words, program == "nvcc"))))
+        request._refuse_stray_words()
+        return request
 
     @property
     def sources(self) -> list[str]:
@@ -104,8 +106,16 @@ class Request(NamedTuple):
                 real = os.path.isabs(name) and _GPU_LIBRARY_FILE.fullmatch(os.path.basename(name))
                 yield f"-l{real[1]}" if real else name
 
+    def _refuse_stray_words(self) -> None:
+        """A bare word is a file, or else the value of an option that means nothing here."""
+        may_be_value = False
+        for name, value, _ in self.line.options:
+            is_file = self._is_source(name) or _LINKER_INPUT.fullmatch(name)
+            if name and not (name.startswith("-") or is_file or may_be_value):
+                raise ValueError(f"{name!r} is neither an option nor a known kind of file")
+            may_be_value = name.startswith("-") and not value and "=" not in name
+
     def _is_source(self, word: str) -> bool:
-        """Other bare words are the values of options that mean nothing here."""
         if word.startswith("-") or _LINKER_INPUT.fullmatch(word):
             return False
         is_forced = self.line.has("-x") and (os.path.isfile(word) or word == os.devnull)

@@ -72,6 +72,7 @@ def test_files_that_a_real_toolkit_built_do_not_link(bench, nvcc):
     [
         ("", "no input files"),
         ("-E", "no input files"),
+        ("a.cu kernels.ptx", "'kernels.ptx' is neither an option nor"),
         ("-c gone.cu", "gone.cu: No such file"),
         ("--options-file gone a.cu", "No such file or directory: 'gone'"),
         ("-c a.cu b.cu -o a.o", "one source file with -o"),
