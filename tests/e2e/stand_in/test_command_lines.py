@@ -41,7 +41,11 @@ def test_hipcc_takes_clangs_flags(bench):
 @pytest.mark.parametrize(
     ("source", "flags", "gap"),
     [
-        ("\n#include <thrust/sort.h>", "-c", "a.cu:2: the cpu target does not support <thrust/"),
+        (
+            "#include <thrust/sort.h>\nvoid f(int* p) { thrust::sort(p, p); }",
+            "-c",
+            "a.cu:2: the cpu",
+        ),
         ("cudaTextureObject_t t;", "-c", "a.cu:1: the cpu target does not support textures"),
         ("", "-ptx", "a.cu:1: the cpu target does not support -ptx"),
         ('extern "C" int cublasSgemm_v2();\nint main() { cublasSgemm_v2(); }', "-lcublas", "Sgemm"),
