@@ -39,8 +39,11 @@ _PYTHON = """\
 - name: Install the project's Python packages
   run: |
     python3 -m venv "$RUNNER_TEMP/venv"
-    "$RUNNER_TEMP/venv/bin/pip" install {packages}
-    echo "$RUNNER_TEMP/venv/bin" >> "$GITHUB_PATH\""""
+    . "$RUNNER_TEMP/venv/bin/activate"
+    echo "$RUNNER_TEMP/venv/bin" >> "$GITHUB_PATH"
+    {install}"""
+# The cpu target needs torch's CPU wheel, which pip alone would not choose.
+_INSTALL_TORCH = "pip install uv && uv pip install --torch-backend cpu torch numpy ninja setuptools"
 _ROCM_IMAGE = "docker.io/rocm/dev-ubuntu-24.04:latest"
 
 
@@ -83,11 +86,12 @@ def installed_action() -> str:
 
 
 def _installing(config: Config, proposal: Proposal) -> Iterator[str]:
-    packages = ["torch", "numpy", "ninja", "setuptools"] if "torch" in proposal.needs else []
-    packages += ["pytest"] if any(suite.pytest is not None for suite in config.suites) else []
-    if packages:
+    install = _INSTALL_TORCH if "torch" in proposal.needs else ""
+    if any(suite.pytest is not None for suite in config.suites):
+        install = f"{install or 'pip install'} pytest"
+    if install:
         yield "# Add any other package that the project imports."
-        yield _PYTHON.format(packages=" ".join(packages))
+        yield _PYTHON.format(install=install)
     if others := [name for name in proposal.needs if name != "torch"]:
         yield f"# Add a step here to install what the build needs: {some_of(others, most=6)}."
 

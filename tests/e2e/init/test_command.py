@@ -88,6 +88,14 @@ def test_the_workflow_goes_to_the_top_and_replaces_nothing(project):
     assert [each["with"]["command"] for each in steps(project)[1:]] == ["build", "run"]
 
 
+def test_the_workflow_of_an_extension_installs_the_cpu_wheel(project):
+    project.write(PROJECTS["torch"])
+    project.commit()
+    assert project.run("init", "--workflow").code == 0
+    words = steps(project)[1]["run"].split()
+    assert (words[words.index("--torch-backend") + 1], words[-1]) == ("cpu", "pytest")
+
+
 @pytest.mark.extended
 def test_the_workflows_pass_actionlint_and_zizmor(project):
     for folder, files in PROJECTS.items():

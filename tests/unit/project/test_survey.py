@@ -164,6 +164,12 @@ def test_cmake_with_its_own_architectures(cmake, line, archs):
     assert (found.builds[0].replace_archs, found.config.archs) == (True, archs)
 
 
+def test_a_compiler_path_that_cmake_fixes_is_noted(cmake):
+    line = "set(CMAKE_CUDA_COMPILER /usr/local/cuda/bin/nvcc)\n"
+    assert "fixes the compiler's path" in cmake(line + CMAKE).text
+    assert "fixes" not in cmake(f"if(NOT DEFINED ENV{{CUDACXX}})\n{line}endif()\n{CMAKE}").text
+
+
 def test_what_cmake_requires_is_named(cmake):
     more = "find_package(Boost REQUIRED)\nfind_package(Threads REQUIRED)\nfind_package(MPI)"
     assert "# The build needs Boost.\n" in cmake(CMAKE + more).text

@@ -36,6 +36,7 @@ _OWN_ARCHS = re.compile(
 _ADDS_TESTS = re.compile(r"(?:^|_)add_\w*tests?$|_discover_tests$|_test_add$")
 _ENABLES_TESTS = re.compile(r"enable_testing\(|include\(CTest\)|rapids_test_init\(")
 _DOWNLOADS = re.compile(r"fetchcontent_declare|externalproject_add|cpmaddpackage|\w+_cpm_\w+")
+_FIXES_COMPILER = re.compile(r"set\(CMAKE_(CUDA|HIP)_COMPILER /")
 _COMES_WITH_COMPILER = {"cuda", "cudatoolkit", "hip", "threads", "openmp", "git", "pkgconfig"}
 
 
@@ -121,6 +122,9 @@ def _recipe(files: Files, folder: str, project: _Project, language: Language) ->
     reached = project.reached(settings | quick)
     if any(_DOWNLOADS.fullmatch(each.name) for each in reached):
         notes.append("CMake may download other projects, so the build needs the network.")
+
+    if any(_FIXES_COMPILER.match(each.text) and not each.is_conditional for each in reached):
+        notes.append("CMakeLists.txt fixes the compiler's path. Remove that line to use gpuci's.")
 
     taken = {path.partition("/")[0].lower() for path in files.every}
     build = "gpuci-build" if "build" in taken else "build"
