@@ -67,7 +67,7 @@ def _setuptools(files: Files, folder: str, text: str, *, is_torch: bool) -> Reci
         replace_archs=not is_torch or bool(_OWN_ARCHS.search(text)),
         env=env,
         notes=[f"Guessed that the kernels need {' and '.join(env)}."] if env else [],
-        needs=["torch"] if "torch" in text else [],
+        needs=["torch"] if is_torch or "torch" in text else [],
         tests=_built_tests(files, folder, inside(folder, [setup])),
     )
 
