@@ -46,6 +46,12 @@ def test_cmake(reader, project, cuda_toolkit):
     assert not (project.path / "build").exists()
 
 
+@pytest.mark.extended
+def test_pytorch(reader, project, cuda_home, torch_python):
+    shutil.copytree(EXAMPLES / "pytorch", project.path, dirs_exist_ok=True)
+    reader.follow("pytorch.md")
+
+
 def test_troubleshooting(reader):
     reader.follow("troubleshooting.md")
 

@@ -19,7 +19,7 @@ def run_checks(project, file):
 def test_cuda_tensors_behave_as_on_a_gpu(project):
     outcome = run_checks(project, "device_checks.py")
     assert outcome.job["status"] == "pass", outcome.stdout
-    assert outcome.job["tests"] == {"passed": 20, "failed": 0, "skipped": 0}
+    assert outcome.job["tests"] == {"passed": 22, "failed": 0, "skipped": 0}
 
 
 @pytest.mark.extended

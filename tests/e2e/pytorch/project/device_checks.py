@@ -22,6 +22,8 @@ OPERATIONS = {
     "norm": lambda x: F.layer_norm(x, [6]) + F.batch_norm(x, None, None, training=True),
     "convolution": lambda x: F.conv1d(x[None], x[:, None, :3], groups=4),
     "attention": lambda x: F.scaled_dot_product_attention(*[x[None, None]] * 3),
+    "sign": lambda x: x.sgn() * x,
+    "ctc": lambda x: F.ctc_loss(x, torch.tensor([1, 2], device=x.device), [4], [2]),
     "loss": lambda x: F.cross_entropy(x, torch.arange(4, device=x.device)),
 }
 

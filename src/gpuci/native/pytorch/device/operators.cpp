@@ -128,6 +128,7 @@ class HostCall {
     }
     TORCH_CHECK_NOT_IMPLEMENTED(tensor.layout() == c10::kStrided && !tensor.is_quantized(),
                                 "the cpu target has no sparse or quantized \"cuda\" tensors");
+    if (tensor._is_zerotensor()) return result(tensor.new_zeros(tensor.sizes()));  // has no memory
     return gives_cuda_ ? tensor_like(tensor, on_device(tensor.storage()), kCudaKey) : tensor;
   }
 
@@ -216,6 +217,12 @@ void allocate(const c10::OperatorHandle& op, Stack* stack) {
 // With one stream, no memory is in use by another.
 void record_stream(const c10::OperatorHandle&, Stack* stack) { torch::jit::drop(*stack, 2); }
 
+// For a question such as whether to use cuDNN.
+void decline(const c10::OperatorHandle& op, Stack* stack) {
+  torch::jit::drop(*stack, op.schema().arguments().size());
+  stack->emplace_back(false);
+}
+
 bool only_describes_memory(const c10::OperatorHandle& op) {
   const auto& results = op.schema().returns();
   const c10::AliasInfo* alias = results.empty() ? nullptr : results[0].alias_info();
@@ -229,6 +236,7 @@ std::optional<c10::KernelFunction> kernel_for(const c10::OperatorHandle& op) {
   if (is_one_of(op, {"copy_", "convolution", "convolution_backward"}))
     return Kernel::makeFromBoxedFunction<run_on_host>();
   if (is_one_of(op, {"record_stream"})) return Kernel::makeFromBoxedFunction<record_stream>();
+  if (is_one_of(op, {"_use_cudnn_ctc_loss"})) return Kernel::makeFromBoxedFunction<decline>();
   // The other operators with no CPU kernel are made of those that have one.
   if (!op.hasKernelForDispatchKey(DispatchKey::CPU)) return {};
   if (is_one_of(op, {"empty", "empty_strided"})) return Kernel::makeFromBoxedFunction<allocate>();
