@@ -17,6 +17,13 @@ _Address = Annotated[str, Field(pattern=r"^[0-9a-f]{1,16}(@/[^\x00]+)?$")]
 Frames = Annotated[list[_Address], BeforeValidator(_words)]
 Index = Annotated[tuple[int, int, int], BeforeValidator(_words)]
 
+# After a template's arguments, g++ explains the typedefs among its parameters. This finds the first
+# that cannot be an argument's name, and the rest with it.
+_TYPEDEFS = re.compile(
+    r"; (?:u?int(?:\d+|ptr)_t|s?size_t|ptrdiff_t|uint|half2?|nv_bfloat162?"
+    r"|(?:typename )?\S*::\S*) = .*"
+)
+
 
 class _Observed(BaseModel):
     model_config = ConfigDict(defer_build=True)
@@ -39,7 +46,8 @@ class OfKernel(_Observed):
     def name(self) -> str | None:
         """With any template arguments."""
         listed = re.search(r"\) \[(?:with )?(.*)\]$", self.signature)
-        values = re.split(r"(?:^|; |, (?=\w+ = ))[^;=]* = ", listed[1]) if listed else []
+        arguments = _TYPEDEFS.sub("", listed[1]) if listed else ""
+        values = re.split(r"(?:^|; |, (?=\w+ = ))[^;=]* = ", arguments) if listed else []
         is_whole = not values or "<" in (self.kernel or "<")
         return self.kernel if is_whole else f"{self.kernel}<{', '.join(values[1:])}>"
 
