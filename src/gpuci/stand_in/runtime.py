@@ -10,6 +10,9 @@ from ..target_tools.cpu.compiler import IDENTITY, RUNTIME
 from .symbols import offer_hooks
 from .toolkit import Toolkit
 
+# HIP's names are macros for CUDA's, but configure scripts look for these in the library itself.
+_PROBED_IN_HIP = ("Malloc", "Free", "GetDeviceCount", "SetDevice", "DeviceSynchronize")
+
 
 def ensure_runtime(toolkit: Toolkit) -> None:
     """gpuci brings the runtime's object from its cache, for each language that it expects."""
@@ -32,6 +35,7 @@ def _build(toolkit: Toolkit) -> None:
     offer_hooks(hooks)
     # -Bsymbolic keeps the runtime to its own copies of inline functions, which have no hooks.
     linker = ["-soname", toolkit.runtime, "-Bsymbolic", "-z", "nodelete", "-z", "now"]
+    linker += [f"--defsym=hip{name}=cuda{name}" for name in _PROBED_IN_HIP if compiler.is_hip]
     options = [word for each in linker for word in ("-Xlinker", each)]
     libraries = ["-pthread", "-lstdc++", "-lm", "-ldl"]
     subprocess.check_call(

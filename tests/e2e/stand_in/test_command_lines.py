@@ -8,6 +8,14 @@ def test_it_says_that_it_is_a_stand_in(bench):
         assert bench.run(f"{program} --version").startswith("This is gpuci's stand-in")
 
 
+def test_its_versions_agree(bench):
+    source = '#include <cuda.h>\n_Static_assert(CUDA_VERSION == CUDART_VERSION, "");'
+    bench.write({"a.c": source})
+    bench.run("gcc -fsyntax-only a.c")
+    assert bench.run("grep 'define CUDA_VERSION' $CUDA_HOME/include/cuda.h").endswith(" 12080\n")
+    assert "release 12.8," in bench.run("nvcc --version")
+
+
 def test_one_call_compiles_and_links_with_a_file_of_options(bench):
     source = """\
         int other();
@@ -36,6 +44,8 @@ def test_hipcc_takes_clangs_flags(bench):
     flags = "--offload-arch=gfx90a -DPAIR=1,2 -fno-gpu-rdc -Werror -Wl,-rpath,/x -mcumode"
     assert bench.run(f"hipcc {flags} show.cpp -oshow && ./show") == "64 2"
     assert bench.run("gcc $(hipconfig -C) in.c -lamdhip64 && ./a.out") == "gfx942\n"
+    bench.write({"conftest.c": "char hipFree();\nint main() { return hipFree(); }"})
+    bench.run("gcc conftest.c -lamdhip64")  # as AC_CHECK_LIB does
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from gpuci.toolchains.cpu.toolchain import Cpu
 from gpuci.worker.wire import Message
 
 _HEADERS = "native/cpu/include"
+_CUDA_VERSION = 12080
 _ALSO_FOR_C = (
     *("cuda.h", "cuda_runtime.h", "cuda_runtime_api.h", "driver_types.h", "builtin_types.h"),
     *("hip/hip_runtime.h", "hip/hip_runtime_api.h", "hip/hip_version.h"),
@@ -40,7 +41,9 @@ _OF_A_LIBRARY = re.compile(
     r"|(hip|roc)(blas|fft|rand|sparse|solver)[A-Z_]\w+"
     r"|cu(Init|(Ctx|Device|Driver|Event|Func|Get|Graph|Launch|Link|Mem|Module|Stream)\w+)"
 )
-_OF_A_REAL_TOOLKIT = re.compile(r"__(cuda|hip)[A-Z]\w+|cudaGetDeviceProperties(_v2)?")
+_OF_A_REAL_TOOLKIT = re.compile(
+    r"__(cuda|hip)[A-Z]\w+|(cuda|hip)GetDeviceProperties\w*|hipMemcpy\w*"
+)
 
 
 def explain(output: str) -> str | None:
@@ -133,6 +136,8 @@ def _headers(toolkit: Toolkit) -> Iterator[tuple[str, str]]:
             include = f"#if __cplusplus < 201703L\n{refusal}\n#else\n{include}#endif\n"
         elif name in _ALSO_FOR_C:
             include = f'#ifdef __cplusplus\n{include}#else\n#include "{for_c}"\n#endif\n'
+        if name == "cuda.h":  # scripts search this file for the version
+            include += f"#undef CUDA_VERSION\n#define CUDA_VERSION {_CUDA_VERSION}\n"
         if compiler.is_hip or not name.startswith("hip/"):
             yield f"include/{name}", start + include
 
