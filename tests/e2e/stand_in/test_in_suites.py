@@ -59,3 +59,22 @@ def test_a_second_run_compiles_only_what_changed(project):
 def test_over_ssh_with_the_oldest_python(project, sshd):
     project.suites({"run": RUN}, targets=[sshd.target(device="cpu", python=components.python38())])
     assert findings(project.run_suites().job) == OVERRUN
+
+
+@pytest.mark.extended
+def test_the_shared_runtime_finds_what_a_kernel_files_does(project):
+    for folder in ("checks", "cpu"):
+        shutil.copytree(Path(__file__).parents[1] / folder / "programs", project.path / folder)
+    run = """
+        nvcc checks/bugs.cu -o bugs; nvcc checks/lookalikes.cu -o lookalikes
+        nvcc -rdc=true cpu/graphs.cu -o graphs
+        ./lookalikes; ./graphs; ./bugs
+    """
+    project.suites({"run": run})
+
+    def summary(job):
+        return sorted((each["file"], each["line"], each["message"]) for each in job["findings"])
+
+    expected = summary(project.test("checks/bugs.cu").job)
+    assert len(expected) > 25
+    assert summary(project.run_suites().job) == expected

@@ -22,6 +22,7 @@
 
 #ifdef GPUCI_SHARED
 #include "linkage/modules.cpp"
+#include "linkage/per_thread.cpp"
 #include "linkage/process.cpp"
 #include "linkage/record.cpp"
 #else

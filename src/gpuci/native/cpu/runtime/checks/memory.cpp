@@ -45,8 +45,7 @@ int find_own_variables(dl_phdr_info* module, size_t, void* address) {
 // Whether the address is on the running thread's stack, or in the thread-local variables.
 GPUCI_INLINE bool is_own(const char* address) {
 #ifdef GPUCI_SHARED
-  if (size_t(address - reinterpret_cast<char*>(lanes_elsewhere)) < kMaxThreads * sizeof(Lanes))
-    return true;
+  if (size_t(address - per_thread_start) < kPerThreadBytes) return true;
 #endif
   return size_t(address - static_cast<char*>(__builtin_dwarf_cfa())) < kStackBytes ||
          size_t(address - own_variables) < own_variable_bytes;

@@ -3,10 +3,7 @@
 // Thread-locals are quick only in the space that a thread is born with, and a library that is
 // loaded late gets about a kilobyte of that. So the shared runtime keeps its arrays elsewhere.
 #pragma once
-#include <stdlib.h>
-#include <string.h>
-
-#include <utility>
+#include <stddef.h>
 
 namespace gpuci::cpu {
 
@@ -15,25 +12,23 @@ namespace gpuci::cpu {
 void at_thread_exit(void (*release)(void*), void* owned);
 
 #ifdef GPUCI_SHARED
+// All of a thread's arrays lie in one stretch. Kernels use some of them, so the checks must know
+// it.
+constexpr size_t kPerThreadBytes = 16 << 20;
+extern __thread char* per_thread_start;
+// Sets `*place` to that many zeros, and to null again when the thread exits.
+void allocate_per_thread(void** place, size_t bytes);
+
 template <class T, size_t kCount>
 class PerThread {
  public:
   __attribute__((always_inline)) operator T*() const {
-    return __builtin_expect(!!items_, true) ? items_ : allocate();
+    if (__builtin_expect(!items_, false)) allocate_per_thread(&items_, kCount * sizeof(T));
+    return static_cast<T*>(items_);
   }
 
  private:
-  __attribute__((noinline, cold)) T* allocate() const {
-    constexpr size_t kAlignment = 256, kBytes = (kCount * sizeof(T) / kAlignment + 1) * kAlignment;
-    items_ = static_cast<T*>(aligned_alloc(kAlignment, kBytes));
-    if (!items_) abort();
-    memset(static_cast<void*>(items_), 0, kBytes);
-    at_thread_exit([](void* items) { free(std::exchange(*static_cast<T**>(items), nullptr)); },
-                   &items_);
-    return items_;
-  }
-
-  mutable T* items_ = nullptr;
+  mutable void* items_ = nullptr;
 };
 #else
 template <class T, size_t kCount>
