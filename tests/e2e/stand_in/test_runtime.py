@@ -146,7 +146,7 @@ def test_a_kernel_never_gets_the_host_compilers_copy_of_an_inline_function(bench
         #include <stdio.h>
         __host__ __device__ inline int side() {
         #ifdef __CUDA_ARCH__
-          for (int i = 0; i < 8; ++i) if (threadIdx.x == 77 + i) printf("%d %d %d", i, i * i, -i);
+          TOO_LONG_TO_INLINE
           return __CUDA_ARCH__;
         #else
           return 0;
@@ -154,7 +154,7 @@ def test_a_kernel_never_gets_the_host_compilers_copy_of_an_inline_function(bench
         }
     """
     files = {
-        "side.h": header,
+        "side.h": header.replace("TOO_LONG_TO_INLINE", 'if (clock() == 1) printf("%d", 1);' * 200),
         "main.cpp": '#include "side.h"\nvoid run();\nint main() { printf("%d", side()); run(); }',
         "far.cu": '#include "side.h"\n__device__ int far() { return side(); }',
         "run.cu": """\
