@@ -16,30 +16,34 @@ def run_checks(project, file):
     return project.run_suites("-t", "cpu")
 
 
+def line_of(finding):
+    return (PROJECT / finding["file"]).read_text().splitlines()[finding["line"] - 1].strip()
+
+
 def test_cuda_tensors_behave_as_on_a_gpu(project):
     outcome = run_checks(project, "device_checks.py")
     assert outcome.job["status"] == "pass", outcome.stdout
-    assert outcome.job["tests"] == {"passed": 22, "failed": 0, "skipped": 0}
+    assert outcome.job["tests"] == {"passed": 23, "failed": 0, "skipped": 0}
 
 
 @pytest.mark.extended
 def test_kernels_run_and_each_bug_is_named_at_its_line_and_test(project):
     outcome = run_checks(project, "extension_checks.py")
     job = outcome.job
-    assert job["tests"] == {"passed": 11, "failed": 0, "skipped": 1}, outcome.stdout
-    source = (PROJECT / "operators.cu").read_text().splitlines()
+    assert job["tests"] == {"passed": 12, "failed": 0, "skipped": 1}, outcome.stdout
     found = {
-        (each["test"].rpartition("::")[2], each["kind"], source[each["line"] - 1].strip())
-        for each in job["findings"]
-        if each["file"] == "operators.cu"
+        (each["test"].rpartition("::")[2], each["kind"], line_of(each)) for each in job["findings"]
     }
-    line = "gpuAtomicAdd(sum, -in[threadIdx.x]);"
-    assert (job["status"], len(job["findings"])) == ("fail", 3), outcome.stdout
-    assert found == {
-        ("test_bug_overrun", "out_of_bounds", line),
-        ("test_bug_unset", "uninitialized_read", line),
-        ("test_bug_host_tensor", "wrong_address_space", line),
+    in_kernel = "gpuAtomicAdd(sum, -in[threadIdx.x]);"
+    expected = {
+        ("test_bug_overrun", "out_of_bounds", in_kernel),
+        ("test_bug_unset", "uninitialized_read", in_kernel),
+        ("test_bug_host_tensor", "wrong_address_space", in_kernel),
     }
+    if "ospke" in Path("/proc/cpuinfo").read_text():  # protection keys
+        on_host = "double first(torch::stable::Tensor x) { return *x.const_data_ptr<float>(); }"
+        expected.add(("test_bug_cpu_kernel", "wrong_address_space", on_host))
+    assert (job["status"], found) == ("fail", expected), outcome.stdout
 
 
 @pytest.mark.extended

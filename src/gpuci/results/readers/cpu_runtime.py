@@ -21,7 +21,7 @@ Index = Annotated[tuple[int, int, int], BeforeValidator(_words)]
 # that cannot be an argument's name, and the rest with it.
 _TYPEDEFS = re.compile(
     r"; (?:u?int(?:\d+|ptr)_t|s?size_t|ptrdiff_t|uint|half2?|nv_bfloat162?"
-    r"|(?:typename )?\S*::\S*) = .*"
+    r"|[^;=]*(?:>|::\w+)) = .*"
 )
 
 

@@ -116,6 +116,11 @@ def test_streams_events_and_memory():
     assert torch.cuda.get_device_properties(x.device).warp_size == 32
 
 
+def test_operators_that_use_several_threads():
+    x = torch.ones(512, 512, device="cuda")
+    assert (x @ x + x).mean() == 513
+
+
 def test_another_thread_has_the_device():
     made = []
     thread = threading.Thread(target=lambda: made.append(torch.ones(2, device="cuda")))

@@ -59,3 +59,8 @@ def test_bug_unset():
 
 def test_bug_host_tensor():
     ops.unguarded_sum(torch.ones(4, dtype=torch.double), 4)
+
+
+def test_bug_cpu_kernel():
+    load("on_host", ["on_host.cpp"], ["-g"], is_python_module=False)
+    assert torch.ops.on_host.first(torch.ones(1, device="cuda")) == 1

@@ -27,6 +27,7 @@ struct Region {
   const char* name;
   // See linkage/host_guard.h.
   bool is_guarded;
+  unsigned host_users;
   bool is_freed;
   Frames freed_at;
 

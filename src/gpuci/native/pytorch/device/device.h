@@ -27,6 +27,10 @@ inline void check_index(c10::DeviceIndex index) {
 c10::Allocator* device_allocator();
 c10::Allocator* pinned_allocator();
 
+// Lets PyTorch's CPU kernels reach device memory, for as long as the result lasts. For an
+// extension's host code to reach it is a finding.
+c10::DataPtr open_to_host(void* data);
+
 // The checks cannot see PyTorch's own writes. This tells them that a whole allocation has been set.
 void count_as_set(void* allocation);
 

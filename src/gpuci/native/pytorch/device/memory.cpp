@@ -1,14 +1,15 @@
 // Each tensor gets an allocation of its exact size. On a GPU, PyTorch rounds sizes up and packs
 // tensors together, which hides most overruns.
 #include <algorithm>
-#include <cstring>
+#include <memory>
 #include <mutex>
 #include <unordered_map>
-#include <vector>
 
 #include "device.h"
 
-extern "C" __attribute__((weak)) void gpuci_allow_host_access();
+// The runtime has these only if it keeps host code out of device memory.
+extern "C" __attribute__((weak)) void gpuci_open_to_host(const void* address);
+extern "C" __attribute__((weak)) void gpuci_close_to_host(const void* address);
 
 namespace gpuci::pytorch {
 namespace {
@@ -35,11 +36,6 @@ void release(void* data) {
 }
 
 struct DeviceAllocator : c10::Allocator {
-  // PyTorch's own CPU kernels work on this memory in place.
-  DeviceAllocator() {
-    if (gpuci_allow_host_access) gpuci_allow_host_access();
-  }
-
   c10::DataPtr allocate(size_t bytes) override {
     void* data = nullptr;
     const cudaError_t error = cudaMalloc(&data, bytes);
@@ -85,13 +81,19 @@ c10::Allocator* pinned_allocator() {
   return allocator;
 }
 
+c10::DataPtr open_to_host(void* data) {
+  if (!gpuci_open_to_host) return {data, c10::kCPU};
+  gpuci_open_to_host(data);
+  return {data, data, [](void* data) { gpuci_close_to_host(data); }, c10::kCPU};
+}
+
 void count_as_set(void* allocation) {
   std::lock_guard lock(allocations.mutex);
   const auto found = allocations.live.find(allocation);
   if (found == allocations.live.end() || std::exchange(found->second.is_set, true)) return;
   const size_t bytes = found->second.bytes;
   const std::unique_ptr<char[]> copy(new char[bytes]);
-  std::memcpy(copy.get(), allocation, bytes);
+  check(cudaMemcpy(copy.get(), allocation, bytes, cudaMemcpyDeviceToHost));
   check(cudaMemcpy(allocation, copy.get(), bytes, cudaMemcpyHostToDevice));
 }
 

@@ -113,7 +113,7 @@ class HostCall {
     for (const Memory& memory : memories_) {
       if (memory.own.is_alias_of(storage)) return memory.lent;
     }
-    c10::DataPtr borrowed(storage.mutable_data(), c10::kCPU);
+    c10::DataPtr borrowed = open_to_host(storage.mutable_data());
     memories_.push_back({storage, c10::Storage({}, storage.nbytes(), std::move(borrowed),
                                                c10::GetAllocator(c10::kCPU), storage.resizable())});
     return memories_.back().lent;
@@ -139,7 +139,7 @@ class HostCall {
       if (host.data() != memory.own.data()) {
         memory.own.set_data_ptr_noswap(upload(host));
         memory.own.set_nbytes(host.nbytes());
-        host.set_data_ptr_noswap({memory.own.mutable_data(), c10::kCPU});
+        host.set_data_ptr_noswap(open_to_host(memory.own.mutable_data()));
       }
       return memory.own;
     }
@@ -236,7 +236,8 @@ std::optional<c10::KernelFunction> kernel_for(const c10::OperatorHandle& op) {
   if (is_one_of(op, {"copy_", "convolution", "convolution_backward"}))
     return Kernel::makeFromBoxedFunction<run_on_host>();
   if (is_one_of(op, {"record_stream"})) return Kernel::makeFromBoxedFunction<record_stream>();
-  if (is_one_of(op, {"_use_cudnn_ctc_loss"})) return Kernel::makeFromBoxedFunction<decline>();
+  if (is_one_of(op, {"_use_cudnn_ctc_loss", "_use_miopen_ctc_loss"}))
+    return Kernel::makeFromBoxedFunction<decline>();
   // The other operators with no CPU kernel are made of those that have one.
   if (!op.hasKernelForDispatchKey(DispatchKey::CPU)) return {};
   if (is_one_of(op, {"empty", "empty_strided"})) return Kernel::makeFromBoxedFunction<allocate>();

@@ -11,7 +11,6 @@ namespace {
 // Each guard takes two of the 65,530 mappings that Linux allows a process.
 constexpr size_t kMostGuards = 4096;
 size_t guard_count;
-bool allows_host_access;
 
 // Negative where the processor has no protection keys. Every thread starts with no rights to it.
 const int device_key = pkey_alloc(0, PKEY_DISABLE_ACCESS);
@@ -34,12 +33,25 @@ DeviceAccess::~DeviceAccess() {
   if (device_key >= 0) pkey_set(device_key, earlier_rights_);
 }
 
-// For a process whose host code stands in for a GPU library's kernels, as PyTorch's does. Later
-// allocations have no guard, and hooked code is still checked.
-extern "C" void gpuci_allow_host_access() { allows_host_access = true; }
+// For host code that stands in for a GPU library's kernels, as PyTorch's does. Between the two
+// calls, any thread can reach the allocation around `address`. Hooked code is still checked.
+extern "C" void gpuci_open_to_host(const void* address) {
+  DeviceLock lock;
+  Region* region = arena.region_at(address);
+  if (!region) return;
+  ++region->host_users;
+  lift_guard(*region);
+}
+
+extern "C" void gpuci_close_to_host(const void* address) {
+  DeviceLock lock;
+  Region* region = arena.region_at(address);
+  if (!region || !region->host_users || --region->host_users) return;
+  if (region->space == Space::kDevice && !region->is_freed) guard_from_host(*region);
+}
 
 void guard_from_host(Region& region) {
-  if (device_key < 0 || allows_host_access || guard_count == kMostGuards) return;
+  if (device_key < 0 || guard_count == kMostGuards) return;
   catch_faults();
   guard_count += region.is_guarded = set_key(region, device_key);
 }

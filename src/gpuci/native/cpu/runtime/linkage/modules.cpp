@@ -17,7 +17,8 @@ namespace {
 
 struct Module {
   ElfW(Addr) start, end, loaded_at;
-  // Whether it calls this runtime. Nobody needs lines in the C library, or in PyTorch.
+  // Whether it calls this runtime, or extends PyTorch. Nobody needs lines in the C library, or in
+  // PyTorch itself.
   bool is_users;
 };
 
@@ -27,14 +28,14 @@ std::vector<Module>& modules() {
   return all;
 }
 
-bool names_gpuci(const ElfW(Dyn) * entry, ElfW(Addr) loaded_at) {
+bool mentions(const char* name, const ElfW(Dyn) * entry, ElfW(Addr) loaded_at) {
   ElfW(Addr) names = 0, bytes = 0;
   for (; entry->d_tag != DT_NULL; ++entry) {
     if (entry->d_tag == DT_STRTAB) names = entry->d_un.d_ptr;
     if (entry->d_tag == DT_STRSZ) bytes = entry->d_un.d_val;
   }
   if (names < loaded_at) names += loaded_at;  // the loader does not relocate every module's
-  return memmem(reinterpret_cast<void*>(names), bytes, "gpuci", strlen("gpuci"));
+  return memmem(reinterpret_cast<void*>(names), bytes, name, strlen(name));
 }
 
 int add_module(dl_phdr_info* info, size_t, void*) {
@@ -42,8 +43,12 @@ int add_module(dl_phdr_info* info, size_t, void*) {
   for (int i = 0; i < info->dlpi_phnum; ++i) {
     const auto& part = info->dlpi_phdr[i];
     const ElfW(Addr) start = module.loaded_at + part.p_vaddr;
-    if (part.p_type == PT_DYNAMIC)
-      module.is_users = names_gpuci(reinterpret_cast<ElfW(Dyn)*>(start), module.loaded_at);
+    if (part.p_type == PT_DYNAMIC) {
+      const auto* entries = reinterpret_cast<ElfW(Dyn)*>(start);
+      module.is_users = !strstr(info->dlpi_name, "/torch/lib/") &&
+                        (mentions("gpuci", entries, module.loaded_at) ||
+                         mentions("libtorch_cpu.so", entries, module.loaded_at));
+    }
     if (part.p_type != PT_LOAD) continue;
     module.start = std::min(module.start, start);
     module.end = std::max<ElfW(Addr)>(module.end, start + part.p_memsz);
