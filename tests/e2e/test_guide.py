@@ -47,7 +47,8 @@ def test_cmake(reader, project, cuda_toolkit):
 
 
 @pytest.mark.extended
-def test_pytorch(reader, project, cuda_home, torch_python):
+def test_pytorch(reader, project, cuda_toolkit, torch_python):
+    project.env["CUDA_HOME"] = str(cuda_toolkit)
     shutil.copytree(EXAMPLES / "pytorch", project.path, dirs_exist_ok=True)
     reader.follow("pytorch.md")
 

@@ -33,12 +33,28 @@ def build_for_cpu(builder: Any) -> None:
     _add_folder("CPLUS_INCLUDE_PATH", FALLBACKS)
     _add_folder("LIBRARY_PATH", library.loaded.parent)
     _add_folder("LIBRARY_PATH", FALLBACKS)
-    # The translator passes over most of a system header, and does not judge it by nvcc's rules.
-    for folder in builder.include_paths():
-        builder.COMMON_NVCC_FLAGS += ["-isystem", folder]
+    _use_system_headers(builder)
     # By default, load() would share a folder with the user's builds for a real GPU.
     scratch = os.environ.get("GPUCI_PREFIX") or library.loaded.parent
     os.environ.setdefault("TORCH_EXTENSIONS_DIR", os.path.join(scratch, "torch_extensions"))
+
+
+def _use_system_headers(builder: Any) -> None:
+    """The translator passes over most of a system header, and does not judge it by nvcc's rules.
+
+    load() already passes PyTorch's headers as such, and would not quote these flags.
+    """
+    build, flags = builder.BuildExtension.build_extensions, builder.COMMON_NVCC_FLAGS
+
+    def build_extensions(command: object) -> None:
+        count = len(flags)
+        flags.extend(word for each in builder.include_paths() for word in ("-isystem", each))
+        try:
+            build(command)
+        finally:
+            del flags[count:]
+
+    builder.BuildExtension.build_extensions = build_extensions
 
 
 def _add_folder(variable: str, folder: Path) -> None:

@@ -30,13 +30,13 @@ def load(torch_folder: Path) -> ctypes.CDLL:
             if not path.exists():
                 _build(torch_folder, toolkit, path)
     loaded = path
+    ctypes.CDLL(str(torch_folder / "lib/libtorch_cpu.so"))  # the library names it with no folder
     return ctypes.CDLL(str(path))
 
 
 def _build(torch_folder: Path, toolkit: Path, output: Path) -> None:
     compiled, linked = str(output.with_suffix(".o")), str(output.with_suffix(".partial"))
     headers = (CPU_HEADERS, torch_folder / "include", toolkit / "include", FALLBACKS)
-    libraries = torch_folder / "lib"
     compiling = [
         *(os.environ["GPUCI_CXX"], "-std=c++20", "-w", "-fPIC", "-fvisibility-inlines-hidden"),
         *(f"-I{folder}" for folder in headers),
@@ -44,15 +44,8 @@ def _build(torch_folder: Path, toolkit: Path, output: Path) -> None:
     ]
     # The stand-in's nvcc adds the runtime, and builds it if nothing has yet.
     linking = [
-        *(str(toolkit / "bin/nvcc"), "-shared", compiled, "-o", linked, f"-L{libraries}"),
-        *(
-            "-ltorch_cpu",
-            "-lc10",
-            "-Xlinker",
-            f"-rpath={libraries}",
-            "-Xlinker",
-            f"-soname={_NAME}",
-        ),
+        *(str(toolkit / "bin/nvcc"), "-shared", compiled, "-o", linked),
+        *(f"-L{torch_folder / 'lib'}", "-ltorch_cpu", "-lc10", "-Xlinker", f"-soname={_NAME}"),
     ]
     for command in (compiling, linking):
         done = subprocess.run(command, input="", capture_output=True, errors="replace")
