@@ -40,6 +40,7 @@ def test_opcheck():
 
 
 def test_inductor_is_skipped():
+    assert torch.compile(lambda x: -x, backend="aot_eager")(torch.ones(1, device="cuda")) == -1
     torch.compile(lambda x: x + 1)(torch.ones(4, device="cuda"))
 
 
