@@ -58,14 +58,14 @@ def check_out(top: Path, commit: str, into: Path, index: Path) -> str | None:
 
 def borrow_repository(top: Path, commit: str, folder: Path) -> Path:
     """Makes a .git at `commit`, with `top`'s tags. Returns the objects folder that it uses."""
-    objects = _git_path(top, "objects").resolve()
+    objects = git_path(top, "objects").resolve()
     tags = ask(top, "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
     lines = {"HEAD": commit, "objects/info/alternates": objects, "packed-refs": tags}
     # git needs a refs folder, and ignores a file there whose name starts with a dot.
     for name, text in {**lines, "refs/.empty": ""}.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(os.fsencode(f"{text}\n" if text else ""))
-    if (shallow := _git_path(top, "shallow")).exists():
+    if (shallow := git_path(top, "shallow")).exists():
         shutil.copy(shallow, folder)
     return objects
 
@@ -87,11 +87,11 @@ def changes(folder: Path, commit: str, index: Path) -> Changes:
     """Untracked files count too. They are added to `index`, which is a scratch file."""
     index.unlink(missing_ok=True)
     with contextlib.suppress(OSError):
-        shutil.copy2(_git_path(folder, "index"), index)
+        shutil.copy2(git_path(folder, "index"), index)
     env = {"GIT_INDEX_FILE": str(index)}
     elsewhere = {
         "GIT_OBJECT_DIRECTORY": str(index.parent),
-        "GIT_ALTERNATE_OBJECT_DIRECTORIES": str(_git_path(folder, "objects")),
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES": str(git_path(folder, "objects")),
     }
     add = ("add", "--intent-to-add", "--ignore-errors", ":/")
     added = run(folder, *_OWN_INDEX, *add, env=env | elsewhere)
@@ -112,5 +112,5 @@ def changes(folder: Path, commit: str, index: Path) -> Changes:
     return found
 
 
-def _git_path(folder: Path, name: str) -> Path:
+def git_path(folder: Path, name: str) -> Path:
     return folder / ask(folder, "rev-parse", "--git-path", name)
