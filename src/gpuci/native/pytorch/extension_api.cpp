@@ -76,6 +76,15 @@ cudaDeviceProp* getCurrentDeviceProperties() { return getDeviceProperties(0); }
 int warp_size() { return getCurrentDeviceProperties()->warpSize; }
 c10::Allocator* getCUDADeviceAllocator() { return gpuci::pytorch::device_allocator(); }
 
+// So that an extension which also uses cuBLAS can load. The runtime stops a call that would
+// compute.
+cublasHandle_t getCurrentCUDABlasHandle(bool) { return nullptr; }
+cublasHandle_t getCurrentCUDABlasHandle() { return nullptr; }  // in older versions
+cublasLtHandle_t getCurrentCUDABlasLtHandle() { return nullptr; }
+namespace blas {
+const char* _cublasGetErrorEnum(cublasStatus_t status) { return cublasGetStatusName(status); }
+}  // namespace blas
+
 }  // namespace at::cuda
 
 // The stable ABI. Each function returns 0 for success. With one device and one stream, a guard has

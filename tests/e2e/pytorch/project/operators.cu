@@ -37,7 +37,14 @@ std::string branch(const at::Tensor& x) {
   return c10::str("sm_", at::cuda::getCurrentDeviceProperties()->major, "0");
 }
 
+// No test calls this, and it must not keep the others from loading.
+void scale(at::Tensor x) {
+  float* data = x.data_ptr<float>();
+  TORCH_CUDABLAS_CHECK(cublasSscal(at::cuda::getCurrentCUDABlasHandle(), 1, data, data, 1));
+}
+
 TORCH_LIBRARY(checks, m) {
+  m.def("scale", scale);
   m.def("negated_sum(Tensor x, int threads) -> Tensor");
   m.def("negated_exp(Tensor(a!) x) -> ()");
   m.def("kernel(Tensor x) -> str");
