@@ -68,7 +68,7 @@ def test_the_lookalikes_pass_with_no_finding(run):
 
 def test_a_finding_says_who_did_what(run):
     overrun = at(run[1], "y[global_index()] = 1;")
-    assert overrun["message"] == "a write of 4 bytes at offset 4000 of a 4000-byte allocation"
+    assert overrun["message"] == "a write of 4 bytes at offset 4000 in an allocation of 4000 bytes"
     assert (overrun["kernel"], overrun["block"], overrun["thread"]) == (
         "no_guard",
         [3, 0, 0],

@@ -55,7 +55,8 @@ void Observer::symbol_used(Symbol symbol, size_t offset, size_t bytes, bool fits
   add_device_variable(symbol);
   if (fits) return;
   Finding("out_of_bounds", Gravity::kRefused, Frames::here())
-      .say("a copy of %zu bytes at offset %zu of a %zu-byte variable", bytes, offset, symbol.bytes);
+      .say("a copy of %zu bytes at offset %zu in a variable of %zu bytes", bytes, offset,
+           symbol.bytes);
 }
 
 void Observer::free_refused(const void* pointer) {

@@ -55,6 +55,10 @@ void Finding::say(const char* format, ...) {
   va_start(arguments, format);
   vsnprintf(message, sizeof message, format, arguments);
   va_end(arguments);
+  while (char* one = strstr(message, " 1 bytes")) {
+    char* plural = one + strlen(" 1 byte");
+    memmove(plural, plural + 1, strlen(plural));
+  }
   Record record("finding");
   record.text("kind", kind_)
       .text("message", message)

@@ -79,8 +79,8 @@ bool check_device_heap(const Access& access) {
         .say("%s of %zu bytes in memory that a kernel has freed", what, access.bytes);
   } else if (offset + access.bytes > block.bytes) {
     Finding("out_of_bounds", Gravity::kError, access.caller)
-        .say("%s of %zu bytes at offset %zu of a %zu-byte allocation", what, access.bytes, offset,
-             block.bytes);
+        .say("%s of %zu bytes at offset %zu in an allocation of %zu bytes", what, access.bytes,
+             offset, block.bytes);
   }
   return true;
 }

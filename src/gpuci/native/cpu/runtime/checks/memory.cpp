@@ -106,7 +106,7 @@ GPUCI_SLOW void report_hooked_host(Region& region, const Access& access) {
 
 GPUCI_SLOW void report_unset(const Region& region, const Access& access) {
   Finding("uninitialized_read", Gravity::kWarning, access.caller)
-      .say("a read at offset %zu of a %zu-byte allocation, where nothing has been written",
+      .say("a read at offset %zu in an allocation of %zu bytes, where nothing has been written",
            region.offset_of(access.address), region.bytes);
 }
 
@@ -125,7 +125,7 @@ void report_outside(const Region& region, const char* what, const void* address,
     finding.with({region.freed_at, Place::kHost})
         .say("%s of %zu bytes in an allocation that has been freed", what, bytes);
   } else if (region.space != Space::kShared) {
-    finding.say("%s of %zu bytes at offset %ld of a %zu-byte allocation", what, bytes, offset,
+    finding.say("%s of %zu bytes at offset %ld in an allocation of %zu bytes", what, bytes, offset,
                 region.bytes);
   } else if (region.name) {
     finding.say("%s of %zu bytes at offset %ld of `%s`, which has %zu bytes", what, bytes, offset,

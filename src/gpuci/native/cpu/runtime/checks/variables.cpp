@@ -71,7 +71,7 @@ void check_variable(const Access& access) {
         is_device_variable(access.address + access.bytes - 1))
       return;
     Finding("out_of_bounds", Gravity::kError, access.caller)
-        .say("%s of %zu bytes at offset %zu of a %zu-byte variable",
+        .say("%s of %zu bytes at offset %zu in a variable of %zu bytes",
              name_of(access.touch, access.manner), access.bytes, offset, symbol.bytes);
   }
 }
