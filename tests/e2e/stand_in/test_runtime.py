@@ -71,13 +71,12 @@ def test_processes_report_at_once_and_cannot_hide(bench):
     reported = bench.reported
     named = {(each.process.test, *each.process.argv) for each in reported.findings}
     assert named == {(f"t{n}", "./main", "31", str(n)) for n in range(1, 21)}
-    assert len({each.pid for each in reported.launchers}) == 20
+    assert len(reported.launchers) == 20
 
     bench.report.unlink()
     output = bench.run("GPUCI_MARKS=/proc/$$/fd/1 sh -c 'env -i ./main 31 >/dev/null; true'")
     (finding,) = bench.reported.findings
     assert output == f"gpuci: mark {finding.process.mark}\n"
-    assert finding.process.parents[0][:2] == ["sh", "-c"]
 
     assert "cannot write to $GPUCI_REPORT" in bench.run("GPUCI_REPORT=/no/such ./main 31", False)
     assert bench.run("GPUCI_REPORT=/no/such ./main 32") == "7\n"

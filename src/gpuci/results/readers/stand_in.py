@@ -15,11 +15,7 @@ class Process(BaseModel):
 
     model_config = ConfigDict(defer_build=True)
 
-    pid: int
     argv: list[str]
-    # The arguments of the processes that led to it within the suite, nearest first.
-    parents: list[list[str]]
-    cwd: str
     # The GoogleTest test that was running, or else $PYTEST_CURRENT_TEST, or else $GPUCI_TEST.
     test: str
     # What follows "gpuci: mark " in the line that this record left in $GPUCI_MARKS, if it left one.
@@ -60,19 +56,10 @@ class Refused(_AtLine):
     mistake: str
 
 
-class GpuError(_OfProcess):
-    """The first time that a call in this process returned this error."""
-
-    code: int
-    name: str
-    text: str
-
-
 @dataclass
 class ProcessReport:
     findings: list[ProcessFinding] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
-    gpu_errors: list[GpuError] = field(default_factory=list)
     unsupported: list[Unsupported] = field(default_factory=list)
     refused: list[Refused] = field(default_factory=list)
     # The processes that ran a kernel.
@@ -86,8 +73,6 @@ class ProcessReport:
                 self.findings.append(ProcessFinding(**record, other=other or None))
             case "fault":
                 self.faults.append(Fault(**record))
-            case "gpu_error":
-                self.gpu_errors.append(GpuError(**record))
             case "unsupported":
                 self.unsupported.append(Unsupported(**record))
             case "refused":

@@ -14,12 +14,10 @@ namespace gpuci::cpu {
 
 #ifdef GPUCI_SHARED
 void note_launch();
-void note_error(cudaError_t error);
 #else
 using detail::Record;
-// The harness sees to these (watch.cpp).
+// The harness sees to this (watch.cpp).
 inline void note_launch() {}
-inline void note_error(cudaError_t) {}
 #endif
 
 // Writes the frames that are in the user's code, as addresses that addr2line takes.

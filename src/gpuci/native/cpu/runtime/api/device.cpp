@@ -2,7 +2,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../linkage.h"
 #include "../work.h"
 #include "gpuci_cpu/intrinsics.h"
 
@@ -96,7 +95,7 @@ const cudaDeviceProp& properties() {
 
 cudaError_t remember(cudaError_t error) {
   if (fault_is_known) error = fault;
-  if (error) note_error(last_error = error);
+  if (error) last_error = error;
   return error;
 }
 

@@ -1,6 +1,5 @@
 #include "process.h"
 
-#include <limits.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -15,7 +14,7 @@ __attribute__((weak)) const void* gtest_current_test(void* instance) asm(
 namespace gpuci::cpu {
 namespace {
 
-constexpr size_t kMostArgumentBytes = 4096, kMostAncestors = 4;
+constexpr size_t kMostArgumentBytes = 4096;
 
 std::string file_of(pid_t process, const char* name) {
   return "/proc/" + std::to_string(process) + '/' + name;
@@ -97,17 +96,6 @@ const std::string& report_path() {
   return path;
 }
 
-std::vector<pid_t> ancestors_in_suite() {
-  std::vector<pid_t> found;
-  size_t in_suite = 0;
-  for (pid_t process = getppid(); process; process = parent_of(process)) {
-    found.push_back(process);
-    if (variable_of(process, "GPUCI_REPORT") == report_path()) in_suite = found.size();
-  }
-  found.resize(std::min(in_suite, kMostAncestors));
-  return found;
-}
-
 Words arguments_of(pid_t process) {
   Words arguments = read_parts(file_of(process, "cmdline"), '\0');
   // Only whole arguments, since gpuci could not mask half of a secret.
@@ -115,11 +103,6 @@ Words arguments_of(pid_t process) {
   while (kept < arguments.size() && (bytes += arguments[kept].size()) < kMostArgumentBytes) ++kept;
   arguments.resize(kept);
   return arguments;
-}
-
-std::string current_folder() {
-  char folder[PATH_MAX];
-  return getcwd(folder, sizeof folder) ? folder : "";
 }
 
 std::string current_test() {
@@ -135,19 +118,6 @@ void note_launch() {
   refresh_modules();
   static pid_t noted;
   if (std::exchange(noted, getpid()) != getpid()) Record{"launched"};
-}
-
-void note_error(cudaError_t error) {
-  // Correct programs provoke these errors as answers to a query.
-  if (error == cudaErrorNotReady || error == cudaErrorPeerAccessAlreadyEnabled ||
-      error == cudaErrorHostMemoryAlreadyRegistered)
-    return;
-  static bool noted[cudaErrorUnknown + 1];
-  if (__atomic_exchange_n(&noted[error % std::size(noted)], true, __ATOMIC_RELAXED)) return;
-  Record("gpu_error")
-      .number("code", error)
-      .text("name", cudaGetErrorName(error))
-      .text("text", cudaGetErrorString(error));
 }
 
 }  // namespace gpuci::cpu

@@ -10,11 +10,8 @@ namespace gpuci::cpu {
 std::string inherited(const char* name);
 // Empty if neither this process nor an ancestor was given one.
 const std::string& report_path();
-// The processes between this one and the suite's command, nearest first.
-std::vector<pid_t> ancestors_in_suite();
 // Only the first few thousand bytes.
 Words arguments_of(pid_t process);
-std::string current_folder();
 // As pytest or GoogleTest names it, or else empty.
 std::string current_test();
 

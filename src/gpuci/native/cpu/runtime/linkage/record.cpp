@@ -42,12 +42,8 @@ std::string leave_mark() {
 }
 
 std::string describe_process(const std::string& mark) {
-  std::string parents;
-  for (pid_t parent : ancestors_in_suite())
-    parents += (parents.empty() ? "" : ",") + as_json(arguments_of(parent));
-  return "{\"pid\":" + std::to_string(getpid()) + ",\"argv\":" + as_json(arguments_of(getpid())) +
-         ",\"parents\":[" + parents + "],\"cwd\":" + quoted(current_folder()) +
-         ",\"test\":" + quoted(current_test()) + ",\"mark\":" + quoted(mark) + '}';
+  return "{\"argv\":" + as_json(arguments_of(getpid())) + ",\"test\":" + quoted(current_test()) +
+         ",\"mark\":" + quoted(mark) + '}';
 }
 
 bool append_to_report(const std::string& line) {
@@ -62,7 +58,7 @@ bool append_to_report(const std::string& line) {
 Record::Record(const char* event) : event_(event), line_("{\"event\":" + quoted(event)) {}
 
 Record::~Record() {
-  const bool is_problem = event_ != "launched" && event_ != "gpu_error";
+  const bool is_problem = event_ != "launched";
   const std::string process = describe_process(is_problem ? leave_mark() : "");
   if (append_to_report(line_ + ",\"process\":" + process + "}\n") || !is_problem) return;
   // The test must not pass while nobody hears of its bug.
