@@ -45,7 +45,7 @@ class SuiteEntry(FindingSettings):
     gtest: Arguments | None = None
     """A GoogleTest program, and then any arguments for it."""
     max_jobs: Annotated[Count, Field(ge=1)] | None = None
-    """How many jobs `pytest`, `ctest` or `gtest` may make for each shard. Without it, 16."""
+    """How many jobs `pytest`, `ctest` or `gtest` may make for each shard. Without it, up to 16."""
     toolkit: Annotated[Literal["stand-in", "real"], BeforeValidator(lower)] | None = None
     """On the cpu target, whether nvcc and hipcc are gpuci's, which build for the CPU."""
     allow_gpu_errors: bool = False

@@ -85,6 +85,8 @@ class CommandRun:
     allow_gpu_errors: bool
     cases: Sequence[Case]
     tests: RunningTests
+    # Whether it prepares for the tests, and runs none.
+    is_set_up: bool
 
     def again_in(self, folder: str) -> Step:
         """The same step, with a new folder of its own. It brings back no reports or artifacts."""

@@ -28,6 +28,7 @@ from gpuci.util.text import one_line
 from gpuci.worker.protocol import CacheSpec, Step
 
 _RUNTIME_SECONDS = 600
+_PRELOAD = "native/stand_in/preload.c"
 _SOURCES = (".cu", ".cuh", ".hip", ".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx")
 _READ_BYTES = 1 << 16
 _INCLUDE = re.compile(rb'#\s*include\s*[<"](?:(?P<hip>hip/hip_)|(?P<cuda>cuda(?:_\w+)?\.h))')
@@ -92,15 +93,13 @@ async def prepare(
         await machine.shared.result((_build_runtime, toolkit.root), work)
 
     await gather(build(each) for each in toolkits if each.language in languages)
+    preloading = functools.partial(_build_preload, machine, compiler)
+    preload = await machine.shared.result((_build_preload, container), preloading)
     described = describe(toolkits)
-    if "cuda" not in languages or toolkits[0].compiler.is_hip:
-        return described
-    variables, prefixes = await pytorch.prepare_for_cpu(ctx, compiler)
-    return replace(
-        described,
-        variables={**described.variables, **variables},
-        prefixes={**described.prefixes, **prefixes},
-    )
+    variables = dict(described.variables)
+    if "cuda" in languages and not toolkits[0].compiler.is_hip:
+        variables |= pytorch.variables_on_cpu(ctx.checkout.project.folder, support.folder)
+    return replace(described, variables=variables, prefixes={**described.prefixes, **preload})
 
 
 def describe(toolkits: Sequence[Toolkit]) -> StandIn:
@@ -175,13 +174,33 @@ async def _build_runtime(
     # By way of `env`, since the worker keeps a command that starts with its own Python on the host.
     linking = replace(compiling, commands=[["env", *stand_in.command(toolkit, support, "runtime")]])
     for step in (replace(compiling, cache=cache), linking):
-        transcript = Transcript()
-        if not (result := await machine.remote.run(step, transcript)).succeeded:
-            cause = first_error(transcript.text) or transcript.text or result.reason
-            raise TargetError(
-                f"{compiler.name} could not build the stand-in toolkit's runtime: "
-                f"{one_line(cause or result.outcome)}. Check that it is fully installed."
-            )
+        await _build(machine, compiler, step)
+
+
+async def _build_preload(machine: Machine, compiler: Compiler) -> dict[str, str]:
+    """Returns the prefixes that load it."""
+    folder, name = machine.new_folder(), "libgpuci-preload.so"
+    await machine.remote.place([folder], [])
+    options = ["-x", "c", "-w", "-shared", "-fPIC", "-Wl,--as-needed", "-o", f"{folder}/{name}"]
+    command = [compiler.program, *options, machine.support.path(_PRELOAD)]
+    env = {**TOOL_ENV, "TMPDIR": folder}
+    step = Step([command], machine.folder, _RUNTIME_SECONDS, env, container=compiler.container)
+    await _build(machine, compiler, step)
+    prefixes = {"LD_PRELOAD": f"{folder}/{name}"}
+    if " " in folder:  # which would end a path in LD_PRELOAD
+        prefixes = {"LD_PRELOAD": name, "LD_LIBRARY_PATH": folder}
+    # AddressSanitizer refuses to run unless its own library is the first.
+    return {**prefixes, "ASAN_OPTIONS": "verify_asan_link_order=0"}
+
+
+async def _build(machine: Machine, compiler: Compiler, step: Step) -> None:
+    transcript = Transcript()
+    if not (result := await machine.remote.run(step, transcript)).succeeded:
+        cause = first_error(transcript.text) or transcript.text or result.reason
+        raise TargetError(
+            f"{compiler.name} could not build the stand-in toolkit's runtime: "
+            f"{one_line(cause or result.outcome)}. Check that it is fully installed."
+        )
 
 
 def _cache_spec(

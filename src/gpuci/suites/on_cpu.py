@@ -8,10 +8,15 @@ from gpuci.jobs.verdict import Verdict
 from gpuci.results.model import Case, Diagnostic, Status
 from gpuci.results.readers.running_tests import RunningTests
 from gpuci.results.readers.stand_in import Process, ProcessReport, Unsupported
+from gpuci.toolchains.cpu import stand_in
 
 _IN_A_COPY = (
     "on cpu it has the stand-in toolkit, and runs in a copy that lacks what git ignores. "
     "`include` adds files to the copy, and `toolkit: real` turns both off"
+)
+_WENT_ON = (
+    "the script did more than build, so a skip could hide a failure. "
+    "Leave that file out on cpu, or build it in `setup`"
 )
 
 
@@ -54,14 +59,23 @@ def judge_on_cpu(run: CommandRun, toolkit: StandIn, ctx: JobContext) -> Verdict:
             return Verdict(Status.ERROR, message)
         ctx.note(message)
     if verdict.status == Status.FAIL and not has_failed_test:
-        if lacking := toolkit.unsupported(run.output.text(), root):
-            # If the script has run kernels too, a skip could hide their failure.
-            return Verdict(Status.ERROR if report.launchers else Status.SKIPPED, lacking)
+        output = run.output.text()
+        if lacking := toolkit.unsupported(output, root):
+            return _skip_if_safe(run, lacking, ctx)
         if not report.launchers:
-            ctx.note(_IN_A_COPY)
+            ctx.note(stand_in.advice(output) or _IN_A_COPY)
     if report.damaged and not verdict.status.is_failure:
         return Verdict(Status.FAIL, "what its programs reported to gpuci is damaged")
     return verdict
+
+
+def _skip_if_safe(run: CommandRun, lacking: str, ctx: JobContext) -> Verdict:
+    """If the script did more than build, a skip could hide a failure of that."""
+    only_builds = run.is_set_up or stand_in.ends_with_its_build(run.output.text())
+    if only_builds and not run.report.launchers:
+        return Verdict(Status.SKIPPED, lacking)
+    ctx.note(_WENT_ON)
+    return Verdict(Status.ERROR, lacking)
 
 
 def _mistake(run: CommandRun, ctx: JobContext) -> Verdict | None:

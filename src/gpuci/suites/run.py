@@ -116,9 +116,9 @@ class Attempts:
         return self._verdict(script, result)
 
     def _verdict(self, script: Script, result: StepResult) -> Verdict:
-        listed = self._batch.tests if self._batch and self._job.junit else ()
-        expected = list(map(self._ctx.run.secrets.mask, listed))
-        return judge_suite(result, script.outputs, self._job.timeout, expected)
+        batch, mask = self._batch if self._job.junit else None, self._ctx.run.secrets.mask
+        listed = batch and replace(batch, tests=list(map(mask, batch.tests)))
+        return judge_suite(result, script.outputs, self._job.timeout, listed)
 
     def _step(self, number: int, is_first: bool) -> Step:
         ctx, job, suite = self._ctx, self._job, self._job.suite

@@ -4,12 +4,14 @@ import os
 from dataclasses import replace
 
 from gpuci import limits, shipped
+from gpuci.config.targets import LeasedTarget
 from gpuci.errors import TargetError
 from gpuci.jobs import scripts, stand_in
 from gpuci.jobs.context import JobContext
 from gpuci.jobs.job import too_many_items
 from gpuci.jobs.stand_in import StandIn
 from gpuci.jobs.verdict import JobEnded
+from gpuci.machine.machine import Machine
 from gpuci.results.model import Status
 from gpuci.suites.frameworks import framework_of
 from gpuci.suites.frameworks.base import Batch
@@ -29,6 +31,7 @@ _TRUST_FILES = {
 }
 # The stand-in's runtime writes there as it finds a bug, which shows what test ctest had started.
 _SHOW_MARKS = "export GPUCI_MARKS=/proc/$$/fd/1; "
+_FEWEST_ITEMS = 4
 _ADD_LINES = 'export NVCC_APPEND_FLAGS="${NVCC_APPEND_FLAGS:+$NVCC_APPEND_FLAGS }-lineinfo"; '
 
 
@@ -101,7 +104,16 @@ async def list_tests(job: SuiteJob, environment: Environment, ctx: JobContext) -
         raise JobEnded(Status.FAIL, message) from None
     if not listed:
         raise JobEnded(Status.FAIL, f"{what} found no test")
-    return as_items(listed, job.most_items, ctx.run.secrets.mask)
+    return as_items(listed, _most_items(job, ctx.machine), ctx.run.secrets.mask)
+
+
+def _most_items(job: SuiteJob, machine: Machine) -> int:
+    """Python is slow to start. But machines that share a suite must divide it alike."""
+    suite, is_alone = job.suite, not (job.shard or isinstance(job.target, LeasedTarget))
+    if suite.framework != "pytest" or suite.max_jobs or suite.metrics or not is_alone:
+        return job.most_items
+    at_once = len(machine.pool.gpus) // job.gpus * job.slots if job.gpus else machine.cores
+    return min(job.most_items, max(2 * at_once, _FEWEST_ITEMS))
 
 
 async def _stand_in(job: SuiteJob, ctx: JobContext) -> StandIn | None:
@@ -172,7 +184,7 @@ async def _run(
     ctx.announce("")
     if verdict.status == Status.FAIL:
         ctx.details.diagnostics = errors_in(script.output.text(), source_lines(ctx, job))
-    verdict = await script.analyse(result, verdict, environment.stand_in)
+    verdict = await script.analyse(result, verdict, environment.stand_in, is_set_up=True)
     if verdict.status != Status.PASS:
         raise JobEnded.of(verdict)
     return bytes(script.collected)

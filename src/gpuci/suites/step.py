@@ -121,7 +121,7 @@ class Script(Pending):
         return RunningTests(self.output.blocks() if self._report else (), self.outputs.cases)
 
     async def analyse(
-        self, result: StepResult, verdict: Verdict, toolkit: StandIn | None
+        self, result: StepResult, verdict: Verdict, toolkit: StandIn | None, is_set_up: bool = False
     ) -> Verdict:
         """Returns the verdict that stands once the stand-in and the analyses have had their say."""
         run = CommandRun(
@@ -133,6 +133,7 @@ class Script(Pending):
             allow_gpu_errors=self._job.suite.allow_gpu_errors,
             cases=self.outputs.cases,
             tests=self.tests,
+            is_set_up=is_set_up,
         )
         if toolkit:
             run = replace(run, verdict=judge_on_cpu(run, toolkit, self.ctx))

@@ -8,6 +8,7 @@ from gpuci.jobs.verdict import Verdict, describe_exit, judge_step
 from gpuci.machine.client import StepResult
 from gpuci.project.source_lines import SourceLines
 from gpuci.results.model import Case, Diagnostic, FailedTest, Reason, Status, TestCounts
+from gpuci.suites.frameworks.base import Batch
 from gpuci.suites.outputs import SuiteOutputs
 from gpuci.toolchains.diagnostics import parse_diagnostics
 from gpuci.util.text import some_of
@@ -30,7 +31,7 @@ def judge_command(result: StepResult, what: str, timeout: float) -> Verdict:
 
 
 def judge_suite(
-    result: StepResult, outputs: SuiteOutputs, timeout: float, listed: Sequence[str] = ()
+    result: StepResult, outputs: SuiteOutputs, timeout: float, listed: Batch | None = None
 ) -> Verdict:
     """`listed` are the tests that the reports must hold."""
     command = judge_command(result, "the command", timeout)
@@ -49,8 +50,11 @@ def judge_suite(
         return Verdict(Status.FAIL, "; ".join([command.message + although, *problems]), reason)
     if problems:
         return Verdict(Status.FAIL, "; ".join(problems), reason)
-    if absent := _absent(listed, outputs.cases):
+    if listed and (absent := _absent(listed.tests, outputs.cases)):
         return Verdict(Status.FAIL, f"the report lacks what was listed: {some_of(absent)}")
+    if listed and total < listed.size:
+        lacking = f"the report has only {total:,} of the {listed.size:,} tests that were listed"
+        return Verdict(Status.FAIL, f"{lacking}. If a plugin chooses among them, set `max_jobs: 1`")
     if outputs.losses:
         return Verdict(Status.ERROR, "; ".join(_some(outputs.losses)))
     if total and not tests.passed:

@@ -78,3 +78,21 @@ def test_the_shared_runtime_finds_what_a_kernel_files_does(project):
     expected = summary(project.test("checks/bugs.cu").job)
     assert len(expected) > 25
     assert summary(project.run_suites().job) == expected
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize("temporary", ["tmp", "t m p"])
+def test_a_build_that_names_a_real_toolkit_gets_the_stand_in(project, nvcc, temporary):
+    (project.base / temporary).mkdir(exist_ok=True)
+    project.env["TMPDIR"] = str(project.base / temporary)
+    host = "#include <cuda_runtime.h>\nvoid f() { cudaGetDeviceProperties(nullptr, 0); }"
+    real = {"real/include/cuda_runtime.h": "#error real", "real/lib/libcudart.so": "no library"}
+    project.write({"host.cpp": host, "real/include/hip/hip_runtime.h": "", **real})
+    run = f"""
+        {nvcc} -c a.cu
+        g++ -I real/include a.o host.cpp -Lreal/lib -lcudart -o a; ./a
+    """
+    project.suites({"run": run}, {"run": "/no/such/cuda/bin/nvcc a.cu"})
+    named, absent = project.run_suites().jobs.values()
+    assert findings(named) == OVERRUN
+    assert "`make NVCC=nvcc`" in absent["notes"][0]

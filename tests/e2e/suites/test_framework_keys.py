@@ -1,5 +1,6 @@
 """`pytest`, `ctest` and `gtest`, with the real frameworks."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -76,6 +77,30 @@ def test_pytest_takes_globs_test_ids_and_more_arguments(project, with_pytest):
         "`pytest` found no test",
         "the listing of `pytest` exited with 4",
     ]
+
+
+@pytest.mark.extended
+def test_pytest_starts_no_more_often_than_the_machine_can_use(project, with_pytest):
+    project.write({f"test_{n:02}.py": "def test_one(): pass" for n in range(20)})
+    project.suites({"pytest": []})
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(cores)])
+    try:
+        assert list(verdicts(project.run_suites()).values()) == [("pass", 5, 0, 0)] * 4
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+@pytest.mark.extended
+def test_a_test_that_pytest_lists_and_never_runs_fails_the_job(project, with_pytest):
+    # As a plugin that splits tests among machines does, whatever tests it is shown.
+    halves = "def pytest_collection_modifyitems(items): del items[(len(items) + 1) // 2 :]"
+    two = "def test_one(): pass\ndef test_two(): 1 / 0"
+    project.write({"conftest.py": halves, "test_a.py": two, "test_b.py": two})
+    project.suites({"pytest": []})
+    job = project.run_suites().job
+    assert job["status"] == "fail"
+    assert "only 1 of the 2 tests that were listed" in job["message"]
 
 
 def test_a_file_that_pytest_skips_whole_is_skipped_under_run_too(project, with_pytest):

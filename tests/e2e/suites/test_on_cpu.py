@@ -133,11 +133,14 @@ def test_what_the_cpu_target_lacks_is_not_the_users_failure(project):
     project.suites(
         {"setup": "nvcc -c lacks.cu", "ctest": "."},
         {"run": "nvcc -c lacks.cu"},
+        {"run": "echo 'all: ; nvcc -c lacks.cu' | make -f -"},
+        {"run": "nvcc -c lacks.cu || echo Going on without it; echo 3 tests failed; exit 1"},
         {"setup": "nvcc -c typo.cu", "run": "true"},
     )
-    *lacking, typo = project.run_suites().jobs.values()
+    *lacking, probe, typo = project.run_suites().jobs.values()
     why = "lacks.cu:3: the cpu target does not support Thrust"
-    assert [(job["status"], job["message"]) for job in lacking] == [("skipped", why)] * 2
+    assert [(job["status"], job["message"]) for job in lacking] == [("skipped", why)] * 3
+    assert (probe["status"], probe["message"]) == ("error", why)
     assert typo["status"] == "fail"
     assert [(each["file"], each["line"]) for each in typo["diagnostics"]] == [("typo.cu", 2)]
 

@@ -51,7 +51,9 @@ class _Lister:
             self._counts[self._paths[report.nodeid]] += 1
 
     def pytest_collection_finish(self, session: Any) -> None:
-        self._counts.update(item.path for item in session.items)
+        # A report holds a test once, however often the arguments name it.
+        tests = {(item.path, item.nodeid) for item in session.items}
+        self._counts.update(path for path, _ in tests)
 
     def pytest_sessionfinish(self, session: Any) -> None:
         if session.exitstatus in _COLLECTED:

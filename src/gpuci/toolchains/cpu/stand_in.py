@@ -44,12 +44,36 @@ _OF_A_LIBRARY = re.compile(
 _OF_A_REAL_TOOLKIT = re.compile(
     r"__(cuda|hip)[A-Z]\w+|(cuda|hip)GetDeviceProperties\w*|hipMemcpy\w*"
 )
+_OF_A_BUILD = re.compile(
+    r"\s|$|[^:]+:([\d(]| In | At | in function)|In file included|compilation terminated|collect2"
+    r"|\S*(ld|ld\.\w+|make(\[\d+\])?|ninja|clang\S*|cc1\w*): |\[ *\d+(%|/\d+)\]|FAILED: \S+\.o\b"
+    r"|\d+ errors? generated|\S*(nvcc|hipcc|cc|\+\+) "
+)
+_REFUSAL = "the cpu target does not support"
+_ABSENT_COMPILER = re.compile(r"(/\S+/(nvcc|hipcc)): (No such file|(command )?not found)", re.I)
+
+
+def ends_with_its_build(output: str) -> bool:
+    """Whether nothing but compilers and build tools printed anything after the first error."""
+    lines = output.splitlines()
+    is_error = (ERROR_LINE.match(line) or _REFUSAL in line for line in lines)
+    first = next((number for number, each in enumerate(is_error) if each), 0)
+    return all(map(_OF_A_BUILD.match, lines[first + 1 :]))
+
+
+def advice(output: str) -> str | None:
+    """For a build that names a toolkit which this machine lacks."""
+    absent = _ABSENT_COMPILER.search(output)
+    return absent and (
+        f"the stand-in toolkit is not at {absent[1]}. Have the build call `{absent[2]}` from the "
+        f"PATH, as `make {absent[2].upper()}={absent[2]}` may"
+    )
 
 
 def explain(output: str) -> str | None:
     """What the cpu target lacks, for the errors that only a project's own build can meet."""
     missing, error = _MISSING_SYMBOL.search(output), ERROR_LINE.search(output)
-    if refusal := error and re.search(r"the cpu target does not support .*", error[0]):
+    if refusal := error and re.search(f"{_REFUSAL} .*", error[0]):
         return refusal[0]
     if not missing or (error and error.end() < missing.start()):
         return None
