@@ -70,16 +70,17 @@ def from_kept_files(stem: str, arch: int) -> dict[str, Any]:
         if re.fullmatch(rf"{name}(\.(compute|sm|lto)_\w+)*\.(ptx|cubin|ltoir)", path.name)
     ]
     texts = [path.read_text("latin-1") for path in kept if path.suffix == ".ptx"]
-    suited = [text for text in texts if _target(text) <= arch] or texts
+    suited = [text for text in texts if _target(text)[0] <= arch] or texts
     relocatable = any(
         path.suffix == ".ltoir" or path.read_bytes()[16:18] == _ELF_RELOCATABLE for path in kept
     )
     return {**from_ptx(max(suited, key=_target, default="")), "is_relocatable": relocatable}
 
 
-def _target(ptx: str) -> int:
-    found = re.search(r"^\.target sm_(\d+)", ptx, re.MULTILINE)
-    return int(found[1]) if found else 0
+def _target(ptx: str) -> tuple[int, int]:
+    """Its number, and how specific its variant is."""
+    found = re.search(r"^\.target sm_(\d+)([af]?)", ptx, re.MULTILINE)
+    return (int(found[1]), ["", "f", "a"].index(found[2])) if found else (0, 0)
 
 
 def main() -> None:

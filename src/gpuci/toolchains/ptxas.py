@@ -17,8 +17,10 @@ _FUNCTION = re.compile(
     r"Function properties for (\S+?)(?:\$\d+)?\n *(\d+) bytes stack frame, (\d+) bytes spill stores"
 )
 _USED = re.compile(r"Used (\d+) registers(.*)")
+# nvlink names the target only if it links for several.
 _LINKED = re.compile(
-    r"Function properties for '(\S+)':.*\n.*used (\d+) registers,.* (\d+) stack, (\d+) bytes smem"
+    r"Function properties for '(\S+)':(?: \(target: (\w+)\))?.*\n"
+    r".*used (\d+) registers,.* (\d+) stack, (\d+) bytes smem"
 )
 _UNBOUNDED = re.compile(r"function '(\S+)' cannot be statically determined")
 # The driver's functions, and the device runtime's, which nvcc links by itself.
@@ -30,6 +32,7 @@ _UNSEEN_TARGETS = (
     "it calls through a pointer or a virtual function, which any file of its program may define. "
     "Build them all together, with the one that has main()"
 )
+_NO_CODE = "nvcc made no machine code for {}"
 # Only for sm_90, nvlink's figure includes the shared memory that the system reserves.
 _RESERVED_SHARED_BYTES = {90: 1024}
 
@@ -42,11 +45,14 @@ class _Figures:
     # In a whole program, ptxas compiles and lists a function again for each calling kernel.
     spills_under: dict[str, dict[str, int]] = field(default_factory=dict)
     spills: dict[str, int] = field(default_factory=lambda: defaultdict(int))
+    # The kernels that ptxas compiled for other GPUs.
+    for_others: set[str] = field(default_factory=set)
 
 
 def built_for(output: str, arch: str) -> str:
     """The architecture that ptxas built for. Flags may have chosen sm_90a for an sm_90."""
-    return next((each for _, each in _ENTRY.findall(output) if _is_same(each, arch)), arch)
+    built = (each for _, each in _ENTRY.findall(output) if _is_same(each, arch))
+    return max(built, key=lambda each: _preference(each, arch), default=arch)
 
 
 def whole_program(compiled: Printed, arch: str) -> Iterator[Resources]:
@@ -56,7 +62,7 @@ def whole_program(compiled: Printed, arch: str) -> Iterator[Resources]:
         if kernel := figures.kernels.get(symbol):
             yield _with_callees(kernel, figures, listing, symbol in unbounded)
         else:
-            yield Resources(kernel=symbol, why_unknown=f"nvcc made no machine code for {arch}")
+            yield Resources(kernel=symbol, why_unknown=_NO_CODE.format(arch))
 
 
 def linked_program(
@@ -72,8 +78,10 @@ def linked_program(
         figures = _read_ptxas("\n".join(unit.text for unit in units), arch)
         linked = _read_nvlink(link.text, arch)
     for symbol in _kernels(figures, listing):
+        if symbol in figures.for_others and symbol not in figures.kernels:
+            yield Resources(kernel=symbol, why_unknown=_NO_CODE.format(arch))
         # nvlink goes on after an undefined reference, and only its callers' figures are wrong.
-        if not link.succeeded and (why := _why_unseen(symbol, listing)):
+        elif not link.succeeded and (why := _why_unseen(symbol, listing)):
             yield Resources(kernel=symbol, why_unknown=why)
         elif symbol in linked and not is_whole and listing.calls_pointer(symbol):
             yield Resources(kernel=symbol, why_unknown=_UNSEEN_TARGETS)
@@ -85,6 +93,8 @@ def linked_program(
 
 def _read_nvlink(output: str, arch: str) -> dict[str, Resources]:
     reserved = _RESERVED_SHARED_BYTES.get(archs.number(arch), 0)
+    ours = (each for each in _LINKED.findall(output) if _is_same(each[1] or arch, arch))
+    ranked = sorted(ours, key=lambda each: _preference(each[1], arch))
     return {
         symbol: Resources(
             kernel=symbol,
@@ -92,16 +102,17 @@ def _read_nvlink(output: str, arch: str) -> dict[str, Resources]:
             stack_bytes=int(stack),
             shared_bytes=int(shared) - (reserved if int(shared) >= reserved else 0),
         )
-        for symbol, registers, stack, shared in _LINKED.findall(output)
+        for symbol, _, registers, stack, shared in ranked
     }
 
 
 def _read_ptxas(output: str, arch: str) -> _Figures:
     figures = _Figures()
-    for run in _RUN.split(output):
+    for run in sorted(_RUN.split(output), key=lambda run: _preference(built_for(run, arch), arch)):
         start, *parts = _ENTRY.split(run)
         entries = list(zip(parts[::3], parts[1::3], parts[2::3], strict=True))
         ours = {symbol: text for symbol, built, text in entries if _is_same(built, arch)}
+        figures.for_others |= {symbol for symbol, _, _ in entries} - ours.keys()
         if entries and not ours:
             continue
         for name, _, spilled in _FUNCTION.findall("".join([start, *ours.values()])):
@@ -191,3 +202,8 @@ def _bytes_of(what: str, line: str) -> int:
 
 def _is_same(arch: str, other: str) -> bool:
     return archs.base(arch) == archs.base(other)
+
+
+def _preference(built: str, arch: str) -> tuple[bool, bool, bool]:
+    """Of code for sm_90 and for sm_90a, the GPU runs the second. A job may name its variant."""
+    return built == arch != archs.base(arch), built.endswith("a"), built.endswith("f")
