@@ -8,6 +8,7 @@ from gpuci import archs
 from gpuci.config.budgets import Budget, ProjectBudget, fits
 from gpuci.jobs.budget import breaches_of
 from gpuci.results.model import Resources
+from gpuci.toolchains.resources import name_of, signature_of
 
 
 def breaches(
@@ -30,9 +31,12 @@ def breaches(
 
 
 def _names_of(kernel: Resources) -> list[str]:
-    """A pattern may leave out namespaces, and template arguments."""
-    name = re.sub(r" \(\d+\)$", "", kernel.kernel).replace("(anonymous namespace)::", "")
-    plain = re.split("[<(]", name)[0]
-    scopes = [0, *(each.end() for each in re.finditer("::", plain))]
-    names = (whole[start:] for whole in (name, plain) for start in scopes)
-    return [kernel.kernel, kernel.file or "", *names]
+    """A pattern may leave out namespaces, template arguments and parameters."""
+    symbol = kernel.symbol or kernel.kernel
+    names = [kernel.kernel, kernel.file or ""]
+    for whole in (signature_of(symbol), name_of(symbol)):
+        name = whole.replace("(anonymous namespace)::", "")
+        plain = re.split("[<(]", name)[0]
+        for start in (0, *(scope.end() for scope in re.finditer("::", plain))):
+            names += [name[start:], plain[start:]]
+    return names

@@ -1,6 +1,7 @@
 """How each kernel's resources differ from the base's."""
 
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
 from gpuci.devices.occupancy import nvidia_percent
@@ -8,6 +9,14 @@ from gpuci.results.model import JobResult, Resources
 
 _FIGURES = ("registers", "spill_bytes", "stack_bytes", "shared_bytes", "occupancy_percent")
 _BLOCK_SIZES = range(32, 1025, 32)
+# What makes two kernels the same one, surest first. A kernel's name changes when it gains an
+# overload, its symbol when its parameters change, and its file when it moves.
+_IDENTITIES: tuple[Callable[[Resources], object], ...] = (
+    lambda x: (x.file, x.symbol or x.kernel),
+    lambda x: (x.file, x.kernel),
+    lambda x: x.symbol or x.kernel,
+    lambda x: x.kernel,
+)
 
 
 @dataclass(frozen=True)
@@ -100,16 +109,18 @@ def _why_unknown(before: Resources, after: Resources) -> str:
 def _pairs(job: JobResult) -> list[ResourceChange]:
     if not job.base or job.base.resources is None or job.resources is None:
         return []
-    old, new = (
-        {(x.file, x.kernel): x for x in side} for side in (job.base.resources, job.resources)
-    )
-    # A kernel that has moved to another file keeps its name.
-    moved = {kernel: old[file, kernel] for file, kernel in old if (file, kernel) not in new}
-    pairs = [
-        ResourceChange(x.kernel, old.get(key) or moved.get(x.kernel), x) for key, x in new.items()
-    ]
-    paired = {id(pair.before) for pair in pairs}
-    return pairs + [ResourceChange(x.kernel, x, None) for x in old.values() if id(x) not in paired]
+    old, new = list(job.base.resources), dict(enumerate(job.resources))
+    before: dict[int, Resources] = {}
+    for identity in _IDENTITIES:
+        free = defaultdict[object, list[Resources]](list)
+        for kernel in old:
+            free[identity(kernel)].append(kernel)
+        for index, kernel in new.items():
+            if index not in before and (same := free[identity(kernel)]):
+                before[index] = same.pop(0)
+        old = [kernel for kernels in free.values() for kernel in kernels]
+    pairs = [ResourceChange(x.kernel, before.get(index), x) for index, x in new.items()]
+    return pairs + [ResourceChange(x.kernel, x, None) for x in old]
 
 
 def _figures(kernel: Resources | None) -> list[object] | None:

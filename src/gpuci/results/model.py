@@ -16,6 +16,8 @@ from gpuci.util.text import one_line, printable
 
 # Text from users, programs and targets is cleaned as it enters, so that no report has to.
 Line = Annotated[str, AfterValidator(lambda text: one_line(text, 2000))]
+# CUTLASS's symbols are longer than a Line, and one that is cut short names nothing.
+Symbol = Annotated[str, AfterValidator(lambda text: one_line(text, 1 << 20))]
 Lines = Annotated[str, AfterValidator(printable)]
 LaunchOrigin = Literal["config", "default", "guess"]
 PAST_DEADLINE = "the run's deadline came before this job ended"
@@ -128,7 +130,9 @@ class Benchmark(Record):
 class Resources(Record):
     """What one kernel takes on one architecture. A figure that is unknown is absent."""
 
-    kernel: Line
+    # Its symbol, until toolchains/resources.py gives it a name.
+    kernel: Symbol
+    symbol: Symbol | None = None
     # The source that a project's build compiled the kernel from.
     file: Line | None = None
     registers: int | None = None

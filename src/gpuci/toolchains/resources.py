@@ -16,6 +16,7 @@ from gpuci.util.text import one_line
 # Keys of `second_looks`, whose other keys are source files. LINKED links all the device code.
 # PROGRAM links a whole program, which succeeds only if the sources need no other code.
 LINKED, PROGRAM = "", "/"
+_LONGEST_NAME = 1000
 
 
 @dataclass(frozen=True)
@@ -120,25 +121,26 @@ class GpuToolchain(Toolchain):
 
 def named(kernels: Iterable[Resources]) -> list[Resources]:
     """Replaces symbols with names. Parameters are shown only where they tell overloads apart."""
-    signed = [(_demangle(kernel.kernel), kernel) for kernel in kernels]
+    signed = [(signature_of(kernel.kernel), kernel) for kernel in kernels]
     overloads = Counter(map(_without_parameters, {signature for signature, _ in signed}))
     seen = Counter[tuple[str | None, str]]()
     for signature, kernel in signed:
         short = _without_parameters(signature)
-        name = short if overloads[short] == 1 else signature
+        name = one_line(short if overloads[short] == 1 else signature, _LONGEST_NAME)
         # Two sources may each have a static kernel of this name, or one may be compiled twice.
         seen[kernel.file, name] += 1
         count = seen[kernel.file, name]
+        kernel.symbol = kernel.kernel
         kernel.kernel = name if count == 1 else f"{name} ({count})"
     theirs = [kernel for _, kernel in signed if not kernel.kernel.startswith("gpuci::detail::")]
     return sorted(theirs, key=lambda kernel: kernel.kernel)
 
 
 def name_of(symbol: str) -> str:
-    return _without_parameters(_demangle(symbol))
+    return _without_parameters(signature_of(symbol))
 
 
-def _demangle(symbol: str) -> str:
+def signature_of(symbol: str) -> str:
     # The prefix of a static kernel gives its own length, and may hold another mangled name.
     if static := re.match(r"__nv_static_(\d+)_", symbol):
         symbol = symbol[static.end() + int(static[1]) + 1 :]

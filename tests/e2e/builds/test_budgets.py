@@ -160,7 +160,7 @@ def test_a_call_through_a_pointer_takes_the_largest_stack(outcome):
 @pytest.mark.parametrize("name", ["alone/rdc.cu", "alone/rdc.hip"])
 def test_a_callee_that_is_missing_leaves_only_its_callers_unknown(outcome, name):
     kernels = kernels_of(outcome.jobs[name])
-    assert set(kernels["shares"]) == {"kernel", "why_unknown"}
+    assert set(kernels["shares"]) == {"kernel", "symbol", "why_unknown"}
     assert kernels["plain"]["shared_bytes"] == 0
     assert "shares has a budget for occupancy, which is unknown" in outcome.jobs[name]["message"]
     rows = [line.split() for line in outcome.stdout.splitlines()]
@@ -244,7 +244,7 @@ def test_a_call_through_a_pointer_has_figures_only_in_a_whole_program(project, c
     assert kernels_of(whole)["calls"]["stack_bytes"] >= 512
     assert [job["status"] for job in jobs.values()] == ["fail"] * 3
     for job in jobs.values():
-        assert set(kernels_of(job)["calls"]) == {"kernel", "why_unknown"}
+        assert set(kernels_of(job)["calls"]) == {"kernel", "symbol", "why_unknown"}
         assert "calls through a pointer" in job["message"]
     assert "stack_bytes" in kernels_of(jobs["library.cu"])["makes"]
 
