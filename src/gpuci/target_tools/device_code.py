@@ -56,19 +56,23 @@ def _nvidia(data: Data) -> Iterator[Image]:
             if header < _ENTRY.size:
                 break
             variant = "a" if flags & _ARCH_SPECIFIC else "f" if flags & _FAMILY_SPECIFIC else ""
-            if kind == _PTX:
+            image = data[at + header : at + header + (packed or size)]
+            if kind in (_PTX, _CUBIN) and flags & (_LZ4 | _ZSTD):
+                image = _decompress("zstd" if flags & _ZSTD else "lz4", image, full)
+            if kind == _PTX and not _is_empty_ptx(image):
                 yield Image(f"compute_{number}{variant}")
-            elif kind == _CUBIN:
-                image = data[at + header : at + header + (packed or size)]
-                if flags & (_LZ4 | _ZSTD):
-                    image = _decompress("zstd" if flags & _ZSTD else "lz4", image, full)
-                if _has_code(image):
-                    yield Image(f"sm_{number}{variant}", image)
+            elif kind == _CUBIN and _has_code(image):
+                yield Image(f"sm_{number}{variant}", image)
             at += header + size
 
 
 def _has_code(cubin: bytes) -> bool:
     return b"\0.text." in cubin
+
+
+def _is_empty_ptx(text: bytes) -> bool:
+    """As that of a .cu file with only host code in it."""
+    return b".target" in text and b".entry" not in text and b".func" not in text
 
 
 def _cubin_arch(cubin: bytes) -> str:
