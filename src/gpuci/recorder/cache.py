@@ -10,7 +10,8 @@ import threading
 from pathlib import Path
 from typing import Any, Sequence
 
-from ..target_tools.command_line import LISTS_INPUTS, Stage
+from ..target_tools.command_line import LISTS_INPUTS, CommandLine, Stage
+from ..target_tools.flags import ARCH_OPTIONS, values
 from ..worker.cache.builds import BuildCache
 from ..worker.cache.inputs import Ticket
 from ..worker.cache.unlisted import parts_of
@@ -41,7 +42,9 @@ class CompileCache:
         """None if the call cannot be cached."""
         call, line, settings = compiler.call, compiler.line, self._settings
         outputs = _outputs(compiler, is_trial) if settings.cache_size else None
-        if not outputs or not (probe := self._probe(compiler)) or probe.has_hidden_inputs:
+        if not outputs or _has_unlisted_inputs(line):
+            return None
+        if not (probe := self._probe(compiler)) or probe.has_hidden_inputs:
             return None
         links = line.stage is Stage.LINK
         if links and not probe.linker_lists_inputs:
@@ -65,8 +68,15 @@ class CompileCache:
             system=probe.include_path,
             preprocessed=compiler.preprocessed,
         )
-        words = [call.program, call.name, *map(_steady, line.words)]
-        step = Step([words], call.folder, 0, _relevant(call), cache=spec, container=self._container)
+        env = _relevant(call)
+        # A variable may hold options too.
+        words = [
+            call.program,
+            call.name,
+            *map(_steady, line.words),
+            *" ".join(env.values()).split(),
+        ]
+        step = Step([words], call.folder, 0, env, cache=spec, container=self._container)
         with self._lock:
             ticket = self._cache.ticket(step)
         return ticket and Entry(compiler, outputs[1:], ticket, self._cache, self._lock)
@@ -151,6 +161,12 @@ class Entry:
 
 def _without_folder(rules: str, folder: str) -> str:
     return re.sub(rf"(?m)^{re.escape(folder)}/\S+:$|{re.escape(folder)}/\S+", "", rules)
+
+
+def _has_unlisted_inputs(line: CommandLine) -> bool:
+    """Standard input, the machine's GPU, or the libraries of a device link."""
+    is_native = "native" in values(line.words, *ARCH_OPTIONS)
+    return line.has("-") or is_native or line.stage is Stage.DEVICE_LINK
 
 
 def _outputs(compiler: Compiler, is_trial: bool) -> list[str] | None:

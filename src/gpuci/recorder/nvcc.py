@@ -16,7 +16,12 @@ from .compilers import Compiler, Figures, dropping, in_equal_parts, stem
 _KEEP = ("-keep", "--keep", "-save-temps", "--save-temps")
 _LINK_TIME = ("-dlto", "--dlink-time-opt", "-lto", "--lto")
 _PTXAS_RUN = re.compile(r"^(?=ptxas info *: \d+ bytes gmem)", re.MULTILINE)
-_FIGURES = re.compile(r"^(?:(?:ptxas|nvlink) info *:| +\d+ bytes stack frame).*\n", re.MULTILINE)
+# What -v adds. ptxas prints other lines of info unasked, such as that it has serialized a wgmma.
+_FIGURES = re.compile(
+    r"^(?:ptxas info *: (?:\d+ bytes gmem|Compil(?:ing|e time)|Function prop|Used \d|Overriding)"
+    r"|nvlink info *:| +\d+ bytes stack frame).*\n",
+    re.MULTILINE,
+)
 # The lines that toolchains/ptxas.py reads.
 _TOLD = re.compile(r"^(?:ptxas |nvlink | +\d+ bytes stack frame).*\n", re.MULTILINE)
 
@@ -75,7 +80,7 @@ class Nvcc(Compiler):
         if self._keeps and line.has(*_KEEP):
             for file in self._kept.iterdir():
                 shutil.copy(file, self.call.path(line.value("-keep-dir") or "."))
-        passed_on = {*values(line.words, "-Xptxas", "-Xnvlink")}
+        passed_on = {*" ".join(values(line.words, "-Xptxas", "-Xnvlink")).split()}
         if line.has("-res-usage", "--resource-usage") or passed_on & {"-v", "--verbose"}:
             return ended
         return Ended(ended.code, _FIGURES.sub("", ended.output), _FIGURES.sub("", ended.errors))

@@ -14,6 +14,7 @@ from ..worker.cache.unlisted import PLUGINS_AND_PROFILES
 RELEVANT_VARIABLES = (
     r"C(_INCLUDE_|PLUS_INCLUDE_|OMPILER_)?PATH$|LIBRARY_PATH$|LD_RUN_PATH$|GCC_|CCC_|NVCC_"
     r"|SOURCE_DATE_EPOCH$|(PTXAS|CUDAFE|NVVM|OPENCC)_FLAGS$|CICC_|HIPCC_|HIP_(?!VISIBLE)|ROCM_"
+    r"|(SYSTEM_)?INCLUDES$|LIBRARIES$"  # nvcc.profile adds to these
 )
 LINKER_VERSION = ["ld", "--version"]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from typing import NamedTuple, Sequence
 
 _SHORT_NAMES = {
@@ -70,8 +71,8 @@ def _parse(*flags: str) -> Sequence[Option]:
             found.append(Option(name, value, (word,) if equals else (word, value)))
         elif word.startswith(_JOINED) and name not in _NOT_LIBRARIES:
             found.append(Option(word[:2], word[2:], (word,)))
-        elif word.startswith("-isystem"):
-            found.append(Option("-isystem", word[len("-isystem") :], (word,)))
+        elif joined := re.match("(-isystem|-M[FTQ])(.+)", word):
+            found.append(Option(joined[1], joined[2], (word,)))
         else:
             found.append(Option(word, "", (word,)))
     return tuple(found)

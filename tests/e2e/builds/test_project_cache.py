@@ -158,3 +158,48 @@ def test_two_runs_at_once_keep_apart_and_leave_nothing(project, cuda_home, victi
     project.build()
     held, other, again = project.pid_file.read_text().split()[::2]
     assert held == again != other
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize(
+    "command",
+    [
+        "INCLUDES=-DN=$n nvcc -arch=sm_80 -c n.cu",
+        'echo "-DN=$n" > options; INCLUDES=@options nvcc -arch=sm_80 -c n.cu',
+    ],
+)
+def test_a_variable_of_nvccs_profile_that_changes_in_the_build(
+    project, cuda_home, rebuild, command
+):
+    project.add_tools(require("unlink"))
+    project.write({"n.cu": KERNEL.replace("#include <size.h>", "#define SIZE N")})
+    job = rebuild(f"for n in 64 32; do {command}; unlink n.o; done")
+    assert [each["shared_bytes"] for each in job["resources"]] == [256, 128]
+
+
+@pytest.mark.extended
+def test_inputs_that_no_tool_lists_and_a_joined_option(project, cuda_home, rebuild):
+    project.write({"main.c": "int n(void);\nint main(void) { return n(); }"})
+    run = """nvcc -arch=sm_80 -Isecond -c k.cu
+        nvcc -arch=sm_80 -Isecond -rdc=true -dlink k.cu -o linked.o
+        gcc -MMD -MFrules -c main.c; grep -c main.c rules
+        echo "int n(void) { return $N; }" | gcc main.c -x c -; ./a.out || echo $?"""
+    jobs = [rebuild(run, env={"N": n}) for n in "34"]
+    assert [job["output"].split() for job in jobs] == [["1", "3"], ["1", "4"]]
+    assert [job["cached_compiles"] for job in jobs] == [0, 2]
+
+
+@pytest.mark.extended
+def test_what_ptxas_says_unasked_stays_in_the_output(project, cuda_home, rebuild):
+    source = """
+        __global__ void k(float* p, unsigned long long tile) {
+          asm("wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%0,%1,%2,%3}, %4, %4, 1,1,1,0,0;"
+              : "+f"(p[0]), "+f"(p[1]), "+f"(p[2]), "+f"(p[3]) : "l"(tile));
+        }
+    """
+    project.write({"w.cu": source})
+    command = "nvcc -arch=sm_90a -cubin w.cu -maxrregcount=64"
+    output = rebuild(command, "sm_90a")["output"]
+    assert output
+    assert output == rebuild(f"LD_PRELOAD= {command}", "sm_90a")["output"]
+    assert "Used" in rebuild(f'{command} -Xptxas "-O3 -v"', "sm_90a")["output"]
