@@ -1,5 +1,6 @@
 """Works out each kernel's resources from the records of a build's compiles and links."""
 
+import functools
 import hashlib
 import os
 from collections import defaultdict
@@ -20,8 +21,11 @@ _UNSEEN = (
 
 
 class ProjectKernels:
-    def __init__(self, report: BuildReport, toolchain: GpuToolchain, folder: str) -> None:
-        self._report, self._toolchain, self._folder = report, toolchain, folder
+    def __init__(
+        self, report: BuildReport, toolchain: GpuToolchain, tree: str, folder: str
+    ) -> None:
+        """`tree` is the copy, which has the project's `folder` and what `include` adds."""
+        self._report, self._toolchain, self._tree, self._folder = report, toolchain, tree, folder
         # Sorted, since a parallel build ends its calls in any order.
         found = (unit for record in report.records for unit in record.units)
         self._units = sorted(found, key=lambda unit: (unit.source, unit.output))
@@ -54,11 +58,11 @@ class ProjectKernels:
 
     def prebuilt(self) -> set[str]:
         """The kernels that a link took from other people's libraries."""
-        linked = (self._report.files[path] for path in products(self._report))
-        mixed = (file.kernels.keys() for file in linked if file.kernels.keys() & self._symbols)
-        return {symbol for symbols in mixed for symbol in symbols} - self._symbols
+        mixed = filter(self._may_mix_in_prebuilt, products(self._report))
+        linked = {symbol for path in mixed for symbol in self._report.files[path].kernels}
+        return linked - self._symbols - {kernel.kernel for kernel in self._unseen()}
 
-    @property
+    @functools.cached_property
     def _symbols(self) -> set[str]:
         return {symbol for kernels in self._figures.values() for symbol in kernels}
 
@@ -66,7 +70,10 @@ class ProjectKernels:
         for link in (record.link for record in self._report.records if self._relocatable):
             if link:
                 own = [unit for unit in self._relocatable if unit.output in link.inputs]
-                yield self._with_callees([*own, *self._archived]), link.printed
+                # Its own objects' kernels are not those of the same names in an archive.
+                taken = {symbol for unit in own for symbol in self._figures[unit]}
+                others = [unit for unit in self._archived if taken.isdisjoint(self._figures[unit])]
+                yield self._with_callees([*own, *others]), link.printed
 
     def _with_callees(self, units: Sequence[Source]) -> list[Source]:
         group = list(units)
@@ -102,7 +109,8 @@ class ProjectKernels:
         for unit, kernels in self._figures.items():
             built = self._report.files.get(os.path.relpath(unit.output, self._folder))
             own = built.kernels if built and not unit.listing.is_relocatable else {}
-            file = unit.source.removeprefix(f"{self._folder}/")
+            is_copied = unit.source.startswith(f"{self._tree}/")
+            file = os.path.relpath(unit.source, self._folder) if is_copied else unit.source
             for symbol, kernel in kernels.items():
                 code = _digest(own.get(symbol) or self._digests[symbol])
                 if kernel.registers is not None or not self._is_dropped(symbol, unit):
@@ -117,15 +125,21 @@ class ProjectKernels:
 
     def _unseen(self) -> Iterator[Resources]:
         """The kernels in the built files that no record has. None may slip past a budget."""
-        files, seen = self._report.files, self._symbols
-        known, wanted = {*seen}, products(self._report)
-        loose = [] if self._report.matches else [path for path in files if path not in wanted]
-        for path in [*loose, *wanted]:
-            if files[path].kernels.keys().isdisjoint(seen):
-                for symbol in sorted(files[path].kernels.keys() - known):
+        files, wanted, known = self._report.files, products(self._report), {*self._symbols}
+        shipped = {symbol for path in wanted for symbol in files[path].kernels}
+        for path in [*(path for path in files if path not in wanted), *wanted]:
+            symbols = files[path].kernels.keys() - known
+            if self._report.matches:
+                symbols &= shipped
+            if not self._may_mix_in_prebuilt(path):
+                for symbol in sorted(symbols):
                     code = _digest(self._digests[symbol])
                     yield Resources(kernel=symbol, file=path, code=code, why_unknown=_UNSEEN)
-                known.update(files[path].kernels)
+                known |= symbols
+
+    def _may_mix_in_prebuilt(self, path: str) -> bool:
+        """Beside the project's own kernels, a link may have put those of others' libraries."""
+        return not self._symbols.isdisjoint(self._report.files[path].kernels)
 
 
 def _as_unit(unit: Source) -> Unit:

@@ -73,9 +73,10 @@ class ProjectRunner(JobRunner[ProjectBuild, BuildReport]):
         assert job.arch
         container = ctx.checkout.mounted_in(compiler.container)
         container = container and replace(container, shared=[*container.shared, folder])
-        cwd = copy_tree(ctx, job, f"{folder}/tree")
+        tree = f"{folder}/tree"
+        cwd = copy_tree(ctx, job, tree)
         ctx.place([f"{folder}/tmp"])
-        recording = Recording(ctx, job, f"{folder}/tree", container)
+        recording = Recording(ctx, job, tree, container)
         command = build_command(await recording.start(compiler) + job.entry.run)
         env = {"TMPDIR": f"{folder}/tmp", "GPUCI_CORES": str(self._cores_each)}
         env |= build_variables(compiler, job.arch)
@@ -87,7 +88,7 @@ class ProjectRunner(JobRunner[ProjectBuild, BuildReport]):
         await _build(step, job, compiler, ctx)
         report = await recording.report(cwd)
         _refuse_working_tree(report, folder, ctx)
-        await _take_in(report, step, job, compiler, ctx)
+        await _take_in(report, tree, step, job, compiler, ctx)
         return report
 
 
@@ -108,7 +109,12 @@ async def _build(step: Step, job: ProjectBuild, compiler: Compiler, ctx: JobCont
 
 
 async def _take_in(
-    report: BuildReport, build: Step, job: ProjectBuild, compiler: Compiler, ctx: JobContext
+    report: BuildReport,
+    tree: str,
+    build: Step,
+    job: ProjectBuild,
+    compiler: Compiler,
+    ctx: JobContext,
 ) -> None:
     assert job.arch
     details, compiles = ctx.details, [each for each in report.records if each.compiles]
@@ -117,7 +123,7 @@ async def _take_in(
     details.device_code = device_code.products(report) or None
     toolchain = compiler.kind(compiler.program, job.arch, ctx.machine.support, compiler.name)
     assert isinstance(toolchain, GpuToolchain)
-    kernels = ProjectKernels(report, toolchain, build.cwd)
+    kernels = ProjectKernels(report, toolchain, tree, build.cwd)
     measured = await kernels.measure(partial(_link_again, toolchain, build, ctx))
     details.resources = [with_occupancy_for(x, job.arch, job.entry.block_size) for x in measured]
     if prebuilt := kernels.prebuilt():

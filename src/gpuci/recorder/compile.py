@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..target_tools.command_line import CommandLine, Stage
+from .built_files import TRIAL
 from .cache import CompileCache
 from .call import Call, Ended
 from .compilers import Compiler
@@ -18,10 +19,6 @@ from .nvcc import Nvcc
 from .settings import Settings
 
 _HOST_COMPILER = re.compile(r"([\w.]+-)*(gcc|g\+\+|cc|c\+\+|clang|clang\+\+)(-[\d.]+)?")
-# Where CMake, autoconf and Meson compile the programs with which they test a compiler.
-TRIAL = re.compile(
-    r"/CMakeFiles/(CMakeScratch|CMakeTmp|Check\w+|\d[^/]*)/|/conftest\.|/meson-private/"
-)
 # Linux refuses a longer command line only from some megabytes on, which a link can reach.
 _LONGEST_LINE = 1 << 20
 

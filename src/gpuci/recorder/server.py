@@ -13,6 +13,7 @@ import threading
 import traceback
 from pathlib import Path
 
+from .built_files import backdate
 from .call import Call, Ended
 from .compile import Recorder
 from .settings import Settings
@@ -23,6 +24,7 @@ _POLL_SECONDS = 0.5
 def main() -> None:
     """Returns once it is listening, and goes on in the background."""
     settings = Settings(**json.loads(sys.argv[1]))
+    backdate(settings.tree)
     os.chdir(settings.folder)
     Path("started").touch()
     with socket.socket(socket.AF_UNIX) as listener:

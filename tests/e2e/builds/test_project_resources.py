@@ -1,7 +1,15 @@
 """The resources of the kernels in a project's own build."""
 
+import subprocess
+
 import pytest
 
+from gpuci.builds.budget import breaches
+from gpuci.compare.resources import broken_rules
+from gpuci.config.budgets import ProjectBudget
+from gpuci.recorder.built_files import TRIAL
+from gpuci.results.model import BaseSide, JobResult, Resources
+from gpuci.toolchains.resources import named
 from support.components import require
 from support.marks import extended
 
@@ -281,3 +289,125 @@ def test_a_base_that_compiles_the_working_tree_is_an_error(project, cuda_home):
     job = project.build("-a", "80", "--base", "main").job
     assert job["status"] == "error"
     assert "in the working tree" in job["message"]
+
+
+BY_ARCH = """
+    #if defined(__CUDA_ARCH_FEAT_SM90_ALL)
+    #define TILE 1024
+    #elif __CUDA_ARCH__ >= 900
+    #define TILE 512
+    #else
+    #define TILE 64
+    #endif
+    __global__ void __launch_bounds__(TILE) k(float* p) {
+      __shared__ float tile[TILE];
+      tile[threadIdx.x] = *p;
+      __syncthreads();
+      *p = tile[(int)p[1]];
+    }
+    int main() { k<<<1, 1>>>(nullptr); }
+"""
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize("flags", ["-c", "-rdc=true"])
+def test_one_command_for_several_architectures(project, cuda_home, flags):
+    project.write({"k.cu": BY_ARCH})
+    codes = " ".join(f"-gencode arch=compute_{n},code=sm_{n}" for n in ("80", "90a", "90"))
+    legs = build(project, f"nvcc {flags} {codes} k.cu", arch="80,90").legs
+    kernels = {leg: job["resources"][0] for leg, job in legs.items()}
+    found = {leg: (each["shared_bytes"], each["block_size"]) for leg, each in kernels.items()}
+    assert found == {"p sm_80": (256, 64), "p sm_90": (4096, 1024)}
+
+
+@pytest.mark.extended
+def test_a_link_for_another_architecture_gives_no_figures(project, cuda_home):
+    project.write({"k.cu": BY_ARCH})
+    job = build(project, "nvcc -rdc=true -arch=sm_80 k.cu -o $TMPDIR/app", arch="90").job
+    assert job["message"].startswith("the build compiled no kernel for sm_90")
+
+
+@pytest.mark.extended
+def test_a_program_with_no_kernels_of_its_own_needs_no_machine_code(project, cuda_home):
+    project.add_tools(require("ar"))
+    project.write({"k.cu": TILED, "main.cu": "int main() { return cudaFree(0); }"})
+    run = "nvcc -arch=sm_80 -DTILE=1 -lib k.cu -o libk.a; nvcc -arch=sm_80 main.cu"
+    job = build(project, run).job
+    assert (job["status"], job["device_code"]) == ("pass", ["libk.a"])
+
+
+@pytest.mark.parametrize(
+    ("folder", "is_trial"),
+    [("3.25.1/CompilerIdCUDA", True), ("01_add.dir", False), ("1.2.scan.dir", False)],
+)
+def test_a_cmake_target_may_start_with_a_digit(folder, is_trial):
+    assert bool(TRIAL.search(f"/p/build/CMakeFiles/{folder}/k.cu.o")) == is_trial
+
+
+@pytest.mark.extended
+def test_what_an_earlier_build_left_is_made_again(project, cuda_home, nvcc):
+    project.add_tools(require("make"))
+    rules = "all: 1.o 2.o\n1.o 2.o: %.o: k.cu\n\tnvcc -arch=sm_80 -DTILE=$* -c k.cu -o $@\n"
+    project.write({"k.cu": TILED, "Makefile": rules})
+    subprocess.run([nvcc, "-DTILE=2", "-c", "k.cu", "-o", "2.o"], cwd=project.path, check=True)
+    written = (project.path / "2.o").stat().st_mtime_ns
+    assert list(figures(build(project, "make").job)) == ["tiled<1>", "tiled<2>"]
+    assert (project.path / "2.o").stat().st_mtime_ns == written
+
+
+@pytest.mark.extended
+def test_an_unseen_object_in_a_named_library_fails_its_budget(project, cuda_home):
+    project.add_tools(require("ar"))
+    project.write({"k.cu": TILED})
+    run = "$NVCC -DTILE=1; LD_PRELOAD= $NVCC -DTILE=2 -o x.o; ar rc libk.a k.o x.o"
+    keys = {"env": {"NVCC": "nvcc -arch=sm_80 -c k.cu"}, "device_code": "libk.a"}
+    job = build(project, run, budget={"registers": 255}, **keys).job
+    assert job["message"].startswith("tiled<2> in x.o has a budget for registers, which is unknown")
+    assert not job.get("notes")
+
+
+@pytest.mark.extended
+def test_an_archived_kernel_does_not_take_the_figures_of_its_namesake(project, cuda_home):
+    project.write({"k.cu": BY_ARCH, "other.cu": BY_ARCH.replace("TILE 64", "TILE 128")})
+    job = build(
+        project, "$NVCC -c other.cu; $NVCC k.cu", env={"NVCC": "nvcc -arch=sm_80 -rdc=true"}
+    )
+    found = {each["file"]: each["shared_bytes"] for each in job.job["resources"]}
+    assert found == {"k.cu": 256, "other.cu": 512}
+
+
+@pytest.mark.extended
+def test_symbols_as_long_as_cutlasss(project, cuda_home):
+    name = "T" * 2100
+    kernel = TILED.replace("<int N>", "<class, int N>").replace("<TILE>", f"<{name}, TILE>")
+    second = f"template __global__ void tiled<{name}, 256>(float*);"
+    project.write({"k.cu": f"struct {name};\n{kernel}{second}"})
+    budget = [{"spill_bytes": 0}, {"kernels": "tiled<*, 256>", "shared_bytes": 1023}]
+    job = build(project, "nvcc -arch=sm_80 -DTILE=128 -c k.cu", budget=budget).job
+    assert [each["shared_bytes"] for each in job["resources"]] == [512, 1024]
+    assert "uses 1024 bytes of shared memory" in job["message"]
+
+
+def test_a_budget_covers_each_overload():
+    symbols = ["_Z4gemmIfLi1EEvPT_", "_Z4gemmIfLi2EEvPT_", "_Z4gemmIfLi2EEvPT_i"]
+    kernels = named(Resources(kernel=symbol, registers=9) for symbol in symbols)
+    budget = ProjectBudget(kernels=["gemm<float, *>"], registers=8)
+    assert len([*breaches(kernels, [budget], "sm_80")]) == 3
+
+
+def test_a_kernel_that_gains_an_overload_is_still_compared():
+    def side(spills):
+        return named(Resources(kernel=k, file="a.cu", spill_bytes=n) for k, n in spills.items())
+
+    job = JobResult(id="build:p@local:sm_90", name="p", target="local", arch="sm_90")
+    job.base = BaseSide(state="compared", resources=side({"_Z1kPi": 0}))
+    job.resources = side({"_Z1kPf": 16, "_Z1kPi": 8})
+    assert [*broken_rules(job, ["new_spill"])] == ["k(int*) in a.cu spills 8 bytes, up from 0"]
+
+
+@pytest.mark.extended
+def test_a_source_beside_the_project_keeps_its_relative_path(project, cuda_home):
+    project.write({"../lib/k.cu": TILED})
+    builds = {"name": "p", "run": "nvcc -arch=sm_80 -DTILE=1 -c ../lib/k.cu"}
+    project.write({"gpuci.yml": {"builds": builds, "include": "../lib/k.cu"}})
+    assert project.build("-a", "80").job["resources"][0]["file"] == "../lib/k.cu"
