@@ -69,6 +69,7 @@ class Names:
         source, body = self.source, Body(function, {})
         for index in function.declaration.span:
             is_other = source.is_name(index) and index not in function.declaration.name
+            is_other &= source.at(index) not in TYPE_WORDS  # as in `unsigned long* p`
             if is_other and may_declare(source, index) and not self._is_operand(body, index):
                 body.declared.setdefault(source.at(index), []).append(index)
         return body
