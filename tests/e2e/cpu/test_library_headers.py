@@ -20,6 +20,7 @@ COMMON = """
     }
 """
 MAIN = """
+    #include <nvml.h>
     #include "common.h"
     __global__ void k(int* p) { *p = 1; }
     int main(int count, char**) {
@@ -29,6 +30,14 @@ MAIN = """
       check(cublasCreate(&handle));
       check(cublasSetMathMode(handle, CUBLAS_TF32_TENSOR_OP_MATH));
       if (count > 1) multiply(handle, nullptr);
+      nvmlDevice_t card;
+      unsigned mhz = 0, degrees;
+      int khz;
+      cudaDeviceGetAttribute(&khz, cudaDevAttrMemoryClockRate, 0);
+      if (nvmlInit() || !nvmlDeviceGetHandleByIndex(1, &card)) return 2;
+      if (nvmlDeviceGetHandleByIndex(0, &card)) return 3;
+      if (nvmlDeviceGetClockInfo(card, NVML_CLOCK_MEM, &mhz) || mhz * 1000 != khz) return 4;
+      if (!nvmlDeviceGetTemperature(card, NVML_TEMPERATURE_GPU, &degrees)) return 5;
       int* p;
       cudaMallocManaged(&p, 4);
       cudaProfilerStart();
@@ -44,6 +53,7 @@ USES = {
     "cublas_v2.h": ("cublasZtrsm(0);", "cuBLAS (cublasZtrsm)"),
     "cublas_api.h": ("cublasStatus_t (*f)(int) = cublasSgemm;", "cuBLAS"),
     "curand_kernel.h": ("curandState state;", "cuRAND (curandState)"),
+    "nvml.h": ("nvmlDeviceGetMemoryInfo(0, 0);", "NVML (nvmlDeviceGetMemoryInfo)"),
     "cuda_fp8.h": ("__nv_fp8_e4m3 x;", "__nv_fp8_e4m3"),
     "thrust/sort.h": ("using namespace thrust;", "Thrust"),
     "cub/cub.cuh": ("cub::BlockReduce<int, 32> x;", "CUB"),
