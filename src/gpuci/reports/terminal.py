@@ -24,6 +24,7 @@ _STYLES = {
     "place": "bold",
     "aside": "dim",
 }
+_WIDEST_NAME = 60
 # Without -v.
 _MOST_ROWS = 100
 _MOST_DETAILS = 20
@@ -75,8 +76,10 @@ def _print_table(console: Console, table: Table, verbose: bool, is_capped: bool)
     wanted = replace(table, rows=[row for row in table.rows if verbose or not row.is_extra])
     shown = list(wanted.flattened(verbose))
     shown = shown[:_MOST_ROWS] if is_capped and not verbose else shown
-    # Sentences go last, so that they push no figure off the screen.
-    columns = sorted(table.columns, key=lambda heading: heading in table.remarks)
+    # Sentences and very long names go last, so that they push no figure off the screen.
+    columns = table.columns
+    wide = [x for x in columns[1:] if any(_is_wide(row.values.get(x, "")) for row, _ in shown)]
+    columns.sort(key=lambda name: (name in table.remarks, name in wide))
     lines = [{name: _text(row.values.get(name, "")) for name in columns} for row, _ in shown]
     for line, (_, is_child) in zip(lines, shown, strict=True):
         if is_child:
@@ -87,6 +90,10 @@ def _print_table(console: Console, table: Table, verbose: bool, is_capped: bool)
         console.print(f"There are {len(every) - len(shown):,} more; -v shows them.")
     for note in table.notes:
         console.print(_text(note))
+
+
+def _is_wide(content: Content) -> bool:
+    return sum(len(each.text) for each in cells(content)) > _WIDEST_NAME
 
 
 def _print_problem(console: Console, problem: Problem, verbose: bool) -> None:

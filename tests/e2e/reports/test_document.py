@@ -179,6 +179,14 @@ def test_the_terminal_counts_what_only_verbose_shows(drawn):
     assert re.findall(r"(\d+) more; -v", brief + whole) == ["119", "5"]
 
 
+def test_of_many_kernels_the_largest_are_shown_and_long_names_come_after_the_figures(drawn):
+    long = "detail::" * 10
+    kernels = [{"kernel": f"{long}k{n}", "registers": n, "spill_bytes": 0} for n in range(120)]
+    brief = drawn(result(job("k.cu", kind="build", arch="sm_90", resources=kernels)))[0]
+    shown = re.findall(rf"(?m)^k.cu +sm_90 +(\d+) .*{long}k\1$", brief)
+    assert shown == [str(n) for n in range(100, 120)]
+
+
 def flakes(text):
     """The message of each <flakyFailure>, which must be as Surefire's schema has it."""
     root, found = ElementTree.fromstring(text), {}

@@ -1,5 +1,6 @@
 """The registers, spills and occupancy of each kernel on each architecture."""
 
+import heapq
 from collections.abc import Iterator
 
 from gpuci import archs
@@ -7,8 +8,9 @@ from gpuci.reports.document import Cell, Own, Role, Row, Section, Table
 from gpuci.reports.formatting import ABSENT, RESOURCE_FIGURES, resource_cells
 from gpuci.results.model import JobResult, Resources, RunResult
 
-# Past this many, a kernel that is known not to spill is an extra row.
+# Past this many, a kernel that does not spill is an extra row, unless it is among the largest.
 _MANY_KERNELS = 100
+_LARGEST = 20
 
 
 def sections(result: RunResult) -> Iterator[Section]:
@@ -17,9 +19,10 @@ def sections(result: RunResult) -> Iterator[Section]:
     spilling = {_identity(job, kernel) for job, kernel in pairs if kernel.spill_bytes}
     pairs.sort(key=lambda pair: ((name := _identity(*pair)) not in spilling, name))
     are_many = len(pairs) > _MANY_KERNELS
-    rows = [
-        _row(result, job, kernel, are_many and kernel.spill_bytes == 0) for job, kernel in pairs
-    ]
+    lean = [kernel for _, kernel in pairs if are_many and kernel.spill_bytes == 0]
+    largest = heapq.nlargest(_LARGEST, lean, key=lambda kernel: kernel.registers or 0)
+    extra = {*map(id, lean)} - {id(kernel) for kernel in largest if kernel.registers}
+    rows = [_row(result, job, kernel, id(kernel) in extra) for job, kernel in pairs]
     doubtful = sum(kernel.spill_bytes != 0 for _, kernel in pairs)
     notes = [Own(f"Of {len(pairs):,} kernels, {doubtful:,} spill or may.")] if are_many else []
     table = Table(("File", "Kernel", "Arch", *RESOURCE_FIGURES), rows, RESOURCE_FIGURES)
