@@ -325,7 +325,7 @@ class JobDetails(Record):
 
     cached: bool = False
     checked: bool | None = None
-    # For a suite that has the stand-in toolkit.
+    # For a suite that has the stand-in toolkit, or runs under compute-sanitizer.
     ran_kernels: bool | None = None
     compile_seconds: float | None = None
     run_seconds: float | None = None

@@ -1,5 +1,6 @@
 """Judges what the stand-in toolkit said of a script, apart from the checks' findings."""
 
+import re
 from collections.abc import Sequence
 
 from gpuci.jobs.context import CommandRun, JobContext
@@ -14,6 +15,8 @@ _IN_A_COPY = (
     "on cpu it has the stand-in toolkit, and runs in a copy that lacks what git ignores. "
     "`include` adds files to the copy, and `toolkit: real` turns both off"
 )
+_MISSING = re.compile(r"No such file|No module named|not found|Unable to find|Could not find")
+_FOR_A_GPU = "if this suite only checks that the code builds for a GPU, give it `toolkit: real`"
 _WENT_ON = (
     "the script did more than build, so a skip could hide a failure. "
     "Leave that file out on cpu, or build it in `setup`"
@@ -64,6 +67,8 @@ def judge_on_cpu(run: CommandRun, toolkit: StandIn, ctx: JobContext) -> Verdict:
             return _skip_if_safe(run, lacking, ctx)
         if not report.launchers:
             ctx.note(stand_in.advice(output) or _IN_A_COPY)
+    elif has_failed_test and not report.launchers and _MISSING.search(run.output.text()):
+        ctx.note(_IN_A_COPY)
     if report.damaged and not verdict.status.is_failure:
         return Verdict(Status.FAIL, "what its programs reported to gpuci is damaged")
     return verdict
@@ -73,6 +78,7 @@ def _skip_if_safe(run: CommandRun, lacking: str, ctx: JobContext) -> Verdict:
     """If the script did more than build, a skip could hide a failure of that."""
     only_builds = run.is_set_up or stand_in.ends_with_its_build(run.output.text())
     if only_builds and not run.report.launchers:
+        ctx.note(_FOR_A_GPU)
         return Verdict(Status.SKIPPED, lacking)
     ctx.note(_WENT_ON)
     return Verdict(Status.ERROR, lacking)

@@ -141,6 +141,7 @@ def test_what_the_cpu_target_lacks_is_not_the_users_failure(project):
     why = "lacks.cu:3: the cpu target does not support Thrust"
     assert [(job["status"], job["message"]) for job in lacking] == [("skipped", why)] * 3
     assert (probe["status"], probe["message"]) == ("error", why)
+    assert "`toolkit: real`" in lacking[0]["notes"][0]
     assert typo["status"] == "fail"
     assert [(each["file"], each["line"]) for each in typo["diagnostics"]] == [("typo.cu", 2)]
 
@@ -217,12 +218,22 @@ def test_googletests_are_named_and_one_that_cannot_run_is_skipped(project):
 @pytest.mark.extended
 def test_a_suite_that_compiles_nothing_needs_no_compiler_and_is_not_called_checked(project):
     project.suites({"run": "true"})
-    assert "no kernel ran on cpu in s0" in project.run_suites().stdout
+    assert "the checks saw no kernel run on cpu in s0" in project.run_suites().stdout
     project.script("g++", "exit 1")
     project.suites({"run": "true"}, {"run": "true", "toolkit": "stand-in"})
     outcome = project.run_suites()
     assert outcome.statuses == {"s0": "pass", "s1": "error"}
     assert "s0 has no stand-in toolkit" in outcome.stdout
+
+
+@pytest.mark.extended
+def test_a_test_that_misses_an_ignored_file_is_told_of_the_copy(project):
+    tests = "add_test(data /bin/cat data.bin)\nadd_test(wrong /bin/false)"
+    project.write({".gitignore": "*.bin", "data.bin": "", "CTestTestfile.cmake": tests})
+    project.suites({"ctest": "."})
+    data, wrong = project.run_suites().jobs.values()
+    assert "`include` adds files to the copy" in data["notes"][0]
+    assert not wrong.get("notes")
 
 
 def test_a_suite_can_keep_the_real_toolkit(project):

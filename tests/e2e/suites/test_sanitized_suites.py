@@ -1,5 +1,6 @@
 """`gpuci run --sanitize`, with stand-ins for the GPU and for compute-sanitizer."""
 
+import re
 import textwrap
 
 import pytest
@@ -31,6 +32,7 @@ def test_each_job_runs_again_under_the_tools(project, tool):
         "gtest": (log(launched_from(*in_gtest)), "fail", 1),
         "pytest": (log(launched_from(*in_pytest)), "fail", 1),
         "host_only": (NO_CUDA, "pass", 1),
+        "gives_up": (NO_CUDA, "error", 1),
         "broken_tool": (NEVER_STARTED, "error", 1),
         "silent_tool": ("", "error", 1),
     }
@@ -41,10 +43,12 @@ def test_each_job_runs_again_under_the_tools(project, tool):
         echo "<testsuite>{tests}</testsuite>" >"$GPUCI_OUTPUT/r.xml"
         echo "${{GPUCI_SANITIZING:-plain}} $BUILT_WITH" | cat >"$GPUCI_OUTPUT/which"
         cat "$GPUCI_OUTPUT/which"
+        test "$CASE$GPUCI_SANITIZING" != gives_up1
     """
     suite = {"run": run, "junit": "$GPUCI_OUTPUT/r.xml", "matrix": {"CASE": list(cases)}}
     project.suites({**suite, "setup": 'export BUILT_WITH="$NVCC_APPEND_FLAGS"', "retries": 1})
-    jobs = dict(zip(cases, project.run_suites("--sanitize").jobs.values(), strict=True))
+    outcome = project.run_suites("--sanitize")
+    jobs = dict(zip(cases, outcome.jobs.values(), strict=True))
 
     for case, (_, status, tools) in cases.items():
         assert jobs[case]["status"] == status, jobs[case]
@@ -57,6 +61,7 @@ def test_each_job_runs_again_under_the_tools(project, tool):
     assert finding["test"] == "My_Math.Adds"
     assert jobs["pytest"]["findings"][0]["test"] == "test_math.py::test_adds"
     assert "checked nothing" in jobs["host_only"]["notes"][0]
+    assert re.search(r"the checks saw no kernel run on \w+ in s0\[host_only\]\n", outcome.stdout)
 
 
 def test_the_key_is_for_one_suite_and_a_lone_test_is_named(project, tool):

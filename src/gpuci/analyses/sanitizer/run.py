@@ -28,6 +28,8 @@ from gpuci.worker.wire import Message
 _LOGGED_BYTES = 32 << 10
 _PRINTED_BYTES = 4 << 10
 _NO_CUDA = "compute-sanitizer saw no process of this job use CUDA, so it checked nothing"
+# If the tool never saw CUDA, its exit code does not tell whether the command succeeded.
+_SUCCEEDED = "gpuci: the command succeeded"
 
 Run = ProgramRun | CommandRun
 
@@ -79,9 +81,11 @@ async def _run_tools(
     for tool in command.TOOLS:
         run = await _run_tool(ctx, plain, program, tool)
         # Many of a suite's jobs have no GPU code, where a kernel's program always has.
-        if tool == "memcheck" and isinstance(plain, CommandRun) and run.saw_no_cuda:
-            ctx.note(_NO_CUDA)
-            break
+        if tool == "memcheck" and isinstance(plain, CommandRun):
+            ctx.details.ran_kernels = not run.needed_no_cuda
+            if run.needed_no_cuda:
+                ctx.note(_NO_CUDA)
+                break
         if failure := record_findings(ctx, job.checks, run.log.findings):
             found = found or failure
             if tool == "memcheck" or run.result.outcome != "exited":
@@ -139,7 +143,7 @@ async def _run_tool(ctx: JobContext, plain: Run, program: Sanitizer, tool: str) 
         log.complaints.insert(0, lost)
     for finding in log.findings if tool == "memcheck" and plain.allow_gpu_errors else ():
         finding.severity = "warning"  # it may be the very error that the program provokes
-    return ToolRun(tool, result, log)
+    return ToolRun(tool, result, log, _SUCCEEDED.encode() in pending.tail)
 
 
 def _for_suite(plain: CommandRun, ctx: JobContext) -> Step:
@@ -148,7 +152,8 @@ def _for_suite(plain: CommandRun, ctx: JobContext) -> Step:
     step = plain.again_in(folder)
     # PyTorch cuts its tensors from large allocations, inside which the tools see no bounds.
     env = {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1", **step.env}
-    return replace(step, env=env, collect_limit=limits.OUTPUT_BYTES)
+    telling = ["sh", "-c", f'"$@" && echo {_SUCCEEDED}', "sh", *step.commands[0]]
+    return replace(step, commands=[telling], env=env, collect_limit=limits.OUTPUT_BYTES)
 
 
 def _test_among(cases: Sequence[Case], in_frames: str | None) -> str | None:

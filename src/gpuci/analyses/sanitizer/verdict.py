@@ -21,10 +21,12 @@ class ToolRun:
     tool: str
     result: StepResult
     log: Log
+    # Only a suite's command says so.
+    said_it_succeeded: bool = False
 
     @property
-    def saw_no_cuda(self) -> bool:
-        return self.result.outcome == "exited" and self.log.saw_no_cuda
+    def needed_no_cuda(self) -> bool:
+        return self.said_it_succeeded and self.log.saw_no_cuda
 
 
 def judge_tool(run: ToolRun, job: Job, allow_gpu_errors: bool) -> Verdict:

@@ -15,13 +15,15 @@ def sections(result: RunResult) -> Iterator[Section]:
 
 def _without_kernels(result: RunResult) -> Iterator[str]:
     """Tests that look for a GPU may find none, and pass without touching the kernels."""
-    busy = {job.variant for job in result.jobs if job.ran_kernels}
-    idle = (job for job in result.jobs if job.ran_kernels is False and job.variant not in busy)
-    # A suite with no tests of its own may only build for another.
-    if names := some_of(
-        job.variant for job in idle if job.status.is_pass and (job.tests or not busy)
-    ):
-        yield f"no kernel ran on cpu in {names}, so the checks saw no GPU code"
+    for target in dict.fromkeys(job.target for job in result.jobs):
+        jobs = [job for job in result.jobs if job.target == target]
+        busy = {job.variant for job in jobs if job.ran_kernels}
+        idle = (job for job in jobs if job.ran_kernels is False and job.variant not in busy)
+        # A suite with no tests of its own may only build for another.
+        if names := some_of(
+            job.variant for job in idle if job.status.is_pass and (job.tests or not busy)
+        ):
+            yield f"the checks saw no kernel run on {target} in {names}"
 
 
 def warnings(result: RunResult) -> Iterator[Problem]:

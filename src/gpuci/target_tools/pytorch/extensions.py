@@ -34,9 +34,10 @@ def build_for_cpu(builder: Any) -> None:
     _add_folder("LIBRARY_PATH", library.loaded.parent)
     _add_folder("LIBRARY_PATH", FALLBACKS)
     _use_system_headers(builder)
-    # By default, load() would share a folder with the user's builds for a real GPU.
-    scratch = os.environ.get("GPUCI_PREFIX") or library.loaded.parent
-    os.environ.setdefault("TORCH_EXTENSIONS_DIR", os.path.join(scratch, "torch_extensions"))
+    # A folder that outlives the run also holds the user's builds for a real GPU.
+    run_folder = os.path.dirname(os.environ["GPUCI_STAND_IN"])
+    if not os.environ.get("TORCH_EXTENSIONS_DIR", "").startswith(f"{run_folder}/"):
+        os.environ["TORCH_EXTENSIONS_DIR"] = str(library.loaded.with_name("extensions"))
 
 
 def _use_system_headers(builder: Any) -> None:
