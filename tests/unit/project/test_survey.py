@@ -362,3 +362,15 @@ def test_files_as_other_editors_save_them(cmake, save):
 def test_broken_build_files(survey, tmp_path, name, text):
     os.mkfifo(tmp_path / "pipe")
     assert len(survey({name: text, "k.cu": KERNEL}).builds) == 1
+
+
+@pytest.mark.parametrize(
+    ("condition", "is_set"), [("USE_CUDA", True), ("WITH_EXTRA", False), ("A STREQUAL b", False)]
+)
+def test_a_choice_that_cmake_may_not_reach_is_only_a_comment(survey, condition, is_set):
+    options = 'option(USE_CUDA "" OFF)\noption(WITH_EXTRA "" OFF)\n'
+    top = f"{CMAKE}{options}if({condition})\ninclude(extra)\nendif()"
+    extra = 'set(API cpu CACHE STRING "")\nif(API STREQUAL "cuda")\nendif()'
+    proposed = survey({"CMakeLists.txt": top, "extra.cmake": extra, "k.cu": KERNEL})
+    assert ("-DAPI=cuda" in proposed.run) == is_set
+    assert ("may also need API=cuda" in proposed.text) != is_set

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 from gpuci.archs import Language
@@ -48,7 +48,7 @@ class _Project:
         self.options = dict(reversed(list(_declared(commands))))
         assigned = {each.words[0] for each in commands if each.name == "set" and each.words}
         tested = {name for each in commands for name in each.guards}
-        tested |= {name for name, _ in self._comparisons()}
+        tested |= {name for name, _ in _comparisons(commands)}
         # A project may also test a variable that it never declares.
         self.undeclared = {
             name
@@ -66,7 +66,21 @@ class _Project:
                 settings[name] = "ON"
             elif switches.switches_on(name, switches.other(language)) and switches.is_on(default):
                 settings |= {} if "GPU" in name.upper() else {name: "OFF"}
-        for name, value in self._comparisons():
+        # A choice that lies under any other condition may belong to a part that is not built.
+        switched_on = {
+            name for name, value in (self.options | settings).items() if switches.is_on(value)
+        }
+        sure = (
+            each
+            for each in self.commands
+            if not each.is_conditional or (each.guards and each.guards <= switched_on)
+        )
+        return settings | self.choices(language, sure)
+
+    def choices(self, language: Language, commands: Iterable[Command]) -> dict[str, str]:
+        """The options with several values, such as BACKEND, of which one names the language."""
+        settings: dict[str, str] = {}
+        for name, value in _comparisons(commands):
             is_option = name in self.options or name in self.undeclared
             if is_option and switches.chooses(value, language):
                 default = self.options.get(name, "").strip("${}")
@@ -94,13 +108,14 @@ class _Project:
         is_open = {guards: not self.blocking(each, settings) for guards, each in blocked.items()}
         return [each for each in self.commands if is_open[each.guards]]
 
-    def _comparisons(self) -> list[tuple[str, str]]:
-        """Variables, and values that they may have."""
-        conditions = "\n".join(each.text for each in self.commands if each.name.endswith("if"))
-        compared = re.findall(r"\b(\w+)\}? (?:STREQUAL|MATCHES) (\w+)[ )]", conditions, re.ASCII)
-        offered = re.findall(r"set_property\(CACHE (\w+) PROPERTY STRINGS (.*)\)", self.text)
-        listed = [(name, each) for name, all_ in offered for each in re.findall(r"\w+", all_)]
-        return compared + listed
+
+def _comparisons(commands: Iterable[Command]) -> Iterator[tuple[str, str]]:
+    """Variables, and values that they may have."""
+    for each in commands:
+        if each.name.endswith("if"):
+            yield from re.findall(r"\b(\w+)\}? (?:STREQUAL|MATCHES) (\w+)[ )]", each.text, re.ASCII)
+        elif offer := re.match(r"set_property\(CACHE (\w+) PROPERTY STRINGS (.*)\)", each.text):
+            yield from ((offer[1], value) for value in re.findall(r"\w+", offer[2]))
 
 
 def recipes(files: Files, folder: str) -> Iterator[Recipe]:
@@ -115,6 +130,9 @@ def _recipe(files: Files, folder: str, project: _Project, language: Language) ->
     sources = _sources(files, project, language)
     settings |= project.to_reach(sources, settings)
     notes = [f"Guessed that the kernels need {_listed(settings)}."] if settings else []
+    choices = project.choices(language, project.commands)
+    if unsure := {name: value for name, value in choices.items() if name not in settings}:
+        notes.append(f"Some parts of the project may also need {_listed(unsure)}.")
 
     quick = _without_tests(project, sources, settings)
     if quick:

@@ -40,30 +40,32 @@ def read_commands(files: Files, top: str) -> list[Command]:
         modules[posixpath.basename(path).removesuffix(".cmake")].append(path)
     seen: set[str] = set()
 
-    def follow(path: str, folder: str, outer: frozenset[str], depth: int) -> Iterator[Command]:
+    def follow(path: str, folder: str, caller: Command | None, depth: int) -> Iterator[Command]:
         if path in seen or len(seen) >= _MOST_FILES or depth > _DEEPEST:
             return
         seen.add(path)
-        blocks, is_in_function = [outer], False
+        blocks, is_in_function = [caller.guards if caller else frozenset[str]()], False
         for name, words in _calls(files.read(path)):
             if name in ("elseif", "else", "endif") and len(blocks) > 1:
                 blocks.pop()
             if name.removeprefix("end") in ("function", "macro"):
                 is_in_function = not name.startswith("end")
-            is_conditional = len(blocks) > 1 or bool(outer) or is_in_function
-            yield Command(name, words, folder, blocks[-1], is_in_function, is_conditional)
+            is_conditional = (
+                len(blocks) > 1 or is_in_function or bool(caller and caller.is_conditional)
+            )
+            yield (this := Command(name, words, folder, blocks[-1], is_in_function, is_conditional))
             if name in ("if", "elseif", "else"):
                 blocks.append(blocks[-1] | _required([] if name == "else" else words))
             elif name == "add_subdirectory" and words:
                 for each in _folders(files, words[0], folder, top):
-                    yield from follow(join(each, "CMakeLists.txt"), each, blocks[-1], depth + 1)
+                    yield from follow(join(each, "CMakeLists.txt"), each, this, depth + 1)
             elif name == "include" and words:
                 module = posixpath.basename(words[0]).removesuffix(".cmake")
                 # A variable could name any of them.
                 for each in files.under(top, ".cmake") if "${" in module else modules[module]:
-                    yield from follow(each, folder, blocks[-1], depth + 1)
+                    yield from follow(each, folder, this, depth + 1)
 
-    return list(follow(join(top, "CMakeLists.txt"), top, frozenset(), 0))
+    return list(follow(join(top, "CMakeLists.txt"), top, None, 0))
 
 
 def _calls(text: str) -> Iterator[tuple[str, list[str]]]:
