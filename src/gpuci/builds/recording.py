@@ -1,7 +1,6 @@
 """Starts the recorder for one build, and fetches its report."""
 
 import json
-import re
 import shlex
 from dataclasses import replace
 
@@ -19,6 +18,8 @@ from gpuci.toolchains.base import first_error
 from gpuci.util.text import one_line
 from gpuci.worker.protocol import ContainerSpec, Step
 
+_LIBRARY = "gpuci-recorder.so"
+
 
 class Recording:
     def __init__(
@@ -26,7 +27,8 @@ class Recording:
     ) -> None:
         assert job.arch
         self._ctx, self._job, self._container = ctx, job, container
-        is_known = not container or container.is_fixed
+        # gcc cannot be told to list its headers in a file that has a space in its path.
+        can_cache = (not container or container.is_fixed) and " " not in ctx.folder
         self._settings = Settings(
             folder=ctx.folder,
             tree=tree,
@@ -34,17 +36,17 @@ class Recording:
             arch=job.arch,
             replaces_archs=job.entry.replace_archs,
             cache_key=f"{ctx.machine.support_digest} {container.image if container else ''}",
-            cache_size=ctx.checkout.project.config.cache_size if is_known else 0,
+            cache_size=ctx.checkout.project.config.cache_size if can_cache else 0,
             shared=list(container.shared) if container else None,
         )
 
     async def start(self, compiler: Compiler) -> str:
         """Returns the shell commands that have the build's compilers report to the recorder."""
-        ctx, library = self._ctx, f"{self._ctx.folder}/preload.so"
-        if unsafe := re.search(r"[\s:]", library):
+        ctx, library = self._ctx, f"{self._ctx.folder}/{_LIBRARY}"
+        if ":" in library:
             raise TargetError(
-                f"the temporary folder has {unsafe[0]!r} in its path, which LD_PRELOAD cannot "
-                "take. Set TMPDIR on the target to another folder"
+                "the temporary folder has ':' in its path, which LD_PRELOAD cannot take. "
+                "Set TMPDIR on the target to another folder"
             )
         ctx.place([ctx.folder])
         source = ctx.machine.support.path("native/recorder/preload.c")
@@ -59,10 +61,13 @@ class Recording:
         serve = Step([self._helper("server")], ctx.folder, TOOL_SECONDS, leaves_helper=True)
         for outcome in [self._send(step) for step in (build, serve)]:
             await self._succeed(*outcome, "start to record the build")
+        lists = {"LD_PRELOAD": library}
+        if " " in library:  # which ends a name in LD_PRELOAD
+            lists = {"LD_PRELOAD": _LIBRARY, "LD_LIBRARY_PATH": ctx.folder}
+        added = (f'{name}="${{{name}:+${name}:}}"{shlex.quote(x)}' for name, x in lists.items())
         # AddressSanitizer refuses to run unless its own library is the first.
         return (
-            f"export {FOLDER_VARIABLE}={shlex.quote(ctx.folder)} "
-            f'LD_PRELOAD="${{LD_PRELOAD:+$LD_PRELOAD:}}"{shlex.quote(library)} '
+            f"export {FOLDER_VARIABLE}={shlex.quote(ctx.folder)} {' '.join(added)} "
             'ASAN_OPTIONS="verify_asan_link_order=0${ASAN_OPTIONS:+:$ASAN_OPTIONS}"; '
         )
 

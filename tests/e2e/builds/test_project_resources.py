@@ -411,3 +411,13 @@ def test_a_source_beside_the_project_keeps_its_relative_path(project, cuda_home)
     builds = {"name": "p", "run": "nvcc -arch=sm_80 -DTILE=1 -c ../lib/k.cu"}
     project.write({"gpuci.yml": {"builds": builds, "include": "../lib/k.cu"}})
     assert project.build("-a", "80").job["resources"][0]["file"] == "../lib/k.cu"
+
+
+@pytest.mark.extended
+def test_a_temporary_folder_with_a_space(project, cuda_home, tmp_path):
+    (tmp_path / "t m").mkdir()
+    project.env["TMPDIR"] = str(tmp_path / "t m")
+    project.write({"k.cu": TILED})
+    assert list(figures(build(project, "nvcc -arch=sm_80 -DTILE=1 -c k.cu").job)) == ["tiled<1>"]
+    assert not (tmp_path / "t").exists()
+    assert not any((tmp_path / "t m").iterdir())
