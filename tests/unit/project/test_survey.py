@@ -374,3 +374,9 @@ def test_a_choice_that_cmake_may_not_reach_is_only_a_comment(survey, condition, 
     proposed = survey({"CMakeLists.txt": top, "extra.cmake": extra, "k.cu": KERNEL})
     assert ("-DAPI=cuda" in proposed.run) == is_set
     assert ("may also need API=cuda" in proposed.text) != is_set
+
+
+@pytest.mark.parametrize("folder", ["inc dir", "it's"])
+def test_a_guessed_folder_of_headers_stays_one_flag(survey, folder):
+    proposed = survey({"src/k.cu": f'#include "h.h"\n{KERNEL}', f"{folder}/h.h": ""})
+    assert proposed.config.kernels[0].flags == [f"-I{folder}"]

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -141,6 +142,6 @@ def _add_kernels(proposal: Proposal, files: Files) -> None:
     entry = Entry({"files": [pattern, *left_out] if left_out else pattern})
     if folders := lone_kernels.include_folders(files):
         note = "Guessed from the files' #include lines."
-        entry.add("flags", [f"-I{folder}" for folder in folders], note)
+        entry.add("flags", [f"-I{shlex.quote(folder)}" for folder in folders], note)
     config.kernels.append(entry)
     proposal.found.append(f"{plural(len(sources), 'kernel file')}, and no build for them")
