@@ -50,9 +50,9 @@ class CompileCache:
         if links and not probe.linker_lists_inputs:
             return None
         scratch = str(call.scratch)
-        searched = (
-            probe.search_path(line.words, False) + probe.search_path(line.words, True) * links
-        )
+        searched = probe.search_path(line.words, links=False)
+        if links:
+            searched += probe.search_path(line.words, links=True)
         facts = [settings.cache_key, settings.arch, probe.identity, _steady(call.folder)]
         spec = CacheSpec(
             key=" ".join(facts),
@@ -125,10 +125,10 @@ class Entry:
 
     def listing_inputs(self, words: Sequence[str]) -> list[str]:
         """-MMD would leave out the system's headers."""
-        linker = ["-Xlinker", f"--dependency-file={self._linked}"] * (
-            self._line.stage is Stage.LINK
-        )
-        return [*("-MD" if word == "-MMD" else word for word in words), *linker]
+        words = ["-MD" if word == "-MMD" else word for word in words]
+        if self._line.stage is Stage.LINK:
+            words += ["-Xlinker", f"--dependency-file={self._linked}"]
+        return words
 
     def restore(self) -> tuple[Ended, dict[str, Any]] | None:
         with self._lock:
@@ -147,10 +147,9 @@ class Entry:
     def keep(self, ended: Ended, record: dict[str, Any]) -> None:
         if not all(path.is_file() for path in self._rules):
             return
-        rules = [os.fsdecode(path.read_bytes()) for path in self._rules]
-        # They name files of this run, whose folder the next run will not have.
-        if any(str(self._call.scratch.parents[1]) in rule for rule in rules):
-            rules = [_without_folder(rule, str(self._call.scratch.parents[1])) for rule in rules]
+        # They may name files of this run, whose folder the next run will not have.
+        run_folder = str(self._call.scratch.parents[1])
+        rules = [_without_folder(os.fsdecode(x.read_bytes()), run_folder) for x in self._rules]
         for path in self._rules:  # asked for rules, gcc ignores its variable
             with open(self._headers, "ab") as listing:
                 listing.write(b"\n" + path.read_bytes())

@@ -69,9 +69,9 @@ class Recorder:
             return None
         if sum(map(len, line.words)) > _LONGEST_LINE:
             return None
-        kind = (
-            Nvcc if name == "nvcc" else HipClang if "clang" in name and is_hip(line) else Compiler
-        )
+        if name == "nvcc":
+            return Nvcc(call, line, self._settings.arch)
+        kind = HipClang if "clang" in name and is_hip(line) else Compiler
         return kind(call, line, self._settings.arch)
 
     def _save(self, call: Call, record: dict[str, Any]) -> None:
@@ -86,7 +86,8 @@ def _take_in_variables(call: Call) -> None:
 def _record(compiler: Compiler, ended: Ended) -> dict[str, Any]:
     if not compiler.has_figures:
         return {}
-    call, line, (units, linked) = compiler.call, compiler.line, compiler.figures(ended)
+    call, line = compiler.call, compiler.line
+    units, linked = compiler.figures(ended)
     inputs = [call.path(each.name) for each in line.options if not each.name.startswith("-")]
     output = call.path(compiler.output or "")
     link = None if linked is None else {"inputs": [*inputs, output], "printed": linked}
