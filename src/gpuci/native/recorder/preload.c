@@ -82,11 +82,12 @@ __attribute__((constructor)) static void hand_over(int argc, char** argv) {
   (void)argc;
   char program[PATH_MAX] = "";
   if (!getenv(kFolder) || readlink("/proc/self/exe", program, sizeof program - 1) < 0) return;
-  if (!may_be_compiler(program)) return;
+  char* folder = may_be_compiler(program) ? getcwd(NULL, 0) : NULL;
+  if (!folder) return;
 
   const int link = connect_in(getenv(kFolder));
   FILE *from = fdopen(link, "r"), *to = fdopen(fcntl(link, F_DUPFD_CLOEXEC, 0), "w");
-  send_message(to, (char*[]){program, getcwd(NULL, 0), NULL});
+  send_message(to, (char*[]){program, folder, NULL});
   send_message(to, argv);
   send_message(to, environ);
   char** order;
