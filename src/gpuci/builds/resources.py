@@ -96,8 +96,10 @@ class ProjectKernels:
         self, units: Sequence[Source], looks: dict[str, Printed], only_unknown: bool = False
     ) -> None:
         """A kernel that several programs link gets the worst of its figures."""
-        kernels = self._toolchain.figures([*map(_as_unit, units)], looks)
-        linked = {kernel.kernel: kernel for kernel in kernels}
+        linked: dict[str, Resources] = {}
+        for kernel in self._toolchain.figures([*map(_as_unit, units)], looks):
+            # AMD's linker does not say which source each static kernel of one name came from.
+            linked[kernel.kernel] = _worse(linked.get(kernel.kernel, kernel), kernel)
         for known in (self._figures[unit] for unit in units):
             for symbol in known.keys() & linked.keys():
                 if known[symbol].registers is None:

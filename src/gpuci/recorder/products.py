@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..target_tools.device_code import Image, images_in
-from ..target_tools.gpu_elf import kernel_digests
+from ..target_tools.gpu_elf import as_in_source, kernel_digests
 from .built_files import is_linked, made_since
 from .settings import Settings
 
@@ -51,7 +51,7 @@ def _describe(path: str, arch: str) -> dict[str, Any]:
     for image in images_in(path):
         archs.add(image.arch)
         for symbol, digest in kernel_digests(image.elf).items() if _is_for(image, arch) else ():
-            kernels.setdefault(symbol, []).append(digest)
+            kernels.setdefault(as_in_source(symbol), []).append(digest)
     return {"archs": sorted(archs), "kernels": kernels, "is_linked": is_linked(path)}
 
 

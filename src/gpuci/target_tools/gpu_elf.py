@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 import struct
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ _SYMBOL = struct.Struct("<IBBHQQ")
 _SYMBOL_TABLE, _DYNAMIC_SYMBOLS, _FUNCTION, _NVIDIA_KERNEL = 2, 11, 2, 0x10
 # The start of an AMD kernel's descriptor gives its memory. An address follows.
 _DESCRIPTOR_BYTES = 16
+_UNIQUE = re.compile(r"(\.(intern|static|anon)\.|__(intern|static)__)\w+$")
 
 
 class _Section(NamedTuple):
@@ -72,6 +74,11 @@ def kernel_digests(image: bytes) -> dict[str, str]:
     except (struct.error, LookupError, ValueError):  # something else that starts as an image does
         return {}
     return {name: hashlib.sha256(b"".join(parts)).hexdigest() for name, parts in code.items()}
+
+
+def as_in_source(symbol: str) -> str:
+    """Without the suffix that makes a static kernel's name unique in AMD's relocatable code."""
+    return _UNIQUE.sub("", symbol)
 
 
 def has_device_functions(image: bytes) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from gpuci.devices.occupancy import amd_percent
 from gpuci.results.model import Resources
+from gpuci.target_tools.gpu_elf import as_in_source
 from gpuci.toolchains.resources import Listing, Printed
 
 # clang prints `FILE:1:1: remark: KEY: VALUE [-Rpass...]`. lld prints `FILE:1:0: KEY: VALUE`.
@@ -13,8 +14,6 @@ _REMARK = re.compile(
     r"(?: \[-Rpass-analysis=kernel-resource-usage\])?$",
     re.MULTILINE,
 )
-# The suffix that makes a static kernel's name unique in relocatable code.
-_UNIQUE = re.compile(r"(\.(intern|static|anon)\.|__(intern|static)__)\w+$")
 _REGISTER_BYTES = 4
 _DYNAMIC = "it recurses, uses alloca, or calls through a pointer"
 
@@ -38,14 +37,14 @@ def linked_program(units: Sequence[Printed], link: Printed, arch: str) -> Iterat
     linked = _kernels(link.text)
     listings = {symbol: unit.listing for unit in units for symbol in _kernels(unit.text)}
     for unique, remarks in linked.items():
-        if (symbol := _UNIQUE.sub("", unique)) not in listings:
+        if (symbol := as_in_source(unique)) not in listings:
             continue
         # lld goes on after an undefined symbol, and gives its callers a dynamic stack.
         if not link.succeeded and _is_dynamic(remarks):
             yield Resources(kernel=symbol, why_unknown=link.why_no_figures)
         else:
             yield _resources(symbol, remarks, listings[symbol], False, arch)
-    for symbol in listings.keys() - {_UNIQUE.sub("", unique) for unique in linked}:
+    for symbol in listings.keys() - {*map(as_in_source, linked)}:
         yield Resources(kernel=symbol, why_unknown=link.why_no_figures)
 
 

@@ -421,3 +421,20 @@ def test_a_temporary_folder_with_a_space(project, cuda_home, tmp_path):
     assert list(figures(build(project, "nvcc -arch=sm_80 -DTILE=1 -c k.cu").job)) == ["tiled<1>"]
     assert not (tmp_path / "t").exists()
     assert not any((tmp_path / "t m").iterdir())
+
+
+@pytest.mark.extended
+def test_static_kernels_that_share_a_name_in_amds_relocatable_code(project, compilers):
+    for name, tile in (("a", 128), ("b", 64)):
+        text = BY_ARCH.replace("TILE 64", f"TILE {tile}").replace("__global__", "static __global__")
+        project.write({f"{name}.hip": HIP + text.replace("int main", f"void {name}")})
+    run = "hipcc -O3 --offload-arch=gfx90a -fgpu-rdc -fPIC -shared a.hip b.hip -o libk.so"
+    kernels = build(project, run, arch="gfx90a").job["resources"]
+    assert [(x["file"], x["shared_bytes"]) for x in kernels] == [("a.hip", 512), ("b.hip", 512)]
+    assert all(each["code"] for each in kernels)
+
+
+def test_a_compiler_in_a_folder_that_is_gone_still_runs(project, cuda_home):
+    project.add_tools(require("mkdir"), require("rmdir"))
+    job = build(project, "mkdir gone; cd gone; rmdir ../gone; gcc --version").job
+    assert job["output"].startswith("gcc")
