@@ -92,6 +92,14 @@ int main() {
   wait();
   EXPECT(out[0] == 6 && out[3] == 6);
 
+  int grid, block;
+  const auto little = [](int) { return 0; };
+  cudaOccupancyMaxPotentialBlockSizeVariableSMem(&grid, &block, bounded, little);
+  EXPECT(grid > 0 && block == 64);
+  const auto fits_only_a_warp = [](int threads) { return threads > 32 ? 1 << 20 : 0; };
+  cudaOccupancyMaxPotentialBlockSizeVariableSMem(&grid, &block, bounded, fits_only_a_warp);
+  EXPECT(grid > 0 && block == 32);
+
   int* cells = managed<int>(24 * 30);
   coordinates<<<dim3(2, 3, 4), dim3(5, 3, 2)>>>(cells);
   wait();

@@ -162,6 +162,18 @@ cudaError_t cudaOccupancyMaxPotentialBlockSize(int* grid, int* block, T kernel,
   return error;
 }
 
+// Takes the largest block whose shared memory fits.
+template <class T, class SharedBytes>
+cudaError_t cudaOccupancyMaxPotentialBlockSizeVariableSMem(int* grid, int* block, T kernel,
+                                                           SharedBytes bytes_for, int limit = 0) {
+  cudaError_t error = cudaOccupancyMaxPotentialBlockSize(grid, block, kernel, 0, limit);
+  for (int threads = error ? 0 : *block; threads > 0; threads -= 32) {
+    error = cudaOccupancyMaxPotentialBlockSize(grid, block, kernel, bytes_for(threads), threads);
+    if (error || *grid) break;
+  }
+  return error;
+}
+
 // Symbols are ordinary globals here.
 
 namespace gpuci::cpu {
