@@ -142,8 +142,8 @@ class _Reader(NamedTuple):
         elif option.name == "-Xptxas":
             words = re.split(r"[\s,]+", option.value)
             yield from (f"-Xptxas={word}" for word in words if _OF_PTXAS.fullmatch(word))
-        elif _OF_NVCC.fullmatch(option.name):
-            yield option.name
+        elif _OF_NVCC.fullmatch(option.words[0]):
+            yield option.words[0]
         elif option.name in _CLANGS_FOR_NVCC and not self.recorded.is_nvcc:
             yield from [_CLANGS_FOR_NVCC[option.name]] if self.recorded.language else ()
 
