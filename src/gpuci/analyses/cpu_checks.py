@@ -20,6 +20,7 @@ _EXCUSES = {
     # Only the element's address is taken, or the index may just lead into the row before.
     "may_stay_inside": re.compile(r"(?<!&)&\w[\w.>-]*\[|\]\["),
 }
+_NO_LINES = "for every finding to have its line, compile host code with -g, and do not strip"
 
 
 class CpuChecks(Analysis):
@@ -38,6 +39,8 @@ class CpuChecks(Analysis):
         findings = await _located(ctx, run.step, found)
         for raw, finding in zip(found, findings, strict=True):
             finding.test = run.tests.of(raw.process)
+        if not all(each.line for each in findings):
+            ctx.note(_NO_LINES)
         failure = record_findings(ctx, job.checks, findings)
         if failure and run.verdict.status == Status.TIMEOUT:
             ctx.note(run.verdict.message)

@@ -56,7 +56,8 @@ class _Batch:
             group.value = await verdict_of(self._list(first, job, group), group.ctx.log)
         self._group, result.notes = group, [*result.notes, *group.ctx.details.notes]
         if isinstance(group.value, Verdict):
-            group.ctx.details.output = group.ctx.log.last_output().tail()
+            details = group.ctx.details
+            details.output = details.output or group.ctx.log.last_output().tail()
             await queue.check_alive()
         if self._pairing and job.is_compared and queue.machines > 1:
             # These jobs could otherwise fill the last machine that can run the base's needs.

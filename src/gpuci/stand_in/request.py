@@ -9,7 +9,7 @@ from typing import Iterator, NamedTuple, Sequence
 
 from ..target_tools.command_line import CommandLine
 from ..target_tools.cpu.compiler import split_commas
-from ..target_tools.flags import Option
+from ..target_tools.flags import Option, options
 from .toolkit import EMPTY_LIBRARIES, RUNTIME_LIBRARIES
 
 _KERNEL_SOURCES = (".cu", ".hip")
@@ -36,8 +36,9 @@ _JOINED = {
 # compiler gets the ones that decide what code means, or how it links.
 _DIRECT = re.compile(
     r"-pthread|-fopenmp|-f(no-)?(rtti|exceptions|(un)?signed-char|permissive)|-fvisibility\S+"
-    r"|-fsanitize=.*|-m(arch=.*|(no-)?(avx|sse|fma|f16c|bmi|popcnt).*)"
+    r"|-Wp,.*|-fsanitize=.*|-m(arch=.*|(no-)?(avx|sse|fma|f16c|bmi|popcnt).*)"
 )
+_FOR_THE_PREPROCESSOR = ("-D", "-U", "-I", "-isystem", "-include", "-std")
 # These would hide lines or accesses from the checks, or make code that no library can hold.
 _HARMFUL = re.compile(
     r"-f(lto|profile|test-coverage|(debug|file|macro)-prefix-map|tls-model|(no-)?(pie|PIE|pic|PIC)$"
@@ -77,12 +78,17 @@ class Request(NamedTuple):
         return source.endswith(_KERNEL_SOURCES) or (is_cxx and self.program == "hipcc")
 
     def compile_flags(self, keeps_sanitizers: bool) -> list[str]:
-        direct = (each.name for each in self.line.options if _DIRECT.fullmatch(each.name))
-        host = [
-            word for word in (*direct, *self._passed_on("-Xcompiler")) if not _HARMFUL.match(word)
-        ]
-        host = [word for word in host if keeps_sanitizers or "sanitize" not in word]
+        direct = [each.name for each in self.line.options if _DIRECT.fullmatch(each.name)]
         own = [each for each in self.line.options if each.name != "-Xcompiler"]
+        host: list[str] = []
+        for option in options(list(_unwrapped([*direct, *self._passed_on("-Xcompiler")]))):
+            if option.name in _FOR_THE_PREPROCESSOR:
+                value = option.value.replace(",", "\\,") if self.program == "nvcc" else option.value
+                own.append(Option(option.name, value, (option.name, value)))
+            elif not _HARMFUL.match(option.name) and (
+                keeps_sanitizers or "sanitize" not in option.name
+            ):
+                host += option.words
         words = [word for each in own for word in each.words]
         # A comma would split a value such as -fsanitize=address,undefined.
         return [*words, *(f"-Xcompiler={part}" for word in host for part in _one_each(word))]
@@ -149,6 +155,11 @@ def _respelled(words: Sequence[str], is_nvcc: bool) -> Iterator[str]:
             yield from ("-o", word[2:])
         else:
             yield "-shared" if word == "--shared" else word
+
+
+def _unwrapped(words: Sequence[str]) -> Iterator[str]:
+    for word in words:
+        yield from word.split(",")[1:] if word.startswith("-Wp,") else [word]
 
 
 def _one_each(flag: str) -> list[str]:

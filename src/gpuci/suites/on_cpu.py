@@ -15,7 +15,7 @@ _IN_A_COPY = (
     "on cpu it has the stand-in toolkit, and runs in a copy that lacks what git ignores. "
     "`include` adds files to the copy, and `toolkit: real` turns both off"
 )
-_MISSING = re.compile(r"No such file|No module named|not found|Unable to find|Could not find")
+_MISSING = re.compile(r"No such file|No module named|(file|:) not found|Unable to find executable")
 _FOR_A_GPU = "if this suite only checks that the code builds for a GPU, give it `toolkit: real`"
 _WENT_ON = (
     "the script did more than build, so a skip could hide a failure. "
@@ -61,14 +61,13 @@ def judge_on_cpu(run: CommandRun, toolkit: StandIn, ctx: JobContext) -> Verdict:
         if not has_failed_test:  # what the process had yet to do is unknown, so this is no skip
             return Verdict(Status.ERROR, message)
         ctx.note(message)
-    if verdict.status == Status.FAIL and not has_failed_test:
+    if verdict.status == Status.FAIL:
         output = run.output.text()
-        if lacking := toolkit.unsupported(output, root):
+        if not has_failed_test and (lacking := toolkit.unsupported(output, root)):
             return _skip_if_safe(run, lacking, ctx)
-        if not report.launchers:
+        is_explained = has_failed_test or ctx.details.diagnostics
+        if not report.launchers and (_MISSING.search(output) or not is_explained):
             ctx.note(stand_in.advice(output) or _IN_A_COPY)
-    elif has_failed_test and not report.launchers and _MISSING.search(run.output.text()):
-        ctx.note(_IN_A_COPY)
     if report.damaged and not verdict.status.is_failure:
         return Verdict(Status.FAIL, "what its programs reported to gpuci is damaged")
     return verdict

@@ -84,7 +84,7 @@ class Attempts:
         script.wants_hold = wants_hold
         verdict = self._judge(script, result := await ctx.execute(script))
         self._record(script, result, number)
-        ctx.details.output = ctx.log.last_output().tail()
+        ctx.details.output = script.tail(verdict)
         ctx.details.benchmarks = script.outputs.metrics if verdict.status == Status.PASS else []
         if lost := await self._examine_gpus(script, result, verdict):
             return verdict, lost

@@ -186,5 +186,6 @@ async def _run(
         ctx.details.diagnostics = errors_in(script.output.text(), source_lines(ctx, job))
     verdict = await script.analyse(result, verdict, environment.stand_in, is_set_up=True)
     if verdict.status != Status.PASS:
+        ctx.details.output = script.tail(verdict)
         raise JobEnded.of(verdict)
     return bytes(script.collected)

@@ -120,6 +120,12 @@ class Script(Pending):
     def tests(self) -> RunningTests:
         return RunningTests(self.output.blocks() if self._report else (), self.outputs.cases)
 
+    def tail(self, verdict: Verdict) -> str:
+        """After a failure, paths into the copy are shown as the user's own files."""
+        tail = self.ctx.log.last_output().tail()
+        is_in_copy = self._job.stand_in and verdict.status.is_failure
+        return source_lines(self.ctx, self._job).plain(tail) if is_in_copy else tail
+
     async def analyse(
         self, result: StepResult, verdict: Verdict, toolkit: StandIn | None, is_set_up: bool = False
     ) -> Verdict:

@@ -29,6 +29,23 @@ def test_one_call_compiles_and_links_with_a_file_of_options(bench):
 
 
 @pytest.mark.extended
+def test_the_host_compilers_macros_count_and_hide_nothing(bench):
+    source = """\
+        #include <string.h>
+        int main() {
+          char* device;
+          cudaMalloc(&device, 128);
+          memset(device, 0, 128);
+          printf("%d %d %d", A, B, C);
+        }
+    """
+    bench.write({"a.cu": source, "pre.h": "#define A 1"})
+    flags = "-Xcompiler -include,pre.h -Xcompiler '-D B=2' -Xcompiler '-Wp\\,-DC=3'"
+    assert bench.run(f"nvcc {flags} -D_FORTIFY_SOURCE=2 a.cu -run") == "1 2 3"
+    assert bench.findings == [("wrong_address_space", "a.cu:5")]
+
+
+@pytest.mark.extended
 def test_hipcc_takes_clangs_flags(bench):
     source = """\
         #include <hip/hip_runtime.h>

@@ -142,7 +142,7 @@ def test_what_the_cpu_target_lacks_is_not_the_users_failure(project):
     assert [(job["status"], job["message"]) for job in lacking] == [("skipped", why)] * 3
     assert (probe["status"], probe["message"]) == ("error", why)
     assert "`toolkit: real`" in lacking[0]["notes"][0]
-    assert typo["status"] == "fail"
+    assert (typo["status"], typo["output"][:8], typo.get("notes", [])) == ("fail", "typo.cu:", [])
     assert [(each["file"], each["line"]) for each in typo["diagnostics"]] == [("typo.cu", 2)]
 
 

@@ -128,6 +128,7 @@ class CpuCompiler(NamedTuple):
             *(_AS_HIPCC if self.is_hip else _as_nvcc(flags)),
             *("-include", f"{self.support}/native/cpu/include/gpuci_cpu/prelude.h"),
             *(_standard(flags), *_preprocessor_flags(flags, self.is_hip), *host_flags(flags)),
+            *instrumentation.MACROS[self.mode],
             *("-MD", "-MF", f"{output}.d", "-x", "c++", "-E", source, "-o", output),
         ]
 
@@ -140,10 +141,11 @@ class CpuCompiler(NamedTuple):
     def _start(self) -> Command:
         # -I and not -isystem, so that gpuci's headers beat a toolkit that the user's flags name.
         folders = [f"-I{self.support}/native/{name}" for name in ("cpu/include", "include")]
-        return [*self._program(), *self.macros, *instrumentation.MACROS[self.mode], *folders]
+        return [*self._program(), *self.macros, *folders]
 
     def _plain(self, flags: Sequence[str], source: str, output: str) -> Command:
-        return [*self._start(), *flags, "-MD", "-MF", f"{output}.d", "-c", source, "-o", output]
+        own = [*instrumentation.MACROS[self.mode], "-MD", "-MF", f"{output}.d"]
+        return [*self._start(), *flags, *own, "-c", source, "-o", output]
 
 
 def passes(output: str) -> tuple[str, str]:

@@ -10,6 +10,7 @@ from typing import Literal, Sequence
 
 Mode = Literal["plain", "checks", "counts"]
 
+# These go after the user's flags. A fortified memset would pass the hooks by.
 _UNFORTIFIED = ("-U_FORTIFY_SOURCE", "-U__SANITIZE_THREAD__")
 MACROS: dict[Mode, Sequence[str]] = {
     "plain": (),
