@@ -12,6 +12,8 @@ from pathlib import Path
 from gpuci.errors import GpuciError
 
 SLOW_SECONDS = 1800
+# A git hook gets these. They would lead from a submodule, or from a copy, to the hook's repository.
+REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 # Where GitHub and GitLab put the job's checkout.
 _WORKSPACES = ("GITHUB_WORKSPACE", "CI_PROJECT_DIR")
 
@@ -29,7 +31,9 @@ def run(
     only for a CI job's own checkout, which has another owner inside a container. It passes
     --git-dir to skip the check, since git before 2.38 ignores `-c safe.directory`.
     """
-    env, advice = {**os.environ, **env}, f"in {folder}. Try again."
+    misleading = REPOSITORY_VARIABLES if os.path.exists(folder / ".git") else ()
+    inherited = {name: value for name, value in os.environ.items() if name not in misleading}
+    env, advice = {**inherited, **env}, f"in {folder}. Try again."
 
     def attempt(*command: str) -> subprocess.CompletedProcess[bytes]:
         try:

@@ -79,17 +79,16 @@ class Request(NamedTuple):
 
     def compile_flags(self, keeps_sanitizers: bool) -> list[str]:
         direct = [each.name for each in self.line.options if _DIRECT.fullmatch(each.name)]
-        own = [each for each in self.line.options if each.name != "-Xcompiler"]
+        own = (each for each in self.line.options if each.name != "-Xcompiler")
+        words = [word for each in own for word in each.words]
         host: list[str] = []
         for option in options(list(_unwrapped([*direct, *self._passed_on("-Xcompiler")]))):
             if option.name in _FOR_THE_PREPROCESSOR:
-                value = option.value.replace(",", "\\,") if self.program == "nvcc" else option.value
-                own.append(Option(option.name, value, (option.name, value)))
-            elif not _HARMFUL.match(option.name) and (
-                keeps_sanitizers or "sanitize" not in option.name
-            ):
-                host += option.words
-        words = [word for each in own for word in each.words]
+                words += [option.name, self._unsplittable(option.value)]
+            elif not _HARMFUL.match(option.name):
+                host += [
+                    word for word in option.words if keeps_sanitizers or "sanitize" not in word
+                ]
         # A comma would split a value such as -fsanitize=address,undefined.
         return [*words, *(f"-Xcompiler={part}" for word in host for part in _one_each(word))]
 
@@ -134,6 +133,9 @@ class Request(NamedTuple):
 
     def _split(self, value: str) -> list[str]:
         return split_commas(value) if self.program == "nvcc" else [value]
+
+    def _unsplittable(self, value: str) -> str:
+        return value.replace(",", "\\,") if self.program == "nvcc" else value
 
     def _words(self, option: Option) -> list[str]:
         """nvcc hands these values to a shell."""

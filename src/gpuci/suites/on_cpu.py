@@ -15,6 +15,8 @@ _IN_A_COPY = (
     "on cpu it has the stand-in toolkit, and runs in a copy that lacks what git ignores. "
     "`include` adds files to the copy, and `toolkit: real` turns both off"
 )
+# As Catch2, doctest, Boost.Test and many hand-written tests put it.
+_FAILED_EARLIER = re.compile(r"\b(FAIL|FAILED|ERROR)\b|: (fatal )?error: in ")
 _MISSING = re.compile(r"No such file|No module named|(file|:) not found|Unable to find executable")
 _FOR_A_GPU = "if this suite only checks that the code builds for a GPU, give it `toolkit: real`"
 _WENT_ON = (
@@ -26,12 +28,12 @@ _WENT_ON = (
 def skip_unsupported(
     cases: Sequence[Case], report: ProcessReport, tests: RunningTests, root: str
 ) -> list[Case]:
-    """A test that the cpu target had to stop has not failed."""
+    """A test that the cpu target had to stop has not failed, unless it had said so by then."""
     stopped = (each for each in report.unsupported if _is_one_test(each.process))
     gaps = {tests.in_report(each.process): _describe(each, root) for each in stopped}
     return [
         case._replace(outcome="skipped", message=gaps[case.full_name], text="")
-        if case.full_name in gaps
+        if case.full_name in gaps and not _FAILED_EARLIER.search(case.text)
         else case
         for case in cases
     ]

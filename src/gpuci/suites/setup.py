@@ -12,6 +12,7 @@ from gpuci.jobs.job import too_many_items
 from gpuci.jobs.stand_in import StandIn
 from gpuci.jobs.verdict import JobEnded
 from gpuci.machine.machine import Machine
+from gpuci.project import git
 from gpuci.results.model import Status
 from gpuci.suites.frameworks import framework_of
 from gpuci.suites.frameworks.base import Batch
@@ -31,6 +32,7 @@ _TRUST_FILES = {
 }
 # The stand-in's runtime writes there as it finds a bug, which shows what test ctest had started.
 _SHOW_MARKS = "export GPUCI_MARKS=/proc/$$/fd/1; "
+_OWN_GIT = f"unset {' '.join(git.REPOSITORY_VARIABLES)}; "
 _FEWEST_ITEMS = 4
 _ADD_LINES = 'export NVCC_APPEND_FLAGS="${NVCC_APPEND_FLAGS:+$NVCC_APPEND_FLAGS }-lineinfo"; '
 
@@ -38,7 +40,7 @@ _ADD_LINES = 'export NVCC_APPEND_FLAGS="${NVCC_APPEND_FLAGS:+$NVCC_APPEND_FLAGS 
 async def set_up(job: SuiteJob, ctx: JobContext) -> Environment:
     container = await ctx.machine.containers.prepare(job.container)
     toolkit = await _stand_in(job, ctx)
-    each_time = _SHOW_MARKS if toolkit else ""
+    each_time = _SHOW_MARKS + _OWN_GIT if toolkit else ""
     once = (toolkit.shell if toolkit else "") + (_ADD_LINES if ctx.build.line_info else "")
     variables = _variables(job, ctx, toolkit)
     environment = Environment(ctx.checkout, variables, container, toolkit, each_time)

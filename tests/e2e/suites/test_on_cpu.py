@@ -200,19 +200,20 @@ def test_googletests_are_named_and_one_that_cannot_run_is_skipped(project):
     """
     filters = {"a/fine": "Poke.Inside", "a/wide": "Tile.Wide", "both": "Tile.*"}
     ctests = (f"add_test({name} ./t --gtest_filter={each})\n" for name, each in filters.items())
+    ctests = [*ctests, 'add_test(late /bin/sh -c "echo FAILED; ./t --gtest_filter=Tile.Wide")']
     project.write({"k.cu": kernels, "t.cpp": tests, "CTestTestfile.cmake": "".join(ctests)})
     project.suites(
         {"run": "g++ -c t.cpp; nvcc k.cu t.o -lgtest_main -lgtest -o t"},
         {"needs": "s0", "gtest": "t"},
         {"needs": "s0", "ctest": ". -R a/", "max_jobs": 1},
-        {"needs": "s0", "ctest": ". -R both"},
+        {"needs": "s0", "ctest": ". -R both|late"},
     )
-    _, poke, tile, mixed, both = project.run_suites().jobs.values()
+    _, poke, tile, mixed, both, late = project.run_suites().jobs.values()
     assert findings(poke) == [("out_of_bounds", "k.cu", 4, "Poke.Outside")]
     assert tile["status"] == "error"
     assert re.match("k.cu:3: the cpu target does not support .* `Tile.Wide`", tile["message"])
     assert (mixed["status"], *mixed["tests"].values()) == ("pass", 1, 0, 1)
-    assert both["status"] == "fail"
+    assert (both["status"], late["status"]) == ("fail", "fail")
 
 
 @pytest.mark.extended

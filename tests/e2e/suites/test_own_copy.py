@@ -52,6 +52,8 @@ def test_git_works_there_and_leaves_the_real_repository_alone(project, is_worktr
         git commit -q --allow-empty -m more; git clean -qfdx; git gc -q --prune=now
     """
     project.suites({"run": script, "toolkit": "stand-in"})
+    # As in a git hook.
+    project.env["GIT_DIR"] = project.git("rev-parse", "--absolute-git-dir").strip()
     folders = [project.path, project.base / "main"]
     before = list(map(contents, folders))
 
