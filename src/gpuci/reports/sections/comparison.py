@@ -17,6 +17,7 @@ from gpuci.util.text import plural, some_of
 
 _FIGURES = ("Base", "Head", "Change", "95% interval", "Rounds")
 _REMARK = "Likely cause or note"
+_CHANGED_FOR = "Machine code changed for"
 _RESOURCES = ("Registers", "Spills", "Stack", "Shared", "Occupancy")
 _MOVED = (Change.SLOWER, Change.FASTER)
 _NOT_TIMED = {
@@ -154,10 +155,10 @@ def _changed_code(result: RunResult) -> dict[tuple[str, str], list[JobResult]]:
 
 def _code_table(result: RunResult) -> Table:
     rows = [
-        Row({"File": file, "Kernel": name, "Archs": some_of(_archs_of(jobs), 8)}, jobs, name)
+        Row({"File": file, "Kernel": name, _CHANGED_FOR: some_of(_archs_of(jobs), 8)}, jobs, name)
         for (file, name), jobs in _changed_code(result).items()
     ]
-    return Table(("File", "Kernel", "Archs"), rows, title="Changed machine code")
+    return Table(("File", "Kernel", _CHANGED_FOR), rows, title="Changed machine code")
 
 
 def _archs_of(jobs: list[JobResult]) -> list[str]:
