@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, dropwhile, takewhile
 
 from gpuci.jobs.context import JobContext
 from gpuci.machine.client import TOOL_ENV, TOOL_SECONDS, Transcript
@@ -32,6 +32,12 @@ class CodeLines:
 
     def users(self, stack: Sequence[str]) -> Frame | None:
         return next((frame for frame in self.frames(stack) if frame.is_users), None)
+
+    def outermost_caller(self, stack: Sequence[str]) -> Frame | None:
+        """The runtime's frames lie between a kernel and the host code that launched it."""
+        inside = dropwhile(lambda frame: not frame.is_users, self.frames(stack))
+        own = list(takewhile(lambda frame: frame.is_users, inside))
+        return own[-1] if own and own[-1] != own[0] else None
 
 
 async def _look_up(

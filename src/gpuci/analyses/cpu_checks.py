@@ -66,12 +66,14 @@ async def _located(ctx: JobContext, step: Step, found: Sequence[RawFinding]) -> 
         for side in sides if raw.excuse else ():
             locate(side, ctx)
         is_excused = any(_EXCUSES[raw.excuse].search(side.source) for side in sides if side.source)
+        caller = lines.outermost_caller(raw.frames) if raw.thread else None
         return Finding(
             kind=raw.kind,
             severity="error" if raw.is_error and not is_excused else "warning",
             message=raw.message,
             kernel=raw.name,
             other=other,
+            called_from=caller and Location(file=caller.file, line=caller.line),
             **dict(own),
         )
 

@@ -26,6 +26,8 @@ def record_findings(ctx: JobContext, checks: Checks, found: Iterable[Finding]) -
     found = list(found)
     for finding in found:
         comments = [line for side in finding.sides for line in locate(side, ctx)]
+        if finding.called_from:
+            locate(finding.called_from, ctx)
         finding.suppressed = _reason_to_suppress(finding, comments, checks.suppress)
         if not finding.suppressed and any(_MEANT_TO_ALLOW.search(line) for line in comments):
             ctx.note(

@@ -70,8 +70,11 @@ class Output:
         return "".join(islice(self.blocks(), _TEXT_BLOCKS)) if self.end > self.start else ""
 
     def tail(self) -> str:
-        last = Output(self.path, max(self.start, self.end - _TAIL_BYTES), self.end).text()
-        return "\n".join(without_marks(last).rstrip().split("\n")[-_TAIL_LINES:])
+        # Far more than is kept, since the runtime's marks may fill it.
+        start = max(self.start, self.end - _BLOCK_BYTES)
+        text = without_marks(Output(self.path, start, self.end).text())
+        last = text.encode()[-_TAIL_BYTES:].decode(errors="ignore")
+        return "\n".join(last.rstrip().split("\n")[-_TAIL_LINES:])
 
 
 class JobLog:

@@ -82,8 +82,13 @@ def _lines(finding: Finding) -> Iterator[list[Cell]]:
         yield [Cell(f"  {text}")]
     if finding.test:
         yield [Cell(f"  in test {one_line(finding.test, _MESSAGE_CHARACTERS)}")]
-    digits = max(len(str(side.line or "")) for side in finding.sides)
+    digits = max(
+        len(str(side.line or "")) for side in (*finding.sides, finding.called_from or finding)
+    )
     yield from _source(finding, digits)
+    if caller := finding.called_from:
+        yield _heading(caller, "aside", "called from here")
+        yield from _source(caller, digits)
     if other := finding.other:
         what = _OTHER_SIDES.get(finding.kind, "see also")
         yield [*_heading(other, "aside", what), _thread(other)]

@@ -151,7 +151,9 @@ void run_grid(const Kernel& kernel, void (*run_threads)(), const void* body, siz
   DeviceLock lock;
   launch_error = remember(configured ? check_limits(kernel, configurations[--configured])
                                      : cudaErrorMissingConfiguration);
-  if (launch_error) {
+  if (launch_error == cudaErrorMissingConfiguration) {
+    report_fault(kernel, "it was called with no <<<...>>>", kernel.definition, launch_error);
+  } else if (launch_error) {
     report_fault(kernel, "the launch was refused", launch_site, launch_error);
   } else {
     const Launch launch = {kernel, configurations[configured], run_threads, bytes};

@@ -70,11 +70,16 @@ void yield();
 struct Kernel {
   using Caller = void (*)(const void* function, void** arguments);
   Kernel(const char* name, const char* signature, Caller call, int max_threads = kMaxThreads,
-         int = 0, int = 0)
-      : name(name), signature(signature), call(call), max_threads(max_threads) {}
+         int = 0, int = 0, Site definition = {})
+      : name(name),
+        signature(signature),
+        call(call),
+        max_threads(max_threads),
+        definition(definition) {}
   const char *name, *signature;
   Caller call;  // only in a file that may launch through an untyped pointer
   int max_threads;
+  Site definition;
   size_t dynamic_shared_limit = 0;  // 0 until the program opts in to more than the default
 };
 
