@@ -21,6 +21,13 @@ from .unlisted import Unrepeatable, macros_of, system_folders, text_of
 
 _TOOL_SAMPLE_BYTES = 1 << 18
 _RUN = "<run>"
+# Each compile names much the same thousand headers, so what only works on their names is kept.
+_remembered = functools.lru_cache(maxsize=1 << 16)
+
+
+@_remembered
+def _join(folder: str, name: str) -> str:
+    return os.path.join(folder, name)
 
 
 class Ticket(NamedTuple):
@@ -39,21 +46,29 @@ def listed_files(listing: str, cwd: str) -> tuple[set[str], set[str]]:
 
     Tools differ in what they escape, so each way to read a line is tried against the disk.
     """
-    files, unknown = set(), set()
-    for line in listing.splitlines():
-        line = re.sub(r"^\S.*?:(?: |$)|\\$", "", line).strip()
-        words = re.findall(r"(?:\\.|\S)+", line)
-        for text in [line] if len(words) > 1 and _readings(line, cwd) else words:
-            found = _readings(text, cwd)
-            files |= found
-            unknown |= set() if found else {text.replace("\\ ", " ")}
-    return files, unknown
+    texts: set[str] = set()
+    for line, words in map(_words_in, {*listing.splitlines()}):
+        texts.update([line] if len(words) > 1 and _readings(line, cwd) else words)
+    found = {text: _readings(text, cwd) for text in texts}
+    unknown = {text.replace("\\ ", " ") for text in texts if not found[text]}
+    return {path for paths in found.values() for path in paths}, unknown
 
 
-def _readings(text: str, cwd: str) -> set[str]:
+@_remembered
+def _words_in(line: str) -> tuple[str, list[str]]:
+    """The line without its rule's target, and that line's words."""
+    line = re.sub(r"^\S.*?:(?: |$)|\\$", "", line).strip()
+    return line, re.findall(r"(?:\\.|\S)+", line)
+
+
+def _readings(text: str, cwd: str) -> list[str]:
+    return [path for path in _spellings(text) if os.path.isfile(_join(cwd, path))]
+
+
+@_remembered
+def _spellings(text: str) -> set[str]:
     unescaped = re.sub(r"\\([ #\\:])", r"\1", text)
-    readings = {text, unescaped, unescaped.replace("$$", "$")}
-    return {path for path in readings if os.path.isfile(os.path.join(cwd, path))}
+    return {text, unescaped, unescaped.replace("$$", "$")}
 
 
 def _signature(status: os.stat_result) -> list[int]:
@@ -118,11 +133,12 @@ class Inputs:
             raise Unrepeatable
         described, by_signature = {}, {}
         given = macros.header_names | macros.includes
-        names = set(given).union(*(_names_of(path, search) for path in unseen))
+        folders = tuple(search)
+        names = set(given).union(*(_names_of(path, folders) for path in unseen))
         places: set[str] = set()
         system = system_folders(*spec.system)
         for path in files:
-            real = os.path.join(cwd, path)
+            real = _join(cwd, path)
             status, contents = os.stat(real), self._read(cwd, path)
             if status.st_ctime_ns > started_ns or not contents.repeatable:
                 raise Unrepeatable
@@ -136,11 +152,11 @@ class Inputs:
                 # A probe that is inside a macro looks here too. g++ prefers a precompiled header.
                 wanted |= contents.header_names | given
                 wanted |= {f"{name}.gch" for name in wanted}
-            names |= wanted | contents.header_names | _names_of(path, search)
-            places |= {os.path.join(os.path.dirname(path), name) for name in wanted}
+            names.update(wanted, contents.header_names, _names_of(path, folders))
+            places |= _beside(path, wanted)
         present = _present(search, sorted(names), sorted(places), cwd)
         for path in present:
-            status = os.stat(os.path.join(cwd, path))
+            status = os.stat(_join(cwd, path))
             if status.st_ctime_ns > started_ns or path.endswith(".gch"):
                 raise Unrepeatable
             # g++ lists a system header by its real path, and a link on the way there may move.
@@ -164,7 +180,7 @@ class Inputs:
 
         files = description["files"]
         for path, (digest, signature) in zip(real(files), files.values()):
-            path = os.path.join(cwd, path)
+            path = _join(cwd, path)
             if not os.path.isfile(path):
                 return False
             if _signature(os.stat(path)) != signature and self.digest(path) != digest:
@@ -173,14 +189,20 @@ class Inputs:
         return _present(search, description["names"], places, cwd) == real(description["present"])
 
     def _read(self, cwd: str, name: str) -> Scan:
-        path = os.path.join(cwd, name)
+        path = _join(cwd, name)
         signature = tuple(_signature(os.stat(path)))
         if signature not in self._scans:
             self._scans[signature] = scan(text_of(path))
         return self._scans[signature]
 
 
-def _names_of(path: str, search: Sequence[str]) -> set[str]:
+@_remembered
+def _beside(path: str, names: frozenset[str]) -> set[str]:
+    return {_join(os.path.dirname(path), name) for name in names}
+
+
+@_remembered
+def _names_of(path: str, search: tuple[str, ...]) -> set[str]:
     """The names by which a macro or the linker may have asked for this file."""
     names = {os.path.basename(path)}
     names |= {path[len(each) + 1 :] for each in search if path.startswith(each + os.sep)}
@@ -196,15 +218,15 @@ def _present(
     firsts = [name.partition(os.sep)[0] for name in names]
     for folder in search:
         try:
-            path = os.path.join(cwd, folder)
+            path = _join(cwd, folder)
             entries = _entries(path, *_signature(os.stat(path)))
         except PermissionError:
             entries = frozenset(firsts)
         except OSError:
             continue
         possible = (name for name, first in zip(names, firsts) if first in entries)
-        candidates += [os.path.join(folder, name) for name in possible]
-    return [path for path in candidates if os.path.isfile(os.path.join(cwd, path))]
+        candidates += [_join(folder, name) for name in possible]
+    return [path for path in candidates if os.path.isfile(_join(cwd, path))]
 
 
 @functools.lru_cache(maxsize=256)
