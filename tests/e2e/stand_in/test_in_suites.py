@@ -96,3 +96,11 @@ def test_a_build_that_names_a_real_toolkit_gets_the_stand_in(project, nvcc, temp
     named, absent = project.run_suites().jobs.values()
     assert findings(named) == OVERRUN
     assert "`make NVCC=nvcc`" in absent["notes"][0]
+
+
+@pytest.mark.extended
+def test_a_build_that_strips_keeps_its_lines(project):
+    project.add_tools(components.require("strip"))
+    link = "g++ -s a.o -Wl,--strip-all -Xlinker -s -lcudart -o a"
+    project.suites({"run": f"nvcc -c a.cu; {link}; strip --strip-unneeded a; ./a"})
+    assert findings(project.run_suites().job) == OVERRUN

@@ -53,12 +53,27 @@ static int is_host_compiler(const char* name) {
   return strstr(name, "gcc") || strstr(name, "++") || strstr(name, "clang");
 }
 
+// Stripping would take away the lines that findings need.
+static void keep_lines(const char* program, const char* name, int argc, char** argv) {
+  static char* kStrips[] = {"-s", "-Wl,-s", "-Wl,-S", "-Wl,--strip-all", "-Wl,--strip-debug"};
+  const char* tool = strrchr(name, '-') ? strrchr(name, '-') + 1 : name;
+  const int strips_in_place = argc > 1 && *argv[argc - 1] != '-' && !is_among("-o", argv, argc);
+  if (!strcmp(tool, "strip") && strips_in_place) _exit(0);
+  for (int at = 1; at < argc && is_host_compiler(name); ++at) {
+    if (!is_among(argv[at], kStrips, sizeof kStrips / sizeof *kStrips)) continue;
+    const int first = strcmp(argv[at - 1], "-Xlinker") ? at : at - 1;
+    memmove(argv + first, argv + at + 1, (argc - at) * sizeof *argv);
+    execv(program, argv);  // and the new process looks for more
+  }
+}
+
 __attribute__((constructor)) static void use_stand_in(int argc, char** argv) {
   const char* top = getenv("GPUCI_STAND_IN");
   char program[PATH_MAX] = "", root[PATH_MAX], own[2 * PATH_MAX];
   if (!top || readlink("/proc/self/exe", program, sizeof program - 1) < 0) return;
-  if (is_among("-DGPUCI_CPU", argv, argc)) return;  // the stand-in's own call
   const char* name = strrchr(program, '/') + 1;
+  keep_lines(program, name, argc, argv);
+  if (is_among("-DGPUCI_CPU", argv, argc)) return;  // the stand-in's own call
   for (const struct Half* half = kHalves; half < kHalves + 2; ++half) {
     snprintf(root, sizeof root, "%s/%s", top, half->folder);
     snprintf(own, sizeof own, "%s/bin/%s", root, half->compiler);
