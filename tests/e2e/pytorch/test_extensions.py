@@ -23,7 +23,7 @@ def line_of(finding):
 def test_cuda_tensors_behave_as_on_a_gpu(project):
     outcome = run_checks(project, "device_checks.py")
     assert outcome.job["status"] == "pass", outcome.stdout
-    assert outcome.job["tests"] == {"passed": 23, "failed": 0, "skipped": 0}
+    assert outcome.job["tests"] == {"passed": 24, "failed": 0, "skipped": 0}
 
 
 @pytest.mark.extended

@@ -132,3 +132,13 @@ def test_another_thread_has_the_device():
 def test_graphs_are_skipped():
     with pytest.raises(pytest.skip.Exception, match="cpu target does not support"):
         torch.cuda.CUDAGraph()
+
+
+def test_torchscript_indexes_after_it_has_profiled_the_types():
+    def gather(x: torch.Tensor, at: torch.Tensor):
+        return x[at[1]] * 2
+
+    scripted = torch.jit.script(gather)
+    for device in ("cpu", "cuda") * 3:
+        x, at = torch.arange(4.0, device=device), torch.tensor([[0], [3]], device=device)
+        assert scripted(x, at).tolist() == [6]

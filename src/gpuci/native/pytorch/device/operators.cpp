@@ -88,7 +88,7 @@ class HostCall {
   template <class Change>
   static c10::IValue for_tensors(const c10::IValue& value, Change change) {
     if (value.isTensor()) return value.toTensor().defined() ? change(value.toTensor()) : value;
-    if (!value.isTensorList() && !value.isOptionalTensorList()) return value;
+    if (!value.isList()) return value;  // TorchScript gives its lists narrower types
     c10::impl::GenericList changed(value.toList().elementType());
     for (const c10::IValue& each : value.toListRef()) changed.push_back(for_tensors(each, change));
     return changed;
