@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 TOOLS = "g++ gcc c++ cc as ld addr2line sh env git cat sleep grep"
+# Debian's Python builds extensions with the compilers under these names.
+TOOLS += "".join(f" {os.uname().machine}-linux-gnu-{name}" for name in ("gcc", "g++"))
 COMMAND = [sys.executable, "-m", "gpuci"]
 PASSING = "int main() { return 0; }\n"
 # Tells its own process and an escaped grandchild's, then waits to be killed.
