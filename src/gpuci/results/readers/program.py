@@ -1,13 +1,12 @@
 """Reads what the harness reported from inside a program (Record, in gpuci.h)."""
 
-import io
-import json
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pydantic import BaseModel, TypeAdapter
 
 from gpuci.results.readers.cpu_runtime import CountedAccess, CountedKernel, RawFinding
+from gpuci.results.readers.records import read_records
 from gpuci.results.timing import Conditions, Sample, Series
 
 
@@ -131,9 +130,6 @@ class Report:
 
 def read_report(content: bytes) -> Report:
     report = Report()
-    for line in io.BytesIO(content):
-        try:
-            report.add(json.loads(line.decode(errors="replace")))
-        except (ValueError, KeyError, TypeError, RecursionError):
-            report.damaged = True
+    if not read_records(content, report.add):
+        report.damaged = True
     return report

@@ -1,13 +1,12 @@
 """Reads what a suite's processes reported through the stand-in toolkit's runtime."""
 
-import io
-import json
 from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
 from gpuci.results.readers.cpu_runtime import RawFinding
+from gpuci.results.readers.records import read_records
 
 
 class Process(BaseModel):
@@ -83,9 +82,6 @@ class ProcessReport:
 
 def read_processes(content: bytes) -> ProcessReport:
     report = ProcessReport()
-    for line in io.BytesIO(content):
-        try:
-            report.add(json.loads(line.decode(errors="replace")))
-        except (ValueError, KeyError, TypeError, RecursionError):
-            report.damaged = True
+    if not read_records(content, report.add):
+        report.damaged = True
     return report
