@@ -124,11 +124,9 @@ async def _stand_in(job: SuiteJob, ctx: JobContext) -> StandIn | None:
     try:
         return await stand_in.prepare(ctx, job.arch, choice.checks, job.container, choice.languages)
     except TargetError as error:
-        if choice.is_required:
-            raise
-        # A suite that compiles nothing needs no g++, nor Python in its image.
-        ctx.machine.info.warn(f"{job.suite.name} has no stand-in toolkit, and no checks: {error}")
-        return None
+        # Without the stand-in, the suite would pass with none of its kernels checked.
+        fix = "If the suite runs no kernel on cpu, set `toolkit: real`"
+        raise TargetError(f"{str(error).rstrip('.')}. {fix}") from None
 
 
 def _variables(job: SuiteJob, ctx: JobContext, toolkit: StandIn | None) -> dict[str, str]:

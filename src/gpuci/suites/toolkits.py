@@ -17,8 +17,6 @@ class StandInChoice:
     languages: frozenset[Language]
     # Whether programs are built so that the checks can see them.
     checks: bool
-    # Whether the config asks for it by name.
-    is_required: bool
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ class Toolkits:
             return None
         languages = self.find_languages([text for each in family for text in _scripts(each)])
         checks = any(map(self.wants_checks, family))
-        choice = StandInChoice(frozenset(languages), checks, is_required=bool(stated))
+        choice = StandInChoice(frozenset(languages), checks)
         return choice if stated or languages else None
 
     def _family(self, suite: SuiteEntry) -> list[SuiteEntry]:

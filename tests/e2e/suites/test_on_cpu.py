@@ -217,14 +217,14 @@ def test_googletests_are_named_and_one_that_cannot_run_is_skipped(project):
 
 
 @pytest.mark.extended
-def test_a_suite_that_compiles_nothing_needs_no_compiler_and_is_not_called_checked(project):
+def test_a_suite_that_cannot_be_checked_does_not_pass(project):
     project.suites({"run": "true"})
     assert "the checks saw no kernel run on cpu in s0" in project.run_suites().stdout
     project.script("g++", "exit 1")
-    project.suites({"run": "true"}, {"run": "true", "toolkit": "stand-in"})
+    project.suites({"run": "true"}, {"run": "true", "toolkit": "real"})
     outcome = project.run_suites()
-    assert outcome.statuses == {"s0": "pass", "s1": "error"}
-    assert "s0 has no stand-in toolkit" in outcome.stdout
+    assert outcome.statuses == {"s0": "error", "s1": "pass"}
+    assert "set `toolkit: real`" in outcome.jobs["s0"]["message"]
 
 
 @pytest.mark.extended
